@@ -1,0 +1,1 @@
+railcheck_library(checks railcheck_protocol railcheck_discover Threads::Threads)

@@ -1,0 +1,1 @@
+railcheck_library(discover railcheck_protocol)

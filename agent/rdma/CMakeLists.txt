@@ -1,0 +1,1 @@
+railcheck_library(rdma railcheck_protocol railcheck_discover Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+railcheck_library(db railcheck_model PkgConfig::SQLITE)

@@ -1,0 +1,1 @@
+railcheck_library(campaign railcheck_model)

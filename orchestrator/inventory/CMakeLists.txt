@@ -1,0 +1,1 @@
+railcheck_library(inventory railcheck_model)

@@ -1,0 +1,1 @@
+railcheck_library(model railcheck_protocol)

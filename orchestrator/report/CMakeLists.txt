@@ -1,0 +1,1 @@
+railcheck_library(report railcheck_db)

@@ -1,0 +1,1 @@
+railcheck_library(runner railcheck_campaign railcheck_transport railcheck_db)

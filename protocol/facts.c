@@ -1,0 +1,93 @@
+#include "protocol/facts.h"
+
+const char *const port_state_names[] = {"",       "DOWN",         "INIT", "ARMED",
+                                        "ACTIVE", "ACTIVE_DEFER", NULL};
+const char *const link_layer_names[] = {"", "InfiniBand", "Ethernet", "Unknown", NULL};
+const char *const netdev_kind_names[] = {"none", "ipoib", "roce", "iwarp", NULL};
+static const char *const gid_type_names[] = {"infiniband", "roce-v1", "roce-v2", "iwarp", NULL};
+
+static const struct field gid_fields[] = {
+    FIELD(struct gid_facts, index),
+    NAME_FIELD(struct gid_facts, gid),
+    ENUM_FIELD(struct gid_facts, type, gid_type_names),
+    FIELD(struct gid_facts, netdev),
+};
+const struct schema gid_facts_schema = SCHEMA(struct gid_facts, gid_fields);
+
+static const struct field port_fields[] = {
+    FIELD(struct port_facts, port),
+    ENUM_FIELD(struct port_facts, state, port_state_names),
+    FIELD(struct port_facts, physical_state),
+    ENUM_FIELD(struct port_facts, link_layer, link_layer_names),
+    FIELD(struct port_facts, gbps),
+    FIELD(struct port_facts, guid),
+    FIELD(struct port_facts, lid),
+    FIELD(struct port_facts, gid_index),
+    LIST_FIELD(struct port_facts, gids, gid_count, gid_facts_schema),
+    FIELD(struct port_facts, subnet),
+    FIELD(struct port_facts, netdevs),
+    FIELD(struct port_facts, front_end),
+};
+const struct schema port_facts_schema = SCHEMA(struct port_facts, port_fields);
+
+static const struct field hca_fields[] = {
+    NAME_FIELD(struct hca_facts, name),
+    FIELD(struct hca_facts, node_guid),
+    FIELD(struct hca_facts, firmware),
+    FIELD(struct hca_facts, board),
+    FIELD(struct hca_facts, driver),
+    FIELD(struct hca_facts, pci),
+    FIELD(struct hca_facts, numa),
+    FIELD(struct hca_facts, pcie_gts),
+    FIELD(struct hca_facts, pcie_max_gts),
+    FIELD(struct hca_facts, pcie_width),
+    FIELD(struct hca_facts, pcie_max_width),
+    FIELD(struct hca_facts, virtual_function),
+    FIELD(struct hca_facts, management),
+    LIST_FIELD(struct hca_facts, ports, port_count, port_facts_schema),
+};
+const struct schema hca_facts_schema = SCHEMA(struct hca_facts, hca_fields);
+
+static const struct field netdev_fields[] = {
+    NAME_FIELD(struct netdev_facts, name),
+    FIELD(struct netdev_facts, rdma),
+    ENUM_FIELD(struct netdev_facts, kind, netdev_kind_names),
+    FIELD(struct netdev_facts, hca),
+    FIELD(struct netdev_facts, port),
+    FIELD(struct netdev_facts, mac),
+    FIELD(struct netdev_facts, mtu),
+    FIELD(struct netdev_facts, gbps),
+    FIELD(struct netdev_facts, up),
+    FIELD(struct netdev_facts, default_route),
+    FIELD(struct netdev_facts, addresses),
+};
+const struct schema netdev_facts_schema = SCHEMA(struct netdev_facts, netdev_fields);
+
+static const struct field gpu_fields[] = {
+    NAME_FIELD(struct gpu_facts, pci),
+    FIELD(struct gpu_facts, numa),
+    FIELD(struct gpu_facts, hca),
+};
+const struct schema gpu_facts_schema = SCHEMA(struct gpu_facts, gpu_fields);
+
+static const struct field bare_card_fields[] = {
+    NAME_FIELD(struct bare_card_facts, pci),
+    FIELD(struct bare_card_facts, driver),
+    FIELD(struct bare_card_facts, flash_recovery),
+    FIELD(struct bare_card_facts, bonded),
+};
+const struct schema bare_card_facts_schema = SCHEMA(struct bare_card_facts, bare_card_fields);
+
+static const struct field node_fields[] = {
+    FIELD(struct node_facts, hostname),
+    FIELD(struct node_facts, boot_id),
+    FIELD(struct node_facts, kernel),
+    FIELD(struct node_facts, ofed),
+    FIELD(struct node_facts, product),
+    FIELD(struct node_facts, memlock_bytes),
+    LIST_FIELD(struct node_facts, hcas, hca_count, hca_facts_schema),
+    LIST_FIELD(struct node_facts, netdevs, netdev_count, netdev_facts_schema),
+    LIST_FIELD(struct node_facts, gpus, gpu_count, gpu_facts_schema),
+    LIST_FIELD(struct node_facts, bare_cards, bare_card_count, bare_card_facts_schema),
+};
+const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);

@@ -1,0 +1,73 @@
+/*
+ * What the orchestrator and an agent say to each other after the greeting: one JSON object a line.
+ * The agent answers requests one at a time, in order, each with the request's id.
+ */
+#pragma once
+
+#include "protocol/facts.h"
+#include "protocol/rdma.h"
+
+enum {
+    MESSAGE_BYTES_MAX = 1 << 20,
+    HEARTBEAT_MS = 1000,            /* how often the agent shows that it lives */
+    ORCHESTRATOR_SILENCE_MS = 60000 /* after which the agent ends itself */
+};
+
+enum message_kind {
+    /* Never answered. */
+    MESSAGE_HEARTBEAT,
+    MESSAGE_LOG, /* note: a line of the agent's log */
+
+    /* Requests, with their bodies. */
+    MESSAGE_DISCOVER,
+    MESSAGE_RDMA_PROBE,   /* rdma_open */
+    MESSAGE_RDMA_OPEN,    /* rdma_open */
+    MESSAGE_RDMA_CONNECT, /* rdma_step, as are the following */
+    MESSAGE_RDMA_FILL,
+    MESSAGE_RDMA_RUN,
+    MESSAGE_RDMA_CHECK,
+    MESSAGE_RDMA_CLOSE,
+
+    /* Replies. */
+    MESSAGE_REFUSED, /* note: why the request as a whole could not be carried out */
+    MESSAGE_FACTS,
+    MESSAGE_RDMA_OUTCOMES,
+
+    MESSAGE_KIND_COUNT
+};
+
+struct note {
+    char *text;
+};
+
+struct message {
+    enum message_kind kind;
+    int id; /* 0 for those that are never answered */
+    union message_body {
+        struct note note;
+        struct node_facts facts;
+        struct rdma_open rdma_open;
+        struct rdma_step rdma_step;
+        struct rdma_outcomes rdma_outcomes;
+    } body;
+};
+
+const char *message_kind_name(enum message_kind kind);
+
+/* The kind that answers a request, unless it is refused. MESSAGE_REFUSED for what is no request. */
+enum message_kind message_reply_kind(enum message_kind request);
+
+/* Starts a message with every field of its body unknown. */
+void message_init(struct message *message, enum message_kind kind);
+
+/* Frees the body. Not for a message whose body borrows its strings and lists. */
+void message_free(struct message *message);
+
+/* Appends the message's line, newline included. */
+void message_encode(const struct message *message, struct buffer *out);
+
+/*
+ * Takes the first whole line out of `input`, the bytes received so far. Returns 1 with a message
+ * that the caller frees, 0 when more bytes are needed, or -1 when the stream is beyond use.
+ */
+int message_take(struct buffer *input, struct message *out, struct error *err);

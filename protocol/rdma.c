@@ -1,0 +1,71 @@
+#include "protocol/rdma.h"
+
+const char *const rdma_test_names[] = {"read-cold", "read", "write", "latency", NULL};
+const char *const symptom_names[] = {"",        "unsupported", "setup",   "connect",
+                                     "stalled", "completion",  "corrupt", NULL};
+
+static const struct field port_fields[] = {
+    NAME_FIELD(struct rdma_port, hca),
+    FIELD(struct rdma_port, port),
+    FIELD(struct rdma_port, gid_index),
+};
+static const struct schema port_schema = SCHEMA(struct rdma_port, port_fields);
+
+static const struct field qp_fields[] = {FIELD(struct rdma_qp, number)};
+static const struct schema qp_schema = SCHEMA(struct rdma_qp, qp_fields);
+
+static const struct field endpoint_fields[] = {
+    FIELD(struct rdma_endpoint, lid),
+    FIELD(struct rdma_endpoint, gid),
+    FIELD(struct rdma_endpoint, mtu_bytes),
+    FIELD(struct rdma_endpoint, psn),
+    LIST_FIELD(struct rdma_endpoint, qps, qp_count, qp_schema),
+    FIELD(struct rdma_endpoint, address),
+    FIELD(struct rdma_endpoint, rkey),
+    FIELD(struct rdma_endpoint, size_bytes),
+    FIELD(struct rdma_endpoint, max_message_bytes),
+    FIELD(struct rdma_endpoint, max_reads),
+};
+const struct schema rdma_endpoint_schema = SCHEMA(struct rdma_endpoint, endpoint_fields);
+
+static const struct field open_fields[] = {
+    FIELD(struct rdma_open, side),
+    FIELD(struct rdma_open, size_bytes),
+    FIELD(struct rdma_open, qps),
+    FIELD(struct rdma_open, tos),
+    FIELD(struct rdma_open, sl),
+    FIELD(struct rdma_open, pkey),
+    LIST_FIELD(struct rdma_open, ports, port_count, port_schema),
+};
+const struct schema rdma_open_schema = SCHEMA(struct rdma_open, open_fields);
+
+static const struct field step_rail_fields[] = {
+    FIELD(struct rdma_step_rail, active),
+    OBJECT_FIELD(struct rdma_step_rail, peer, rdma_endpoint_schema),
+    FIELD(struct rdma_step_rail, pattern),
+    FIELD(struct rdma_step_rail, bytes),
+};
+const struct schema rdma_step_rail_schema = SCHEMA(struct rdma_step_rail, step_rail_fields);
+
+static const struct field step_fields[] = {
+    FIELD(struct rdma_step, side),
+    ENUM_FIELD(struct rdma_step, test, rdma_test_names),
+    FIELD(struct rdma_step, duration_ms),
+    FIELD(struct rdma_step, stall_ms),
+    LIST_FIELD(struct rdma_step, rails, rail_count, rdma_step_rail_schema),
+};
+const struct schema rdma_step_schema = SCHEMA(struct rdma_step, step_fields);
+
+static const struct field outcome_fields[] = {
+    ENUM_FIELD(struct rdma_outcome, symptom, symptom_names),
+    FIELD(struct rdma_outcome, detail),
+    OBJECT_FIELD(struct rdma_outcome, endpoint, rdma_endpoint_schema),
+    FIELD(struct rdma_outcome, gbps),
+    FIELD(struct rdma_outcome, bytes),
+};
+const struct schema rdma_outcome_schema = SCHEMA(struct rdma_outcome, outcome_fields);
+
+static const struct field outcomes_fields[] = {
+    LIST_FIELD(struct rdma_outcomes, rails, rail_count, rdma_outcome_schema),
+};
+const struct schema rdma_outcomes_schema = SCHEMA(struct rdma_outcomes, outcomes_fields);

@@ -1,0 +1,81 @@
+/*
+ * A struct described once, as a table of fields, and from that: JSON both ways, and freeing.
+ * This is the only decoder of what a node sends, so every limit on such input is here.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "protocol/alloc.h"
+#include "protocol/error.h"
+#include "protocol/text.h"
+
+/* Integers are never negative. One that is not known holds UNKNOWN, a real NAN, a text NULL. */
+enum {
+    UNKNOWN = -1,
+    SCHEMA_TEXT_MAX = 8192, /* bytes; the encoder cuts longer text */
+    SCHEMA_LIST_MAX = 8192,
+};
+
+enum field_type {
+    FIELD_BOOL,
+    FIELD_INT,
+    FIELD_INT64,
+    FIELD_REAL,
+    FIELD_TEXT, /* may be null */
+    FIELD_NAME, /* text that must be there */
+    FIELD_ENUM, /* the name "" stands for null */
+    FIELD_STRINGS,
+    FIELD_OBJECT,
+    FIELD_LIST,
+};
+
+struct field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+    size_t count_offset;         /* FIELD_LIST */
+    const struct schema *schema; /* FIELD_OBJECT, FIELD_LIST */
+    const char *const *names;    /* FIELD_ENUM; ends with NULL */
+};
+
+struct schema {
+    size_t size;
+    const struct field *fields;
+    size_t field_count;
+};
+
+/* The member's name is its JSON key, and its C type chooses the field's. */
+// clang-format off
+#define FIELD(T, member)                                                                           \
+    {#member,                                                                                      \
+     _Generic(((T *)0)->member, bool: FIELD_BOOL, int: FIELD_INT, int64_t: FIELD_INT64,            \
+              double: FIELD_REAL, char *: FIELD_TEXT, struct strings: FIELD_STRINGS),              \
+     offsetof(T, member)}
+#define NAME_FIELD(T, member) {#member, FIELD_NAME, offsetof(T, member)}
+#define ENUM_FIELD(T, member, table) {#member, FIELD_ENUM, offsetof(T, member), .names = (table)}
+#define OBJECT_FIELD(T, member, of) {#member, FIELD_OBJECT, offsetof(T, member), .schema = &(of)}
+#define LIST_FIELD(T, member, count, of)                                                           \
+    {#member, FIELD_LIST, offsetof(T, member), offsetof(T, count), &(of)}
+#define SCHEMA(T, fields) {sizeof(T), (fields), COUNT_OF(fields)}
+// clang-format on
+
+/* Makes every field of `value` unknown, false or empty. */
+void schema_init(const struct schema *schema, void *value);
+
+/* Valid JSON whatever bytes the texts hold. The caller owns the result. */
+json_t *schema_encode(const struct schema *schema, const void *value);
+
+/*
+ * Fills `value`, which the caller then frees with schema_free. An absent key counts as null and an
+ * unknown key is ignored. On failure `value` holds nothing, and `err` names the field.
+ */
+int schema_decode(const struct schema *schema, const json_t *json, void *value, struct error *err);
+
+/* Frees what `value` points to, not `value` itself, and leaves it as schema_init does. */
+void schema_free(const struct schema *schema, void *value);
+
+/* A JSON string of any bytes, or null for NULL. */
+json_t *json_text(const char *text);
