@@ -2,7 +2,7 @@
 # What a guest boots from, its QEMU process, and the two ways to talk to it: SSH and QMP.
 
 readonly GUEST_USER=lab
-readonly GUEST_MEMORY_MIB=768
+readonly GUEST_MEMORY_MIB=512
 
 guest_write_accounts() {
     # With the caller's id, the guests' user can read what the caller built.
@@ -82,7 +82,7 @@ guest_add_nic() {
 guest_launch() {
     local node=$1 rail share=local,path=/,security_model=none,readonly=on,multidevs=remap
     # Without rdrand, sshd waits for entropy. Socket paths are relative because their length is limited.
-    local qemu=(qemu-system-x86_64 -name "node$node" -machine pc -accel tcg -m "$GUEST_MEMORY_MIB"
+    local qemu=(qemu-system-x86_64 -name "node$node" -machine pc -accel 'tcg,tb-size=256' -m "$GUEST_MEMORY_MIB"
         -cpu 'qemu64,+rdrand,+ssse3,+sse4.1,+sse4.2,+popcnt'
         -nodefaults -no-user-config -display none -no-reboot
         -serial "file:node$node.console" -qmp "unix:node$node.qmp,server=on,wait=off"

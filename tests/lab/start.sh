@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The commands start and stop.
 
-readonly DEFAULT_NODES=4 DEFAULT_RAILS=3 DEFAULT_RATE=20mbit
+readonly DEFAULT_NODES=4 DEFAULT_RAILS=3 DEFAULT_RATE=10mbit
 readonly MAX_NODES=16 MAX_RAILS=16
 readonly BOOT_TIMEOUT_S=300
 
@@ -63,7 +63,7 @@ start_claim_folder() {
 start_write_names() {
     local node
     echo "# The nodes of the lab." >"$LAB/hosts.txt"
-    printf '127.0.0.1 localhost\n::1 localhost\n%s\n' "$MANAGEMENT_NET.254 $HOSTNAME" >"$RUN/hosts"
+    printf '%s localhost\n' 127.0.0.1 ::1 >"$RUN/hosts"
     : >"$LAB/known_hosts"
     for ((node = 1; node <= NODES; node++)); do
         echo "node$node" >>"$LAB/hosts.txt"
