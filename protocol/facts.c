@@ -36,14 +36,19 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, firmware),
     FIELD(struct hca_facts, board),
     FIELD(struct hca_facts, driver),
+    FIELD(struct hca_facts, driver_version),
     FIELD(struct hca_facts, pci),
+    FIELD(struct hca_facts, pci_vendor),
+    FIELD(struct hca_facts, pci_device),
     FIELD(struct hca_facts, numa),
     FIELD(struct hca_facts, pcie_gts),
     FIELD(struct hca_facts, pcie_max_gts),
     FIELD(struct hca_facts, pcie_width),
     FIELD(struct hca_facts, pcie_max_width),
+    FIELD(struct hca_facts, iwarp),
     FIELD(struct hca_facts, virtual_function),
     FIELD(struct hca_facts, management),
+    FIELD(struct hca_facts, gpu),
     LIST_FIELD(struct hca_facts, ports, port_count, port_facts_schema),
 };
 const struct schema hca_facts_schema = SCHEMA(struct hca_facts, hca_fields);
@@ -71,9 +76,8 @@ static const struct field gpu_fields[] = {
 const struct schema gpu_facts_schema = SCHEMA(struct gpu_facts, gpu_fields);
 
 static const struct field bare_card_fields[] = {
-    NAME_FIELD(struct bare_card_facts, pci),
-    FIELD(struct bare_card_facts, driver),
-    FIELD(struct bare_card_facts, flash_recovery),
+    NAME_FIELD(struct bare_card_facts, pci), FIELD(struct bare_card_facts, pci_device),
+    FIELD(struct bare_card_facts, driver),   FIELD(struct bare_card_facts, flash_recovery),
     FIELD(struct bare_card_facts, bonded),
 };
 const struct schema bare_card_facts_schema = SCHEMA(struct bare_card_facts, bare_card_fields);

@@ -36,6 +36,10 @@ enum netdev_kind {
     NETDEV_IWARP,
 };
 
+enum {
+    PCI_VENDOR_MELLANOX = 0x15b3
+};
+
 struct gid_facts {
     int index;
     char *gid; /* as inet_ntop writes it: "::ffff:198.18.1.1" */
@@ -65,14 +69,19 @@ struct hca_facts {
     char *firmware;
     char *board;
     char *driver;
-    char *pci; /* "0000:0c:00.0" */
+    char *driver_version; /* drivers that come with the kernel mostly have none */
+    char *pci;            /* "0000:0c:00.0" */
+    int pci_vendor;
+    int pci_device;
     int numa;
     double pcie_gts; /* GT/s */
     double pcie_max_gts;
     int pcie_width;
     int pcie_max_width;
+    bool iwarp;
     bool virtual_function;
     bool management;          /* it manages switches and carries no data, so it is no rail */
+    char *gpu;                /* the PCI address of the nearest */
     struct port_facts *ports; /* in numeric order */
     size_t port_count;
 };
@@ -97,9 +106,10 @@ struct gpu_facts {
     char *hca; /* the nearest by PCI path */
 };
 
-/* A PCI function of an RDMA vendor's network card that has no RDMA device. */
+/* A PCI function of an NVIDIA network card that has no RDMA device. A host's VFs are left out. */
 struct bare_card_facts {
     char *pci;
+    int pci_device;
     char *driver;
     bool flash_recovery;
     bool bonded; /* the second function of a RoCE LAG, which rightly has none */

@@ -1,0 +1,49 @@
+#include "agent/discover/discover.h"
+
+#include <stdlib.h>
+
+#include "agent/discover/steps.h"
+
+static bool is_running_system(const char *sysfs)
+{
+    char *real = realpath(sysfs, NULL);
+    bool running = text_equal(real, "/sys");
+
+    free(real);
+    return running;
+}
+
+void discover_node(const char *sysfs, struct node_facts *out)
+{
+    struct host host = {.memlock_bytes = UNKNOWN};
+
+    if (is_running_system(sysfs))
+        host_read(&host);
+    discover_node_on(sysfs, &host, out);
+    host_free(&host);
+}
+
+void discover_node_on(const char *sysfs, const struct host *host, struct node_facts *out)
+{
+    struct discovery discovery = {
+        .sysfs = sysfs, .root = sysfs_open_root(sysfs), .host = host, .node = out};
+
+    schema_init(&node_facts_schema, out);
+    out->hostname = xstrdup(host->hostname);
+    out->boot_id = xstrdup(host->boot_id);
+    out->kernel = xstrdup(host->kernel);
+    out->ofed = xstrdup(host->ofed);
+    out->memlock_bytes = host->memlock_bytes;
+    out->product = sysfs_text(discovery.root, "class/dmi/id/product_name");
+
+    netdevs_read(&discovery);
+    hcas_read(&discovery);
+    management_mark(&discovery);
+    netdevs_attach(&discovery);
+    front_end_mark(&discovery);
+    pci_scan(&discovery);
+    affinity_assign(&discovery);
+
+    strings_free(&discovery.overlays);
+    sysfs_close(discovery.root);
+}

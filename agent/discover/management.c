@@ -1,0 +1,99 @@
+/* RDMA devices that look like any other but manage switches, and carry no data. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/discover/pci.h"
+#include "agent/discover/steps.h"
+
+enum {
+    CONNECTX_7 = 0x1021,
+    BRIDGE_FUNCTIONS = 4,
+    VPD_MAX = 4096
+};
+
+static bool is_infiniband(const struct hca_facts *hca)
+{
+    return hca->port_count > 0 && hca->ports[0].link_layer == LINK_INFINIBAND;
+}
+
+/* ConnectX-7 adapters have at most two InfiniBand ports; the bridge of an HGX board has four. */
+static bool is_shaped_like_bridge(const struct node_facts *node, const struct hca_facts *hca)
+{
+    struct strings functions = {0};
+    size_t count;
+
+    for (size_t i = 0; i < node->hca_count; i++) {
+        const struct hca_facts *other = &node->hcas[i];
+
+        if (pci_same_card(hca->pci, other->pci) && other->pci_vendor == PCI_VENDOR_MELLANOX &&
+            other->pci_device == CONNECTX_7 && is_infiniband(other) &&
+            !strings_contain(&functions, other->pci))
+            strings_add(&functions, other->pci);
+    }
+    count = functions.count;
+    strings_free(&functions);
+    return count == BRIDGE_FUNCTIONS;
+}
+
+/* The VPD says so, but only root may read it. */
+static bool manages_nvswitches(const struct discovery *discovery, const struct hca_facts *hca)
+{
+    static const char mark[] = "SW_MNG";
+    struct folder device;
+    char vpd[VPD_MAX];
+    ssize_t length;
+
+    if (!is_infiniband(hca) || hca->virtual_function)
+        return false;
+    device = sysfs_open(discovery->root, "class/infiniband/%s/device", hca->name);
+    length = sysfs_bytes(device, "vpd", vpd, sizeof vpd);
+    sysfs_close(device);
+    if (length > 0)
+        return memmem(vpd, (size_t)length, mark, strlen(mark)) != NULL;
+    return is_shaped_like_bridge(discovery->node, hca);
+}
+
+static struct strings list_devices_with_verbs(const struct discovery *discovery)
+{
+    struct strings entries = sysfs_list(discovery->root, "class/infiniband_verbs");
+    struct strings devices = {0};
+
+    for (size_t i = 0; i < entries.count; i++) {
+        char *path = xasprintf("class/infiniband_verbs/%s/ibdev", entries.items[i]);
+        char *device = sysfs_text(discovery->root, path);
+
+        if (device)
+            strings_add(&devices, device);
+        free(device);
+        free(path);
+    }
+    strings_free(&entries);
+    return devices;
+}
+
+/* The subnet-management device of an XDR card shares its parent's function, and has no verbs. */
+static bool is_smi_device(const struct node_facts *node, const struct strings *with_verbs,
+                          const struct hca_facts *hca)
+{
+    if (!hca->pci || strings_contain(with_verbs, hca->name))
+        return false;
+    for (size_t i = 0; i < node->hca_count; i++) {
+        const struct hca_facts *parent = &node->hcas[i];
+
+        if (parent != hca && text_equal(parent->pci, hca->pci) &&
+            (strings_contain(with_verbs, parent->name) || text_starts_with(hca->name, "smi")))
+            return true;
+    }
+    return false;
+}
+
+void management_mark(struct discovery *discovery)
+{
+    struct strings with_verbs = list_devices_with_verbs(discovery);
+    struct node_facts *node = discovery->node;
+
+    for (size_t i = 0; i < node->hca_count; i++)
+        node->hcas[i].management = is_smi_device(node, &with_verbs, &node->hcas[i]) ||
+                                   manages_nvswitches(discovery, &node->hcas[i]);
+    strings_free(&with_verbs);
+}

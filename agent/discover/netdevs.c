@@ -1,0 +1,104 @@
+/* class/net: the interfaces, and how they are stacked. */
+#include <math.h>
+#include <net/if.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/discover/address.h"
+#include "agent/discover/steps.h"
+
+static const char *const tunnel_marks[] = {"DEVTYPE=vxlan", "DEVTYPE=geneve", "DEVTYPE=bareudp",
+                                           "DEVTYPE=wireguard"};
+
+struct netdev_facts *netdev_find(const struct node_facts *node, const char *name)
+{
+    for (size_t i = 0; i < node->netdev_count; i++)
+        if (text_equal(node->netdevs[i].name, name))
+            return &node->netdevs[i];
+    return NULL;
+}
+
+void netdev_stack(const struct discovery *discovery, const char *name, struct strings *stack)
+{
+    static const char prefix[] = "lower_";
+    size_t next = stack->count;
+
+    for (strings_add(stack, name); next < stack->count; next++) {
+        char *path = xasprintf("class/net/%s", stack->items[next]);
+        struct strings entries = sysfs_list(discovery->root, path);
+
+        for (size_t i = 0; i < entries.count; i++)
+            if (text_starts_with(entries.items[i], prefix) &&
+                !strings_contain(stack, entries.items[i] + strlen(prefix)))
+                strings_add(stack, entries.items[i] + strlen(prefix));
+        strings_free(&entries);
+        free(path);
+    }
+}
+
+/* Drivers that do not track the carrier leave `operstate` at "unknown". */
+static bool read_up(struct folder folder)
+{
+    char *state = sysfs_text(folder, "operstate");
+    int flags = sysfs_int(folder, "flags");
+    bool up = text_equal(state, "up") ||
+              (text_equal(state, "unknown") && flags != UNKNOWN && (flags & IFF_UP));
+
+    free(state);
+    return up;
+}
+
+static bool is_tunnel(struct folder folder)
+{
+    char *uevent = sysfs_text(folder, "uevent");
+    bool tunnel = false;
+
+    for (size_t i = 0; uevent && i < COUNT_OF(tunnel_marks); i++)
+        tunnel = tunnel || strstr(uevent, tunnel_marks[i]);
+    free(uevent);
+    return tunnel;
+}
+
+static void add_addresses(const struct host *host, struct netdev_facts *netdev)
+{
+    for (size_t i = 0; i < host->address_count; i++) {
+        const struct host_address *own = &host->addresses[i];
+        char *text;
+
+        if (!text_equal(own->netdev, netdev->name) || address_is_link_local(&own->address))
+            continue;
+        text = address_text(&own->address, own->prefix_bits);
+        strings_add(&netdev->addresses, text);
+        free(text);
+    }
+}
+
+static void add_netdev(struct discovery *discovery, struct folder folder, const char *name)
+{
+    struct netdev_facts *netdev = APPEND(discovery->node->netdevs, discovery->node->netdev_count);
+    int mbps = sysfs_int(folder, "speed");
+
+    schema_init(&netdev_facts_schema, netdev);
+    netdev->name = xstrdup(name);
+    netdev->mac = sysfs_text(folder, "address");
+    netdev->mtu = sysfs_int(folder, "mtu");
+    netdev->gbps = mbps > 0 ? mbps / 1000.0 : NAN;
+    netdev->up = read_up(folder);
+    add_addresses(discovery->host, netdev);
+    if (is_tunnel(folder))
+        strings_add(&discovery->overlays, name);
+}
+
+void netdevs_read(struct discovery *discovery)
+{
+    struct strings names = sysfs_list(discovery->root, "class/net");
+
+    for (size_t i = 0; i < names.count; i++) {
+        struct folder folder = sysfs_open(discovery->root, "class/net/%s", names.items[i]);
+
+        if (sysfs_is_open(folder)) /* bonding_masters is a plain file. */
+            add_netdev(discovery, folder, names.items[i]);
+        sysfs_close(folder);
+    }
+    strings_free(&names);
+}

@@ -1,0 +1,13 @@
+/* PCI addresses, as sysfs writes them: "0000:0c:00.0". */
+#pragma once
+
+#include <stdbool.h>
+
+/* Whether all of `text` is one, domain included. NULL is not. */
+bool pci_address_is_valid(const char *text);
+
+/* Whether two addresses are functions of one card. NULL is on no card. */
+bool pci_same_card(const char *a, const char *b);
+
+/* Cuts a path of sysfs after its last PCI address and returns that, or NULL if it has none. */
+const char *pci_cut_path(char *path);

@@ -1,0 +1,20 @@
+#include "protocol/counters.h"
+
+static const struct field counter_fields[] = {
+    NAME_FIELD(struct counter, name),
+    FIELD(struct counter, value),
+};
+const struct schema counter_schema = SCHEMA(struct counter, counter_fields);
+
+static const struct field counters_fields[] = {
+    LIST_FIELD(struct counters, items, count, counter_schema),
+};
+const struct schema counters_schema = SCHEMA(struct counters, counters_fields);
+
+int64_t counters_value(const struct counters *counters, const char *name)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        if (text_equal(counters->items[i].name, name))
+            return counters->items[i].value;
+    return UNKNOWN;
+}
