@@ -2,5 +2,6 @@ add_subdirectory(discover)
 add_subdirectory(checks)
 add_subdirectory(rdma)
 
-railcheck_library(agent railcheck_discover railcheck_checks railcheck_rdma Threads::Threads)
+railcheck_library(agent railcheck_discover railcheck_checks railcheck_rdma railcheck_protocol
+                  Threads::Threads)
 railcheck_program(railcheck-agent railcheck_agent)

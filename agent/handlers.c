@@ -1,0 +1,48 @@
+#include "agent/handlers.h"
+
+#include "agent/discover/discover.h"
+#include "agent/output.h"
+
+struct handlers {
+    struct engine *engine;
+};
+
+/* `reply` starts as message_init leaves the kind that answers the request. */
+typedef int handler_fn(struct handlers *handlers, const union message_body *request,
+                       union message_body *reply, struct error *err);
+
+static int on_discover(struct handlers *handlers, const union message_body *request,
+                       union message_body *reply, struct error *err)
+{
+    (void)handlers, (void)request, (void)err;
+    discover_node("/sys", &reply->facts);
+    agent_log("discover: %zu HCAs", reply->facts.hca_count);
+    return 0;
+}
+
+static handler_fn *const table[MESSAGE_KIND_COUNT] = {
+    [MESSAGE_DISCOVER] = on_discover,
+};
+
+struct handlers *handlers_create(void)
+{
+    struct handlers *handlers = xcalloc(1, sizeof *handlers);
+
+    return handlers;
+}
+
+void handlers_answer(struct handlers *handlers, const struct message *request,
+                     struct message *reply)
+{
+    handler_fn *handler = table[request->kind];
+    struct error err = {"it is not a request"};
+
+    message_init(reply, message_reply_kind(request->kind));
+    if (!handler || handler(handlers, &request->body, &reply->body, &err) < 0) {
+        message_free(reply);
+        message_init(reply, MESSAGE_REFUSED);
+        reply->body.note.text = xasprintf("%s: %s", message_kind_name(request->kind), err.text);
+        agent_log("refused %s", reply->body.note.text);
+    }
+    reply->id = request->id;
+}

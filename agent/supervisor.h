@@ -1,0 +1,20 @@
+/* A parent process that sees to it that nothing of the agent outlives its orchestrator. */
+#pragma once
+
+#include "protocol/error.h"
+
+/*
+ * Runs `work` in a new process, which leads a process group of its own, and kills that group when
+ *
+ *   - `work` returns or its process dies,
+ *   - standard input has hung up and `work` has not returned soon after,
+ *   - supervisor_pulse was not called for ORCHESTRATOR_SILENCE_MS, or
+ *   - the calling process dies.
+ *
+ * So children of `work` must stay in its group. Fails with the error of `work`, or with how it
+ * ended. Call it before any thread is started.
+ */
+int supervise(int (*work)(struct error *err), struct error *err);
+
+/* For `work`: shows that it is not hung. */
+void supervisor_pulse(void);
