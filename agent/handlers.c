@@ -2,16 +2,17 @@
 
 #include "agent/discover/discover.h"
 #include "agent/output.h"
+#include "agent/rdma/engine.h"
 
 struct handlers {
     struct engine *engine;
 };
 
 /* `reply` starts as message_init leaves the kind that answers the request. */
-typedef int handler_fn(struct handlers *handlers, const union message_body *request,
+typedef int handler_fn(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err);
 
-static int on_discover(struct handlers *handlers, const union message_body *request,
+static int on_discover(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err)
 {
     (void)handlers, (void)request, (void)err;
@@ -20,14 +21,23 @@ static int on_discover(struct handlers *handlers, const union message_body *requ
     return 0;
 }
 
+static int on_rdma(struct handlers *handlers, const struct message *request,
+                   union message_body *reply, struct error *err)
+{
+    return engine_answer(handlers->engine, request, &reply->rdma_outcomes, err);
+}
+
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_DISCOVER] = on_discover,
+    [MESSAGE_DISCOVER] = on_discover, [MESSAGE_RDMA_PROBE] = on_rdma, [MESSAGE_RDMA_OPEN] = on_rdma,
+    [MESSAGE_RDMA_CONNECT] = on_rdma, [MESSAGE_RDMA_FILL] = on_rdma,  [MESSAGE_RDMA_RUN] = on_rdma,
+    [MESSAGE_RDMA_CHECK] = on_rdma,   [MESSAGE_RDMA_CLOSE] = on_rdma,
 };
 
 struct handlers *handlers_create(void)
 {
     struct handlers *handlers = xcalloc(1, sizeof *handlers);
 
+    handlers->engine = engine_create(verbs_load, agent_log);
     return handlers;
 }
 
@@ -38,7 +48,7 @@ void handlers_answer(struct handlers *handlers, const struct message *request,
     struct error err = {"it is not a request"};
 
     message_init(reply, message_reply_kind(request->kind));
-    if (!handler || handler(handlers, &request->body, &reply->body, &err) < 0) {
+    if (!handler || handler(handlers, request, &reply->body, &err) < 0) {
         message_free(reply);
         message_init(reply, MESSAGE_REFUSED);
         reply->body.note.text = xasprintf("%s: %s", message_kind_name(request->kind), err.text);

@@ -17,6 +17,7 @@ static const struct schema qp_schema = SCHEMA(struct rdma_qp, qp_fields);
 static const struct field endpoint_fields[] = {
     FIELD(struct rdma_endpoint, lid),
     FIELD(struct rdma_endpoint, gid),
+    FIELD(struct rdma_endpoint, needs_grh),
     FIELD(struct rdma_endpoint, mtu_bytes),
     FIELD(struct rdma_endpoint, psn),
     LIST_FIELD(struct rdma_endpoint, qps, qp_count, qp_schema),

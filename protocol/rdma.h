@@ -4,7 +4,8 @@
  *     open, connect, { fill, run (at one end), check (at the receiving end) }..., close
  *
  * Every list of rails has one entry for each rail of `open`, in that order. A rail that fails
- * never fails the request: its entry in the reply carries the symptom.
+ * never fails the request: its entry in the reply carries the symptom. Unless that is
+ * SYMPTOM_CORRUPT, the rail is then out of use at that end, and repeats it until `close`.
  */
 #pragma once
 
@@ -14,7 +15,15 @@ enum {
     RDMA_RAILS_MAX = 64,
     RDMA_QPS_MAX = 64,
     RDMA_SIDES = 2, /* One agent can hold both ends, for a loopback between its HCAs. */
+    RDMA_SIZE_MIN = 4096,
+    RDMA_DURATION_MS_MAX = 86400000,
+    RDMA_STALL_MS_MAX = 600000,
+    /* How long a driver may take, plus 1 s for each 32 MiB of a buffer. */
+    RDMA_SETUP_MS = 8000, /* probe, open, fill, check */
+    RDMA_CLOSE_MS = 3000,
 };
+
+#define RDMA_SIZE_MAX (INT64_C(1) << 40)
 
 enum rdma_test {
     RDMA_READ_COLD,
@@ -44,6 +53,7 @@ struct rdma_port {
 struct rdma_endpoint {
     int lid;
     char *gid;
+    bool needs_grh; /* it takes only packets with a global route header */
     int mtu_bytes;
     int psn;
     struct rdma_qp *qps;

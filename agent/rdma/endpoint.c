@@ -1,0 +1,200 @@
+#include "agent/rdma/endpoint.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "agent/rdma/sysfs.h"
+
+enum {
+    PKEY_FULL_MEMBER = 0x8000
+};
+
+static int open_device(struct endpoint *ep, struct error *err)
+{
+    struct ibv_device **devices = ep->verbs->get_device_list(NULL), *found = NULL;
+    int errnum = errno;
+
+    for (size_t i = 0; devices && devices[i] && !found; i++)
+        if (text_equal(ep->verbs->get_device_name(devices[i]), ep->spec.hca))
+            found = devices[i];
+    if (found) {
+        ep->context = ep->verbs->open_device(found);
+        errnum = errno;
+    }
+    if (devices)
+        ep->verbs->free_device_list(devices);
+    if (ep->context)
+        return 0;
+    if (hca_check_files("", ep->spec.hca, err) < 0)
+        return -1;
+    if (found || !devices)
+        return memory_error(err, errnum, found ? "cannot open the device" : "cannot list devices");
+    return error_set(err, "the kernel has the device but libibverbs does not know it; install its "
+                          "provider (ibverbs-providers or OFED)");
+}
+
+static int query(struct endpoint *ep, struct error *err)
+{
+    int status = ep->verbs->query_device(ep->context, &ep->device);
+
+    if (status)
+        return error_errno(err, verbs_errno(status), "cannot query the device");
+    if (ep->spec.port > ep->device.phys_port_cnt)
+        return error_set(err, "the device has no port %d", ep->spec.port);
+    status = verbs_query_port(ep->verbs, ep->context, ep->spec.port, &ep->port);
+    return status ? error_errno(err, status, "cannot query port %d", ep->spec.port) : 0;
+}
+
+/* A pkey has another index on each node. Ethernet has no partitions. */
+static int find_pkey(const struct endpoint *ep, uint16_t *index, struct error *err)
+{
+    int wanted = ep->spec.pkey | PKEY_FULL_MEMBER;
+    bool limited = false;
+
+    *index = 0;
+    if (ep->spec.pkey == UNKNOWN || ep->port.link_layer == IBV_LINK_LAYER_ETHERNET)
+        return 0;
+    for (; *index < ep->port.pkey_tbl_len; ++*index) {
+        __be16 pkey;
+        int status = ep->verbs->query_pkey(ep->context, (uint8_t)ep->spec.port, *index, &pkey);
+
+        if (status)
+            return error_errno(err, verbs_errno(status), "cannot read the partition table");
+        if (be16toh(pkey) == wanted)
+            return 0;
+        limited = limited || (be16toh(pkey) | PKEY_FULL_MEMBER) == wanted;
+    }
+    return error_set(err, "the port is %s member of partition 0x%04x; check the subnet manager",
+                     limited ? "only a limited" : "not a", (unsigned)wanted);
+}
+
+static int create_completions(struct endpoint *ep, struct error *err)
+{
+    int room = MIN(ep->device.max_qp_wr, ep->device.max_cqe / ep->spec.qps);
+
+    ep->depth = MAX(1, MIN(ep->spec.share.depth, room));
+    ep->domain = ep->verbs->alloc_pd(ep->context);
+    if (!ep->domain)
+        return error_errno(err, errno, "cannot allocate a protection domain");
+    ep->channel = ep->verbs->create_comp_channel(ep->context);
+    if (!ep->channel || fcntl(ep->channel->fd, F_SETFL, O_NONBLOCK) < 0)
+        return error_errno(err, errno, "cannot create a completion channel");
+    /* After an error every request completes, whether it asked to or not. */
+    ep->completions =
+        ep->verbs->create_cq(ep->context, ep->depth * ep->spec.qps, NULL, ep->channel, 0);
+    return ep->completions ? 0 : memory_error(err, errno, "cannot create a completion queue");
+}
+
+static enum symptom create_qp(struct endpoint *ep, struct ibv_qp **out, struct error *err)
+{
+    struct ibv_qp_init_attr wanted = {
+        .send_cq = ep->completions,
+        .recv_cq = ep->completions,
+        .cap = {.max_send_wr = (uint32_t)ep->depth,
+                .max_recv_wr = 1,
+                .max_send_sge = 1,
+                .max_recv_sge = 1},
+        .qp_type = IBV_QPT_RC,
+    };
+
+    *out = ep->verbs->create_qp(ep->domain, &wanted);
+    if (*out)
+        return SYMPTOM_NONE;
+    if (errno == EOPNOTSUPP || errno == ENOSYS) {
+        error_set(err, "the device has no reliable connected (RC) queue pairs");
+        return SYMPTOM_UNSUPPORTED;
+    }
+    memory_error(err, errno, "cannot create a queue pair");
+    return SYMPTOM_SETUP;
+}
+
+static int init_qps(struct endpoint *ep, struct error *err)
+{
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_INIT,
+        .port_num = (uint8_t)ep->spec.port,
+        .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+    };
+
+    if (find_pkey(ep, &attr.pkey_index, err) < 0)
+        return -1;
+    for (int i = 0; i < ep->spec.qps; i++) {
+        int status = ep->verbs->modify_qp(ep->qps[i], &attr,
+                                          IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+                                              IBV_QP_ACCESS_FLAGS);
+
+        if (status)
+            return error_errno(err, verbs_errno(status), "cannot initialise a queue pair");
+    }
+    return 0;
+}
+
+static enum symptom build(struct endpoint *ep, struct error *err)
+{
+    if (open_device(ep, err) < 0 || query(ep, err) < 0)
+        return SYMPTOM_SETUP;
+    if (ep->context->device->transport_type == IBV_TRANSPORT_IWARP) {
+        error_set(err, "iWARP connects only through RDMA CM, which this test does not use");
+        return SYMPTOM_UNSUPPORTED;
+    }
+    if (create_completions(ep, err) < 0)
+        return SYMPTOM_SETUP;
+    for (int i = 0; i < ep->spec.qps; i++) {
+        enum symptom symptom = create_qp(ep, &ep->qps[i], err);
+
+        if (symptom != SYMPTOM_NONE)
+            return symptom;
+    }
+    /* The buffer comes last, since it can shrink to fit what the queues have left. */
+    if (init_qps(ep, err) < 0 || memory_open(&ep->memory, ep->verbs, ep->domain,
+                                             (size_t)ep->spec.share.buffer_bytes, err) < 0)
+        return SYMPTOM_SETUP;
+    return SYMPTOM_NONE;
+}
+
+enum symptom endpoint_open(const struct verbs *verbs, const struct endpoint_spec *spec,
+                           struct endpoint **out, struct error *err)
+{
+    struct endpoint *ep = xcalloc(1, sizeof *ep);
+    enum symptom symptom;
+
+    *ep = (struct endpoint){.spec = *spec, .verbs = verbs, .pattern = UNKNOWN};
+    symptom = build(ep, err);
+    if (symptom == SYMPTOM_NONE)
+        *out = ep;
+    else
+        endpoint_destroy(ep);
+    return symptom;
+}
+
+void endpoint_halt(struct endpoint *endpoint)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
+
+    for (int i = 0; i < endpoint->spec.qps; i++)
+        endpoint->verbs->modify_qp(endpoint->qps[i], &attr, IBV_QP_STATE);
+}
+
+void endpoint_destroy(struct endpoint *endpoint)
+{
+    const struct verbs *verbs;
+
+    if (!endpoint)
+        return;
+    verbs = endpoint->verbs;
+    for (int i = 0; i < endpoint->spec.qps && endpoint->qps[i]; i++)
+        verbs->destroy_qp(endpoint->qps[i]);
+    memory_close(&endpoint->memory, verbs);
+    if (endpoint->completions)
+        verbs->destroy_cq(endpoint->completions);
+    if (endpoint->channel)
+        verbs->destroy_comp_channel(endpoint->channel);
+    if (endpoint->domain)
+        verbs->dealloc_pd(endpoint->domain);
+    if (endpoint->context)
+        verbs->close_device(endpoint->context);
+    free(endpoint);
+}

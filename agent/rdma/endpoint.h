@@ -1,0 +1,58 @@
+/*
+ * One end of one rail: a device, a buffer and queue pairs. Any of these calls may hang in a driver,
+ * so they run in a job. Those that return a symptom set `err` unless it is SYMPTOM_NONE.
+ */
+#pragma once
+
+#include "agent/rdma/memory.h"
+#include "protocol/rdma.h"
+
+/* UNKNOWN leaves gid_index, tos, sl and pkey to the endpoint. */
+struct endpoint_spec {
+    char hca[IBV_SYSFS_NAME_MAX];
+    int port;
+    int gid_index;
+    int tos;
+    int sl;
+    int pkey;
+    int qps;
+    struct memory_share share;
+};
+
+/* The other end, and what both can do. */
+struct peer {
+    uint64_t address;
+    uint32_t rkey;
+    int64_t span_bytes; /* the smaller buffer */
+    int64_t max_message_bytes;
+    int mtu_bytes;
+};
+
+struct endpoint {
+    struct endpoint_spec spec;
+    const struct verbs *verbs;
+    struct ibv_context *context;
+    struct ibv_device_attr device;
+    struct ibv_port_attr port;
+    struct ibv_pd *domain;
+    struct ibv_comp_channel *channel; /* does not block */
+    struct ibv_cq *completions;
+    struct ibv_qp *qps[RDMA_QPS_MAX];
+    int depth;
+    struct memory memory;
+    int64_t pattern; /* of the last fill, or UNKNOWN */
+    union ibv_gid gid;
+    int psn;
+    bool connected;
+    struct peer peer;
+};
+
+/* Brings the queue pairs to INIT, whatever the state of the port. The caller owns `out`. */
+enum symptom endpoint_open(const struct verbs *verbs, const struct endpoint_spec *spec,
+                           struct endpoint **out, struct error *err);
+
+/* Accepts NULL. */
+void endpoint_destroy(struct endpoint *endpoint);
+
+/* Stops all traffic for good. */
+void endpoint_halt(struct endpoint *endpoint);

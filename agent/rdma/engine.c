@@ -1,0 +1,297 @@
+#include "agent/rdma/engine.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/rdma/request.h"
+#include "protocol/clock.h"
+
+enum {
+    DEFAULT_QPS = 4
+};
+
+struct rail {
+    struct endpoint_spec spec;
+    char name[IBV_SYSFS_NAME_MAX + sizeof ":-2147483648"];
+    struct endpoint *endpoint; /* NULL while a task has it, and for good if that is given up */
+    enum symptom failure;      /* what ended its use, and answers every later step */
+    struct error why;
+    struct job *job;
+    struct job_spec work;
+};
+
+struct side {
+    struct rail *rails;
+    size_t rail_count;
+};
+
+struct engine {
+    verbs_load_fn *load;
+    engine_log_fn *log;
+    struct side sides[RDMA_SIDES];
+};
+
+static void add_outcomes(struct rdma_outcomes *out, size_t count)
+{
+    while (out->rail_count < count)
+        schema_init(&rdma_outcome_schema, APPEND(out->rails, out->rail_count));
+}
+
+static void report_failure(const struct rail *rail, struct rdma_outcome *out)
+{
+    out->symptom = rail->failure;
+    out->detail = xstrdup(rail->why.text);
+}
+
+static void start_task(struct rail *rail, struct task *task, struct rdma_outcome *out)
+{
+    task->endpoint = rail->endpoint;
+    rail->endpoint = NULL;
+    rail->work = task_job(task);
+    if (job_start(rail->work, &rail->job, &rail->why) == 0)
+        return;
+    rail->endpoint = task->endpoint;
+    task->endpoint = NULL;
+    task_destroy(task);
+    rail->failure = SYMPTOM_SETUP;
+    report_failure(rail, out);
+}
+
+static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_outcome *out)
+{
+    struct task *task = rail->work.data;
+
+    if (!job_finish(rail->job)) {
+        rail->failure = SYMPTOM_STALLED;
+        error_set(&rail->why, "the driver did not return within %d ms during %s",
+                  rail->work.patience_ms, message_kind_name(kind));
+        report_failure(rail, out);
+        return;
+    }
+    *out = task->outcome;
+    schema_init(&rdma_outcome_schema, &task->outcome);
+    rail->endpoint = task->endpoint;
+    task->endpoint = NULL;
+    task_destroy(task);
+    if (out->symptom != SYMPTOM_NONE && out->symptom != SYMPTOM_CORRUPT) {
+        rail->failure = out->symptom;
+        error_set(&rail->why, "%s", out->detail);
+    }
+}
+
+/* Logs each new symptom, and one line for the rails that went well where that says something. */
+static void finish_tasks(struct engine *engine, struct side *side, enum message_kind kind,
+                         const char *label, struct rdma_outcomes *out)
+{
+    struct buffer well = {0};
+
+    for (size_t i = 0; i < side->rail_count; i++) {
+        struct rail *rail = &side->rails[i];
+        struct rdma_outcome *outcome = &out->rails[i];
+
+        if (!rail->job)
+            continue;
+        finish_task(rail, kind, outcome);
+        rail->job = NULL;
+        if (outcome->symptom != SYMPTOM_NONE) {
+            engine->log("%s: %s: %s", label, rail->name, outcome->detail);
+            continue;
+        }
+        buffer_printf(&well, "%s%s", well.length ? ", " : "", rail->name);
+        if (kind == MESSAGE_RDMA_RUN)
+            buffer_printf(&well, " %.4g Gb/s", outcome->gbps);
+        if (kind == MESSAGE_RDMA_OPEN)
+            buffer_printf(&well, " (GID %s, MTU %d, %lld KiB)", outcome->endpoint.gid,
+                          outcome->endpoint.mtu_bytes,
+                          (long long)outcome->endpoint.size_bytes / 1024);
+    }
+    if (well.length && kind != MESSAGE_RDMA_FILL && kind != MESSAGE_RDMA_CLOSE)
+        engine->log("%s ok: %s", label, buffer_text(&well));
+    buffer_free(&well);
+}
+
+static const char *label_of(enum message_kind kind)
+{
+    return message_kind_name(kind) + sizeof "rdma-" - 1;
+}
+
+/* `out` gets an outcome for each rail that was open. */
+static void close_side(struct engine *engine, struct side *side, struct rdma_outcomes *out)
+{
+    add_outcomes(out, side->rail_count);
+    for (size_t i = 0; i < side->rail_count; i++) {
+        struct rail *rail = &side->rails[i];
+
+        if (rail->endpoint)
+            start_task(rail, task_create(MESSAGE_RDMA_CLOSE, &rail->spec, NULL), &out->rails[i]);
+    }
+    finish_tasks(engine, side, MESSAGE_RDMA_CLOSE, label_of(MESSAGE_RDMA_CLOSE), out);
+    for (size_t i = 0; i < side->rail_count; i++)
+        endpoint_destroy(side->rails[i].endpoint); /* left where no thread could be started */
+    free(side->rails);
+    *side = (struct side){0};
+}
+
+static void drop_side(struct engine *engine, struct side *side)
+{
+    struct rdma_outcomes unwanted = {0};
+
+    close_side(engine, side, &unwanted);
+    schema_free(&rdma_outcomes_schema, &unwanted);
+}
+
+/* `spec` holds what all the ports share. */
+static void open_side(struct engine *engine, struct side *side, const struct message *request,
+                      struct endpoint_spec spec, struct rdma_outcomes *out)
+{
+    const struct rdma_open *open = &request->body.rdma_open;
+
+    add_outcomes(out, open->port_count);
+    for (size_t i = 0; i < open->port_count; i++) {
+        struct rail *rail = APPEND(side->rails, side->rail_count);
+        struct task *task;
+
+        snprintf(spec.hca, sizeof spec.hca, "%s", open->ports[i].hca);
+        spec.port = open->ports[i].port;
+        spec.gid_index = open->ports[i].gid_index;
+        rail->spec = spec;
+        if (spec.port == 1)
+            snprintf(rail->name, sizeof rail->name, "%s", spec.hca);
+        else
+            snprintf(rail->name, sizeof rail->name, "%s:%d", spec.hca, spec.port);
+        task = task_create(request->kind, &spec, NULL);
+        task->load = engine->load;
+        start_task(rail, task, &out->rails[i]);
+    }
+    finish_tasks(engine, side, request->kind, label_of(request->kind), out);
+}
+
+static int answer_probe(struct engine *engine, const struct message *request,
+                        struct rdma_outcomes *out, struct error *err)
+{
+    struct endpoint_spec least = {
+        .pkey = UNKNOWN, .qps = 1, .share = {.buffer_bytes = RDMA_SIZE_MIN, .depth = 1}};
+    struct side side = {0};
+
+    if (request_check_ports(&request->body.rdma_open, err) < 0)
+        return -1;
+    open_side(engine, &side, request, least, out);
+    drop_side(engine, &side);
+    return 0;
+}
+
+static int answer_open(struct engine *engine, const struct message *request,
+                       struct rdma_outcomes *out, struct error *err)
+{
+    const struct rdma_open *open = &request->body.rdma_open;
+    struct endpoint_spec spec = {.tos = open->tos,
+                                 .sl = open->sl,
+                                 .pkey = open->pkey,
+                                 .qps = open->qps == UNKNOWN ? DEFAULT_QPS : open->qps};
+    int64_t budget_bytes = memory_budget();
+
+    if (request_check_open(open, err) < 0)
+        return -1;
+    drop_side(engine, &engine->sides[open->side]);
+    spec.share = memory_share(budget_bytes, open->port_count, spec.qps, open->size_bytes);
+    if (spec.share.buffer_bytes < open->size_bytes)
+        engine->log("open: smaller buffers, as memlock or RAM allows only %lld KiB in all",
+                    (long long)budget_bytes / 1024);
+    open_side(engine, &engine->sides[open->side], request, spec, out);
+    return 0;
+}
+
+static int answer_close(struct engine *engine, const struct rdma_step *step,
+                        struct rdma_outcomes *out, struct error *err)
+{
+    if (request_check_step(MESSAGE_RDMA_CLOSE, step, err) < 0)
+        return -1;
+    if (step->rail_count == engine->sides[step->side].rail_count)
+        close_side(engine, &engine->sides[step->side], out);
+    else
+        drop_side(engine, &engine->sides[step->side]);
+    add_outcomes(out, step->rail_count);
+    return 0;
+}
+
+static int check_rails(const struct side *side, enum message_kind kind,
+                       const struct rdma_step *step, struct error *err)
+{
+    if (side->rail_count == 0)
+        return error_set(err, "side %d is not open", step->side);
+    if (step->rail_count != side->rail_count)
+        return error_set(err, "%zu rails are listed, but %zu are open", step->rail_count,
+                         side->rail_count);
+    for (size_t i = 0; i < side->rail_count; i++) {
+        const struct rail *rail = &side->rails[i];
+
+        if (step->rails[i].active && rail->failure == SYMPTOM_NONE &&
+            request_check_rail(kind, &step->rails[i], rail->endpoint, err) < 0)
+            return error_prefix(err, "%s", rail->name);
+    }
+    return 0;
+}
+
+static int answer_step(struct engine *engine, enum message_kind kind, const struct rdma_step *step,
+                       struct rdma_outcomes *out, struct error *err)
+{
+    struct transfer_plan plan = {.test = step->test,
+                                 .start_ns =
+                                     clock_now_ns() + TRANSFER_WARM_UP_MS * INT64_C(1000000),
+                                 .duration_ms = step->duration_ms,
+                                 .stall_ms = step->stall_ms};
+    struct side *side;
+
+    if (request_check_step(kind, step, err) < 0)
+        return -1;
+    side = &engine->sides[step->side];
+    if (check_rails(side, kind, step, err) < 0)
+        return -1;
+    add_outcomes(out, side->rail_count);
+    for (size_t i = 0; i < side->rail_count; i++) {
+        struct rail *rail = &side->rails[i];
+
+        if (step->rails[i].active && rail->failure != SYMPTOM_NONE) {
+            report_failure(rail, &out->rails[i]);
+        } else if (step->rails[i].active) {
+            struct task *task = task_create(kind, &rail->spec, &step->rails[i]);
+
+            task->plan = plan;
+            start_task(rail, task, &out->rails[i]);
+        }
+    }
+    finish_tasks(engine, side, kind,
+                 kind == MESSAGE_RDMA_RUN ? rdma_test_names[step->test] : label_of(kind), out);
+    return 0;
+}
+
+int engine_answer(struct engine *engine, const struct message *request, struct rdma_outcomes *out,
+                  struct error *err)
+{
+    switch (request->kind) {
+    case MESSAGE_RDMA_PROBE:
+        return answer_probe(engine, request, out, err);
+    case MESSAGE_RDMA_OPEN:
+        return answer_open(engine, request, out, err);
+    case MESSAGE_RDMA_CLOSE:
+        return answer_close(engine, &request->body.rdma_step, out, err);
+    default:
+        return answer_step(engine, request->kind, &request->body.rdma_step, out, err);
+    }
+}
+
+struct engine *engine_create(verbs_load_fn *load, engine_log_fn *log)
+{
+    struct engine *engine = xcalloc(1, sizeof *engine);
+
+    engine->load = load;
+    engine->log = log;
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    for (size_t i = 0; i < RDMA_SIDES; i++)
+        drop_side(engine, &engine->sides[i]);
+    free(engine);
+}

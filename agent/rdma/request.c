@@ -1,0 +1,128 @@
+#include "agent/rdma/request.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+enum {
+    NUMBER_24_BITS_MAX = 0xffffff,
+    SL_MAX = 15,
+    MTU_BYTES_MIN = 256,
+    MTU_BYTES_MAX = 4096
+};
+
+static int within(const char *name, int64_t value, int64_t least, int64_t most, struct error *err)
+{
+    if (value >= least && value <= most)
+        return 0;
+    return error_set(err, "%s must be from %lld to %lld", name, (long long)least, (long long)most);
+}
+
+static int unknown_or_within(const char *name, int value, int least, int most, struct error *err)
+{
+    return value == UNKNOWN ? 0 : within(name, value, least, most, err);
+}
+
+int request_check_side(int side, struct error *err)
+{
+    return within("side", side, 0, RDMA_SIDES - 1, err);
+}
+
+static int check_port(const struct rdma_port *port, struct error *err)
+{
+    size_t length = strlen(port->hca);
+
+    if (length == 0 || length >= IBV_SYSFS_NAME_MAX || strchr(port->hca, '/') ||
+        text_equal(port->hca, ".") || text_equal(port->hca, ".."))
+        return error_set(err, "hca must be a device's name, of at most %d bytes",
+                         IBV_SYSFS_NAME_MAX - 1);
+    if (within("port", port->port, 1, UINT8_MAX, err) < 0 ||
+        unknown_or_within("gid_index", port->gid_index, 0, UINT8_MAX, err) < 0)
+        return error_prefix(err, "%s", port->hca);
+    return 0;
+}
+
+int request_check_ports(const struct rdma_open *open, struct error *err)
+{
+    if (within("the number of ports", (int64_t)open->port_count, 0, RDMA_RAILS_MAX, err) < 0)
+        return -1;
+    for (size_t i = 0; i < open->port_count; i++)
+        if (check_port(&open->ports[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+int request_check_open(const struct rdma_open *open, struct error *err)
+{
+    if (request_check_side(open->side, err) < 0 ||
+        within("the number of ports", (int64_t)open->port_count, 1, RDMA_RAILS_MAX, err) < 0 ||
+        within("size_bytes", open->size_bytes, RDMA_SIZE_MIN, RDMA_SIZE_MAX, err) < 0 ||
+        unknown_or_within("qps", open->qps, 1, RDMA_QPS_MAX, err) < 0 ||
+        unknown_or_within("tos", open->tos, 0, UINT8_MAX, err) < 0 ||
+        unknown_or_within("sl", open->sl, 0, SL_MAX, err) < 0 ||
+        unknown_or_within("pkey", open->pkey, 1, UINT16_MAX, err) < 0)
+        return -1;
+    if (open->pkey == 0x8000)
+        return error_set(err, "pkey 0x8000 names no partition");
+    return request_check_ports(open, err);
+}
+
+int request_check_step(enum message_kind kind, const struct rdma_step *step, struct error *err)
+{
+    if (request_check_side(step->side, err) < 0 ||
+        within("the number of rails", (int64_t)step->rail_count, 0, RDMA_RAILS_MAX, err) < 0)
+        return -1;
+    if ((kind == MESSAGE_RDMA_CONNECT || kind == MESSAGE_RDMA_RUN) &&
+        within("stall_ms", step->stall_ms, 1, RDMA_STALL_MS_MAX, err) < 0)
+        return -1;
+    if (kind != MESSAGE_RDMA_RUN)
+        return 0;
+    if (step->test != RDMA_READ && step->test != RDMA_WRITE)
+        return error_set(err, "this agent cannot run the test %s", rdma_test_names[step->test]);
+    return within("duration_ms", step->duration_ms, 1, RDMA_DURATION_MS_MAX, err);
+}
+
+static int check_peer(const struct rdma_endpoint *peer, int qps, struct error *err)
+{
+    struct in6_addr gid;
+
+    if (!peer->gid || inet_pton(AF_INET6, peer->gid, &gid) != 1)
+        return error_set(err, "gid must be written as an IPv6 address");
+    if (peer->qp_count != (size_t)qps)
+        return error_set(err, "qps must list %d queue pairs, as this end has", qps);
+    for (size_t i = 0; i < peer->qp_count; i++)
+        if (within("a queue pair's number", peer->qps[i].number, 0, NUMBER_24_BITS_MAX, err) < 0)
+            return -1;
+    if (within("lid", peer->lid, 0, UINT16_MAX, err) < 0 ||
+        within("mtu_bytes", peer->mtu_bytes, MTU_BYTES_MIN, MTU_BYTES_MAX, err) < 0 ||
+        within("psn", peer->psn, 0, NUMBER_24_BITS_MAX, err) < 0 ||
+        within("address", peer->address, 0, INT64_MAX, err) < 0 ||
+        within("rkey", peer->rkey, 0, UINT32_MAX, err) < 0 ||
+        within("size_bytes", peer->size_bytes, RDMA_SIZE_MIN, RDMA_SIZE_MAX, err) < 0 ||
+        within("max_message_bytes", peer->max_message_bytes, 1, UINT32_MAX, err) < 0 ||
+        within("max_reads", peer->max_reads, 0, UINT8_MAX, err) < 0)
+        return -1;
+    if (peer->mtu_bytes & (peer->mtu_bytes - 1))
+        return error_set(err, "mtu_bytes must be a power of two");
+    return 0;
+}
+
+int request_check_rail(enum message_kind kind, const struct rdma_step_rail *rail,
+                       const struct endpoint *endpoint, struct error *err)
+{
+    switch (kind) {
+    case MESSAGE_RDMA_CONNECT:
+        if (endpoint->connected)
+            return error_set(err, "it is connected already");
+        return check_peer(&rail->peer, endpoint->spec.qps, err) < 0 ? error_prefix(err, "peer") : 0;
+    case MESSAGE_RDMA_RUN:
+        return endpoint->connected ? 0 : error_set(err, "it is not connected");
+    case MESSAGE_RDMA_CHECK:
+        if (within("bytes", rail->bytes, 1, (int64_t)endpoint->memory.size, err) < 0)
+            return -1;
+        return within("pattern", rail->pattern, 0, INT64_MAX, err);
+    case MESSAGE_RDMA_FILL:
+        return within("pattern", rail->pattern, 0, INT64_MAX, err);
+    default:
+        return 0;
+    }
+}

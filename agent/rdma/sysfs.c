@@ -1,0 +1,128 @@
+#include "agent/rdma/sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "protocol/file.h"
+#include "protocol/schema.h"
+
+enum {
+    VALUE_BYTES_MAX = 1 << 16,
+    NUMA_NODES_MAX = 1024,
+    LONG_BITS = sizeof(long) * CHAR_BIT
+};
+
+/* The file's text without surrounding space, "" if it cannot be read. The caller frees it. */
+static PRINTF_LIKE(1, 2) char *read_value(const char *format, ...)
+{
+    struct buffer bytes = {0};
+    struct error ignored;
+    char *path, *text, *value;
+    va_list args;
+
+    va_start(args, format);
+    path = xvasprintf(format, args);
+    va_end(args);
+    if (file_read(path, VALUE_BYTES_MAX, &bytes, &ignored) < 0)
+        buffer_free(&bytes);
+    text = buffer_take(&bytes);
+    value = xstrdup(text_trim(text));
+    free(text);
+    free(path);
+    return value;
+}
+
+/* The path that the HCA's device file should have, or NULL. The caller frees it. */
+static char *find_device_file(const char *root, const char *hca)
+{
+    char *folder = xasprintf("%s/sys/class/infiniband_verbs", root), *found = NULL;
+    DIR *entries = opendir(folder);
+
+    for (struct dirent *entry; entries && !found && (entry = readdir(entries));) {
+        char *owner = read_value("%s/%s/ibdev", folder, entry->d_name);
+
+        if (text_equal(owner, hca))
+            found = xasprintf("%s/dev/infiniband/%s", root, entry->d_name);
+        free(owner);
+    }
+    if (entries)
+        closedir(entries);
+    free(folder);
+    return found;
+}
+
+static int check_device_file(const char *path, struct error *err)
+{
+    if (!path)
+        return error_set(err, "the kernel offers no verbs device for it; load ib_uverbs");
+    if (access(path, R_OK | W_OK) == 0)
+        return 0;
+    if (errno == ENOENT)
+        return error_set(err, "%s is missing; check udev, or pass it to the container", path);
+    return error_errno(err, errno, "this user needs to read and write %s", path);
+}
+
+int hca_check_files(const char *root, const char *hca, struct error *err)
+{
+    char *folder = xasprintf("%s/sys/class/infiniband/%s", root, hca);
+    char *device_file = find_device_file(root, hca);
+    int status = access(folder, F_OK) < 0 ? error_set(err, "the node has no such RDMA device")
+                                          : check_device_file(device_file, err);
+
+    free(device_file);
+    free(folder);
+    return status;
+}
+
+/* Reads a list such as "0-3,8-11". */
+static void parse_cpus(const char *list, cpu_set_t *cpus)
+{
+    while (*list >= '0' && *list <= '9') {
+        char *end;
+        unsigned long first = strtoul(list, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+
+        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, cpus);
+        list = *end == ',' ? end + 1 : end;
+    }
+}
+
+int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
+{
+    char *text = read_value("%s/sys/class/infiniband/%s/device/numa_node", root, hca), *end;
+    long node = strtol(text, &end, 10);
+    bool known = end != text && node >= 0 && node < NUMA_NODES_MAX;
+
+    free(text);
+    CPU_ZERO(cpus);
+    if (!known)
+        return UNKNOWN;
+    text = read_value("%s/sys/devices/system/node/node%ld/cpulist", root, node);
+    parse_cpus(text, cpus);
+    free(text);
+    return (int)node;
+}
+
+void hca_move_near(const char *hca)
+{
+    unsigned long nodes[NUMA_NODES_MAX / LONG_BITS] = {0};
+    cpu_set_t near, allowed;
+    int node = hca_numa_node("", hca, &near);
+
+    if (node == UNKNOWN)
+        return;
+    /* A scheduler or container may forbid either step, and the test is still worth running. */
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        CPU_AND(&near, &near, &allowed);
+    if (CPU_COUNT(&near) > 0)
+        sched_setaffinity(0, sizeof near, &near);
+    nodes[node / LONG_BITS] = 1UL << (node % LONG_BITS);
+    syscall(SYS_set_mempolicy, MPOL_PREFERRED, nodes, NUMA_NODES_MAX + 1UL);
+}

@@ -1,0 +1,164 @@
+#include "agent/rdma/task.h"
+
+#include <stdlib.h>
+
+#include "agent/rdma/path.h"
+#include "agent/rdma/pattern.h"
+#include "agent/rdma/sysfs.h"
+
+enum {
+    SLOWEST_BYTES_PER_MS = 32 << 10, /* at which a buffer is registered, filled or checked */
+    RUN_SLACK_MS = 500,              /* lets a transfer report its own stall */
+};
+
+static enum symptom probe(struct task *task, struct job *job, struct error *err)
+{
+    const struct verbs *verbs;
+    struct endpoint *endpoint = NULL;
+    enum symptom symptom;
+
+    (void)job;
+    if (task->load(&verbs, err) < 0)
+        return SYMPTOM_SETUP;
+    symptom = endpoint_open(verbs, &task->spec, &endpoint, err);
+    endpoint_destroy(endpoint);
+    return symptom;
+}
+
+static enum symptom open_rail(struct task *task, struct job *job, struct error *err)
+{
+    const struct verbs *verbs;
+    enum symptom symptom;
+
+    (void)job;
+    if (task->load(&verbs, err) < 0)
+        return SYMPTOM_SETUP;
+    symptom = endpoint_open(verbs, &task->spec, &task->endpoint, err);
+    if (symptom == SYMPTOM_NONE && path_offer(task->endpoint, &task->outcome.endpoint, err) < 0)
+        return SYMPTOM_SETUP;
+    return symptom;
+}
+
+static enum symptom connect_rail(struct task *task, struct job *job, struct error *err)
+{
+    (void)job;
+    if (path_connect(task->endpoint, &task->order.peer, task->plan.stall_ms, err) < 0)
+        return SYMPTOM_CONNECT;
+    return SYMPTOM_NONE;
+}
+
+static enum symptom fill(struct task *task, struct job *job, struct error *err)
+{
+    struct endpoint *endpoint = task->endpoint;
+
+    (void)job, (void)err;
+    pattern_fill(endpoint->memory.bytes, endpoint->memory.size, task->order.pattern);
+    endpoint->pattern = task->order.pattern;
+    return SYMPTOM_NONE;
+}
+
+static enum symptom run(struct task *task, struct job *job, struct error *err)
+{
+    struct transfer_result result;
+    enum symptom symptom = transfer_run(task->endpoint, &task->plan, job, &result, err);
+
+    if (symptom == SYMPTOM_NONE) {
+        task->outcome.gbps = result.gbps;
+        task->outcome.bytes = result.bytes;
+    }
+    return symptom;
+}
+
+static enum symptom check(struct task *task, struct job *job, struct error *err)
+{
+    (void)job;
+    if (pattern_check(task->endpoint->memory.bytes, (size_t)task->order.bytes, task->order.pattern,
+                      task->endpoint->pattern, err) < 0)
+        return SYMPTOM_CORRUPT;
+    return SYMPTOM_NONE;
+}
+
+static enum symptom close_rail(struct task *task, struct job *job, struct error *err)
+{
+    (void)job, (void)err;
+    endpoint_destroy(task->endpoint);
+    task->endpoint = NULL;
+    return SYMPTOM_NONE;
+}
+
+static enum symptom (*const steps[MESSAGE_KIND_COUNT])(struct task *, struct job *,
+                                                       struct error *) = {
+    [MESSAGE_RDMA_PROBE] = probe,
+    [MESSAGE_RDMA_OPEN] = open_rail,
+    [MESSAGE_RDMA_CONNECT] = connect_rail,
+    [MESSAGE_RDMA_FILL] = fill,
+    [MESSAGE_RDMA_RUN] = run,
+    [MESSAGE_RDMA_CHECK] = check,
+    [MESSAGE_RDMA_CLOSE] = close_rail,
+};
+
+static void carry_out(void *data, struct job *job)
+{
+    struct task *task = data;
+    struct error err;
+
+    hca_move_near(task->spec.hca);
+    task->outcome.symptom = steps[task->kind](task, job, &err);
+    if (task->outcome.symptom != SYMPTOM_NONE)
+        task->outcome.detail = xstrdup(err.text);
+}
+
+static void discard(void *task)
+{
+    task_destroy(task);
+}
+
+static int patience_ms(const struct task *task)
+{
+    int buffer_ms = (int)(task->spec.share.buffer_bytes / SLOWEST_BYTES_PER_MS);
+
+    switch (task->kind) {
+    case MESSAGE_RDMA_CONNECT:
+        return task->plan.stall_ms;
+    case MESSAGE_RDMA_RUN:
+        return task->plan.stall_ms + RUN_SLACK_MS;
+    case MESSAGE_RDMA_CLOSE:
+        return RDMA_CLOSE_MS + buffer_ms;
+    default:
+        return RDMA_SETUP_MS + buffer_ms;
+    }
+}
+
+struct job_spec task_job(struct task *task)
+{
+    return (struct job_spec){
+        .run = carry_out, .discard = discard, .data = task, .patience_ms = patience_ms(task)};
+}
+
+struct task *task_create(enum message_kind kind, const struct endpoint_spec *spec,
+                         const struct rdma_step_rail *order)
+{
+    struct task *task = xcalloc(1, sizeof *task);
+
+    task->kind = kind;
+    task->spec = *spec;
+    schema_init(&rdma_outcome_schema, &task->outcome);
+    if (order) {
+        struct rdma_endpoint *peer = &task->order.peer;
+
+        task->order = *order;
+        peer->gid = xstrdup(order->peer.gid);
+        peer->qps = xcalloc(peer->qp_count + 1, sizeof *peer->qps);
+        for (size_t i = 0; i < peer->qp_count; i++)
+            peer->qps[i] = order->peer.qps[i];
+    }
+    return task;
+}
+
+void task_destroy(struct task *task)
+{
+    endpoint_destroy(task->endpoint);
+    schema_free(&rdma_step_rail_schema, &task->order);
+    schema_free(&rdma_outcome_schema, &task->outcome);
+    free(task);
+}

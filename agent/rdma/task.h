@@ -1,0 +1,27 @@
+/* One request's work on one rail. A task owns all it uses, since its thread may be given up. */
+#pragma once
+
+#include "agent/rdma/transfer.h"
+#include "protocol/message.h"
+
+typedef int verbs_load_fn(const struct verbs **out, struct error *err);
+
+struct task {
+    enum message_kind kind;
+    struct endpoint_spec spec;
+    verbs_load_fn *load;         /* probe, open */
+    struct rdma_step_rail order; /* connect, fill, check */
+    struct transfer_plan plan;   /* run, and stall_ms for connect */
+    struct endpoint *endpoint;   /* made by open, and gone after close */
+    struct rdma_outcome outcome;
+};
+
+/* `order` is copied, and may be NULL. */
+struct task *task_create(enum message_kind kind, const struct endpoint_spec *spec,
+                         const struct rdma_step_rail *order);
+
+/* The job that carries the task out. */
+struct job_spec task_job(struct task *task);
+
+/* Destroys the endpoint too, if the task still has it. */
+void task_destroy(struct task *task);

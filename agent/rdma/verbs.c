@@ -1,0 +1,86 @@
+#include "agent/rdma/verbs.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/alloc.h"
+
+#define LIBRARY "libibverbs.so.1"
+#define SYMBOL_ROW(name, version) {"ibv_" #name, "IBVERBS_" version, offsetof(struct verbs, name)},
+
+struct symbol {
+    const char *name;
+    const char *version;
+    size_t offset;
+};
+
+static const struct symbol required[] = {VERBS_FUNCTIONS(SYMBOL_ROW)};
+static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8")};
+
+static struct verbs loaded;
+static struct error load_error;
+static int load_status;
+
+/* Plain dlsym may give the 1.0 functions, whose structs differ. */
+static void *bind_symbol(void *library, const struct symbol *symbol)
+{
+    void *address = dlvsym(library, symbol->name, symbol->version);
+
+    memcpy((char *)&loaded + symbol->offset, &address, sizeof address);
+    return address;
+}
+
+static int load(struct error *err)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+
+    if (!library)
+        return error_set(err, "libibverbs cannot be loaded (%s); install rdma-core or OFED",
+                         dlerror());
+    for (size_t i = 0; i < COUNT_OF(required); i++)
+        if (!bind_symbol(library, &required[i]))
+            return error_set(err, LIBRARY " lacks %s of %s; reinstall rdma-core or OFED",
+                             required[i].name, required[i].version);
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        bind_symbol(library, &optional[i]);
+    return 0;
+}
+
+static void load_once(void)
+{
+    load_status = load(&load_error);
+}
+
+int verbs_load(const struct verbs **out, struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, load_once);
+    if (load_status < 0)
+        *err = load_error;
+    else
+        *out = &loaded;
+    return load_status;
+}
+
+int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int port,
+                     struct ibv_port_attr *out)
+{
+    struct verbs_context *extended = verbs_get_ctx_op(context, query_port);
+    int status;
+
+    memset(out, 0, sizeof *out);
+    if (extended)
+        status = extended->query_port(context, (uint8_t)port, out, sizeof *out);
+    else
+        status = verbs->query_port(context, (uint8_t)port, (struct _compat_ibv_port_attr *)out);
+    return status ? verbs_errno(status) : 0;
+}
+
+int verbs_errno(int status)
+{
+    return status == -1 && errno ? errno : abs(status);
+}

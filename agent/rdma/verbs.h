@@ -1,0 +1,52 @@
+/*
+ * libibverbs, loaded at run time, so that a node without it gets a finding and not a loader error.
+ * The data path (ibv_post_send, ibv_poll_cq, ibv_req_notify_cq) is inline and needs no symbol.
+ */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "protocol/error.h"
+
+/* Each function, with the version of its symbol that <infiniband/verbs.h> describes. */
+#define VERBS_FUNCTIONS(X)                                                                         \
+    X(get_device_list, "1.1")                                                                      \
+    X(free_device_list, "1.1")                                                                     \
+    X(get_device_name, "1.1")                                                                      \
+    X(open_device, "1.1")                                                                          \
+    X(close_device, "1.1")                                                                         \
+    X(query_device, "1.1")                                                                         \
+    X(query_port, "1.1")                                                                           \
+    X(query_gid, "1.1")                                                                            \
+    X(query_pkey, "1.1")                                                                           \
+    X(alloc_pd, "1.1")                                                                             \
+    X(dealloc_pd, "1.1")                                                                           \
+    X(reg_mr, "1.1")                                                                               \
+    X(dereg_mr, "1.1")                                                                             \
+    X(create_comp_channel, "1.0")                                                                  \
+    X(destroy_comp_channel, "1.0")                                                                 \
+    X(create_cq, "1.1")                                                                            \
+    X(destroy_cq, "1.1")                                                                           \
+    X(get_cq_event, "1.1")                                                                         \
+    X(ack_cq_events, "1.1")                                                                        \
+    X(create_qp, "1.1")                                                                            \
+    X(modify_qp, "1.1")                                                                            \
+    X(destroy_qp, "1.1")                                                                           \
+    X(wc_status_str, "1.1")
+
+#define VERBS_MEMBER(name, version) __typeof__(ibv_##name) *(name);
+
+struct verbs {
+    VERBS_FUNCTIONS(VERBS_MEMBER)
+    VERBS_MEMBER(reg_mr_iova2, "1.8") /* NULL in older libraries */
+};
+
+/* Loads the library once and for good. Any thread may call it. */
+int verbs_load(const struct verbs **out, struct error *err);
+
+/* What the macro ibv_query_port does. Returns 0 or an errno. */
+int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int port,
+                     struct ibv_port_attr *out);
+
+/* The errno behind a status that is not 0: providers return it, its negative, or -1 with errno. */
+int verbs_errno(int status);
