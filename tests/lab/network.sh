@@ -9,6 +9,10 @@
 
 readonly MANAGEMENT_NET=198.19.0
 readonly RAIL_MTU=4200
+# Deep enough to drop nothing, since Soft-RoCE recovers badly from loss.
+readonly QUEUE_PACKETS=10000
+# The opcode follows the IPv4 and UDP headers. These are the read responses and acknowledgements of RC.
+readonly ROCE_PORT=4791 ROCE_OPCODE_OFFSET=28 ROCE_RESPONSE_OPCODES=(0x0d 0x0e 0x0f 0x10 0x11 0x12)
 
 # rail_address NODE RAIL
 rail_address() {
@@ -63,7 +67,7 @@ network_port_links() {
 link add port$port type bridge
 link add tx$port mtu $RAIL_MTU type veth peer name rx$port mtu $RAIL_MTU
 tuntap add tap$port mode tap user $EUID
-link set tap$port mtu $RAIL_MTU txqueuelen 10000 master port$port up
+link set tap$port mtu $RAIL_MTU txqueuelen $QUEUE_PACKETS master port$port up
 link set tx$port master port$port up
 link set rx$port master rail$2 up
 link set port$port up
@@ -87,13 +91,32 @@ network_links() {
     done
 }
 
+# network_shaper DEVICE KBIT: prints the tc commands that limit what leaves a device.
+#
+# As in an HCA, responses take turns with all else. In one queue, a read request or an acknowledgement
+# would wait behind the data of the opposite transfer until it timed out, and the retries would swamp
+# the rail. RDMA needs order only among requests and among responses.
+network_shaper() {
+    local class opcode limits="ceil $2kbit burst 32k cburst 32k quantum 8192"
+    echo "qdisc replace dev $1 root handle 1: htb default 2"
+    echo "class add dev $1 parent 1: classid 1:1 htb rate $2kbit $limits"
+    for class in 2 3; do
+        echo "class add dev $1 parent 1:1 classid 1:$class htb rate $(($2 * 500))bit $limits"
+        echo "qdisc add dev $1 parent 1:$class pfifo limit $QUEUE_PACKETS"
+    done
+    for opcode in "${ROCE_RESPONSE_OPCODES[@]}"; do
+        echo "filter add dev $1 parent 1: protocol ip prio 1 u32 match ip protocol 17 0xff" \
+            "match ip dport $ROCE_PORT 0xffff match u8 $opcode 0xff at $ROCE_OPCODE_OFFSET flowid 1:3"
+    done
+}
+
 # network_queues NODE RAIL RATE: prints the tc commands that empty a port's queues and set its rate.
 network_queues() {
-    local device
+    local device RATE_KBIT
+    [[ $3 == off ]] || rate_parse "$3"
     for device in "tx$1.$2" "rx$1.$2"; do
-        echo "qdisc replace dev $device root pfifo limit 10000"
-        # Deep enough to drop nothing, since Soft-RoCE recovers badly from loss.
-        [[ $3 == off ]] || echo "qdisc replace dev $device root tbf rate $3 burst 64k limit 32m"
+        echo "qdisc replace dev $device root pfifo limit $QUEUE_PACKETS"
+        [[ $3 == off ]] || network_shaper "$device" "$RATE_KBIT"
     done
 }
 
@@ -117,7 +140,7 @@ network_create() {
     network_links | network_batch ip || die "could not wire the lab; the kernel needs tun, veth and bridge"
     for_each_port network_forwarding | network_batch bridge
     for_each_port network_queues "$RATE" | network_batch tc ||
-        die "could not shape the rails; the kernel needs sch_tbf, or start with --rate off"
+        die "could not shape the rails; the kernel needs sch_htb and cls_u32, or start with --rate off"
 }
 
 # network_neighbours NODE RAIL: prints the ip commands that give a guest its neighbours on a rail.
