@@ -33,6 +33,8 @@ PrintMotd no
 StrictModes no
 MaxStartups 100
 Subsystem sftp internal-sftp
+# With this check, UCX discards every datagram that Soft-RoCE delivers and never connects.
+SetEnv UCX_UD_VERBS_ETH_DGID_CHECK=n
 END
 }
 
