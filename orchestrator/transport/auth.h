@@ -1,0 +1,34 @@
+/* Offers a link's keys through libssh2: its key files, then those of ssh-agent. */
+#pragma once
+
+#include "transport/link.h"
+#include "transport/wire.h"
+
+enum auth_result {
+    AUTH_WAITING,
+    AUTH_ACCEPTED,
+    AUTH_REFUSED,
+};
+
+/* The owner zeroes it and sets the first three. */
+struct auth {
+    struct link *link;
+    LIBSSH2_SESSION *session;
+    struct wire *wire;
+
+    size_t next_file;
+    bool asked_ssh_agent, offering, out_of_keys;
+    LIBSSH2_AGENT *ssh_agent;
+    struct libssh2_agent_publickey *ssh_agent_key;
+    struct strings tried;
+    char *needs_ssh; /* why ssh may get further */
+};
+
+/* Call it again while it is waiting and the socket has news. */
+enum auth_result auth_step(struct auth *auth);
+
+/* After a refusal: ends the link, or hands it to the system's ssh if that has more to offer. */
+void auth_give_up(struct auth *auth);
+
+/* Before the session is freed. May be repeated. */
+void auth_free(struct auth *auth);

@@ -1,0 +1,189 @@
+#include "transport/child.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/alloc.h"
+
+enum {
+    INPUT,
+    OUTPUT,
+    LOG,
+    LIFELINE,
+    PIPE_COUNT
+};
+
+/*
+ * uv_spawn cannot ask for a signal at the parent's death, and that signal would miss a
+ * ProxyCommand. So a subshell waits for the end of a pipe that only we hold, and then kills the
+ * process group, which is new and holds nothing else.
+ */
+static const char watched[] = "{ read -r _ <&3; kill -s KILL 0; } >/dev/null 2>&1 & "
+                              "while case ${1%%=*} in *[!A-Z_]*) false;; esac; do "
+                              "export \"$1\"; shift; done; exec \"$@\" 3<&-";
+
+struct child {
+    uv_process_t process;
+    uv_pipe_t pipes[PIPE_COUNT];
+    uv_shutdown_t shutdown;
+    struct child_callbacks callbacks;
+    void *user;
+    int open_handles, open_outputs;
+    int status, signal_number;
+    bool exited, released;
+};
+
+struct pending_write {
+    uv_write_t request;
+    char bytes[];
+};
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    struct child *child = handle->data;
+
+    if (--child->open_handles == 0)
+        free(child);
+}
+
+static void close_handle(void *handle)
+{
+    if (!uv_is_closing(handle))
+        uv_close(handle, on_handle_closed);
+}
+
+static void report_if_over(struct child *child)
+{
+    if (child->exited && child->open_outputs == 0 && !child->released)
+        child->callbacks.on_exit(child->user, child->status, child->signal_number);
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    struct child *child = process->data;
+
+    child->exited = true;
+    child->status = (int)status;
+    child->signal_number = signal_number;
+    /* Ends whatever it left behind, which might hold the outputs open. */
+    close_handle(&child->pipes[LIFELINE]);
+    if (child->released)
+        close_handle(process);
+    report_if_over(child);
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)handle;
+    *buffer = uv_buf_init(xreallocarray(NULL, suggested, 1), (unsigned)suggested);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
+{
+    struct child *child = stream->data;
+
+    if (length < 0) {
+        uv_read_stop(stream);
+        child->open_outputs--;
+        report_if_over(child);
+    } else if (length > 0 && stream == (uv_stream_t *)&child->pipes[OUTPUT]) {
+        child->callbacks.on_output(child->user, buffer->base, (size_t)length);
+    } else if (length > 0) {
+        child->callbacks.on_log(child->user, buffer->base, (size_t)length);
+    }
+    free(buffer->base);
+}
+
+static int spawn(uv_loop_t *loop, struct child *child, const struct strings *command)
+{
+    uv_stdio_container_t stdio[PIPE_COUNT];
+    uv_process_options_t options = {.file = "/bin/sh",
+                                    .exit_cb = on_process_exit,
+                                    .flags = UV_PROCESS_DETACHED,
+                                    .stdio = stdio,
+                                    .stdio_count = PIPE_COUNT};
+    struct strings args = {0};
+    int status;
+
+    for (int i = 0; i < PIPE_COUNT; i++) {
+        uv_pipe_init(loop, &child->pipes[i], 0);
+        child->pipes[i].data = child;
+        stdio[i].flags =
+            UV_CREATE_PIPE | (i == OUTPUT || i == LOG ? UV_WRITABLE_PIPE : UV_READABLE_PIPE);
+        stdio[i].data.stream = (uv_stream_t *)&child->pipes[i];
+    }
+    strings_add(&args, "sh");
+    strings_add(&args, "-c");
+    strings_add(&args, watched);
+    strings_add(&args, "railcheck");
+    strings_add_all(&args, command);
+    strings_add(&args, NULL);
+    options.args = args.items;
+    status = uv_spawn(loop, &child->process, &options);
+    child->process.data = child;
+    strings_free(&args);
+    return status;
+}
+
+int child_start(uv_loop_t *loop, const struct strings *command,
+                const struct child_callbacks *callbacks, void *user, struct child **out,
+                struct error *err)
+{
+    struct child *child = xcalloc(1, sizeof *child);
+    int status = spawn(loop, child, command);
+
+    child->open_handles = PIPE_COUNT + 1;
+    if (status < 0) {
+        child->exited = true;
+        child_release(child);
+        return error_set(err, "%s", uv_strerror(status));
+    }
+    child->callbacks = *callbacks;
+    child->user = user;
+    child->open_outputs = 2;
+    uv_read_start((uv_stream_t *)&child->pipes[OUTPUT], on_allocate, on_read);
+    uv_read_start((uv_stream_t *)&child->pipes[LOG], on_allocate, on_read);
+    *out = child;
+    return 0;
+}
+
+static void on_written(uv_write_t *request, int status)
+{
+    (void)status; /* The child's exit will say more than a broken pipe. */
+    free(request);
+}
+
+void child_write(struct child *child, const char *bytes, size_t length)
+{
+    struct pending_write *pending = xcalloc(1, sizeof *pending + length);
+    uv_buf_t buffer = {.base = pending->bytes, .len = length};
+
+    memcpy(pending->bytes, bytes, length);
+    if (uv_write(&pending->request, (uv_stream_t *)&child->pipes[INPUT], &buffer, 1, on_written))
+        free(pending);
+}
+
+void child_end_input(struct child *child)
+{
+    uv_shutdown(&child->shutdown, (uv_stream_t *)&child->pipes[INPUT], NULL);
+}
+
+void child_signal(struct child *child, int signal_number)
+{
+    if (!child->exited)
+        uv_process_kill(&child->process, signal_number);
+}
+
+void child_release(struct child *child)
+{
+    if (!child)
+        return;
+    child->released = true;
+    if (child->exited)
+        close_handle(&child->process);
+    else
+        uv_kill(-child->process.pid, SIGKILL);
+    for (int i = 0; i < PIPE_COUNT; i++)
+        close_handle(&child->pipes[i]);
+}

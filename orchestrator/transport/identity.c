@@ -1,0 +1,146 @@
+#include "transport/identity.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/alloc.h"
+#include "protocol/file.h"
+#include "transport/key.h"
+#include "transport/link.h"
+
+enum {
+    KEY_FILE_LIMIT = 1 << 20
+};
+
+static const char is_rsa[] = "is an RSA key, which needs libssh2 1.11";
+static const char has_passphrase[] = "has a passphrase";
+static const char is_foreign[] = "is of a kind that libssh2 may not read";
+
+/* The cipher and the public key come first in OpenSSH's format, and are never encrypted. */
+static const char *examine_openssh_key(struct identity *identity, struct span body)
+{
+    static const char magic[] = "openssh-key-v1";
+    struct span cipher, skipped, key;
+
+    if (body.length < sizeof magic || memcmp(body.data, magic, sizeof magic) != 0)
+        return is_foreign;
+    body = (struct span){body.data + sizeof magic, body.length - sizeof magic};
+    if (!span_take_string(&body, &cipher) || !span_take_string(&body, &skipped) ||
+        !span_take_string(&body, &skipped) || body.length < 4)
+        return is_foreign;
+    body = (struct span){body.data + 4, body.length - 4};
+    if (!span_take_string(&body, &key))
+        return is_foreign;
+    buffer_add(&identity->public_key, key.data, key.length);
+    if (!key_type_is_usable(key_type(key)))
+        return span_is(key_type(key), "ssh-rsa") ? is_rsa : is_foreign;
+    return span_is(cipher, "none") ? NULL : has_passphrase;
+}
+
+static void wipe(struct buffer *secret)
+{
+    if (secret->data)
+        explicit_bzero(secret->data, secret->length);
+    buffer_free(secret);
+}
+
+static const char *examine(struct identity *identity, const char *text)
+{
+    static const char header[] = "-----BEGIN OPENSSH PRIVATE KEY-----";
+    const char *start = strstr(text, header), *obstacle = is_foreign;
+    struct buffer body = {0};
+
+    if (start) {
+        start += strlen(header);
+        if (base64_decode((struct span){start, strcspn(start, "-")}, &body))
+            obstacle = examine_openssh_key(identity, (struct span){body.data, body.length});
+        wipe(&body);
+        return obstacle;
+    }
+    if (strstr(text, "ENCRYPTED"))
+        return has_passphrase;
+    if (strstr(text, "BEGIN RSA PRIVATE KEY"))
+        return key_rsa_is_usable() ? NULL : is_rsa;
+    return strstr(text, "BEGIN EC PRIVATE KEY") ? NULL : is_foreign;
+}
+
+static void load(struct identity *identity)
+{
+    char *certificate = xasprintf("%s-cert.pub", identity->path);
+    struct buffer text = {0};
+    struct error err;
+
+    identity->exists = file_read(identity->path, KEY_FILE_LIMIT, &text, &err) == 0;
+    if (identity->exists) {
+        identity->needs_ssh = examine(identity, buffer_text(&text));
+        identity->usable = !identity->needs_ssh;
+        if (identity->usable && access(certificate, R_OK) == 0)
+            identity->needs_ssh = "has a certificate";
+    }
+    wipe(&text);
+    free(certificate);
+}
+
+const struct identity *identities_get(struct identities *identities, const struct link *link,
+                                      size_t index)
+{
+    const char *pattern = link->settings->identity_files.items[index];
+    char *expanded = settings_expand(link->settings, link->host, link->hostname, pattern);
+    struct identity *identity;
+
+    for (size_t i = 0; i < identities->count; i++) {
+        if (text_equal(identities->items[i]->path, expanded ? expanded : pattern)) {
+            free(expanded);
+            return identities->items[i];
+        }
+    }
+    identity = xcalloc(1, sizeof *identity);
+    identity->path = expanded ? expanded : xstrdup(pattern);
+    if (expanded)
+        load(identity);
+    else
+        identity->needs_ssh = "has a name that only ssh can expand";
+    *APPEND(identities->items, identities->count) = identity;
+    return identity;
+}
+
+char *identity_agent_path(const struct link *link)
+{
+    const char *path = link->settings->identity_agent;
+
+    if (!path || text_equal(path, "SSH_AUTH_SOCK"))
+        path = getenv("SSH_AUTH_SOCK");
+    else if (path[0] == '$' && path[1] != '{')
+        path = getenv(path + 1);
+    else if (text_equal(path, "none"))
+        return NULL;
+    else
+        return settings_expand(link->settings, link->host, link->hostname, path);
+    return path && *path ? xstrdup(path) : NULL;
+}
+
+bool identities_need_ssh(struct identities *identities, const struct link *link)
+{
+    char *agent_path = identity_agent_path(link);
+    bool usable = agent_path != NULL, needs_ssh = false;
+
+    free(agent_path);
+    for (size_t i = 0; i < link->settings->identity_files.count; i++) {
+        const struct identity *identity = identities_get(identities, link, i);
+
+        usable |= identity->usable;
+        needs_ssh |= identity->needs_ssh != NULL;
+    }
+    return needs_ssh && !usable;
+}
+
+void identities_free(struct identities *identities)
+{
+    for (size_t i = 0; i < identities->count; i++) {
+        buffer_free(&identities->items[i]->public_key);
+        free(identities->items[i]->path);
+        free(identities->items[i]);
+    }
+    free(identities->items);
+}

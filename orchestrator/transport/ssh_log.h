@@ -1,0 +1,32 @@
+/* Reads what the system's ssh says about a login: how far it got, and why it ended. */
+#pragma once
+
+#include "transport/link.h"
+
+enum ssh_stage {
+    SSH_STARTING,
+    SSH_CONNECTING,
+    SSH_CONNECTED,
+    SSH_GOT_BANNER,
+    SSH_AUTHENTICATING,
+    SSH_LOGGED_IN,
+};
+
+/* Zero it to start. */
+struct ssh_log {
+    enum ssh_stage stage;
+    struct buffer line;
+    struct buffer said; /* the last lines that were not for debugging */
+    struct strings keys;
+    char *stranger; /* what came in place of a banner */
+    bool got_status, got_signal;
+};
+
+/* Passes on to the link all but ssh's debugging lines. */
+void ssh_log_take(struct ssh_log *log, struct link *link, const char *bytes, size_t length);
+
+/* ssh has ended. Ends the link, unless the login is worth another try: then it returns true. */
+bool ssh_log_conclude(struct ssh_log *log, struct link *link, int status);
+
+/* Leaves it zeroed. */
+void ssh_log_free(struct ssh_log *log);

@@ -1,0 +1,31 @@
+/* The kinds of failure that a link can end in. Each has one piece of advice. */
+#pragma once
+
+enum trouble {
+    TROUBLE_BAD_TARGET,
+    TROUBLE_LOCAL,
+    TROUBLE_SSH_CONFIG,
+    TROUBLE_NAME,
+    TROUBLE_REFUSED,
+    TROUBLE_NO_ROUTE,
+    TROUBLE_SILENT,
+    TROUBLE_DROPPED,
+    TROUBLE_NOT_SSH,
+    TROUBLE_SLOW,
+    TROUBLE_JUMP,
+    TROUBLE_HOST_KEY_CHANGED,
+    TROUBLE_HOST_KEY_REVOKED,
+    TROUBLE_HOST_KEY_UNKNOWN,
+    TROUBLE_KEY_REFUSED,
+    TROUBLE_OTHER_USER,
+    TROUBLE_NEEDS_SSH,
+    TROUBLE_SSH,
+    TROUBLE_SHELL,
+    TROUBLE_NO_FOLDER,
+    TROUBLE_UPLOAD,
+    TROUBLE_CANNOT_RUN,
+    TROUBLE_AGENT_ENDED,
+    TROUBLE_LOST,
+};
+
+const char *trouble_advice(enum trouble trouble);

@@ -1,0 +1,64 @@
+#include "transport/watch.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "protocol/alloc.h"
+
+struct watch {
+    uv_poll_t poll;
+    int fd, events;
+    watch_fn *on_ready;
+    void *user;
+};
+
+struct watch *watch_create(uv_loop_t *loop, int fd)
+{
+    struct watch *watch = xcalloc(1, sizeof *watch);
+
+    if (uv_poll_init(loop, &watch->poll, fd) < 0) {
+        close(fd);
+        free(watch);
+        return NULL;
+    }
+    watch->poll.data = watch;
+    watch->fd = fd;
+    return watch;
+}
+
+int watch_fd(const struct watch *watch)
+{
+    return watch->fd;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    struct watch *watch = poll->data;
+
+    (void)events;
+    if (status < 0)
+        watch->events = 0; /* libuv stops watching after an error. */
+    watch->on_ready(watch->user);
+}
+
+void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user)
+{
+    watch->on_ready = on_ready;
+    watch->user = user;
+    if (events != watch->events)
+        uv_poll_start(&watch->poll, events, on_poll);
+    watch->events = events;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(handle->data);
+}
+
+void watch_close(struct watch *watch)
+{
+    if (!watch)
+        return;
+    uv_close((uv_handle_t *)&watch->poll, on_closed);
+    close(watch->fd);
+}

@@ -1,0 +1,19 @@
+/* A socket that the loop watches, and that can be closed at any moment. */
+#pragma once
+
+#include <uv.h>
+
+typedef void watch_fn(void *user);
+
+struct watch;
+
+/* Takes over `fd`. Where the loop will not have it, closes it and returns NULL. */
+struct watch *watch_create(uv_loop_t *loop, int fd);
+
+int watch_fd(const struct watch *watch);
+
+/* Calls `on_ready` while any of UV_READABLE and UV_WRITABLE in `events` holds, and on an error. */
+void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user);
+
+/* Closes the socket at once. Accepts NULL. */
+void watch_close(struct watch *watch);

@@ -1,0 +1,112 @@
+#include "transport/wire.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "protocol/clock.h"
+
+enum {
+    SSH_AGENT_WAIT_MS = 2000
+};
+
+static void note_end(struct wire *wire, int error_number)
+{
+    if (!wire->ended)
+        wire->error_number = error_number;
+    wire->ended = true;
+}
+
+void wire_flush(struct wire *wire)
+{
+    ssize_t sent;
+
+    if (wire->unsent.length == 0)
+        return;
+    sent = send(wire->fd, wire->unsent.data, wire->unsent.length, MSG_NOSIGNAL);
+    if (sent < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    /* After an error, reading finds the end, and first whatever came before it. */
+    if (sent < 0 || (size_t)sent == wire->unsent.length)
+        buffer_free(&wire->unsent);
+    else
+        buffer_consume(&wire->unsent, (size_t)sent);
+}
+
+/* libssh2 talks to ssh-agent through these callbacks too, and can only do so blocking. */
+static ssize_t receive_from_ssh_agent(struct wire *wire, int fd, void *bytes, size_t length)
+{
+    struct pollfd wanted = {.fd = fd, .events = POLLIN};
+    int64_t deadline_ms = clock_now_ms() + SSH_AGENT_WAIT_MS;
+    ssize_t got;
+    int ready;
+
+    do {
+        int64_t left_ms = deadline_ms - clock_now_ms();
+
+        ready = poll(&wanted, 1, left_ms > 0 ? (int)left_ms : 0);
+    } while (ready < 0 && errno == EINTR);
+    wire->ssh_agent_hangs |= ready == 0;
+    got = ready > 0 ? recv(fd, bytes, length, MSG_DONTWAIT) : -1;
+    return got > 0 ? got : -EPIPE;
+}
+
+static ssize_t on_send(int fd, const void *bytes, size_t length, int flags, void **abstract)
+{
+    struct wire *wire = *abstract;
+
+    (void)flags;
+    if (wire->cut)
+        return -EPIPE;
+    if (fd != wire->fd) {
+        ssize_t sent = send(fd, bytes, length, MSG_NOSIGNAL | MSG_DONTWAIT);
+
+        return sent > 0 ? sent : -EPIPE;
+    }
+    buffer_add(&wire->unsent, bytes, length);
+    return (ssize_t)length;
+}
+
+static ssize_t on_receive(int fd, void *bytes, size_t length, int flags, void **abstract)
+{
+    struct wire *wire = *abstract;
+    ssize_t got;
+
+    (void)flags;
+    if (wire->cut)
+        return -EPIPE;
+    if (fd != wire->fd)
+        return receive_from_ssh_agent(wire, fd, bytes, length);
+    if (wire->unread->length) {
+        got = (ssize_t)(length < wire->unread->length ? length : wire->unread->length);
+        memcpy(bytes, wire->unread->data, (size_t)got);
+        buffer_consume(wire->unread, (size_t)got);
+    } else {
+        got = recv(fd, bytes, length, 0);
+    }
+    if (got > 0) {
+        wire->moved += (size_t)got;
+        return got;
+    }
+    if (got == 0 || (errno != EAGAIN && errno != EINTR))
+        note_end(wire, got == 0 ? 0 : errno);
+    return -EAGAIN;
+}
+
+LIBSSH2_SESSION *wire_open_session(struct wire *wire)
+{
+    LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
+
+    if (!session)
+        return NULL;
+    libssh2_session_set_blocking(session, 0);
+#if LIBSSH2_VERSION_NUM >= 0x010b01
+    libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)on_send);
+    libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)on_receive);
+#else
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, __extension__(void *) on_send);
+    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, __extension__(void *) on_receive);
+#endif
+    return session;
+}
