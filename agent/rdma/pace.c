@@ -6,8 +6,8 @@ enum {
     BATCHES_MIN = 16, /* in a full window */
     BATCHES_PER_QP = 4,
     PACKETS_MIN = 2,
-    /* A busy host delays completions too. Shrinking at each delay would make it a slow rail. */
-    SHRINK_AT_HORIZONS = 4,
+    /* Not sooner, as a busy host delays completions too; not later, or requests are resent. */
+    SHRINK_AT_HORIZONS = 2,
 };
 
 static void set_window(struct pace *pace, int64_t bytes)

@@ -1,0 +1,47 @@
+/*
+ * A stand-in for libibverbs, for what Soft-RoCE cannot show: native InfiniBand, device limits,
+ * error completions and drivers that hang. Requests are copied within this process, at once.
+ */
+#pragma once
+
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "agent/rdma/verbs.h"
+
+enum {
+    STANDIN_HCAS = 4,
+    STANDIN_PKEYS = 4
+};
+
+struct standin_hca {
+    struct ibv_device device; /* named "standin0"... */
+    struct ibv_device_attr limits;
+    struct ibv_port_attr port;
+    union ibv_gid gid;
+    uint16_t pkeys[STANDIN_PKEYS];
+
+    /* Faults. */
+    int create_qp_errno;
+    size_t lockable_bytes;
+    bool refuses_relaxed_ordering;
+    bool silent; /* requests never complete */
+    bool loses_data;
+    enum ibv_wc_status status;
+    sem_t *post_waits_for;
+
+    /* What it was asked. */
+    struct ibv_qp_attr init, rtr, rts;
+    unsigned access;
+    uint32_t longest_request;
+    unsigned qps_used;
+};
+
+extern struct standin_hca standin_hcas[STANDIN_HCAS];
+extern atomic_int standin_objects; /* made and not yet destroyed */
+
+/* Makes every HCA a healthy InfiniBand one. */
+void standin_reset(void);
+
+int standin_load(const struct verbs **out, struct error *err);
