@@ -27,12 +27,14 @@ static const struct field port_fields[] = {
     FIELD(struct port_facts, subnet),
     FIELD(struct port_facts, netdevs),
     FIELD(struct port_facts, front_end),
+    FIELD(struct port_facts, unused),
 };
 const struct schema port_facts_schema = SCHEMA(struct port_facts, port_fields);
 
 static const struct field hca_fields[] = {
     NAME_FIELD(struct hca_facts, name),
     FIELD(struct hca_facts, node_guid),
+    FIELD(struct hca_facts, system_guid),
     FIELD(struct hca_facts, firmware),
     FIELD(struct hca_facts, board),
     FIELD(struct hca_facts, driver),
@@ -87,6 +89,7 @@ static const struct field node_fields[] = {
     FIELD(struct node_facts, boot_id),
     FIELD(struct node_facts, kernel),
     FIELD(struct node_facts, ofed),
+    FIELD(struct node_facts, lockdown),
     FIELD(struct node_facts, product),
     FIELD(struct node_facts, memlock_bytes),
     LIST_FIELD(struct node_facts, hcas, hca_count, hca_facts_schema),

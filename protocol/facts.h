@@ -61,11 +61,13 @@ struct port_facts {
     char *subnet; /* of `gid_index`: "198.18.1.0/24", or InfiniBand's "fe80::/64" */
     struct strings netdevs;
     bool front_end; /* one of its interfaces carries the default route */
+    bool unused; /* a multi-plane card lists it, but it has no interface and never carries data */
 };
 
 struct hca_facts {
     char *name;
     char *node_guid;
+    char *system_guid; /* shared by the functions of one card */
     char *firmware;
     char *board;
     char *driver;
@@ -120,6 +122,7 @@ struct node_facts {
     char *boot_id;
     char *kernel;
     char *ofed;
+    bool lockdown;          /* the kernel keeps even root from the registers of cards */
     char *product;          /* the machine's model */
     int64_t memlock_bytes;  /* the hard limit; INT64_MAX where there is none */
     struct hca_facts *hcas; /* in natural order */

@@ -1,6 +1,7 @@
 #include "agent/discover/discover.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "agent/discover/steps.h"
 
@@ -11,6 +12,16 @@ static bool is_running_system(const char *sysfs)
 
     free(real);
     return running;
+}
+
+/* The file lists the modes, with the one in force in brackets. */
+static bool read_lockdown(struct folder root)
+{
+    char *modes = sysfs_text(root, "kernel/security/lockdown");
+    bool lockdown = modes && strchr(modes, '[') && !strstr(modes, "[none]");
+
+    free(modes);
+    return lockdown;
 }
 
 void discover_node(const char *sysfs, struct node_facts *out)
@@ -35,11 +46,13 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     out->ofed = xstrdup(host->ofed);
     out->memlock_bytes = host->memlock_bytes;
     out->product = sysfs_text(discovery.root, "class/dmi/id/product_name");
+    out->lockdown = read_lockdown(discovery.root);
 
     netdevs_read(&discovery);
     hcas_read(&discovery);
     management_mark(&discovery);
     netdevs_attach(&discovery);
+    unused_ports_mark(&discovery);
     front_end_mark(&discovery);
     pci_scan(&discovery);
     affinity_assign(&discovery);

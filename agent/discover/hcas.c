@@ -112,6 +112,7 @@ static void read_hca(const struct discovery *discovery, struct folder device, st
     hca->iwarp = text_equal(node_type, "RNIC");
     free(node_type);
     hca->node_guid = sysfs_text(device, "node_guid");
+    hca->system_guid = sysfs_text(device, "sys_image_guid");
     hca->firmware = sysfs_text(device, "fw_ver");
     hca->board = sysfs_text(device, "board_id");
     read_pci(discovery, device, hca);

@@ -28,7 +28,8 @@ static char *read_text(const char *path)
 
 char *host_ofed_release(const char *script)
 {
-    static const char pattern[] = "(MLNX_OFED_LINUX|OFED|OFED-internal)-[0-9][-.0-9A-Za-z]*";
+    static const char pattern[] =
+        "(MLNX_OFED_LINUX|OFED|OFED-internal|mlnx-en)-[0-9][-.0-9A-Za-z]*";
     char *release = NULL;
     regmatch_t match;
     regex_t regex;

@@ -1,4 +1,4 @@
-/* RDMA devices that look like any other but manage switches, and carry no data. */
+/* RDMA devices and ports that look like any other, but carry no data. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,4 +96,25 @@ void management_mark(struct discovery *discovery)
         node->hcas[i].management = is_smi_device(node, &with_verbs, &node->hcas[i]) ||
                                    manages_nvswitches(discovery, &node->hcas[i]);
     strings_free(&with_verbs);
+}
+
+static bool is_multi_plane(const struct hca_facts *hca)
+{
+    for (size_t i = 0; hca->port_count > 2 && i < hca->port_count; i++)
+        if (hca->ports[i].link_layer == LINK_ETHERNET && hca->ports[i].netdevs.count > 0)
+            return true;
+    return false;
+}
+
+/* A plane that loses its link keeps its interface. */
+void unused_ports_mark(struct discovery *discovery)
+{
+    for (size_t i = 0; i < discovery->node->hca_count; i++) {
+        struct hca_facts *hca = &discovery->node->hcas[i];
+        bool multi_plane = is_multi_plane(hca);
+
+        for (size_t p = 0; multi_plane && p < hca->port_count; p++)
+            hca->ports[p].unused =
+                hca->ports[p].state == PORT_DOWN && hca->ports[p].netdevs.count == 0;
+    }
 }

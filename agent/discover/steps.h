@@ -29,6 +29,9 @@ void management_mark(struct discovery *discovery);
 /* Gives each interface its HCA and port, and each port its interfaces. */
 void netdevs_attach(struct discovery *discovery);
 
+/* Marks the ports of multi-plane cards that are not meant to come up. */
+void unused_ports_mark(struct discovery *discovery);
+
 /* Marks the interface of the best default route, and the ports under it. */
 void front_end_mark(struct discovery *discovery);
 
