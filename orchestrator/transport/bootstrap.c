@@ -76,11 +76,19 @@ static bool asks_for_other_user(struct bootstrap *bootstrap)
            end > 0;
 }
 
+void bootstrap_log(struct link *link, const char *bytes, size_t length)
+{
+    size_t room = LOG_LIMIT - link->bootstrap.logged;
+    size_t shown = length < room ? length : room;
+
+    link->bootstrap.logged += shown;
+    if (shown && link->state == LINK_LOGGING_IN)
+        link->callbacks.on_log(link->user, bytes, shown);
+}
+
 void bootstrap_take_noise(struct link *link, const char *bytes, size_t length)
 {
     struct bootstrap *bootstrap = &link->bootstrap;
-    size_t room = LOG_LIMIT - bootstrap->logged;
-    size_t shown = length < room ? length : room;
 
     if (link->state != LINK_LOGGING_IN)
         return;
@@ -88,9 +96,7 @@ void bootstrap_take_noise(struct link *link, const char *bytes, size_t length)
         buffer_consume(&bootstrap->noise, bootstrap->noise.length - NOISE_KEPT);
     for (size_t i = 0; i < length; i++)
         buffer_add(&bootstrap->noise, bytes[i] && !strchr("\r\n", bytes[i]) ? bytes + i : " ", 1);
-    bootstrap->logged += shown;
-    if (shown)
-        link->callbacks.on_log(link->user, bytes, shown);
+    bootstrap_log(link, bytes, length);
     if (asks_for_other_user(bootstrap))
         link_fail(link, TROUBLE_OTHER_USER, "the node asks for the user \"%s\" rather than \"%s\"",
                   bootstrap->wanted_user, link->settings->user);

@@ -29,6 +29,9 @@ struct bootstrap {
 size_t bootstrap_take_output(struct link *link, const char *bytes, size_t length);
 void bootstrap_take_noise(struct link *link, const char *bytes, size_t length);
 
+/* Logs words that are not the node's, within the same bound as its noise. */
+void bootstrap_log(struct link *link, const char *bytes, size_t length);
+
 /* Logs a last line that had no newline. */
 void bootstrap_flush(struct link *link);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "protocol/alloc.h"
+#include "transport/algorithms.h"
 #include "transport/auth.h"
 #include "transport/dial.h"
 #include "transport/host_key.h"
@@ -150,7 +151,7 @@ static void take_exit(struct session *session)
     libssh2_channel_get_exit_signal(session->channel, &signal_name, NULL, NULL, NULL, NULL, NULL);
     bootstrap_take_exit(session->link, libssh2_channel_get_exit_status(session->channel),
                         signal_name);
-    free(signal_name);
+    libssh2_free(session->ssh, signal_name);
 }
 
 static bool stream(struct session *session)
@@ -207,27 +208,11 @@ static void advance(void *user)
                   UV_READABLE | (busy || wire->unsent.length ? UV_WRITABLE : 0), advance, session);
 }
 
-/* Keeps to the algorithms that ssh would allow. Fails where libssh2 has none of them. */
 static bool choose_algorithms(struct session *session)
 {
-    const struct settings *settings = session->link->settings;
     char *host_keys = host_key_algorithms(&session->host_key);
-    /* libssh2 1.11.0 learns which RSA signatures a server takes only if this is in the list. */
-    char *exchanges =
-        settings->key_exchanges ? xasprintf("%s,ext-info-c", settings->key_exchanges) : NULL;
-    const char *const lists[] = {
-        [LIBSSH2_METHOD_KEX] = exchanges,
-        [LIBSSH2_METHOD_HOSTKEY] = host_keys,
-        [LIBSSH2_METHOD_CRYPT_CS] = settings->ciphers,
-        [LIBSSH2_METHOD_CRYPT_SC] = settings->ciphers,
-        [LIBSSH2_METHOD_MAC_CS] = settings->macs,
-        [LIBSSH2_METHOD_MAC_SC] = settings->macs,
-    };
-    bool chosen = true;
+    bool chosen = algorithms_choose(session->ssh, session->link->settings, host_keys);
 
-    for (int i = 0; chosen && i < (int)COUNT_OF(lists); i++)
-        chosen = !lists[i] || libssh2_session_method_pref(session->ssh, i, lists[i]) == 0;
-    free(exchanges);
     free(host_keys);
     return chosen;
 }
@@ -289,7 +274,7 @@ static void on_closed(uv_handle_t *handle)
     if (session->ssh)
         libssh2_session_free(session->ssh);
     host_key_check_free(&session->host_key);
-    buffer_free(&session->wire.unsent);
+    wire_free(&session->wire);
     buffer_free(&session->input);
     free(session);
 }

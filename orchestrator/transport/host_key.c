@@ -141,7 +141,7 @@ static void remember(struct link *link, const char *path, const char *name, stru
                         key, &err) < 0) {
         char *warning = xasprintf("cannot save the new host key: %s\n", err.text);
 
-        link_take_log(link, warning, strlen(warning));
+        bootstrap_log(link, warning, strlen(warning));
         free(warning);
     }
 }

@@ -40,8 +40,10 @@ int settings_check_target(const char *host, const char *user, int port, struct e
     return 0;
 }
 
-static bool is_on(const char *value)
+static bool is_on(const char *key, const char *value)
 {
+    if (text_equal(key, "proxycommand")) /* `false` is a command too. */
+        return !text_equal(value, "none");
     return !text_equal(value, "no") && !text_equal(value, "false") && !text_equal(value, "none");
 }
 
@@ -88,7 +90,7 @@ static void take_setting(struct settings *s, const char *key, const char *value)
         if (!text_equal(key, fields[i].key))
             continue;
         if (fields[i].flag)
-            *fields[i].flag = is_on(value);
+            *fields[i].flag = is_on(key, value);
         else if (!*fields[i].text)
             *fields[i].text = xstrdup(value);
     }
@@ -108,7 +110,7 @@ static void take_line(struct settings *s, const char *key, const char *value)
     else if (text_equal(key, "globalknownhostsfile"))
         add_paths(&s->global_hosts_files, value);
     for (size_t i = 0; i < COUNT_OF(ssh_only); i++)
-        if (strcasecmp(key, ssh_only[i]) == 0 && is_on(value))
+        if (strcasecmp(key, ssh_only[i]) == 0 && is_on(key, value))
             s->needs_ssh = ssh_only[i];
 }
 

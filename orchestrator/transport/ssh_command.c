@@ -68,13 +68,13 @@ void ssh_command_for_settings(const struct link *link, struct strings *command)
     add_target(command, link);
 }
 
-/* Quotes for ssh's % tokens, and then for the shell. */
+/* Quotes for ssh's % tokens, and then for the shell. ssh would misread a backslash. */
 static void add_quoted(struct buffer *line, const char *word)
 {
     buffer_printf(line, " '");
     for (; *word; word++) {
         if (*word == '\'')
-            buffer_printf(line, "'\\''");
+            buffer_printf(line, "'\"'\"'");
         else
             buffer_add(line, *word == '%' ? "%%" : word, *word == '%' ? 2 : 1);
     }

@@ -88,11 +88,13 @@ static bool is_chatter(const char *line)
            text_starts_with(line, "Bytes per second: sent ");
 }
 
-/* ssh's own line may follow one that the node has not ended. */
+/* ssh's own lines end in CR LF, and may follow one that the node has not ended. */
 static void take_line(struct ssh_log *log, struct link *link)
 {
     struct buffer *line = &log->line;
-    char *debug = memmem(line->data, line->length, DEBUG_PREFIX, strlen(DEBUG_PREFIX));
+    char *debug = memmem(line->data, line->length, "\r\n", 2)
+                      ? memmem(line->data, line->length, DEBUG_PREFIX, strlen(DEBUG_PREFIX))
+                      : NULL;
     size_t shown = debug ? (size_t)(debug - line->data) : is_chatter(line->data) ? 0 : line->length;
 
     if (debug) {
@@ -103,7 +105,10 @@ static void take_line(struct ssh_log *log, struct link *link)
         buffer_add(&log->said, line->data, shown);
     if (log->said.length > SAID_LIMIT)
         buffer_consume(&log->said, log->said.length - SAID_LIMIT);
-    link_take_log(link, line->data, shown);
+    if (log->stage < SSH_LOGGED_IN && link->state == LINK_LOGGING_IN)
+        bootstrap_log(link, line->data, shown);
+    else
+        link_take_log(link, line->data, shown);
     buffer_consume(line, line->length);
 }
 

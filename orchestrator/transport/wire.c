@@ -2,14 +2,61 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
+#include "protocol/alloc.h"
 #include "protocol/clock.h"
 
 enum {
     SSH_AGENT_WAIT_MS = 2000
 };
+
+struct block {
+    LIST_ENTRY(block) entry;
+    max_align_t bytes[];
+};
+
+static struct block *take_block(void *bytes)
+{
+    struct block *block;
+
+    if (!bytes)
+        return NULL;
+    block = (struct block *)((char *)bytes - offsetof(struct block, bytes));
+    LIST_REMOVE(block, entry);
+    return block;
+}
+
+static void *on_reallocate(void *bytes, size_t size, void **abstract)
+{
+    struct wire *wire = *abstract;
+    struct block *block = xreallocarray(take_block(bytes), sizeof *block + size, 1);
+
+    LIST_INSERT_HEAD(&wire->blocks, block, entry);
+    return block->bytes;
+}
+
+static void *on_allocate(size_t size, void **abstract)
+{
+    return on_reallocate(NULL, size, abstract);
+}
+
+static void on_free(void *bytes, void **abstract)
+{
+    (void)abstract;
+    free(take_block(bytes));
+}
+
+void wire_free(struct wire *wire)
+{
+    for (struct block *block = LIST_FIRST(&wire->blocks), *next; block; block = next) {
+        next = LIST_NEXT(block, entry);
+        free(block);
+    }
+    buffer_free(&wire->unsent);
+}
 
 static void note_end(struct wire *wire, int error_number)
 {
@@ -94,19 +141,31 @@ static ssize_t on_receive(int fd, void *bytes, size_t length, int flags, void **
     return -EAGAIN;
 }
 
+static LIBSSH2_DISCONNECT_FUNC(on_disconnect)
+{
+    (void)session, (void)reason, (void)message, (void)message_len;
+    (void)language, (void)language_len;
+    note_end(*abstract, 0);
+}
+
+static void set_callback(LIBSSH2_SESSION *session, int kind, void (*callback)(void))
+{
+#if LIBSSH2_VERSION_NUM >= 0x010b01
+    libssh2_session_callback_set2(session, kind, callback);
+#else
+    libssh2_session_callback_set(session, kind, __extension__(void *) callback);
+#endif
+}
+
 LIBSSH2_SESSION *wire_open_session(struct wire *wire)
 {
-    LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
+    LIBSSH2_SESSION *session = libssh2_session_init_ex(on_allocate, on_free, on_reallocate, wire);
 
     if (!session)
         return NULL;
     libssh2_session_set_blocking(session, 0);
-#if LIBSSH2_VERSION_NUM >= 0x010b01
-    libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_SEND, (libssh2_cb_generic *)on_send);
-    libssh2_session_callback_set2(session, LIBSSH2_CALLBACK_RECV, (libssh2_cb_generic *)on_receive);
-#else
-    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_SEND, __extension__(void *) on_send);
-    libssh2_session_callback_set(session, LIBSSH2_CALLBACK_RECV, __extension__(void *) on_receive);
-#endif
+    set_callback(session, LIBSSH2_CALLBACK_SEND, (void (*)(void))on_send);
+    set_callback(session, LIBSSH2_CALLBACK_RECV, (void (*)(void))on_receive);
+    set_callback(session, LIBSSH2_CALLBACK_DISCONNECT, (void (*)(void))on_disconnect);
     return session;
 }
