@@ -110,19 +110,22 @@ static char *proxy_option(const struct transport *transport, const char *hop, co
 /* With -J, a jump host would get neither BatchMode, nor the keys, nor the host-key policy. */
 static void add_jump(struct strings *command, const struct transport *transport, const char *jump)
 {
-    char *hops = xstrdup(jump), *rest = hops, *option = NULL;
+    char *hops, *option = NULL;
+    int count = 1;
 
-    for (int count = 1; rest; count++) {
+    for (const char *at = jump; *at; at++)
+        count += *at == ',';
+    /* Only ssh can fill in tokens, and the quoting multiplies with each hop. */
+    if (strchr(jump, '%') || count > JUMP_HOP_LIMIT) {
+        strings_addf(command, "-J%s", jump);
+        return;
+    }
+    hops = xstrdup(jump);
+    for (char *rest = hops; rest;) {
         char *next = proxy_option(transport, strsep(&rest, ","), option);
 
         free(option);
         option = next;
-        /* The quoting multiplies with each hop, so a longer chain is left to ssh. */
-        if (rest && count == JUMP_HOP_LIMIT) {
-            free(option);
-            option = xasprintf("-J%s", jump);
-            break;
-        }
     }
     strings_add(command, option);
     free(option);

@@ -40,18 +40,21 @@ struct link_target {
 
 /* Why a link ended, other than by link_close or link_abort. */
 struct link_failure {
-    const char *cause;  /* "connection refused on port 22" */
+    const char *cause;  /* "connection refused on port 22"; safe to print */
     const char *advice; /* what to try next */
 };
 
-/* No callback is made from within a link_ or transport_ call. A callback may make any link_ call.
+/*
+ * No callback is made from within a link_ or transport_ call. A callback may make any link_ call,
+ * but on_closed none on its own link. What a callback is given lives only until it returns.
+ * SIGPIPE must be ignored.
  */
 struct link_callbacks {
-    /* The agent has greeted. `address` is where the node was reached. */
+    /* The agent has greeted. `address` is numeric, or behind a proxy the node's name. */
     void (*on_ready)(void *user, const char *address);
     /* The agent's standard output after its greeting. */
     void (*on_output)(void *user, const char *bytes, size_t length);
-    /* Its standard error, and whatever the login printed before the greeting. */
+    /* Its standard error, and whatever the login printed before the greeting (to 16 KiB). */
     void (*on_log)(void *user, const char *bytes, size_t length);
     /* Exactly once, and last; the link is then gone. `failure` is NULL after close or abort. */
     void (*on_closed)(void *user, const struct link_failure *failure);
