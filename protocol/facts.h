@@ -113,6 +113,7 @@ struct bare_card_facts {
     char *pci;
     int pci_device;
     char *driver;
+    bool virtual_function; /* in a guest */
     bool flash_recovery;
     bool bonded; /* the second function of a RoCE LAG, which rightly has none */
 };

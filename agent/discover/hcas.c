@@ -5,10 +5,6 @@
 #include "agent/discover/pci.h"
 #include "agent/discover/steps.h"
 
-/* NVIDIA's, from ConnectX-3 to BlueField. A guest sees no `physfn`, so only the ID tells. */
-static const int virtual_function_ids[] = {0x1004, 0x1012, 0x1014, 0x1016, 0x1018,
-                                           0x101a, 0x101c, 0x101e, 0xa2d3};
-
 /* The word of a file such as "4: ACTIVE". */
 static char *read_word(struct folder folder, const char *path)
 {
@@ -62,14 +58,6 @@ static void read_ports(const struct discovery *discovery, struct folder device,
     strings_free(&names);
 }
 
-static bool has_virtual_function_id(const struct hca_facts *hca)
-{
-    for (size_t i = 0; i < COUNT_OF(virtual_function_ids); i++)
-        if (hca->pci_vendor == PCI_VENDOR_MELLANOX && hca->pci_device == virtual_function_ids[i])
-            return true;
-    return false;
-}
-
 /* A virtual function has no link of its own, and reports a width of 0 or 255. */
 static int read_width(struct folder function, const char *path)
 {
@@ -87,7 +75,8 @@ static void read_function(struct folder function, struct hca_facts *hca)
     hca->pcie_max_gts = sysfs_quantity(function, "max_link_speed");
     hca->pcie_width = read_width(function, "current_link_width");
     hca->pcie_max_width = read_width(function, "max_link_width");
-    hca->virtual_function = sysfs_exists(function, "physfn") || has_virtual_function_id(hca);
+    hca->virtual_function = sysfs_exists(function, "physfn") ||
+                            pci_is_virtual_function_id(hca->pci_vendor, hca->pci_device);
     hca->driver = sysfs_link_name(function, "driver");
     hca->driver_version = sysfs_text(function, "driver/module/version");
 }

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "protocol/facts.h"
+
 #define HEX "[0123456789abcdef]"
 
 bool pci_address_is_valid(const char *text)
@@ -25,4 +27,15 @@ const char *pci_cut_path(char *path)
         if (pci_address_is_valid(slash + 1))
             return slash + 1;
     return NULL;
+}
+
+bool pci_is_virtual_function_id(int vendor, int device)
+{
+    static const int ids[] = {0x1004, 0x1012, 0x1014, 0x1016, 0x1018,
+                              0x101a, 0x101c, 0x101e, 0xa2d3};
+
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        if (vendor == PCI_VENDOR_MELLANOX && device == ids[i])
+            return true;
+    return false;
 }

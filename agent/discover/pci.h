@@ -1,4 +1,4 @@
-/* PCI addresses, as sysfs writes them: "0000:0c:00.0". */
+/* PCI IDs, and addresses as sysfs writes them: "0000:0c:00.0". */
 #pragma once
 
 #include <stdbool.h>
@@ -11,3 +11,6 @@ bool pci_same_card(const char *a, const char *b);
 
 /* Cuts a path of sysfs after its last PCI address and returns that, or NULL if it has none. */
 const char *pci_cut_path(char *path);
+
+/* A guest sees no `physfn`, so there only the ID tells. NVIDIA's are known. */
+bool pci_is_virtual_function_id(int vendor, int device);

@@ -91,6 +91,7 @@ static void add_bare_card(const struct discovery *discovery, const struct functi
     card->pci = xstrdup(function->address);
     card->pci_device = function->device;
     card->driver = sysfs_link_name(function->folder, "driver");
+    card->virtual_function = pci_is_virtual_function_id(function->vendor, function->device);
     card->flash_recovery = is_in_recovery(function);
     for (size_t i = 0; i < node->hca_count; i++)
         if (pci_same_card(node->hcas[i].pci, card->pci) &&
