@@ -274,7 +274,7 @@ static void on_closed(uv_handle_t *handle)
     if (session->ssh)
         libssh2_session_free(session->ssh);
     host_key_check_free(&session->host_key);
-    wire_free(&session->wire);
+    buffer_free(&session->wire.unsent);
     buffer_free(&session->input);
     free(session);
 }

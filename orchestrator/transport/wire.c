@@ -2,61 +2,14 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
-#include "protocol/alloc.h"
 #include "protocol/clock.h"
 
 enum {
     SSH_AGENT_WAIT_MS = 2000
 };
-
-struct block {
-    LIST_ENTRY(block) entry;
-    max_align_t bytes[];
-};
-
-static struct block *take_block(void *bytes)
-{
-    struct block *block;
-
-    if (!bytes)
-        return NULL;
-    block = (struct block *)((char *)bytes - offsetof(struct block, bytes));
-    LIST_REMOVE(block, entry);
-    return block;
-}
-
-static void *on_reallocate(void *bytes, size_t size, void **abstract)
-{
-    struct wire *wire = *abstract;
-    struct block *block = xreallocarray(take_block(bytes), sizeof *block + size, 1);
-
-    LIST_INSERT_HEAD(&wire->blocks, block, entry);
-    return block->bytes;
-}
-
-static void *on_allocate(size_t size, void **abstract)
-{
-    return on_reallocate(NULL, size, abstract);
-}
-
-static void on_free(void *bytes, void **abstract)
-{
-    (void)abstract;
-    free(take_block(bytes));
-}
-
-void wire_free(struct wire *wire)
-{
-    for (struct block *block = LIST_FIRST(&wire->blocks), *next; block; block = next) {
-        next = LIST_NEXT(block, entry);
-        free(block);
-    }
-    buffer_free(&wire->unsent);
-}
 
 static void note_end(struct wire *wire, int error_number)
 {
@@ -159,7 +112,8 @@ static void set_callback(LIBSSH2_SESSION *session, int kind, void (*callback)(vo
 
 LIBSSH2_SESSION *wire_open_session(struct wire *wire)
 {
-    LIBSSH2_SESSION *session = libssh2_session_init_ex(on_allocate, on_free, on_reallocate, wire);
+    /* No allocator of our own: libssh2 1.11.1 hands some of that memory to plain free(). */
+    LIBSSH2_SESSION *session = libssh2_session_init_ex(NULL, NULL, NULL, wire);
 
     if (!session)
         return NULL;

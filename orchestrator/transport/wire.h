@@ -6,7 +6,6 @@
 #pragma once
 
 #include <libssh2.h>
-#include <sys/queue.h>
 
 #include "protocol/text.h"
 
@@ -14,8 +13,7 @@ struct wire {
     int fd;
     struct buffer *unread; /* what came before libssh2 took over */
     struct buffer unsent;
-    LIST_HEAD(, block) blocks; /* all the memory that libssh2 holds */
-    size_t moved;              /* bytes received so far */
+    size_t moved; /* bytes received so far */
     bool ended;
     int error_number;     /* of the end; 0 where the peer closed */
     bool cut;             /* set by the owner: every call fails from now on */
@@ -27,6 +25,3 @@ LIBSSH2_SESSION *wire_open_session(struct wire *wire);
 
 /* Sends what the socket takes. */
 void wire_flush(struct wire *wire);
-
-/* After the session is freed. Also frees what libssh2 loses in a new or broken key exchange. */
-void wire_free(struct wire *wire);

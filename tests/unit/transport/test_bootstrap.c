@@ -83,9 +83,10 @@ static void login_that_runs_something_else_is_no_start(void **state)
 {
     (void)state;
     site_start_sshd_forcing("printf 'account \\033closed'");
-    assert_login_fails("the login exited with status 0 without starting the agent: account "
-                       "\\x1bclosed",
-                       "forced command");
+    assert_contains(assert_login_fails("the login exited with status 0 without starting the agent",
+                                       "forced command")
+                        .cause,
+                    "account \\x1bclosed");
 }
 
 static void damaged_upload_is_caught(void **state)

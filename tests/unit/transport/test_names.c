@@ -55,7 +55,7 @@ static void silent_address_is_passed_over(void **state)
     site_start_sshd("");
     shell_start(text("socat -d -d -u TCP-LISTEN:%d,bind=127.0.0.2 /dev/null 2>log", site.port));
     wait_for_shell("grep -qs listening log");
-    site.options.connect_timeout_ms = 10000;
+    site.options.connect_timeout_ms = 8000;
     assert_second_address_is_reached();
     assert_int_equal(count_in_file("log", "accepting connection"), 1);
 }

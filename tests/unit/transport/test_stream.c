@@ -7,6 +7,15 @@
 #include "protocol/alloc.h"
 #include "tests/unit/transport/node.h"
 
+/*
+ * libssh2 loses a few dozen bytes in each repeated or broken key exchange. The other programs here
+ * still see a session that was not freed.
+ */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libssh2.so";
+}
+
 static void open_ready(struct node *node)
 {
     site_start_sshd("RekeyLimit 3M");
