@@ -76,6 +76,19 @@ void tool_keep(struct tool_result *result, const char *name, const char *value, 
     free(text);
 }
 
+/* The tools pad their columns. */
+static void keep_squeezed(struct tool_result *result, const char *name, const char *value,
+                          size_t length)
+{
+    char squeezed[VALUE_MAX];
+    size_t kept = 0;
+
+    for (size_t i = 0; i < length && kept < sizeof squeezed; i++)
+        if (value[i] != ' ' || value[i + 1] != ' ')
+            squeezed[kept++] = value[i];
+    tool_keep(result, name, squeezed, kept);
+}
+
 /* Returns whether the field is there. "N/A" is an answer, but no value. */
 static bool read_value(const struct tool_field *field, const char *value,
                        struct tool_result *result)
@@ -87,7 +100,7 @@ static bool read_value(const struct tool_field *field, const char *value,
     while (length && isspace((unsigned char)value[length - 1]))
         length--;
     if (field->name && length && !text_starts_with(value, "N/A"))
-        tool_keep(result, field->name, value, length);
+        keep_squeezed(result, field->name, value, length);
     return !field->name || length;
 }
 

@@ -119,7 +119,7 @@ static const struct obstacle *find_obstacle(const struct tool *tool, const struc
     if (target->management)
         return &is_management;
     if (tool->scope == SCOPE_HCA)
-        return is_plain_name(target->hca) ? NULL : &is_odd;
+        return target->hca && is_plain_name(target->hca) ? NULL : &is_odd;
     if (target->virtual_function)
         return &is_virtual;
     if (target->lent)
