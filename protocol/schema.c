@@ -53,6 +53,8 @@ void schema_free(const struct schema *schema, void *value)
             free(*(char **)at);
         else if (field->type == FIELD_STRINGS)
             strings_free(at);
+        else if (field->type == FIELD_JSON)
+            json_decref(*(json_t **)at);
         else if (field->type == FIELD_OBJECT)
             schema_free(field->schema, at);
         else if (field->type == FIELD_LIST)
@@ -131,6 +133,8 @@ static json_t *encode_field(const struct field *field, const void *value)
         return *name ? json_string(name) : json_null();
     case FIELD_STRINGS:
         return encode_strings(at);
+    case FIELD_JSON:
+        return *(json_t *const *)at ? json_incref(*(json_t *const *)at) : json_null();
     case FIELD_OBJECT:
         return schema_encode(field->schema, at);
     case FIELD_LIST:
@@ -244,6 +248,9 @@ static int decode_field(const struct field *field, const json_t *json, void *val
         return decode_enum(field, json_string_value(json), at, err);
     case FIELD_STRINGS:
         return decode_strings(json, at, err);
+    case FIELD_JSON:
+        *(json_t **)at = json_deep_copy(json);
+        return 0;
     case FIELD_OBJECT:
         return schema_decode(field->schema, json, at, err);
     case FIELD_LIST:

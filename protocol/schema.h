@@ -28,6 +28,7 @@ enum field_type {
     FIELD_NAME, /* text that must be there */
     FIELD_ENUM, /* the name "" stands for null */
     FIELD_STRINGS,
+    FIELD_JSON, /* any JSON, kept as it is */
     FIELD_OBJECT,
     FIELD_LIST,
 };
@@ -52,7 +53,8 @@ struct schema {
 #define FIELD(T, member)                                                                           \
     {#member,                                                                                      \
      _Generic(((T *)0)->member, bool: FIELD_BOOL, int: FIELD_INT, int64_t: FIELD_INT64,            \
-              double: FIELD_REAL, char *: FIELD_TEXT, struct strings: FIELD_STRINGS),              \
+              double: FIELD_REAL, char *: FIELD_TEXT, struct strings: FIELD_STRINGS,               \
+              json_t *: FIELD_JSON),                                                               \
      offsetof(T, member)}
 #define NAME_FIELD(T, member) {#member, FIELD_NAME, offsetof(T, member)}
 #define ENUM_FIELD(T, member, table) {#member, FIELD_ENUM, offsetof(T, member), .names = (table)}

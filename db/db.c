@@ -1,0 +1,144 @@
+#include "db/sql.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    APPLICATION_ID = 0x5261696c, /* "Rail" */
+    BUSY_TIMEOUT_MS = 20000,
+    BUSY_PAUSE_MS = 20,
+};
+
+static const char *const migrations[] = {
+#include "migrations.inc"
+};
+
+static int make_folders_for(const char *path, struct error *err)
+{
+    char *folder = xstrdup(path);
+    int status = 0;
+
+    for (char *slash = strchr(folder + 1, '/'); slash && !status; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(folder, 0777) < 0 && errno != EEXIST)
+            status = error_errno(err, errno, "cannot make the database's folder %s", folder);
+        *slash = '/';
+    }
+    free(folder);
+    return status;
+}
+
+static int execute_script(struct db *db, const char *script, struct error *err)
+{
+    return sqlite3_exec(db->handle, script, NULL, NULL, NULL) == SQLITE_OK ? 0 : sql_error(db, err);
+}
+
+/* Gives 0 for an empty file. Call it inside a transaction. */
+static int read_format(struct db *db, int64_t *format, struct error *err)
+{
+    int64_t application, objects;
+
+    if (sql_integer(db, "PRAGMA application_id", NULL, &application, err) < 0 ||
+        sql_integer(db, "PRAGMA user_version", NULL, format, err) < 0 ||
+        sql_integer(db, "SELECT count(*) FROM sqlite_master", NULL, &objects, err) < 0)
+        return -1;
+    if (*format < 0 || (application != APPLICATION_ID && (application || objects || *format)))
+        return error_set(err, "%s is another program's database", db->path);
+    if (*format > (int64_t)COUNT_OF(migrations))
+        return error_set(err,
+                         "database %s has format %lld, and this railcheck knows up to %zu; "
+                         "upgrade railcheck",
+                         db->path, (long long)*format, COUNT_OF(migrations));
+    return 0;
+}
+
+static int migrate(struct db *db, struct error *err)
+{
+    int64_t format;
+    char *stamp;
+    int status;
+
+    /* Another process may have done it since we looked. */
+    if (read_format(db, &format, err) < 0)
+        return -1;
+    for (size_t i = (size_t)format; i < COUNT_OF(migrations); i++)
+        if (execute_script(db, migrations[i], err) < 0)
+            return -1;
+    stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
+                      COUNT_OF(migrations));
+    status = execute_script(db, stamp, err);
+    free(stamp);
+    return status;
+}
+
+/* The change of journal ignores the busy timeout when two processes ask for it at once. */
+static int use_wal(struct db *db, struct error *err)
+{
+    for (int waited_ms = 0; execute_script(db, "PRAGMA journal_mode = WAL", err) < 0;
+         waited_ms += BUSY_PAUSE_MS) {
+        if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited_ms >= BUSY_TIMEOUT_MS)
+            return -1;
+        sqlite3_sleep(BUSY_PAUSE_MS);
+    }
+    return 0;
+}
+
+static int prepare_file(struct db *db, struct error *err)
+{
+    int64_t format = 0;
+
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    if (sql_run(db, "BEGIN", NULL, err) < 0 ||
+        sql_end_transaction(db, read_format(db, &format, err), err) < 0)
+        return -1;
+    if (format < (int64_t)COUNT_OF(migrations) &&
+        (use_wal(db, err) < 0 || sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0 ||
+         sql_end_transaction(db, migrate(db, err), err) < 0))
+        return -1;
+    return execute_script(db, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL", err);
+}
+
+int db_open(const char *path, enum db_mode mode, struct db **out, struct error *err)
+{
+    bool none = mode == DB_EMPTY_IF_NONE && access(path, F_OK) < 0 && errno == ENOENT;
+    int flags = SQLITE_OPEN_READWRITE | (mode == DB_CREATE ? SQLITE_OPEN_CREATE : 0);
+    struct db *db;
+    char *name;
+    int status;
+
+    if (mode == DB_CREATE && make_folders_for(path, err) < 0)
+        return -1;
+    db = xcalloc(1, sizeof *db);
+    db->path = xstrdup(path);
+    /* With "./" before it, no path is taken for ":memory:" or a URI. */
+    name = none ? xstrdup(":memory:") : xasprintf("%s%s", *path == '/' ? "" : "./", path);
+    status = sqlite3_open_v2(name, &db->handle, flags, NULL) == SQLITE_OK ? prepare_file(db, err)
+                                                                          : sql_error(db, err);
+    free(name);
+    if (status < 0) {
+        db_close(db);
+        return error_set(err, "%s (--db names another file)", err->text);
+    }
+    *out = db;
+    return 0;
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_finalize(db->statements[i].prepared);
+    sqlite3_close(db->handle);
+    free(db->statements);
+    free(db->path);
+    free(db);
+}
+
+const char *db_path(const struct db *db)
+{
+    return db->path;
+}

@@ -1,0 +1,163 @@
+#include "db/query.h"
+
+#include <stdlib.h>
+
+#include "db/sql.h"
+
+#define MEASUREMENTS "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
+
+int query_find_campaign(struct db *db, int wanted, int *found, struct error *err)
+{
+    int64_t id;
+
+    if (sql_integer(db, "SELECT max(id) FROM campaigns WHERE ?1 IS NULL OR id = ?1",
+                    VALUES(INTEGER(wanted)), &id, err) < 0)
+        return -1;
+    *found = (int)id;
+    return 0;
+}
+
+int query_begin(struct db *db, struct error *err)
+{
+    return sql_run(db, "BEGIN", NULL, err);
+}
+
+int query_end(struct db *db, int status, struct error *err)
+{
+    return sql_end_transaction(db, status, err);
+}
+
+static int read_head(struct db *db, int campaign, struct campaign_row *out, struct error *err)
+{
+    struct campaign_row *rows = NULL;
+    size_t count = 0;
+    int status = sql_rows(db, "SELECT * FROM v_campaigns WHERE id = ?", VALUES(INTEGER(campaign)),
+                          &campaign_row_schema, &rows, &count, err);
+
+    if (count)
+        *out = rows[0];
+    else if (status == 0)
+        status = error_set(err, "database %s has no campaign %d", db->path, campaign);
+    free(rows);
+    return status;
+}
+
+static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
+{
+    if (sql_rows(db,
+                 "SELECT id, address, status, reason, \"group\", kernel, ofed FROM v_nodes"
+                 " WHERE campaign = ? ORDER BY serial",
+                 VALUES(INTEGER(campaign)), &node_row_schema, &out->nodes, &out->node_count,
+                 err) < 0)
+        return -1;
+    for (size_t i = 0; i < out->node_count; i++) {
+        struct node_row *node = &out->nodes[i];
+
+        if (sql_rows(db,
+                     "SELECT h.* FROM nodes n JOIN hcas h ON h.node = n.id"
+                     " WHERE n.campaign = ? AND n.name = ? ORDER BY h.id",
+                     VALUES(INTEGER(campaign), TEXT(node->id)), &hca_row_schema, &node->hcas,
+                     &node->hca_count, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_pairs(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
+{
+    if (sql_rows(db, "SELECT * FROM v_pairs WHERE campaign = ? ORDER BY pair",
+                 VALUES(INTEGER(campaign)), &pair_row_schema, &out->pairs, &out->pair_count,
+                 err) < 0)
+        return -1;
+    for (size_t i = 0; i < out->pair_count; i++) {
+        struct pair_row *pair = &out->pairs[i];
+
+        if (sql_rows(db, "SELECT * FROM attempts WHERE pair = ? ORDER BY number",
+                     VALUES(INTEGER(pair->pair)), &attempt_row_schema, &pair->attempts,
+                     &pair->attempt_count, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int read_summary(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
+{
+    /* read-cold counts the time to connect, so it says nothing about the rail's bandwidth. */
+    return sql_rows(
+        db,
+        "SELECT \"check\", CASE \"check\" WHEN 'rdma' THEN rail END AS rail,"
+        " sum(status = 'pass') AS passed, sum(status = 'fail') AS failed,"
+        " min(gbps) FILTER (WHERE status = 'pass' AND test != 'read-cold') AS least_gbps,"
+        " max(gbps) FILTER (WHERE status = 'pass' AND test != 'read-cold') AS most_gbps,"
+        " max(latency_us) FILTER (WHERE status = 'pass') AS most_latency_us"
+        " FROM v_measurements WHERE campaign = ? GROUP BY 1, 2 ORDER BY min(serial)",
+        VALUES(INTEGER(campaign)), &summary_row_schema, &out->summary, &out->summary_count, err);
+}
+
+int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
+{
+    const struct value *key = VALUES(INTEGER(campaign));
+
+    schema_init(&campaign_rows_schema, out);
+    if (read_head(db, campaign, &out->campaign, err) < 0 ||
+        read_nodes(db, campaign, out, err) < 0 || read_pairs(db, campaign, out, err) < 0 ||
+        read_summary(db, campaign, out, err) < 0 ||
+        sql_rows(db, "SELECT * FROM v_findings WHERE campaign = ? ORDER BY severity, serial", key,
+                 &finding_row_schema, &out->findings, &out->finding_count, err) < 0 ||
+        sql_rows(db, "SELECT * FROM v_exclusions WHERE campaign = ? ORDER BY serial", key,
+                 &exclusion_row_schema, &out->exclusions, &out->exclusion_count, err) < 0)
+        return -1;
+    return sql_strings(db, "SELECT text FROM notes WHERE campaign = ? ORDER BY rowid", key,
+                       &out->notes, err);
+}
+
+int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,
+                            struct error *err)
+{
+    *out = (struct history_rows){0};
+    return sql_rows(db, MEASUREMENTS " WHERE pair = ? ORDER BY serial", VALUES(INTEGER(pair->pair)),
+                    &measurement_row_schema, &out->measurements, &out->measurement_count, err);
+}
+
+int query_campaign_history(struct db *db, const struct history_filter *filter,
+                           struct history_rows *out, struct error *err)
+{
+    *out = (struct history_rows){0};
+    return sql_rows(
+        db, "SELECT * FROM (SELECT * FROM v_campaigns ORDER BY id DESC LIMIT ?) ORDER BY id",
+        VALUES(INTEGER(filter->limit)), &campaign_row_schema, &out->campaigns, &out->campaign_count,
+        err);
+}
+
+/* `mlx5_0` finds `mlx5_0:3` too. Node and HCA must match at the same end. */
+#define END_MATCHES(node, hca)                                                                     \
+    "((?1 IS NULL OR " node " = ?1) AND (?2 IS NULL OR " hca " = ?2 OR instr(" hca                 \
+    ", ?2 || ':') = 1))"
+#define LATEST_MATCHES(scope)                                                                      \
+    "SELECT * FROM (" MEASUREMENTS " WHERE " scope                                                 \
+    " AND (?3 IS NULL OR instr(?3, ' ' || \"check\" || ' ')) AND"                                  \
+    " (" END_MATCHES("from_node", "from_hca") " OR " END_MATCHES(                                  \
+        "to_node", "to_hca") ")"                                                                   \
+                             " ORDER BY serial DESC LIMIT ?4) ORDER BY serial"
+
+int query_measurement_history(struct db *db, const struct history_filter *filter,
+                              struct history_rows *out, struct error *err)
+{
+    static const char *const of_node =
+        LATEST_MATCHES("pair IN (SELECT p.id FROM nodes n JOIN pairs p ON p.a = n.id OR p.b = n.id"
+                       " WHERE n.name = ?1)");
+    static const char *const of_all = LATEST_MATCHES("1");
+    struct buffer checks = {0};
+    int status;
+
+    for (int check = 0; check < CHECK_COUNT; check++)
+        if (filter->checks >> check & 1)
+            buffer_printf(&checks, " %s ", check_names[check]);
+    *out = (struct history_rows){0};
+    status = sql_rows(
+        db, filter->node ? of_node : of_all,
+        VALUES(TEXT(filter->node), TEXT(filter->hca), TEXT(checks.data), INTEGER(filter->limit)),
+        &measurement_row_schema, &out->measurements, &out->measurement_count, err);
+    buffer_free(&checks);
+    return status;
+}

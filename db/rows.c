@@ -1,0 +1,121 @@
+#include "db/rows.h"
+
+static const struct field campaign_row_fields[] = {
+    FIELD(struct campaign_row, id),
+    FIELD(struct campaign_row, parent),
+    FIELD(struct campaign_row, label),
+    ENUM_FIELD(struct campaign_row, status, campaign_status_names),
+    FIELD(struct campaign_row, rounds),
+    FIELD(struct campaign_row, started),
+    FIELD(struct campaign_row, finished),
+    FIELD(struct campaign_row, seconds),
+    FIELD(struct campaign_row, node_count),
+    FIELD(struct campaign_row, faults),
+    FIELD(struct campaign_row, warnings),
+};
+const struct schema campaign_row_schema = SCHEMA(struct campaign_row, campaign_row_fields);
+
+static const struct field hca_row_fields[] = {
+    FIELD(struct hca_row, name),       FIELD(struct hca_row, port),
+    FIELD(struct hca_row, guid),       ENUM_FIELD(struct hca_row, status, hca_status_names),
+    FIELD(struct hca_row, reason),     FIELD(struct hca_row, label),
+    FIELD(struct hca_row, rail),       FIELD(struct hca_row, pci),
+    FIELD(struct hca_row, firmware),   FIELD(struct hca_row, state),
+    FIELD(struct hca_row, link_layer), FIELD(struct hca_row, gbps),
+};
+const struct schema hca_row_schema = SCHEMA(struct hca_row, hca_row_fields);
+
+static const struct field node_row_fields[] = {
+    FIELD(struct node_row, id),
+    FIELD(struct node_row, address),
+    ENUM_FIELD(struct node_row, status, node_status_names),
+    FIELD(struct node_row, reason),
+    FIELD(struct node_row, group),
+    FIELD(struct node_row, kernel),
+    FIELD(struct node_row, ofed),
+    LIST_FIELD(struct node_row, hcas, hca_count, hca_row_schema),
+};
+const struct schema node_row_schema = SCHEMA(struct node_row, node_row_fields);
+
+static const struct field attempt_row_fields[] = {
+    FIELD(struct attempt_row, number),
+    FIELD(struct attempt_row, rails),
+    FIELD(struct attempt_row, excluded),
+};
+const struct schema attempt_row_schema = SCHEMA(struct attempt_row, attempt_row_fields);
+
+static const struct field pair_row_fields[] = {
+    FIELD(struct pair_row, pair),
+    FIELD(struct pair_row, round),
+    FIELD(struct pair_row, a),
+    FIELD(struct pair_row, b),
+    FIELD(struct pair_row, retest),
+    ENUM_FIELD(struct pair_row, status, pair_status_names),
+    FIELD(struct pair_row, reason),
+    LIST_FIELD(struct pair_row, attempts, attempt_count, attempt_row_schema),
+};
+const struct schema pair_row_schema = SCHEMA(struct pair_row, pair_row_fields);
+
+static const struct field measurement_row_fields[] = {
+    FIELD(struct measurement_row, campaign),
+    FIELD(struct measurement_row, time),
+    FIELD(struct measurement_row, check),
+    FIELD(struct measurement_row, test),
+    FIELD(struct measurement_row, attempt),
+    ENUM_FIELD(struct measurement_row, status, measurement_status_names),
+    FIELD(struct measurement_row, gbps),
+    FIELD(struct measurement_row, latency_us),
+    FIELD(struct measurement_row, error),
+    FIELD(struct measurement_row, from),
+    FIELD(struct measurement_row, from_hca),
+    FIELD(struct measurement_row, from_address),
+    FIELD(struct measurement_row, to),
+    FIELD(struct measurement_row, to_hca),
+    FIELD(struct measurement_row, to_address),
+    FIELD(struct measurement_row, figures),
+};
+const struct schema measurement_row_schema = SCHEMA(struct measurement_row, measurement_row_fields);
+
+static const struct field finding_row_fields[] = {
+    ENUM_FIELD(struct finding_row, severity, severity_names),
+    ENUM_FIELD(struct finding_row, kind, finding_kind_names),
+    FIELD(struct finding_row, node),
+    FIELD(struct finding_row, hca),
+    FIELD(struct finding_row, peer),
+    FIELD(struct finding_row, message),
+    FIELD(struct finding_row, evidence),
+    FIELD(struct finding_row, advice),
+};
+const struct schema finding_row_schema = SCHEMA(struct finding_row, finding_row_fields);
+
+static const struct field exclusion_row_fields[] = {
+    FIELD(struct exclusion_row, node),    FIELD(struct exclusion_row, hca),
+    FIELD(struct exclusion_row, peer),    FIELD(struct exclusion_row, round),
+    FIELD(struct exclusion_row, attempt), FIELD(struct exclusion_row, reason),
+};
+const struct schema exclusion_row_schema = SCHEMA(struct exclusion_row, exclusion_row_fields);
+
+static const struct field summary_row_fields[] = {
+    FIELD(struct summary_row, check),           FIELD(struct summary_row, rail),
+    FIELD(struct summary_row, passed),          FIELD(struct summary_row, failed),
+    FIELD(struct summary_row, least_gbps),      FIELD(struct summary_row, most_gbps),
+    FIELD(struct summary_row, most_latency_us),
+};
+const struct schema summary_row_schema = SCHEMA(struct summary_row, summary_row_fields);
+
+static const struct field campaign_rows_fields[] = {
+    OBJECT_FIELD(struct campaign_rows, campaign, campaign_row_schema),
+    LIST_FIELD(struct campaign_rows, nodes, node_count, node_row_schema),
+    LIST_FIELD(struct campaign_rows, pairs, pair_count, pair_row_schema),
+    LIST_FIELD(struct campaign_rows, findings, finding_count, finding_row_schema),
+    LIST_FIELD(struct campaign_rows, exclusions, exclusion_count, exclusion_row_schema),
+    LIST_FIELD(struct campaign_rows, summary, summary_count, summary_row_schema),
+    FIELD(struct campaign_rows, notes),
+};
+const struct schema campaign_rows_schema = SCHEMA(struct campaign_rows, campaign_rows_fields);
+
+static const struct field history_rows_fields[] = {
+    LIST_FIELD(struct history_rows, campaigns, campaign_count, campaign_row_schema),
+    LIST_FIELD(struct history_rows, measurements, measurement_count, measurement_row_schema),
+};
+const struct schema history_rows_schema = SCHEMA(struct history_rows, history_rows_fields);

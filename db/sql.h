@@ -1,0 +1,63 @@
+/* Statements with bound values. Private to db/. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "db/db.h"
+#include "protocol/schema.h"
+
+struct db {
+    sqlite3 *handle;
+    char *path;
+    struct statement {
+        const char *sql;
+        sqlite3_stmt *prepared;
+    } * statements;
+    size_t statement_count;
+};
+
+/* NULL text, a negative integer and a NAN are bound as NULL. */
+struct value {
+    enum {
+        VALUE_END,
+        VALUE_INTEGER,
+        VALUE_REAL,
+        VALUE_TEXT
+    } type;
+    int64_t integer;
+    double real;
+    const char *text;
+};
+
+// clang-format off
+#define INTEGER(x) {VALUE_INTEGER, .integer = (x)}
+#define REAL(x) {VALUE_REAL, .real = (x)}
+#define TEXT(x) {VALUE_TEXT, .text = (x)}
+#define VALUES(...) ((const struct value[]){__VA_ARGS__, {VALUE_END}})
+// clang-format on
+
+/* `sql` is a string literal throughout, since statements are cached by its address. */
+
+/* Runs a statement that gives no rows. `values` may be NULL. */
+int sql_run(struct db *db, const char *sql, const struct value *values, struct error *err);
+
+/* The first column of the first row; UNKNOWN where there is no row or it is NULL. */
+int sql_integer(struct db *db, const char *sql, const struct value *values, int64_t *out,
+                struct error *err);
+
+/* Appends the first column of every row. */
+int sql_strings(struct db *db, const char *sql, const struct value *values, struct strings *out,
+                struct error *err);
+
+/*
+ * Appends a struct for each row to the array whose address is `items`, filling each field from the
+ * column of its name. The caller frees the array also after a failure.
+ */
+int sql_rows(struct db *db, const char *sql, const struct value *values,
+             const struct schema *schema, void *items, size_t *count, struct error *err);
+
+/* Sets `err` to SQLite's last error, with the file's name. */
+int sql_error(struct db *db, struct error *err);
+
+/* Commits when `status` is 0 and rolls back otherwise. Returns the status of the whole. */
+int sql_end_transaction(struct db *db, int status, struct error *err);

@@ -1,0 +1,311 @@
+#include "db/writer.h"
+
+#include <stdlib.h>
+
+#include "db/sql.h"
+
+/* The rows behind the campaign's own numbering. */
+struct writer {
+    struct db *db;
+    int64_t campaign;
+    struct stored_node {
+        int64_t id;
+        int64_t *hcas;
+        size_t hca_count;
+    } * nodes;
+    size_t node_count;
+    struct stored_pair {
+        int64_t id;
+        int64_t attempt; /* the latest */
+    } * pairs;
+    size_t pair_count;
+};
+
+static int64_t node_id(const struct writer *w, size_t node)
+{
+    return node == NONE ? UNKNOWN : w->nodes[node].id;
+}
+
+static int64_t hca_id(const struct writer *w, size_t node, size_t hca)
+{
+    return hca == NONE ? UNKNOWN : w->nodes[node].hcas[hca];
+}
+
+static int insert(struct writer *w, const char *sql, const struct value *values, int64_t *id,
+                  struct error *err)
+{
+    if (sql_run(w->db, sql, values, err) < 0)
+        return -1;
+    *id = sqlite3_last_insert_rowid(w->db->handle);
+    return 0;
+}
+
+static char *dump(const json_t *json)
+{
+    return json ? json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
+}
+
+static char *dump_strings(const struct strings *list)
+{
+    json_t *array = json_array();
+    char *text;
+
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(array, json_text(list->items[i]));
+    text = dump(array);
+    json_decref(array);
+    return text;
+}
+
+static int store_start(struct writer *w, const struct campaign_start *start, struct error *err)
+{
+    if (insert(w, "INSERT INTO campaigns (parent, label, next_survey, version) VALUES (?, ?, ?, ?)",
+               VALUES(INTEGER(start->parent), TEXT(start->label),
+                      INTEGER(start->roster->next_survey), TEXT(RAILCHECK_VERSION)),
+               &w->campaign, err) < 0)
+        return -1;
+    for (size_t i = 0; i < start->options->count; i++)
+        if (sql_run(w->db,
+                    "INSERT INTO options VALUES"
+                    " (?1, substr(?2, 1, instr(?2, '=') - 1), substr(?2, instr(?2, '=') + 1))",
+                    VALUES(INTEGER(w->campaign), TEXT(start->options->items[i])), err) < 0)
+            return -1;
+    for (size_t i = 0; i < w->node_count; i++) {
+        const struct roster_node *node = &start->roster->nodes[i];
+
+        if (insert(w,
+                   "INSERT INTO nodes (campaign, name, host, user, port, switch_group, spare)"
+                   " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?)",
+                   VALUES(INTEGER(w->campaign), TEXT(node->id), TEXT(node->host), TEXT(node->user),
+                          INTEGER(node->port), TEXT(node->group), INTEGER(node->spare)),
+                   &w->nodes[i].id, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int writer_create(struct db *db, const struct campaign_start *start, struct writer **out,
+                  struct error *err)
+{
+    struct writer *w = xcalloc(1, sizeof *w);
+
+    w->db = db;
+    w->node_count = start->roster->node_count;
+    w->nodes = xcalloc(w->node_count, sizeof *w->nodes);
+    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0 ||
+        sql_end_transaction(db, store_start(w, start, err), err) < 0) {
+        writer_destroy(w);
+        return -1;
+    }
+    *out = w;
+    return 0;
+}
+
+int writer_campaign(const struct writer *writer)
+{
+    return (int)writer->campaign;
+}
+
+static int store_node(struct writer *w, const struct record *record, struct error *err)
+{
+    const struct node_facts *facts = record->node.facts;
+    json_t *json = schema_encode(&node_facts_schema, facts);
+    char *text = dump(json);
+    int status =
+        sql_run(w->db, "UPDATE nodes SET address = ?, kernel = ?, ofed = ?, facts = ? WHERE id = ?",
+                VALUES(TEXT(record->node.address), TEXT(facts->kernel), TEXT(facts->ofed),
+                       TEXT(text), INTEGER(node_id(w, record->node.node))),
+                err);
+
+    free(text);
+    json_decref(json);
+    return status;
+}
+
+static int store_hca(struct writer *w, const struct hca_record *hca, struct error *err)
+{
+    struct stored_node *node = &w->nodes[hca->node];
+
+    return insert(
+        w,
+        "INSERT INTO hcas (node, name, port, label, guid, pci, firmware, state,"
+        " link_layer, gbps) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), ?)",
+        VALUES(INTEGER(node->id), TEXT(hca->card->name), INTEGER(hca->port->port), TEXT(hca->label),
+               TEXT(hca->card->node_guid), TEXT(hca->card->pci), TEXT(hca->card->firmware),
+               TEXT(port_state_names[hca->port->state]),
+               TEXT(link_layer_names[hca->port->link_layer]), REAL(hca->port->gbps)),
+        APPEND(node->hcas, node->hca_count), err);
+}
+
+static int store_status(struct writer *w, const struct status_record *s, struct error *err)
+{
+    if (s->hca == NONE)
+        return sql_run(w->db, "UPDATE nodes SET status = ?, reason = ? WHERE id = ?",
+                       VALUES(TEXT(node_status_names[s->node_status]), TEXT(s->reason),
+                              INTEGER(node_id(w, s->node))),
+                       err);
+    return sql_run(w->db, "UPDATE hcas SET status = ?, reason = ?, rail = ? WHERE id = ?",
+                   VALUES(TEXT(hca_status_names[s->hca_status]), TEXT(s->reason), TEXT(s->rail),
+                          INTEGER(hca_id(w, s->node, s->hca))),
+                   err);
+}
+
+static int store_pair(struct writer *w, const struct pair_record *pair, struct error *err)
+{
+    int64_t a = node_id(w, pair->a), b = node_id(w, pair->b);
+
+    if (insert(w, "INSERT INTO pairs (campaign, round, a, b, retest) VALUES (?, ?, ?, ?, ?)",
+               VALUES(INTEGER(w->campaign), INTEGER(pair->round), INTEGER(a), INTEGER(b),
+                      INTEGER(pair->retest)),
+               &APPEND(w->pairs, w->pair_count)->id, err) < 0 ||
+        sql_run(w->db, "UPDATE nodes SET spare = 0 WHERE id IN (?, ?) AND spare",
+                VALUES(INTEGER(a), INTEGER(b)), err) < 0)
+        return -1;
+    return sql_run(w->db, "UPDATE campaigns SET rounds = ?1 WHERE id = ?2 AND rounds < ?1",
+                   VALUES(INTEGER(pair->round), INTEGER(w->campaign)), err);
+}
+
+static int store_pair_end(struct writer *w, const struct pair_record *pair, struct error *err)
+{
+    return sql_run(w->db, "UPDATE pairs SET status = ?, reason = ? WHERE id = ?",
+                   VALUES(TEXT(pair_status_names[pair->status]), TEXT(pair->reason),
+                          INTEGER(w->pairs[pair->pair].id)),
+                   err);
+}
+
+static int store_attempt(struct writer *w, const struct attempt_record *attempt, struct error *err)
+{
+    struct stored_pair *pair = &w->pairs[attempt->pair];
+    char *rails = dump_strings(attempt->rails), *excluded = dump_strings(attempt->excluded);
+    int status =
+        insert(w, "INSERT INTO attempts (pair, number, rails, excluded) VALUES (?, ?, ?, ?)",
+               VALUES(INTEGER(pair->id), INTEGER(attempt->number), TEXT(rails), TEXT(excluded)),
+               &pair->attempt, err);
+
+    free(rails);
+    free(excluded);
+    return status;
+}
+
+static int store_measurement(struct writer *w, const struct measurement_record *m,
+                             struct error *err)
+{
+    char *figures = dump(m->figures);
+    int status =
+        sql_run(w->db,
+                "INSERT INTO measurements (attempt, \"check\", test, status, from_node, from_hca,"
+                " from_address, to_node, to_hca, to_address, gbps, latency_us, figures, error)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                VALUES(INTEGER(w->pairs[m->pair].attempt), TEXT(check_names[test_check(m->test)]),
+                       TEXT(test_name(m->test)), TEXT(measurement_status_names[m->status]),
+                       INTEGER(node_id(w, m->node[0])), INTEGER(hca_id(w, m->node[0], m->hca[0])),
+                       TEXT(m->address[0]), INTEGER(node_id(w, m->node[1])),
+                       INTEGER(hca_id(w, m->node[1], m->hca[1])), TEXT(m->address[1]),
+                       REAL(m->gbps), REAL(m->latency_us), TEXT(figures), TEXT(m->error)),
+                err);
+
+    free(figures);
+    return status;
+}
+
+static int store_too_slow(struct writer *w, const struct too_slow_record *slow, struct error *err)
+{
+    return sql_run(w->db,
+                   "UPDATE measurements SET status = 'fail', error = ? WHERE status = 'pass'"
+                   " AND attempt IN (SELECT id FROM attempts WHERE pair = ?)"
+                   " AND ? IN (from_hca, to_hca) AND test = ? AND gbps < ?",
+                   VALUES(TEXT(slow->error), INTEGER(w->pairs[slow->pair].id),
+                          INTEGER(hca_id(w, slow->node, slow->hca)), TEXT(test_name(slow->test)),
+                          REAL(slow->floor_gbps)),
+                   err);
+}
+
+static int store_exclusion(struct writer *w, const struct exclusion_record *x, struct error *err)
+{
+    return sql_run(w->db, "INSERT INTO exclusions (attempt, hca, reason) VALUES (?, ?, ?)",
+                   VALUES(INTEGER(w->pairs[x->pair].attempt), INTEGER(hca_id(w, x->node, x->hca)),
+                          TEXT(x->reason)),
+                   err);
+}
+
+static int store_finding(struct writer *w, const struct finding *f, bool verdict, struct error *err)
+{
+    char *evidence = dump_strings(&f->evidence);
+    int status = sql_run(
+        w->db,
+        "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
+        " evidence, advice) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        VALUES(INTEGER(w->campaign), INTEGER(verdict), TEXT(severity_names[f->severity]),
+               TEXT(finding_kind_names[f->kind]), INTEGER(node_id(w, f->node)), TEXT(f->hca),
+               INTEGER(node_id(w, f->peer)), TEXT(f->message), TEXT(evidence), TEXT(f->advice)),
+        err);
+
+    free(evidence);
+    return status;
+}
+
+static int store(struct writer *w, const struct record *record, struct error *err)
+{
+    switch (record->kind) {
+    case RECORD_NODE:
+        return store_node(w, record, err);
+    case RECORD_HCA:
+        return store_hca(w, &record->hca, err);
+    case RECORD_STATUS:
+        return store_status(w, &record->status, err);
+    case RECORD_PAIR:
+        return store_pair(w, &record->pair, err);
+    case RECORD_PAIR_END:
+        return store_pair_end(w, &record->pair, err);
+    case RECORD_ATTEMPT:
+        return store_attempt(w, &record->attempt, err);
+    case RECORD_MEASUREMENT:
+        return store_measurement(w, &record->measurement, err);
+    case RECORD_TOO_SLOW:
+        return store_too_slow(w, &record->too_slow, err);
+    case RECORD_EXCLUSION:
+        return store_exclusion(w, &record->exclusion, err);
+    case RECORD_FINDING:
+    case RECORD_VERDICT:
+        return store_finding(w, record->finding, record->kind == RECORD_VERDICT, err);
+    case RECORD_VERDICTS:
+        return sql_run(w->db, "DELETE FROM findings WHERE campaign = ? AND verdict",
+                       VALUES(INTEGER(w->campaign)), err);
+    case RECORD_NOTE:
+        return sql_run(w->db, "INSERT INTO notes VALUES (?, ?)",
+                       VALUES(INTEGER(w->campaign), TEXT(record->note)), err);
+    case RECORD_SURVEY:
+        return sql_run(w->db, "UPDATE campaigns SET next_survey = ? WHERE id = ?",
+                       VALUES(INTEGER(record->next_survey), INTEGER(w->campaign)), err);
+    case RECORD_END:
+        return sql_run(
+            w->db, "UPDATE campaigns SET status = ?, finished = strftime('%s', 'now') WHERE id = ?",
+            VALUES(TEXT(campaign_status_names[record->end]), INTEGER(w->campaign)), err);
+    }
+    abort();
+}
+
+int writer_store(struct writer *writer, const struct record *records, size_t count,
+                 struct error *err)
+{
+    int status = 0;
+
+    if (count == 0)
+        return 0;
+    if (sql_run(writer->db, "BEGIN IMMEDIATE", NULL, err) < 0)
+        return -1;
+    for (size_t i = 0; status == 0 && i < count; i++)
+        status = store(writer, &records[i], err);
+    return sql_end_transaction(writer->db, status, err);
+}
+
+void writer_destroy(struct writer *writer)
+{
+    if (!writer)
+        return;
+    for (size_t i = 0; i < writer->node_count; i++)
+        free(writer->nodes[i].hcas);
+    free(writer->nodes);
+    free(writer->pairs);
+    free(writer);
+}

@@ -1,0 +1,105 @@
+#include "inventory/textfile.h"
+
+#include <ctype.h>
+#include <iconv.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "protocol/alloc.h"
+#include "protocol/file.h"
+
+/* What Windows PowerShell writes with `>`. */
+static bool is_utf16(const struct buffer *bytes)
+{
+    return text_starts_with(buffer_text(bytes), "\xff\xfe") ||
+           text_starts_with(buffer_text(bytes), "\xfe\xff");
+}
+
+static int convert_utf16(struct buffer *bytes, struct error *err)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t in_left = bytes->length, size = 2 * bytes->length, out_left = size;
+    char *converted = xcalloc(size, 1), *in = bytes->data, *out = converted;
+    bool done = false;
+
+    if ((intptr_t)converter != -1) {
+        done = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
+        iconv_close(converter);
+    }
+    buffer_free(bytes);
+    buffer_add(bytes, converted, size - out_left);
+    free(converted);
+    return done ? 0 : error_set(err, "cannot be read as UTF-16; save it as UTF-8");
+}
+
+static char *normalise(const char *text)
+{
+    static const struct {
+        const char *found;
+        const char *meant;
+    } swaps[] = {
+        {"\r\n", "\n"},       {"\r", "\n"}, {"\xc2\xa0", " "}, /* no-break space */
+        {"\xef\xbb\xbf", ""},                                  /* byte order mark */
+        {"\xe2\x80\x8b", ""},                                  /* zero-width space */
+    };
+    struct buffer out = {0};
+
+    while (*text) {
+        size_t i = 0;
+
+        while (i < COUNT_OF(swaps) && !text_starts_with(text, swaps[i].found))
+            i++;
+        if (i == COUNT_OF(swaps)) {
+            buffer_add(&out, text++, 1);
+        } else {
+            buffer_add(&out, swaps[i].meant, strlen(swaps[i].meant));
+            text += strlen(swaps[i].found);
+        }
+    }
+    return buffer_take(&out);
+}
+
+static int decode(struct buffer *bytes, struct error *err)
+{
+    if (is_utf16(bytes) && convert_utf16(bytes, err) < 0)
+        return -1;
+    if (strlen(buffer_text(bytes)) != bytes->length)
+        return error_set(err, "is not a text file (it holds NUL bytes); save it as UTF-8 text");
+    return 0;
+}
+
+int textfile_read(const char *path, char **out, struct error *err)
+{
+    bool standard_input = text_equal(path, "-");
+    struct buffer bytes = {0};
+    int status = standard_input ? file_read_fd(STDIN_FILENO, TEXTFILE_BYTES_MAX, &bytes, err)
+                                : file_read(path, TEXTFILE_BYTES_MAX, &bytes, err);
+
+    if (status == 0 && decode(&bytes, err) < 0)
+        status = error_prefix(err, "%s", standard_input ? "standard input" : path);
+    if (status == 0)
+        *out = normalise(buffer_text(&bytes));
+    buffer_free(&bytes);
+    return status;
+}
+
+char *textfile_next_line(char **rest, int *number)
+{
+    char *line;
+
+    while ((line = strsep(rest, "\n"))) {
+        ++*number;
+        for (char *at = line; *at; at++) {
+            if (*at == '#' && (at == line || isspace((unsigned char)at[-1]))) {
+                *at = '\0';
+                break;
+            }
+        }
+        line = text_trim(line);
+        if (*line)
+            return line;
+    }
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* Text files as people and their editors save them. */
+#pragma once
+
+#include "protocol/error.h"
+
+enum {
+    TEXTFILE_BYTES_MAX = 16 << 20
+};
+
+/*
+ * Reads a file ("-" is standard input) as UTF-8 with "\n" line ends. It may be UTF-16, start with a
+ * byte order mark, and hold no-break spaces. The caller frees `*out`.
+ */
+int textfile_read(const char *path, char **out, struct error *err);
+
+/*
+ * Cuts the next line that says something off `*rest`, without its comment (from a # that starts a
+ * word) and outer white space. Counts every line in `*number`. NULL at the end.
+ */
+char *textfile_next_line(char **rest, int *number);

@@ -1,0 +1,127 @@
+/*
+ * What a campaign learns, in the form in which it is stored. Nodes are places in the roster, HCAs
+ * count a node's RECORD_HCAs from 0, and pairs count the RECORD_PAIRs from 0. A record owns
+ * nothing.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "model/words.h"
+#include "protocol/facts.h"
+
+#define NONE SIZE_MAX /* no node, HCA, rail or pair */
+
+struct hca_record {
+    size_t node;
+    const char *label; /* "mlx5_0", or "mlx5_0:3" */
+    const struct hca_facts *card;
+    const struct port_facts *port;
+};
+
+struct status_record {
+    size_t node;
+    size_t hca; /* NONE for the node itself */
+    enum node_status node_status;
+    enum hca_status hca_status;
+    const char *rail;   /* the fleet's name for the HCA's rail, or NULL */
+    const char *reason; /* why it was not tested, or NULL */
+};
+
+struct pair_record {
+    size_t pair;
+    int round;
+    size_t a;
+    size_t b;
+    bool retest; /* it is there to explain an earlier failure */
+    enum pair_status status;
+    const char *reason; /* why it is not `pass`, or NULL */
+};
+
+struct attempt_record {
+    size_t pair;
+    int number;
+    const struct strings *rails;
+    const struct strings *excluded;
+};
+
+/* Index 0 is where the data came from. */
+struct measurement_record {
+    size_t pair; /* of whose latest attempt it is */
+    enum test test;
+    enum measurement_status status;
+    size_t node[2];
+    size_t hca[2];
+    const char *address[2]; /* for a check over IP */
+    double gbps;
+    double latency_us;
+    const json_t *figures; /* whatever else was measured, as an object, or NULL */
+    const char *error;
+};
+
+/* Fails the stored passes of one HCA in one pair that lie under a floor which came later. */
+struct too_slow_record {
+    size_t pair;
+    size_t node;
+    size_t hca;
+    enum test test;
+    double floor_gbps;
+    const char *error;
+};
+
+/* Left out of a pair from its next attempt on. */
+struct exclusion_record {
+    size_t pair;
+    size_t node;
+    size_t hca;
+    const char *reason;
+};
+
+struct finding {
+    enum severity severity;
+    enum finding_kind kind;
+    size_t node;
+    char *hca; /* a name, since a missing HCA has no record */
+    size_t peer;
+    char *message;
+    struct strings evidence;
+    char *advice;
+};
+
+struct record {
+    enum record_kind {
+        RECORD_NODE,     /* `node`, once it has been reached */
+        RECORD_HCA,      /* `hca` */
+        RECORD_STATUS,   /* `status` */
+        RECORD_PAIR,     /* `pair`, when it is planned */
+        RECORD_PAIR_END, /* `pair` */
+        RECORD_ATTEMPT,
+        RECORD_MEASUREMENT,
+        RECORD_TOO_SLOW, /* `too_slow` */
+        RECORD_EXCLUSION,
+        RECORD_FINDING,  /* `finding`, which stands for good */
+        RECORD_VERDICTS, /* withdraws every earlier RECORD_VERDICT */
+        RECORD_VERDICT,  /* `finding`, as things stand after the latest round */
+        RECORD_NOTE,     /* `note`: something that the campaign did not test or prove */
+        RECORD_SURVEY,   /* `next_survey`: where a rerun must go on, as in struct roster */
+        RECORD_END,      /* `end` */
+    } kind;
+    union {
+        struct {
+            size_t node;
+            const char *address;
+            const struct node_facts *facts;
+        } node;
+        struct hca_record hca;
+        struct status_record status;
+        struct pair_record pair;
+        struct attempt_record attempt;
+        struct measurement_record measurement;
+        struct too_slow_record too_slow;
+        struct exclusion_record exclusion;
+        const struct finding *finding;
+        const char *note;
+        int next_survey;
+        enum campaign_status end;
+    };
+};

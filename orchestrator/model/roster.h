@@ -1,0 +1,34 @@
+/* The nodes of a campaign. Everything else names a node by its place here. */
+#pragma once
+
+#include "protocol/text.h"
+
+enum {
+    ROSTER_NODES_MAX = 65536
+};
+
+struct roster_node {
+    char *id;
+    char *host;
+    char *user;  /* or NULL */
+    int port;    /* or 0 */
+    char *group; /* its switch group, or NULL */
+    bool spare;  /* it passed in the parent campaign, and is there in case a partner is needed */
+    struct strings worked_before; /* "GUID/PORT" of the HCAs in use in its last campaign */
+};
+
+struct roster_pair {
+    size_t a;
+    size_t b;
+};
+
+struct roster {
+    struct roster_node *nodes;
+    size_t node_count;
+    bool rerun;
+    struct roster_pair *pairs; /* for a rerun: those to run again */
+    size_t pair_count;
+    int next_survey; /* the survey to start with, from 0; negative when none is left */
+};
+
+void roster_free(struct roster *roster);

@@ -1,0 +1,63 @@
+/* What a campaign is asked to do. */
+#pragma once
+
+#include "model/words.h"
+#include "protocol/schema.h"
+
+enum rail_select {
+    SELECT_FIRST,
+    SELECT_LAST,
+};
+
+enum pairing {
+    PAIRING_ADJACENT,
+    PAIRING_RANDOM,
+    PAIRING_ACROSS,
+    PAIRING_WITHIN,
+    PAIRING_ALL,
+};
+
+enum memory {
+    MEMORY_HOST,
+    MEMORY_GPU,
+    MEMORY_GPU_HOST, /* on a GPU at node a, in host memory at node b */
+};
+
+/* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */
+struct settings {
+    unsigned checks; /* a bit for each enum check that was named; 0 for the default set */
+    struct strings hcas;
+    struct strings excluded_hcas;
+    int rails;
+    enum rail_select select;
+    int attempts;
+    double min_gbps;
+    double min_ratio;
+    double max_latency_us;
+    double tcp_min_gbps;
+    int64_t size_bytes;
+    int duration_ms;
+    enum memory memory;
+    int gid_index;
+    int tos;
+    int sl;
+    int pkey;
+    int qps;
+    enum pairing pairing;
+    int seed;
+    int max_pairs;
+    int timeout_ms;
+};
+
+/* Whether the check is to run, and whether it then must. */
+static inline bool settings_want(const struct settings *settings, enum check check)
+{
+    const unsigned by_default = ~(1u << CHECK_TCP | 1u << CHECK_RDMACM | 1u << CHECK_UCX);
+
+    return (settings->checks ? settings->checks : by_default) >> check & 1;
+}
+
+static inline bool settings_require(const struct settings *settings, enum check check)
+{
+    return settings->checks >> check & 1;
+}
