@@ -1,0 +1,63 @@
+/*
+ * A campaign as a pure state machine: events in, actions out. It does no I/O and has no clock, so
+ * the same code runs a real fleet and a simulated one.
+ */
+#pragma once
+
+#include "campaign/job.h"
+#include "model/record.h"
+#include "model/roster.h"
+#include "model/settings.h"
+#include "protocol/rdma.h"
+#include "protocol/tools.h"
+
+/* What a node says about itself. It must outlive the campaign. */
+struct node_report {
+    char *address;
+    struct node_facts facts;
+    struct rdma_outcomes probes; /* one for each port of `facts`, in order */
+    struct tool_results tools;   /* none unless the check is wanted */
+    struct strings programs; /* those of the pair checks that it has; "tcp" is the agent itself */
+};
+
+struct node_loss {
+    const char *cause;
+    const char *advice;
+    const struct strings *log;
+};
+
+struct event {
+    enum event_kind {
+        EVENT_NODE_READY, /* `node`, `report` */
+        EVENT_NODE_LOST,  /* `node`, `loss`; at any time, and before the end of the node's job */
+        EVENT_JOB_DONE,   /* `result`; exactly one for each job */
+        EVENT_STOP,       /* `reason`: conclude from what is known */
+    } kind;
+    int64_t now_ms;
+    size_t node;
+    const struct node_report *report;
+    struct node_loss loss;
+    const struct job_result *result;
+    const char *reason;
+};
+
+/*
+ * What one step asks for: store the records, then start the jobs. The records are valid as long as
+ * the event is, until the next step; a job until its EVENT_JOB_DONE. RECORD_END is the last of all.
+ */
+struct actions {
+    struct record *records;
+    size_t record_count;
+    const struct job **jobs;
+    size_t job_count;
+};
+
+struct campaign;
+
+/* Both arguments must outlive the campaign. It waits for every node to be ready or lost. */
+struct campaign *campaign_create(const struct settings *settings, const struct roster *roster);
+
+const struct actions *campaign_step(struct campaign *campaign, const struct event *event);
+
+/* Accepts NULL. */
+void campaign_destroy(struct campaign *campaign);

@@ -1,0 +1,78 @@
+/* One check of one attempt of a pair: what the campaign asks for, and what it gets back. */
+#pragma once
+
+#include "model/words.h"
+#include "protocol/counters.h"
+#include "protocol/facts.h"
+
+#define RDMA_TESTS (1u << TEST_READ | 1u << TEST_WRITE)
+
+/* One node's end of a lane. What does not apply is NULL. */
+struct job_end {
+    const struct hca_facts *card;
+    const struct port_facts *port;
+    int gid_index;
+    const struct netdev_facts *netdev;
+    const char *address; /* one of the interface's, with its prefix length */
+};
+
+/* A rail, or a network that both nodes are on. Index 0 is node a throughout, and 1 is node b. */
+struct job_lane {
+    struct job_end ends[2];
+};
+
+struct job {
+    size_t pair;
+    size_t nodes[2];
+    const struct node_facts *facts[2];
+    enum check check;
+    unsigned tests; /* a bit for each enum test; each is run from both nodes, unless one_way */
+    bool one_way;   /* the data goes from end 0 to end 1 only */
+    struct job_lane *lanes;
+    size_t lane_count;
+    int64_t deadline_ms; /* on the clock of the events */
+};
+
+enum outcome {
+    OUTCOME_MEASURED,
+    OUTCOME_NO_TRAFFIC, /* it failed between the two ends */
+    OUTCOME_CORRUPT,
+    /* The rest are known to be the doing of the end `side` alone. */
+    OUTCOME_NOT_READY,    /* it could not set up */
+    OUTCOME_TOOL,         /* the program that the check runs is broken there */
+    OUTCOME_BLOCKED,      /* a firewall keeps the peer from its port */
+    OUTCOME_MISROUTED,    /* the bytes went through another NIC */
+    OUTCOME_NOT_TESTABLE, /* the test does not apply to it, which is no fault */
+};
+
+/* A lane's tests may stop at its first sample that is not OUTCOME_MEASURED. */
+struct sample {
+    size_t lane;
+    enum test test;
+    int from; /* the end that the data came from */
+    enum outcome outcome;
+    int side;
+    double gbps;       /* or NAN */
+    double latency_us; /* or NAN */
+    json_t *figures;   /* an object of whatever else was measured, or NULL */
+    char *detail;      /* why it failed; for a figure, the limit that the evidence points to */
+};
+
+/* The counters of one end's port around the job. */
+struct counter_reading {
+    size_t lane;
+    int side;
+    struct counters before;
+    struct counters after;
+};
+
+struct job_result {
+    size_t pair;
+    struct sample *samples;
+    size_t sample_count;
+    struct counter_reading *readings;
+    size_t reading_count;
+    struct strings notes;   /* what was done otherwise than asked, for the report */
+    char *broken;           /* why the job could not be carried through, or NULL */
+    struct strings logs[2]; /* the last lines of each agent's log */
+};

@@ -1,0 +1,19 @@
+/* What a format provides. Private to report/. */
+#pragma once
+
+#include "report/report.h"
+
+struct report {
+    struct db *db;
+    const struct report_style *style;
+    FILE *out;
+};
+
+struct format_ops {
+    int (*write_campaign)(const struct report *report, const struct campaign_rows *rows,
+                          struct error *err);
+    void (*write_campaigns)(const struct report *report, const struct history_rows *rows);
+    void (*write_measurements)(const struct report *report, const struct history_rows *rows);
+};
+
+extern const struct format_ops text_format, json_format;

@@ -1,0 +1,93 @@
+#include "report/page.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "protocol/alloc.h"
+
+#define ELLIPSIS " ..."
+
+void page_blank(struct page *page)
+{
+    strings_add(&page->lines, "");
+}
+
+/* How many bytes of `text` go on a line with so much room: up to a space, else a whole character.
+ */
+static size_t break_at(const char *text, size_t room)
+{
+    size_t length = room;
+
+    if (strlen(text) <= room)
+        return strlen(text);
+    while (length && text[length] != ' ')
+        length--;
+    if (length > room / 2)
+        return length;
+    for (length = room; (text[length] & 0xc0) == 0x80;)
+        length--;
+    return length;
+}
+
+static char *draw_margin(const struct page *page, struct margin margin)
+{
+    static const int codes[] = {[TINT_RED] = 31, [TINT_YELLOW] = 33, [TINT_GREEN] = 32};
+
+    if (page->colour && margin.tint)
+        return xasprintf("\033[1;%dm%-*s\033[0m", codes[margin.tint], margin.width, margin.word);
+    return xasprintf("%-*s", margin.width, margin.word ? margin.word : "");
+}
+
+void page_add(struct page *page, struct margin margin, const char *format, ...)
+{
+    size_t room = (size_t)(PAGE_COLUMNS - margin.width), written = 0;
+    char *raw, *text, *edge = draw_margin(page, margin);
+    va_list args;
+
+    va_start(args, format);
+    raw = xvasprintf(format, args);
+    va_end(args);
+    text = text_printable(raw);
+    for (const char *rest = text; *rest; rest += strspn(rest, " ")) {
+        bool cut = ++written == margin.most_lines && strlen(rest) > room;
+        size_t length = break_at(rest, cut ? room - strlen(ELLIPSIS) : room);
+
+        strings_addf(&page->lines, "%*s%.*s%s", margin.width, written == 1 ? edge : "", (int)length,
+                     rest, cut ? ELLIPSIS : "");
+        rest += cut ? strlen(rest) : length;
+    }
+    free(text);
+    free(raw);
+    free(edge);
+}
+
+void page_add_table(struct page *page, struct strings *cells, size_t columns)
+{
+    int *widths = xcalloc(columns, sizeof *widths);
+    struct buffer line = {0};
+
+    for (size_t i = 0; i < cells->count; i++) {
+        char *safe = text_printable(cells->items[i] ? cells->items[i] : "-");
+
+        free(cells->items[i]);
+        cells->items[i] = safe;
+        if ((int)strlen(safe) > widths[i % columns])
+            widths[i % columns] = (int)strlen(safe);
+    }
+    for (size_t i = 0; i < cells->count; i++) {
+        buffer_printf(&line, "%-*s  ", widths[i % columns], cells->items[i]);
+        if (i % columns == columns - 1) {
+            strings_add(&page->lines, text_trim(line.data));
+            buffer_free(&line);
+        }
+    }
+    strings_free(cells);
+    free(widths);
+}
+
+void page_flush(struct page *page, FILE *out)
+{
+    for (size_t i = 0; i < page->lines.count; i++)
+        fprintf(out, "%s\n", page->lines.items[i]);
+    strings_free(&page->lines);
+}

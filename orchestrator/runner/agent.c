@@ -1,0 +1,252 @@
+#include "runner/agent.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LOG_TAIL_BYTES = 2048,
+    LOG_TAIL_LINES = 6,
+    REPLY_SLACK_MS = 15000, /* for the network and a busy node, on top of a request's own work */
+    OWN_HEARTBEAT_MS = ORCHESTRATOR_SILENCE_MS / 6,
+};
+
+#define ADVICE_HUNG "see whether the node is overloaded or a driver hangs (uptime, dmesg)"
+
+struct request {
+    int id;
+    enum message_kind kind;
+    int64_t left_ms;
+    agent_reply_fn *on_reply;
+    void *owner;
+};
+
+struct agent {
+    enum {
+        AGENT_LOGGING_IN,
+        AGENT_READY,
+        AGENT_GONE
+    } state;
+    struct link *link; /* NULL once it has closed */
+    const struct agent_callbacks *callbacks;
+    void *user;
+    struct buffer input;
+    struct buffer log;
+    struct request *requests; /* unanswered, oldest first */
+    size_t request_count;
+    int last_id;
+    int silent_ms;
+    int unspoken_ms;
+};
+
+static void add_to_log(struct agent *agent, const char *bytes, size_t length)
+{
+    char *text = text_valid_utf8(bytes, length);
+
+    buffer_add(&agent->log, text, strlen(text));
+    free(text);
+    if (agent->log.length > LOG_TAIL_BYTES)
+        buffer_consume(&agent->log, agent->log.length - LOG_TAIL_BYTES);
+}
+
+void agent_log_tail(const struct agent *agent, struct strings *out)
+{
+    char *copy = xstrdup(buffer_text(&agent->log)), *rest = copy, *line;
+    struct strings lines = {0};
+
+    while ((line = strsep(&rest, "\r\n")))
+        if (*(line = text_trim(line)))
+            strings_add(&lines, line);
+    for (size_t i = lines.count > LOG_TAIL_LINES ? lines.count - LOG_TAIL_LINES : 0;
+         i < lines.count; i++)
+        strings_add(out, lines.items[i]);
+    strings_free(&lines);
+    free(copy);
+}
+
+static struct request take_request(struct agent *agent)
+{
+    struct request first = agent->requests[0];
+
+    memmove(agent->requests, agent->requests + 1, --agent->request_count * sizeof first);
+    return first;
+}
+
+static void lose(struct agent *agent, const char *cause, const char *advice)
+{
+    struct strings log = {0};
+
+    if (agent->state == AGENT_GONE)
+        return;
+    agent->state = AGENT_GONE;
+    if (agent->link)
+        link_abort(agent->link);
+    agent_log_tail(agent, &log);
+    agent->callbacks->on_lost(agent->user, &(struct node_loss){cause, advice, &log});
+    strings_free(&log);
+    while (agent->request_count) {
+        struct request request = take_request(agent);
+
+        if (request.on_reply)
+            request.on_reply(request.owner, NULL);
+    }
+}
+
+static bool is_expected(const struct agent *agent, const struct message *reply)
+{
+    return agent->request_count && reply->id == agent->requests[0].id &&
+           (reply->kind == MESSAGE_REFUSED ||
+            reply->kind == message_reply_kind(agent->requests[0].kind));
+}
+
+/* Takes over `message`. */
+static int receive(struct agent *agent, struct message *message, struct error *err)
+{
+    int status = 0;
+
+    if (message->kind == MESSAGE_LOG) {
+        add_to_log(agent, message->body.note.text, strlen(message->body.note.text));
+        add_to_log(agent, "\n", 1);
+    } else if (is_expected(agent, message)) {
+        struct request request = take_request(agent);
+
+        if (request.on_reply) {
+            request.on_reply(request.owner, message);
+            return 0;
+        }
+    } else if (message->kind != MESSAGE_HEARTBEAT) {
+        status = error_set(err, "a %s message out of turn", message_kind_name(message->kind));
+    }
+    message_free(message);
+    return status;
+}
+
+static void on_output(void *user, const char *bytes, size_t length)
+{
+    struct agent *agent = user;
+    struct message message;
+    struct error err;
+    int status = 0;
+
+    agent->silent_ms = 0;
+    buffer_add(&agent->input, bytes, length);
+    while (status >= 0 && agent->state == AGENT_READY &&
+           (status = message_take(&agent->input, &message, &err)) > 0)
+        status = receive(agent, &message, &err);
+    if (status < 0) {
+        error_prefix(&err, "the agent broke the protocol");
+        lose(agent, err.text, "see whether the login starts something that writes to its output");
+    }
+    if (agent->input.length == 0)
+        buffer_free(&agent->input);
+}
+
+static void on_log(void *user, const char *bytes, size_t length)
+{
+    add_to_log(user, bytes, length);
+}
+
+static void on_ready(void *user, const char *address)
+{
+    struct agent *agent = user;
+
+    agent->state = AGENT_READY;
+    agent->callbacks->on_ready(agent->user, address);
+}
+
+static void on_closed(void *user, const struct link_failure *failure)
+{
+    struct agent *agent = user;
+
+    agent->link = NULL;
+    if (failure)
+        lose(agent, failure->cause, failure->advice);
+}
+
+struct agent *agent_open(struct transport *transport, const struct roster_node *node,
+                         const struct agent_callbacks *callbacks, void *user)
+{
+    static const struct link_callbacks link_callbacks = {on_ready, on_output, on_log, on_closed};
+    struct link_target target = {.host = node->host, .user = node->user, .port = node->port};
+    struct agent *agent = xcalloc(1, sizeof *agent);
+
+    agent->callbacks = callbacks;
+    agent->user = user;
+    agent->link = link_open(transport, &target, &link_callbacks, agent);
+    return agent;
+}
+
+bool agent_is_ready(const struct agent *agent)
+{
+    return agent->state == AGENT_READY;
+}
+
+static void send_message(struct agent *agent, const struct message *message)
+{
+    struct buffer line = {0};
+
+    message_encode(message, &line);
+    link_write(agent->link, line.data, line.length);
+    buffer_free(&line);
+    agent->unspoken_ms = 0;
+}
+
+void agent_ask(struct agent *agent, struct message *request, int work_ms, agent_reply_fn *on_reply,
+               void *owner)
+{
+    request->id = ++agent->last_id;
+    *APPEND(agent->requests, agent->request_count) = (struct request){
+        request->id, request->kind, (int64_t)work_ms + REPLY_SLACK_MS, on_reply, owner};
+    send_message(agent, request);
+}
+
+void agent_forget(struct agent *agent, const void *owner)
+{
+    for (size_t i = 0; i < agent->request_count; i++)
+        if (agent->requests[i].owner == owner)
+            agent->requests[i].on_reply = NULL;
+}
+
+void agent_expect_life(struct agent *agent, int silence_limit_ms)
+{
+    struct error cause;
+
+    if (agent->state != AGENT_READY || agent->silent_ms <= silence_limit_ms)
+        return;
+    error_set(&cause, "the agent stopped answering (silent for %d s)", silence_limit_ms / 1000);
+    lose(agent, cause.text, ADVICE_HUNG);
+}
+
+void agent_tick(struct agent *agent, int silence_limit_ms)
+{
+    struct error cause;
+
+    if (agent->state != AGENT_READY)
+        return;
+    if ((agent->unspoken_ms += HEARTBEAT_MS) >= OWN_HEARTBEAT_MS)
+        send_message(agent, &(struct message){.kind = MESSAGE_HEARTBEAT});
+    if (agent->request_count && (agent->requests[0].left_ms -= HEARTBEAT_MS) < 0) {
+        error_set(&cause, "the agent hangs: it lives, but did not answer %s in time",
+                  message_kind_name(agent->requests[0].kind));
+        lose(agent, cause.text, ADVICE_HUNG);
+    }
+    agent->silent_ms += HEARTBEAT_MS;
+    agent_expect_life(agent, silence_limit_ms);
+}
+
+void agent_close(struct agent *agent)
+{
+    agent->state = AGENT_GONE;
+    agent->request_count = 0;
+    if (agent->link)
+        link_close(agent->link);
+}
+
+void agent_destroy(struct agent *agent)
+{
+    if (!agent)
+        return;
+    buffer_free(&agent->input);
+    buffer_free(&agent->log);
+    free(agent->requests);
+    free(agent);
+}

@@ -1,0 +1,50 @@
+/* The conversation with one node's agent: requests, their deadlines, and the tail of its log. */
+#pragma once
+
+#include "campaign/campaign.h"
+#include "protocol/message.h"
+#include "transport/transport.h"
+
+struct agent;
+
+/* Takes over `reply`, which is of the request's reply kind or MESSAGE_REFUSED. NULL when lost. */
+typedef void agent_reply_fn(void *owner, struct message *reply);
+
+struct agent_callbacks {
+    void (*on_ready)(void *user, const char *address);
+    /* At most once, before the replies that will never come. Not after agent_close. */
+    void (*on_lost)(void *user, const struct node_loss *loss);
+};
+
+struct agent *agent_open(struct transport *transport, const struct roster_node *node,
+                         const struct agent_callbacks *callbacks, void *user);
+
+/* Whether it can be asked: it has greeted, and is neither lost nor closed. */
+bool agent_is_ready(const struct agent *agent);
+
+/*
+ * Sends a request to an agent that is ready. It may take `work_ms` from the moment at which the
+ * requests before it have been answered. `on_reply` is called exactly once, unless it is NULL or
+ * the owner is forgotten or the agent closed.
+ */
+void agent_ask(struct agent *agent, struct message *request, int work_ms, agent_reply_fn *on_reply,
+               void *owner);
+
+/* Drops the replies that `owner` waits for. */
+void agent_forget(struct agent *agent, const void *owner);
+
+/*
+ * Call it every HEARTBEAT_MS. Deadlines count these calls and not the clock, so that no agent is
+ * blamed for the time in which the orchestrator itself was suspended.
+ */
+void agent_tick(struct agent *agent, int silence_limit_ms);
+
+/* Gives the agent up if it has been silent for so long. */
+void agent_expect_life(struct agent *agent, int silence_limit_ms);
+
+void agent_log_tail(const struct agent *agent, struct strings *out);
+
+void agent_close(struct agent *agent);
+
+/* Once the loop has run dry. Accepts NULL. */
+void agent_destroy(struct agent *agent);

@@ -1,0 +1,251 @@
+#include "runner/runner.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "runner/exchange.h"
+#include "runner/intake.h"
+#include "runner/progress.h"
+
+enum {
+    SILENCE_LEAST_MS = 5 * HEARTBEAT_MS
+};
+
+static const int stop_signals[] = {SIGINT, SIGTERM};
+
+struct runner_node {
+    struct runner *runner;
+    struct agent *agent;
+    struct intake intake;
+    struct exchange *exchange; /* the job in which it is node a */
+};
+
+struct runner {
+    uv_loop_t loop;
+    uv_timer_t ticker;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    const struct settings *settings;
+    const struct roster *roster;
+    int silence_limit_ms;
+    struct transport *transport;
+    struct campaign *campaign;
+    struct writer *writer;
+    struct runner_node *nodes;
+    struct progress progress;
+    struct run_outcome outcome;
+    bool ended;
+    bool store_failed;
+    struct error store_error;
+};
+
+static void step(struct runner *r, struct event event);
+
+static void shut_down(struct runner *r)
+{
+    r->ended = true;
+    for (size_t i = 0; i < r->roster->node_count; i++)
+        agent_close(r->nodes[i].agent);
+    for (size_t i = 0; i < r->roster->node_count; i++) {
+        struct runner_node *node = &r->nodes[i];
+
+        if (node->exchange) {
+            exchange_abandon(node->exchange, "the campaign ended");
+            exchange_destroy(node->exchange);
+            node->exchange = NULL;
+        }
+    }
+    uv_close((uv_handle_t *)&r->ticker, NULL);
+    /* With these gone, one more signal ends the process, for whoever will not wait. */
+    for (size_t i = 0; i < COUNT_OF(r->signals); i++)
+        uv_close((uv_handle_t *)&r->signals[i], NULL);
+}
+
+static void on_job_done(void *user, struct exchange *x)
+{
+    struct runner_node *node = user;
+
+    node->exchange = NULL;
+    step(node->runner, (struct event){.kind = EVENT_JOB_DONE, .result = &x->result});
+    exchange_destroy(x);
+}
+
+static void start_job(struct runner *r, const struct job *job)
+{
+    struct runner_node *a = &r->nodes[job->nodes[0]];
+    struct agent *const agents[2] = {a->agent, r->nodes[job->nodes[1]].agent};
+
+    a->exchange = exchange_start(job, r->settings, agents, on_job_done, a);
+}
+
+static void step(struct runner *r, struct event event)
+{
+    const struct actions *actions;
+    const struct record *last;
+
+    if (r->ended)
+        return;
+    event.now_ms = (int64_t)uv_now(&r->loop);
+    actions = campaign_step(r->campaign, &event);
+    if (writer_store(r->writer, actions->records, actions->record_count, &r->store_error) < 0) {
+        r->store_failed = true;
+        shut_down(r);
+        return;
+    }
+    progress_show(&r->progress, actions);
+    for (size_t i = 0; i < actions->job_count; i++)
+        start_job(r, actions->jobs[i]);
+    last = actions->record_count ? &actions->records[actions->record_count - 1] : NULL;
+    if (last && last->kind == RECORD_END) {
+        r->outcome.status = last->end;
+        shut_down(r);
+    }
+}
+
+static size_t place_of(const struct runner_node *node)
+{
+    return (size_t)(node - node->runner->nodes);
+}
+
+static void on_node_lost(void *user, const struct node_loss *loss)
+{
+    struct runner_node *node = user;
+
+    step(node->runner,
+         (struct event){.kind = EVENT_NODE_LOST, .node = place_of(node), .loss = *loss});
+}
+
+static void on_intake_done(void *user, const char *refusal)
+{
+    struct runner_node *node = user;
+    struct strings log = {0};
+    struct error cause;
+
+    if (!refusal) {
+        step(node->runner, (struct event){.kind = EVENT_NODE_READY,
+                                          .node = place_of(node),
+                                          .report = &node->intake.report});
+        return;
+    }
+    error_set(&cause, "the agent could not describe the node: %s", refusal);
+    agent_log_tail(node->agent, &log);
+    agent_close(node->agent);
+    on_node_lost(node, &(struct node_loss){cause.text, "run railcheck-agent discover there", &log});
+    strings_free(&log);
+}
+
+static void on_agent_ready(void *user, const char *address)
+{
+    struct runner_node *node = user;
+
+    node->intake = (struct intake){.agent = node->agent,
+                                   .settings = node->runner->settings,
+                                   .on_done = on_intake_done,
+                                   .user = node};
+    intake_start(&node->intake, address);
+}
+
+static void time_out(struct runner *r, struct runner_node *node)
+{
+    struct exchange *x = node->exchange;
+    size_t b = x->job->nodes[1];
+    struct error why;
+
+    error_set(&why, "not done within --timeout (%g s)", r->settings->timeout_ms / 1000.0);
+    exchange_abandon(x, why.text);
+    node->exchange = NULL;
+    /* If one of them has gone quiet, that is the cause to report, and the other is free again. */
+    agent_expect_life(node->agent, SILENCE_LEAST_MS);
+    agent_expect_life(r->nodes[b].agent, SILENCE_LEAST_MS);
+    on_job_done(node, x);
+}
+
+static void on_tick(uv_timer_t *ticker)
+{
+    struct runner *r = ticker->data;
+
+    for (size_t i = 0; i < r->roster->node_count; i++)
+        agent_tick(r->nodes[i].agent, r->silence_limit_ms);
+    for (size_t i = 0; i < r->roster->node_count; i++)
+        if (r->nodes[i].exchange &&
+            (int64_t)uv_now(&r->loop) >= r->nodes[i].exchange->job->deadline_ms)
+            time_out(r, &r->nodes[i]);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    struct runner *r = handle->data;
+
+    r->outcome.signal = number;
+    step(r,
+         (struct event){.kind = EVENT_STOP,
+                        .reason = number == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM"});
+}
+
+int runner_create(const struct settings *settings, const struct transport_options *login,
+                  const struct roster *roster, struct runner **out, struct error *err)
+{
+    struct runner *r = xcalloc(1, sizeof *r);
+    int code = uv_loop_init(&r->loop);
+
+    if (code < 0) {
+        free(r);
+        return error_set(err, "cannot start the event loop: %s", uv_strerror(code));
+    }
+    r->settings = settings;
+    r->roster = roster;
+    r->silence_limit_ms =
+        login->connect_timeout_ms > SILENCE_LEAST_MS ? login->connect_timeout_ms : SILENCE_LEAST_MS;
+    r->nodes = xcalloc(roster->node_count, sizeof *r->nodes);
+    if (transport_create(&r->loop, login, &r->transport, err) < 0) {
+        runner_destroy(r);
+        return -1;
+    }
+    *out = r;
+    return 0;
+}
+
+int runner_run(struct runner *runner, struct writer *writer, struct run_outcome *out,
+               struct error *err)
+{
+    static const struct agent_callbacks callbacks = {on_agent_ready, on_node_lost};
+    struct runner *r = runner;
+
+    r->writer = writer;
+    r->campaign = campaign_create(r->settings, r->roster);
+    for (size_t i = 0; i < COUNT_OF(r->signals); i++) {
+        uv_signal_init(&r->loop, &r->signals[i]);
+        r->signals[i].data = r;
+        uv_signal_start(&r->signals[i], on_signal, stop_signals[i]);
+    }
+    progress_start(&r->progress, writer_campaign(writer), r->roster);
+    uv_update_time(&r->loop);
+    uv_timer_init(&r->loop, &r->ticker);
+    r->ticker.data = r;
+    uv_timer_start(&r->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
+    for (size_t i = 0; i < r->roster->node_count; i++) {
+        r->nodes[i].runner = r;
+        r->nodes[i].agent =
+            agent_open(r->transport, &r->roster->nodes[i], &callbacks, &r->nodes[i]);
+    }
+    uv_run(&r->loop, UV_RUN_DEFAULT);
+    *out = r->outcome;
+    if (r->store_failed)
+        return error_set(err, "the campaign was stopped, since its results could not be stored: %s",
+                         r->store_error.text);
+    return 0;
+}
+
+void runner_destroy(struct runner *runner)
+{
+    if (!runner)
+        return;
+    campaign_destroy(runner->campaign);
+    for (size_t i = 0; i < runner->roster->node_count; i++) {
+        intake_free(&runner->nodes[i].intake);
+        agent_destroy(runner->nodes[i].agent);
+    }
+    transport_destroy(runner->transport);
+    uv_loop_close(&runner->loop);
+    free(runner->nodes);
+    free(runner);
+}
