@@ -1,5 +1,6 @@
 #include "agent/handlers.h"
 
+#include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
 #include "agent/output.h"
 #include "agent/rdma/engine.h"
@@ -21,6 +22,20 @@ static int on_discover(struct handlers *handlers, const struct message *request,
     return 0;
 }
 
+_Static_assert((int)TOOLS_WORST_CASE_MS <= TOOLS_ANSWER_MS, "the orchestrator would give up first");
+
+static int on_tools(struct handlers *handlers, const struct message *request,
+                    union message_body *reply, struct error *err)
+{
+    struct node_facts facts;
+
+    (void)handlers, (void)request, (void)err;
+    discover_node("/sys", &facts);
+    tools_run(&facts, TOOL_LIMIT_MS, &reply->tool_results);
+    schema_free(&node_facts_schema, &facts);
+    return 0;
+}
+
 static int on_rdma(struct handlers *handlers, const struct message *request,
                    union message_body *reply, struct error *err)
 {
@@ -28,9 +43,11 @@ static int on_rdma(struct handlers *handlers, const struct message *request,
 }
 
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_DISCOVER] = on_discover, [MESSAGE_RDMA_PROBE] = on_rdma, [MESSAGE_RDMA_OPEN] = on_rdma,
-    [MESSAGE_RDMA_CONNECT] = on_rdma, [MESSAGE_RDMA_FILL] = on_rdma,  [MESSAGE_RDMA_RUN] = on_rdma,
-    [MESSAGE_RDMA_CHECK] = on_rdma,   [MESSAGE_RDMA_CLOSE] = on_rdma,
+    [MESSAGE_DISCOVER] = on_discover, [MESSAGE_TOOLS] = on_tools,
+    [MESSAGE_RDMA_PROBE] = on_rdma,   [MESSAGE_RDMA_OPEN] = on_rdma,
+    [MESSAGE_RDMA_CONNECT] = on_rdma, [MESSAGE_RDMA_FILL] = on_rdma,
+    [MESSAGE_RDMA_RUN] = on_rdma,     [MESSAGE_RDMA_CHECK] = on_rdma,
+    [MESSAGE_RDMA_CLOSE] = on_rdma,
 };
 
 struct handlers *handlers_create(void)

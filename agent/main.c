@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
 #include "agent/self.h"
 #include "agent/serve.h"
@@ -23,7 +24,7 @@ struct option_given {
 
 struct command {
     const char *name;
-    const char *option;
+    const char *option;     /* NULL if it takes none */
     const char *value_name; /* NULL for an option without a value */
     const char *help;
     int (*run)(struct option_given option);
@@ -57,21 +58,39 @@ static int check_folder(const char *path, struct error *err)
     return S_ISDIR(about.st_mode) ? 0 : error_set(err, "--sysfs %s: not a folder", path);
 }
 
+/* Frees what `value` holds. */
+static int print_json(const struct schema *schema, void *value)
+{
+    json_t *json = schema_encode(schema, value);
+
+    json_dumpf(json, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(json);
+    schema_free(schema, value);
+    return finish_output();
+}
+
 static int run_discover(struct option_given sysfs)
 {
     struct node_facts facts;
     struct error err;
-    json_t *json;
 
     if (sysfs.present && check_folder(sysfs.value, &err) < 0)
         return complain(STATUS_USAGE, &err);
     discover_node(sysfs.present ? sysfs.value : "/sys", &facts);
-    json = schema_encode(&node_facts_schema, &facts);
-    json_dumpf(json, stdout, JSON_INDENT(2));
-    putchar('\n');
-    json_decref(json);
+    return print_json(&node_facts_schema, &facts);
+}
+
+static int run_tools(struct option_given none)
+{
+    struct node_facts facts;
+    struct tool_results results;
+
+    (void)none;
+    discover_node("/sys", &facts);
+    tools_run(&facts, TOOL_LIMIT_MS, &results);
     schema_free(&node_facts_schema, &facts);
-    return finish_output();
+    return print_json(&tool_results_schema, &results);
 }
 
 static int run_serve(struct option_given remove_self)
@@ -87,6 +106,8 @@ static int run_serve(struct option_given remove_self)
 static const struct command commands[] = {
     {"discover", "--sysfs", "DIR", "print what this node has, as JSON; DIR stands for /sys",
      run_discover},
+    {"tools", NULL, NULL, "query the cards with the OFED tools, and print the results as JSON",
+     run_tools},
     {"serve", "--remove-self", NULL,
      "answer railcheck on standard input and output, after deleting this file if asked", run_serve},
 };
@@ -99,9 +120,11 @@ static int print_help(void)
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const struct command *command = &commands[i];
 
-        printf("  %s [%s%s%s]\n      %s\n", command->name, command->option,
-               command->value_name ? " " : "", command->value_name ? command->value_name : "",
-               command->help);
+        printf("  %s", command->name);
+        if (command->option)
+            printf(" [%s%s%s]", command->option, command->value_name ? " " : "",
+                   command->value_name ? command->value_name : "");
+        printf("\n      %s\n", command->help);
     }
     return finish_output();
 }
@@ -110,7 +133,7 @@ static int print_help(void)
 static int parse_option(const struct command *command, char **words, struct option_given *out,
                         struct error *err)
 {
-    size_t length = strlen(command->option);
+    size_t length = command->option ? strlen(command->option) : 0;
 
     for (; *words; words++) {
         const char *word = *words;

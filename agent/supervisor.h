@@ -11,8 +11,9 @@
  *   - supervisor_pulse was not called for ORCHESTRATOR_SILENCE_MS, or
  *   - the calling process dies.
  *
- * So children of `work` must stay in its group. Fails with the error of `work`, or with how it
- * ended. Call it before any thread is started.
+ * Programs that `work` starts are in groups of their own, each with a guard that ends it when
+ * `work` is gone: see checks/process.h. Fails with the error of `work`, or with how it ended. Call
+ * it before any thread is started.
  */
 int supervise(int (*work)(struct error *err), struct error *err);
 

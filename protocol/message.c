@@ -16,6 +16,7 @@ static const struct kind {
     [MESSAGE_HEARTBEAT] = {"heartbeat", &empty_schema, MESSAGE_REFUSED},
     [MESSAGE_LOG] = {"log", &note_schema, MESSAGE_REFUSED},
     [MESSAGE_DISCOVER] = {"discover", &empty_schema, MESSAGE_FACTS},
+    [MESSAGE_TOOLS] = {"tools", &empty_schema, MESSAGE_TOOL_RESULTS},
     [MESSAGE_RDMA_PROBE] = {"rdma-probe", &rdma_open_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_RDMA_OPEN] = {"rdma-open", &rdma_open_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_RDMA_CONNECT] = {"rdma-connect", &rdma_step_schema, MESSAGE_RDMA_OUTCOMES},
@@ -25,6 +26,7 @@ static const struct kind {
     [MESSAGE_RDMA_CLOSE] = {"rdma-close", &rdma_step_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_REFUSED] = {"refused", &note_schema, MESSAGE_REFUSED},
     [MESSAGE_FACTS] = {"facts", &node_facts_schema, MESSAGE_REFUSED},
+    [MESSAGE_TOOL_RESULTS] = {"tool-results", &tool_results_schema, MESSAGE_REFUSED},
     [MESSAGE_RDMA_OUTCOMES] = {"rdma-outcomes", &rdma_outcomes_schema, MESSAGE_REFUSED},
 };
 

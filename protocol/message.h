@@ -6,9 +6,11 @@
 
 #include "protocol/facts.h"
 #include "protocol/rdma.h"
+#include "protocol/tools.h"
 
 enum {
     MESSAGE_BYTES_MAX = 1 << 20,
+    TOOLS_ANSWER_MS = 364000,       /* the longest that MESSAGE_TOOLS takes */
     HEARTBEAT_MS = 1000,            /* how often the agent shows that it lives */
     ORCHESTRATOR_SILENCE_MS = 60000 /* after which the agent ends itself */
 };
@@ -20,6 +22,7 @@ enum message_kind {
 
     /* Requests, with their bodies. */
     MESSAGE_DISCOVER,
+    MESSAGE_TOOLS,
     MESSAGE_RDMA_PROBE,   /* rdma_open */
     MESSAGE_RDMA_OPEN,    /* rdma_open */
     MESSAGE_RDMA_CONNECT, /* rdma_step, as are the following */
@@ -31,6 +34,7 @@ enum message_kind {
     /* Replies. */
     MESSAGE_REFUSED, /* note: why the request as a whole could not be carried out */
     MESSAGE_FACTS,
+    MESSAGE_TOOL_RESULTS,
     MESSAGE_RDMA_OUTCOMES,
 
     MESSAGE_KIND_COUNT
@@ -46,6 +50,7 @@ struct message {
     union message_body {
         struct note note;
         struct node_facts facts;
+        struct tool_results tool_results;
         struct rdma_open rdma_open;
         struct rdma_step rdma_step;
         struct rdma_outcomes rdma_outcomes;

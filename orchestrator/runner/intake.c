@@ -62,9 +62,24 @@ static bool probe_more(struct intake *intake)
     return true;
 }
 
+static void on_tools(void *owner, struct message *reply)
+{
+    struct intake *intake = owner;
+
+    if (!accept_reply(intake, reply))
+        return;
+    intake->report.tools = reply->body.tool_results;
+    intake->on_done(intake->user, NULL);
+}
+
 static void go_on(struct intake *intake)
 {
-    if (!probe_more(intake))
+    if (probe_more(intake))
+        return;
+    if (settings_want(intake->settings, CHECK_TOOLS))
+        agent_ask(intake->agent, &(struct message){.kind = MESSAGE_TOOLS}, TOOLS_ANSWER_MS,
+                  on_tools, intake);
+    else
         intake->on_done(intake->user, NULL);
 }
 
@@ -90,4 +105,6 @@ void intake_free(struct intake *intake)
     free(intake->report.address);
     schema_free(&node_facts_schema, &intake->report.facts);
     schema_free(&rdma_outcomes_schema, &intake->report.probes);
+    schema_free(&tool_results_schema, &intake->report.tools);
+    strings_free(&intake->report.programs);
 }
