@@ -1,5 +1,6 @@
 #include "agent/handlers.h"
 
+#include "agent/checks/ip.h"
 #include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
 #include "agent/output.h"
@@ -7,6 +8,7 @@
 
 struct handlers {
     struct engine *engine;
+    struct ip_service service;
 };
 
 /* `reply` starts as message_init leaves the kind that answers the request. */
@@ -36,6 +38,42 @@ static int on_tools(struct handlers *handlers, const struct message *request,
     return 0;
 }
 
+static int on_programs(struct handlers *handlers, const struct message *request,
+                       union message_body *reply, struct error *err)
+{
+    (void)handlers, (void)request, (void)err;
+    ip_list_programs(&reply->ip_programs);
+    return 0;
+}
+
+static void log_failures(const struct ip_step *step, const struct ip_results *results)
+{
+    for (size_t i = 0; i < results->lane_count; i++)
+        if (results->lanes[i].symptom != IP_FINE)
+            agent_log("%s on %s: %s", ip_test_names[step->test], step->lanes[i].netdev,
+                      results->lanes[i].detail);
+}
+
+static int on_ip_step(struct handlers *handlers, const struct message *request,
+                      union message_body *reply, struct error *err)
+{
+    const struct ip_step *step = &request->body.ip_step;
+    int status = request->kind == MESSAGE_IP_SERVE
+                     ? ip_serve(&handlers->service, step, &reply->ip_results, err)
+                     : ip_drive(step, &reply->ip_results, err);
+
+    log_failures(step, &reply->ip_results);
+    return status;
+}
+
+static int on_ip_stop(struct handlers *handlers, const struct message *request,
+                      union message_body *reply, struct error *err)
+{
+    (void)request, (void)err;
+    ip_stop(&handlers->service, &reply->ip_results);
+    return 0;
+}
+
 static int on_rdma(struct handlers *handlers, const struct message *request,
                    union message_body *reply, struct error *err)
 {
@@ -44,6 +82,8 @@ static int on_rdma(struct handlers *handlers, const struct message *request,
 
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {
     [MESSAGE_DISCOVER] = on_discover, [MESSAGE_TOOLS] = on_tools,
+    [MESSAGE_PROGRAMS] = on_programs, [MESSAGE_IP_SERVE] = on_ip_step,
+    [MESSAGE_IP_DRIVE] = on_ip_step,  [MESSAGE_IP_STOP] = on_ip_stop,
     [MESSAGE_RDMA_PROBE] = on_rdma,   [MESSAGE_RDMA_OPEN] = on_rdma,
     [MESSAGE_RDMA_CONNECT] = on_rdma, [MESSAGE_RDMA_FILL] = on_rdma,
     [MESSAGE_RDMA_RUN] = on_rdma,     [MESSAGE_RDMA_CHECK] = on_rdma,

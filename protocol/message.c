@@ -17,6 +17,10 @@ static const struct kind {
     [MESSAGE_LOG] = {"log", &note_schema, MESSAGE_REFUSED},
     [MESSAGE_DISCOVER] = {"discover", &empty_schema, MESSAGE_FACTS},
     [MESSAGE_TOOLS] = {"tools", &empty_schema, MESSAGE_TOOL_RESULTS},
+    [MESSAGE_PROGRAMS] = {"programs", &empty_schema, MESSAGE_IP_PROGRAMS},
+    [MESSAGE_IP_SERVE] = {"ip-serve", &ip_step_schema, MESSAGE_IP_RESULTS},
+    [MESSAGE_IP_DRIVE] = {"ip-drive", &ip_step_schema, MESSAGE_IP_RESULTS},
+    [MESSAGE_IP_STOP] = {"ip-stop", &empty_schema, MESSAGE_IP_RESULTS},
     [MESSAGE_RDMA_PROBE] = {"rdma-probe", &rdma_open_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_RDMA_OPEN] = {"rdma-open", &rdma_open_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_RDMA_CONNECT] = {"rdma-connect", &rdma_step_schema, MESSAGE_RDMA_OUTCOMES},
@@ -27,6 +31,8 @@ static const struct kind {
     [MESSAGE_REFUSED] = {"refused", &note_schema, MESSAGE_REFUSED},
     [MESSAGE_FACTS] = {"facts", &node_facts_schema, MESSAGE_REFUSED},
     [MESSAGE_TOOL_RESULTS] = {"tool-results", &tool_results_schema, MESSAGE_REFUSED},
+    [MESSAGE_IP_PROGRAMS] = {"ip-programs", &ip_programs_schema, MESSAGE_REFUSED},
+    [MESSAGE_IP_RESULTS] = {"ip-results", &ip_results_schema, MESSAGE_REFUSED},
     [MESSAGE_RDMA_OUTCOMES] = {"rdma-outcomes", &rdma_outcomes_schema, MESSAGE_REFUSED},
 };
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "protocol/facts.h"
+#include "protocol/ip.h"
 #include "protocol/rdma.h"
 #include "protocol/tools.h"
 
@@ -23,6 +24,10 @@ enum message_kind {
     /* Requests, with their bodies. */
     MESSAGE_DISCOVER,
     MESSAGE_TOOLS,
+    MESSAGE_PROGRAMS,
+    MESSAGE_IP_SERVE, /* ip_step */
+    MESSAGE_IP_DRIVE, /* ip_step */
+    MESSAGE_IP_STOP,
     MESSAGE_RDMA_PROBE,   /* rdma_open */
     MESSAGE_RDMA_OPEN,    /* rdma_open */
     MESSAGE_RDMA_CONNECT, /* rdma_step, as are the following */
@@ -35,6 +40,8 @@ enum message_kind {
     MESSAGE_REFUSED, /* note: why the request as a whole could not be carried out */
     MESSAGE_FACTS,
     MESSAGE_TOOL_RESULTS,
+    MESSAGE_IP_PROGRAMS,
+    MESSAGE_IP_RESULTS,
     MESSAGE_RDMA_OUTCOMES,
 
     MESSAGE_KIND_COUNT
@@ -51,6 +58,9 @@ struct message {
         struct note note;
         struct node_facts facts;
         struct tool_results tool_results;
+        struct ip_programs ip_programs;
+        struct ip_step ip_step;
+        struct ip_results ip_results;
         struct rdma_open rdma_open;
         struct rdma_step rdma_step;
         struct rdma_outcomes rdma_outcomes;

@@ -230,6 +230,16 @@ static char *as_text(const struct buffer *output)
     return text_valid_utf8(buffer_text(output), output->length);
 }
 
+char *process_output(struct process *process)
+{
+    char *text;
+
+    pthread_mutex_lock(&process->lock);
+    text = as_text(&process->output[SPAWN_OUT]);
+    pthread_mutex_unlock(&process->lock);
+    return text;
+}
+
 void process_finish(struct process *process, struct process_result *out)
 {
     pthread_join(process->watcher, NULL);

@@ -65,6 +65,9 @@ bool process_await_text(struct process *process, const char *text, int timeout_m
 /* Whether the program ended within `timeout_ms`, which may be 0. */
 bool process_await_end(struct process *process, int timeout_ms);
 
+/* Its standard output so far, as valid UTF-8. The caller frees it. */
+char *process_output(struct process *process);
+
 /* Begins to end the program, with SIGTERM and then SIGKILL. Harmless if it has ended. */
 void process_stop(struct process *process);
 

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 static const struct check_ops *const checks[CHECK_COUNT] = {
-    [CHECK_RDMA] = &rdma_ops,
+    [CHECK_RDMA] = &rdma_ops,    [CHECK_PING] = &ip_check_ops,   [CHECK_IPERF3] = &ip_check_ops,
+    [CHECK_TCP] = &ip_check_ops, [CHECK_RDMACM] = &ip_check_ops, [CHECK_UCX] = &ip_check_ops,
 };
 
 static void run_step(struct exchange *x, exchange_step_fn *step)

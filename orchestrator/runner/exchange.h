@@ -21,7 +21,7 @@ struct check_ops {
     exchange_step_fn *finish;
 };
 
-extern const struct check_ops rdma_ops;
+extern const struct check_ops rdma_ops, ip_check_ops;
 
 struct exchange {
     const struct job *job;

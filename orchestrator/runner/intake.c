@@ -83,6 +83,16 @@ static void go_on(struct intake *intake)
         intake->on_done(intake->user, NULL);
 }
 
+static void on_programs(void *owner, struct message *reply)
+{
+    struct intake *intake = owner;
+
+    if (!accept_reply(intake, reply))
+        return;
+    intake->report.programs = reply->body.ip_programs.names;
+    go_on(intake);
+}
+
 static void on_facts(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
@@ -90,7 +100,8 @@ static void on_facts(void *owner, struct message *reply)
     if (!accept_reply(intake, reply))
         return;
     intake->report.facts = reply->body.facts;
-    go_on(intake);
+    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_PROGRAMS}, DISCOVER_MS, on_programs,
+              intake);
 }
 
 void intake_start(struct intake *intake, const char *address)

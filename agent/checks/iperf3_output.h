@@ -1,0 +1,21 @@
+/* What an iperf3 client printed with --json. */
+#pragma once
+
+#include "agent/checks/process.h"
+#include "protocol/ip.h"
+
+/* NAN for what it does not say. */
+struct iperf3_figures {
+    double gbps, received_bytes; /* as the receiver counted them */
+    double retransmits;
+    double path_mtu_bytes;
+    double sender_cpu_percent, receiver_cpu_percent;
+    bool threaded; /* from 3.16 on, its CPU load is that of many threads */
+};
+
+/* False with a symptom. IP_UNREACHABLE stands for any connection that was not made. */
+bool iperf3_read(const struct process_result *ended, struct iperf3_figures *figures,
+                 struct ip_result *out);
+
+/* Notes the figures of clients that ran side by side. */
+void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_result *out);

@@ -1,0 +1,29 @@
+/* What /proc says of TCP sockets and of the load of the cores. */
+#pragma once
+
+#include "protocol/schema.h"
+
+/* 1 if a socket listens at that port, else 0. */
+int procfs_tcp_listens(int port, struct error *err);
+
+/* Whether a socket waits for the answer to a SYN that it sent to that port. */
+bool procfs_tcp_dials(int port);
+
+struct core_times {
+    struct core_time {
+        int64_t busy_ticks, all_ticks;
+    } * cores;
+    size_t count;
+};
+
+/* None if they cannot be read. The caller frees `cores`. */
+struct core_times procfs_core_times(void);
+
+/* From the text of /proc/stat. */
+struct core_times core_times_parse(const char *text);
+
+/* The load of the busiest core between the two, or NAN. Frees both. */
+double core_times_busiest_percent(struct core_times before, struct core_times after);
+
+/* How many the agent may run on. */
+int cores_usable(void);

@@ -1,0 +1,36 @@
+/* Moves bytes over connected streams for a time, on a thread for each core. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TCP_STREAMS = 40,
+    TCP_STEP_MS = 20 /* how soon a thread sees that it is to stop */
+};
+
+struct tcp_flow {
+    int streams[TCP_STREAMS];
+    size_t stream_count;
+    bool sending;
+    int duration_ms;
+    atomic_bool stop;
+};
+
+struct tcp_tally {
+    int64_t bytes;
+    double seconds;
+    size_t threads;
+    double cpu_percent;  /* of one core */
+    double core_percent; /* of the busiest thread or core */
+    int stream_errno;    /* why a stream broke, or 0 */
+    int thread_errno;    /* why a thread did not start, or 0 */
+};
+
+/* Returns when the time is over, `stop` is set, or every stream has ended. */
+struct tcp_tally tcp_flow_run(struct tcp_flow *flow);
+
+/* Resets the streams, so that no queued byte outlives the test. */
+void tcp_flow_close(struct tcp_flow *flow);
