@@ -17,6 +17,16 @@ int query_find_campaign(struct db *db, int wanted, int *found, struct error *err
     return 0;
 }
 
+int query_ports_in_use(struct db *db, const char *node, struct strings *out, struct error *err)
+{
+    return sql_strings(db,
+                       "SELECT guid || '/' || port FROM hcas WHERE node = (SELECT id FROM nodes"
+                       " WHERE name = ? AND facts IS NOT NULL ORDER BY campaign DESC LIMIT 1)"
+                       " AND guid IS NOT NULL AND status NOT IN ('unused', 'excluded')"
+                       " AND (state = 'ACTIVE' OR status = 'bad')",
+                       VALUES(TEXT(node)), out, err);
+}
+
 int query_begin(struct db *db, struct error *err)
 {
     return sql_run(db, "BEGIN", NULL, err);
@@ -57,7 +67,10 @@ static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, st
                      "SELECT h.* FROM nodes n JOIN hcas h ON h.node = n.id"
                      " WHERE n.campaign = ? AND n.name = ? ORDER BY h.id",
                      VALUES(INTEGER(campaign), TEXT(node->id)), &hca_row_schema, &node->hcas,
-                     &node->hca_count, err) < 0)
+                     &node->hca_count, err) < 0 ||
+            sql_rows(db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
+                     VALUES(INTEGER(campaign), TEXT(node->id)), &tool_row_schema, &node->tools,
+                     &node->tool_count, err) < 0)
             return -1;
     }
     return 0;

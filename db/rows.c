@@ -25,6 +25,13 @@ static const struct field hca_row_fields[] = {
 };
 const struct schema hca_row_schema = SCHEMA(struct hca_row, hca_row_fields);
 
+static const struct field tool_row_fields[] = {
+    FIELD(struct tool_row, name),   FIELD(struct tool_row, device), FIELD(struct tool_row, hca),
+    FIELD(struct tool_row, status), FIELD(struct tool_row, reason), FIELD(struct tool_row, detail),
+    FIELD(struct tool_row, said),
+};
+const struct schema tool_row_schema = SCHEMA(struct tool_row, tool_row_fields);
+
 static const struct field node_row_fields[] = {
     FIELD(struct node_row, id),
     FIELD(struct node_row, address),
@@ -34,6 +41,7 @@ static const struct field node_row_fields[] = {
     FIELD(struct node_row, kernel),
     FIELD(struct node_row, ofed),
     LIST_FIELD(struct node_row, hcas, hca_count, hca_row_schema),
+    LIST_FIELD(struct node_row, tools, tool_count, tool_row_schema),
 };
 const struct schema node_row_schema = SCHEMA(struct node_row, node_row_fields);
 

@@ -33,6 +33,16 @@ struct hca_row {
     double gbps;
 };
 
+struct tool_row {
+    char *name;
+    char *device;
+    char *hca;
+    char *status;
+    char *reason;
+    char *detail;
+    json_t *said;
+};
+
 struct node_row {
     char *id;
     char *address;
@@ -43,6 +53,8 @@ struct node_row {
     char *ofed;
     struct hca_row *hcas;
     size_t hca_count;
+    struct tool_row *tools;
+    size_t tool_count;
 };
 
 struct attempt_row {
@@ -137,6 +149,6 @@ struct history_rows {
     size_t measurement_count;
 };
 
-extern const struct schema campaign_row_schema, hca_row_schema, node_row_schema, attempt_row_schema,
-    pair_row_schema, measurement_row_schema, finding_row_schema, exclusion_row_schema,
-    summary_row_schema, campaign_rows_schema, history_rows_schema;
+extern const struct schema campaign_row_schema, hca_row_schema, tool_row_schema, node_row_schema,
+    attempt_row_schema, pair_row_schema, measurement_row_schema, finding_row_schema,
+    exclusion_row_schema, summary_row_schema, campaign_rows_schema, history_rows_schema;

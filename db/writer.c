@@ -137,6 +137,28 @@ static int store_hca(struct writer *w, const struct hca_record *hca, struct erro
         APPEND(node->hcas, node->hca_count), err);
 }
 
+static int store_tool(struct writer *w, size_t node, const struct tool_result *tool,
+                      struct error *err)
+{
+    json_t *values = json_object();
+    char *said;
+    int status;
+
+    for (size_t i = 0; i < tool->value_count; i++)
+        json_object_set_new(values, tool->values[i].name, json_text(tool->values[i].value));
+    said = dump(values);
+    status = sql_run(w->db,
+                     "INSERT INTO tools (node, name, device, hca, status, reason, detail, said)"
+                     " VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
+                     VALUES(INTEGER(node_id(w, node)), TEXT(tool->name), TEXT(tool->device),
+                            TEXT(tool->hca), TEXT(tool_status_names[tool->status]),
+                            TEXT(tool_reason_names[tool->reason]), TEXT(tool->detail), TEXT(said)),
+                     err);
+    free(said);
+    json_decref(values);
+    return status;
+}
+
 static int store_status(struct writer *w, const struct status_record *s, struct error *err)
 {
     if (s->hca == NONE)
@@ -251,6 +273,8 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return store_node(w, record, err);
     case RECORD_HCA:
         return store_hca(w, &record->hca, err);
+    case RECORD_TOOL:
+        return store_tool(w, record->tool.node, record->tool.result, err);
     case RECORD_STATUS:
         return store_status(w, &record->status, err);
     case RECORD_PAIR:

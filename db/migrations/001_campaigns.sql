@@ -65,6 +65,19 @@ CREATE TABLE hcas (
 CREATE INDEX hcas_by_node ON hcas (node);
 CREATE INDEX hcas_by_guid ON hcas (guid);
 
+CREATE TABLE tools (
+    id INTEGER PRIMARY KEY,
+    node INTEGER NOT NULL REFERENCES nodes ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    device TEXT,
+    hca TEXT,
+    status TEXT NOT NULL,
+    reason TEXT,
+    detail TEXT,
+    said TEXT NOT NULL -- a JSON object: part number, PSID, versions
+);
+CREATE INDEX tools_by_node ON tools (node);
+
 CREATE TABLE pairs (
     id INTEGER PRIMARY KEY,
     campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
@@ -154,6 +167,11 @@ SELECT n.campaign, n.name AS node, h.name, h.port, h.label, h.guid, h.status, h.
        h.pci, h.firmware, h.state, h.link_layer, h.gbps
 FROM hcas h JOIN nodes n ON n.id = h.node
 WHERE NOT n.spare;
+
+CREATE VIEW v_tools AS
+SELECT n.campaign, n.name AS node, t.name, t.device, t.hca, t.status, t.reason, t.detail, t.said,
+       t.id AS serial
+FROM tools t JOIN nodes n ON n.id = t.node;
 
 CREATE VIEW v_pairs AS
 SELECT p.campaign, p.id AS pair, p.round, a.name AS a, b.name AS b, p.retest, p.status, p.reason

@@ -57,7 +57,7 @@ struct campaign;
 /* Both arguments must outlive the campaign. It waits for every node to be ready or lost. */
 struct campaign *campaign_create(const struct settings *settings, const struct roster *roster);
 
-const struct actions *campaign_step(struct campaign *campaign, const struct event *event);
+const struct actions *campaign_step(struct campaign *c, const struct event *event);
 
 /* Accepts NULL. */
-void campaign_destroy(struct campaign *campaign);
+void campaign_destroy(struct campaign *c);

@@ -9,6 +9,7 @@
 
 #include "model/words.h"
 #include "protocol/facts.h"
+#include "protocol/tools.h"
 
 #define NONE SIZE_MAX /* no node, HCA, rail or pair */
 
@@ -92,6 +93,7 @@ struct record {
     enum record_kind {
         RECORD_NODE,     /* `node`, once it has been reached */
         RECORD_HCA,      /* `hca` */
+        RECORD_TOOL,     /* `tool` */
         RECORD_STATUS,   /* `status` */
         RECORD_PAIR,     /* `pair`, when it is planned */
         RECORD_PAIR_END, /* `pair` */
@@ -113,6 +115,10 @@ struct record {
             const struct node_facts *facts;
         } node;
         struct hca_record hca;
+        struct {
+            size_t node;
+            const struct tool_result *result;
+        } tool;
         struct status_record status;
         struct pair_record pair;
         struct attempt_record attempt;

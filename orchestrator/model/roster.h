@@ -25,7 +25,6 @@ struct roster_pair {
 struct roster {
     struct roster_node *nodes;
     size_t node_count;
-    bool rerun;
     struct roster_pair *pairs; /* for a rerun: those to run again */
     size_t pair_count;
     int next_survey; /* the survey to start with, from 0; negative when none is left */

@@ -4,8 +4,7 @@
 #include <string.h>
 
 enum {
-    LOG_TAIL_BYTES = 2048,
-    LOG_TAIL_LINES = 6,
+    LOG_TAIL_BYTES = 4096,
     REPLY_SLACK_MS = 15000, /* for the network and a busy node, on top of a request's own work */
     OWN_HEARTBEAT_MS = ORCHESTRATOR_SILENCE_MS / 6,
 };
@@ -51,15 +50,12 @@ static void add_to_log(struct agent *agent, const char *bytes, size_t length)
 void agent_log_tail(const struct agent *agent, struct strings *out)
 {
     char *copy = xstrdup(buffer_text(&agent->log)), *rest = copy, *line;
-    struct strings lines = {0};
 
+    if (agent->log.length == LOG_TAIL_BYTES && strchr(rest, '\n')) /* The first line is cut. */
+        rest = strchr(rest, '\n');
     while ((line = strsep(&rest, "\r\n")))
         if (*(line = text_trim(line)))
-            strings_add(&lines, line);
-    for (size_t i = lines.count > LOG_TAIL_LINES ? lines.count - LOG_TAIL_LINES : 0;
-         i < lines.count; i++)
-        strings_add(out, lines.items[i]);
-    strings_free(&lines);
+            strings_add(out, line);
     free(copy);
 }
 

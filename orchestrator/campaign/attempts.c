@@ -1,0 +1,108 @@
+/* Which lanes each attempt of a pair runs. */
+#include "campaign/output.h"
+#include "campaign/pair.h"
+
+/* Marks up to `most` more rails as due, from the end that --select names, and returns how many. */
+static size_t take_rails(const struct campaign *c, struct pair *pair, bool only_wanted, size_t most)
+{
+    size_t taken = 0;
+
+    for (size_t i = 0; i < pair->leg_count && taken < most; i++) {
+        struct leg *leg =
+            &pair->legs[c->settings->select == SELECT_LAST ? pair->leg_count - 1 - i : i];
+
+        if (leg_is_rdma(c, leg) && !leg->due && !leg->excluded && (leg->wanted || !only_wanted)) {
+            leg->due = true;
+            taken++;
+        }
+    }
+    return taken;
+}
+
+static void choose_first(const struct campaign *c, struct pair *pair)
+{
+    size_t needed = c->settings->rails > 0 ? (size_t)c->settings->rails : RDMA_RAILS_MAX;
+    size_t room = RDMA_RAILS_MAX;
+
+    /* Suspects run on top of the rails that the pair needs, which keep up the load. */
+    if (pair->purpose != PURPOSE_SURVEY || c->settings->rails <= 0)
+        room -= take_rails(c, pair, true, room);
+    take_rails(c, pair, false, needed < room ? needed : room);
+}
+
+static void exclude(struct campaign *c, const struct pair *pair, struct leg *leg)
+{
+    leg->excluded = true;
+    for (int side = 0; side < 2; side++)
+        if (leg->state == LEG_FAILED || leg->ends[side]->out)
+            output_record(c, (struct record){RECORD_EXCLUSION,
+                                             .exclusion = {pair->number, leg->ends[side]->node,
+                                                           leg->ends[side]->hca,
+                                                           output_text(c, "%s", leg->problem)}});
+}
+
+static bool choose_after_exclusion(struct campaign *c, struct pair *pair)
+{
+    size_t left = 0;
+    bool failed = false;
+
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        struct leg *leg = &pair->legs[i];
+
+        if (!leg_is_rdma(c, leg) || leg->excluded)
+            continue;
+        if (leg->state == LEG_FAILED || leg->state == LEG_BROKEN) {
+            exclude(c, pair, leg);
+            failed = true;
+        } else {
+            left++;
+        }
+    }
+    /* Without --rails the pair needs all of them, so too few remain after any failure. */
+    return failed && c->settings->rails > 0 && left >= (size_t)c->settings->rails &&
+           pair->attempt < c->settings->attempts &&
+           take_rails(c, pair, false, (size_t)c->settings->rails);
+}
+
+static bool choose_repeats(const struct campaign *c, struct pair *pair)
+{
+    /* So many that the first failure and two more partners are enough to convict. */
+    int repeats = c->failures_needed / 2 > 2 ? c->failures_needed / 2 : 2;
+    bool any = false, with_load = false;
+
+    if (pair->attempt >= repeats || pair->attempt >= c->settings->attempts)
+        return false;
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        struct leg *leg = &pair->legs[i];
+
+        leg->due = leg->state == LEG_FAILED && !leg->pass.round && !leg->ballast;
+        any |= leg->due;
+        with_load |= leg->due && leg_is_rdma(c, leg) && leg->trial->trouble == TROUBLE_SLOW;
+    }
+    for (size_t i = 0; with_load && pair->purpose == PURPOSE_RETEST && i < pair->leg_count; i++) {
+        struct leg *leg = &pair->legs[i];
+
+        leg->due |= leg_is_rdma(c, leg) && (leg->state == LEG_PASSED || leg->state == LEG_FAILED);
+    }
+    return any;
+}
+
+bool attempts_choose(struct campaign *c, struct pair *pair)
+{
+    bool any = false;
+
+    if (pair->purpose == PURPOSE_LOOPBACK)
+        return loopback_choose(c, pair);
+    if (pair->attempt == 0)
+        choose_first(c, pair);
+    else if (pair->purpose == PURPOSE_SURVEY ? !choose_after_exclusion(c, pair)
+                                             : !choose_repeats(c, pair))
+        return false;
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        struct leg *leg = &pair->legs[i];
+
+        leg->due |= !leg_is_rdma(c, leg) && leg->state == LEG_UNRUN;
+        any |= leg->due;
+    }
+    return any;
+}

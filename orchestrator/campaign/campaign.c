@@ -1,0 +1,239 @@
+/* The course of a campaign: logins, then rounds until nothing is left to measure or explain. */
+#include <stdlib.h>
+
+#include "campaign/evidence.h"
+#include "campaign/fleet.h"
+#include "campaign/output.h"
+#include "campaign/rounds.h"
+#include "campaign/verdicts.h"
+
+enum {
+    FOLLOW_UPS_MAX = 24, /* rounds after one survey */
+    LOG_LINES = 4,
+};
+
+struct campaign *campaign_create(const struct settings *settings, const struct roster *roster)
+{
+    struct campaign *c = xcalloc(1, sizeof *c);
+
+    *c = (struct campaign){
+        .settings = settings,
+        .roster = roster,
+        .random = (uint64_t)settings->seed,
+        .nodes = xcalloc(roster->node_count, sizeof *c->nodes),
+        .node_count = roster->node_count,
+        .awaited = roster->node_count,
+        .order = xcalloc(roster->node_count, sizeof *c->order),
+        .survey = roster->next_survey,
+        .rerun_planned = xcalloc(roster->pair_count, sizeof *c->rerun_planned),
+    };
+    for (size_t i = 0; i < c->node_count; i++)
+        c->nodes[i] =
+            (struct node){.in_service = UINT64_MAX, .condemned = NODE_GOOD, .accused = NODE_GOOD};
+    return c;
+}
+
+static void lose_node(struct campaign *c, size_t place, const struct node_loss *loss)
+{
+    struct node *node = &c->nodes[place];
+    struct finding *finding =
+        finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
+                     node->report ? "was lost" : "cannot be reached", loss->cause);
+
+    node->state = NODE_GONE;
+    for (size_t i = loss->log->count > LOG_LINES ? loss->log->count - LOG_LINES : 0;
+         i < loss->log->count; i++)
+        strings_addf(&finding->evidence, "log: %s", loss->log->items[i]);
+    finding_advise(finding, "%s", loss->advice);
+    finding_file(c, finding);
+    status_update_node(c, place);
+}
+
+static void take_stock(struct campaign *c)
+{
+    fleet_arrange(c);
+    rails_assign(c);
+    if (settings_want(c->settings, CHECK_LINKS)) {
+        links_judge(c);
+        mismatch_judge(c);
+    }
+    readiness_judge(c);
+    tools_judge(c);
+    lanes_build(c);
+    evidence_calibrate(c);
+    evidence_weigh(c);
+}
+
+static void finish(struct campaign *c)
+{
+    enum campaign_status status = CAMPAIGN_PASS;
+
+    c->ended = true;
+    verdicts_draw(c, !c->stopped);
+    status_update(c, true);
+    if (c->stopped || c->incomplete)
+        status = CAMPAIGN_INCOMPLETE;
+    if (!c->stopped && c->faults + c->verdict_faults)
+        status = CAMPAIGN_FAIL;
+    output_record(c, (struct record){RECORD_END, .end = status});
+}
+
+/* Suspects for whom there is no further partner may be convicted by two. Returns whether any is. */
+static bool give_up_on_partners(struct campaign *c)
+{
+    bool any = false;
+
+    for (size_t i = 0; i < 2 * c->trial_count; i++) {
+        struct end *end = c->trials[i / 2]->ends[i % 2];
+
+        if (end->standing == STANDING_SUSPECT && !end->exhausted &&
+            c->nodes[end->node].state == NODE_PRESENT)
+            any = end->exhausted = true;
+    }
+    return any;
+}
+
+static void plan_follow_ups(struct campaign *c)
+{
+    bool may = ++c->follow_ups <= FOLLOW_UPS_MAX;
+
+    if (may)
+        partners_plan(c);
+    if (c->pair_count || !give_up_on_partners(c))
+        return;
+    evidence_weigh(c);
+    if (may)
+        partners_plan(c);
+}
+
+/* Follow-ups come before the next survey, so that it leaves convicted HCAs out. */
+static void plan_round(struct campaign *c)
+{
+    c->first_pair += c->pair_count;
+    c->pair_count = c->started = 0;
+    if (c->round++) {
+        median_review(c);
+        evidence_weigh(c);
+        plan_follow_ups(c);
+    }
+    if (c->pair_count == 0) {
+        c->follow_ups = 0;
+        survey_plan(c);
+    }
+    if (c->pair_count == 0 && c->round == 1) /* A rerun may have nodes but no pairs to repeat. */
+        partners_plan(c);
+    if (c->pair_count == 0) {
+        finish(c);
+        return;
+    }
+    if (c->trial_count)
+        verdicts_draw(c, false);
+    status_update(c, false);
+}
+
+static void advance(struct campaign *c)
+{
+    size_t most = c->settings->max_pairs > 0 ? (size_t)c->settings->max_pairs : SIZE_MAX;
+
+    while (!c->ended) {
+        while (c->started < c->pair_count && c->running < most)
+            c->running += pair_start(c, c->pairs[c->started++]);
+        if (c->running)
+            return;
+        plan_round(c);
+    }
+}
+
+static void stop(struct campaign *c, const char *reason)
+{
+    c->stopped = true;
+    output_note(c, "the campaign was %s", reason);
+    if (c->awaited)
+        take_stock(c);
+    for (size_t i = 0; i < c->pair_count; i++)
+        if (c->pairs[i])
+            pair_end(c, c->pairs[i], reason);
+    median_review(c);
+    evidence_weigh(c);
+    finish(c);
+}
+
+static void apply(struct campaign *c, const struct event *event)
+{
+    bool awaited = event->kind <= EVENT_NODE_LOST && c->nodes[event->node].state == NODE_AWAITED;
+
+    switch (event->kind) {
+    case EVENT_NODE_READY:
+        fleet_admit(c, event->node, event->report);
+        tools_record(c, event->node);
+        break;
+    case EVENT_NODE_LOST:
+        lose_node(c, event->node, &event->loss);
+        break;
+    case EVENT_JOB_DONE:
+        c->running -=
+            !pair_take_result(c, c->pairs[event->result->pair - c->first_pair], event->result);
+        break;
+    case EVENT_STOP:
+        stop(c, event->reason);
+        break;
+    }
+    if (awaited && --c->awaited == 0)
+        take_stock(c);
+}
+
+const struct actions *campaign_step(struct campaign *c, const struct event *event)
+{
+    output_clear(c);
+    c->now_ms = event->now_ms;
+    if (!c->ended)
+        apply(c, event);
+    if (c->awaited == 0)
+        advance(c);
+    return &c->actions;
+}
+
+static void free_node(struct node *node)
+{
+    for (size_t i = 0; i < node->hca_count; i++) {
+        free(node->hcas[i].label);
+        free(node->hcas[i].errors);
+        free(node->hcas[i].oddity);
+    }
+    for (size_t i = 0; i < node->end_count; i++)
+        free(node->ends[i].trials);
+    free(node->hcas);
+    free(node->ends);
+}
+
+void campaign_destroy(struct campaign *c)
+{
+    if (!c)
+        return;
+    output_clear(c);
+    areas_clear(c);
+    for (size_t i = 0; i < c->pair_count; i++)
+        pair_free(c->pairs[i]);
+    for (size_t i = 0; i < c->trial_count; i++)
+        trial_free(c->trials[i]);
+    for (size_t i = 0; i < c->node_count; i++)
+        free_node(&c->nodes[i]);
+    for (size_t i = 0; i < c->rail_count; i++) {
+        free(c->rails[i].models);
+        free(c->rails[i].model_kinds);
+    }
+    for (size_t i = 0; i < c->lane_count; i++)
+        free(c->lanes[i].name);
+    strings_free(&c->notes);
+    free(c->nodes);
+    free(c->order);
+    free(c->rails);
+    free(c->lanes);
+    free(c->likes);
+    free(c->crossings);
+    free(c->rerun_planned);
+    free(c->pairs);
+    free(c->trials);
+    free(c->areas);
+    free(c);
+}

@@ -1,0 +1,195 @@
+/* The verdicts that name two ends, or none for sure: `path`, `ambiguous` and `flaky`. */
+#include <stdlib.h>
+
+#include "campaign/evidence.h"
+#include "campaign/output.h"
+#include "campaign/verdicts.h"
+
+/* A failure that no single end has been convicted of. */
+struct claim {
+    enum finding_kind kind;
+    struct end *end;
+    struct end *peer; /* NULL where the end has failed with several */
+    const struct trial *trial;
+};
+
+struct claims {
+    struct claim *items;
+    size_t count;
+};
+
+static void claim(struct claims *claims, enum finding_kind kind, struct trial *trial)
+{
+    int first = trial->ends[1]->node < trial->ends[0]->node;
+    struct end *end = trial->ends[first], *peer = trial->ends[!first];
+
+    *APPEND(claims->items, claims->count) = (struct claim){kind, end, peer, trial};
+    end->named = peer->named = true;
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (trial_partner(end->trials[i], end) == peer && end->trials[i]->account != ACCOUNT_END &&
+            (end->trials[i]->trouble != TROUBLE_CORRUPT || kind != FINDING_FLAKY))
+            end->trials[i]->told = true;
+}
+
+/* Whether an end that stands accused of this failure is ground for a finding that it lacks so far.
+ */
+static bool is_undecided(const struct campaign *c, const struct trial *trial, const struct end *end,
+                         bool final)
+{
+    if (end->named || end->standing != STANDING_SUSPECT || !evidence_accuses(c, trial, end))
+        return false;
+    return evidence_is_steady(c, end) ||
+           (!final && c->nodes[end->node].state == NODE_PRESENT &&
+            c->nodes[trial_partner(trial, end)->node].state == NODE_PRESENT);
+}
+
+static bool is_fluke(const struct campaign *c, const struct trial *trial)
+{
+    return !trial->told && trial->account == ACCOUNT_NONE && trial->trouble != TROUBLE_CORRUPT &&
+           !evidence_is_open(c, trial, trial->ends[0]) &&
+           !evidence_is_open(c, trial, trial->ends[1]);
+}
+
+/* An end that has had flukes with several partners is the one that they have in common. */
+static void claim_flaky_end(const struct campaign *c, struct claims *claims, struct end *end)
+{
+    const struct trial *first = NULL;
+    bool several = false;
+
+    for (size_t i = 0; i < end->trial_count; i++) {
+        if (!is_fluke(c, end->trials[i]))
+            continue;
+        first = first ? first : end->trials[i];
+        several |= trial_partner(first, end) != trial_partner(end->trials[i], end);
+    }
+    if (!several)
+        return;
+    *APPEND(claims->items, claims->count) = (struct claim){FINDING_FLAKY, end, NULL, first};
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (is_fluke(c, end->trials[i]))
+            end->trials[i]->told = true;
+}
+
+static void gather_claims(const struct campaign *c, struct claims *claims, bool final)
+{
+    for (size_t i = 0; i < c->trial_count; i++) {
+        struct trial *trial = c->trials[i];
+
+        if (trial->told)
+            continue;
+        if (trial->account == ACCOUNT_PATH)
+            claim(claims, FINDING_PATH, trial);
+        else if (trial->account == ACCOUNT_NONE && (trial->trouble == TROUBLE_CORRUPT ||
+                                                    is_undecided(c, trial, trial->ends[0], final) ||
+                                                    is_undecided(c, trial, trial->ends[1], final)))
+            claim(claims, FINDING_AMBIGUOUS, trial);
+    }
+    for (size_t i = 0; i < 2 * c->trial_count; i++)
+        if (is_fluke(c, c->trials[i / 2]))
+            claim_flaky_end(c, claims, c->trials[i / 2]->ends[i % 2]);
+    for (size_t i = 0; i < c->trial_count; i++)
+        if (is_fluke(c, c->trials[i]))
+            claim(claims, FINDING_FLAKY, c->trials[i]);
+}
+
+static size_t peer_node(const struct claim *claim)
+{
+    return claim->peer ? claim->peer->node : NONE;
+}
+
+static int compare_claims(const void *x, const void *y)
+{
+    const struct claim *a = x, *b = y;
+
+    if (a->kind != b->kind)
+        return a->kind < b->kind ? -1 : 1;
+    if (a->end->node != b->end->node)
+        return a->end->node < b->end->node ? -1 : 1;
+    if (peer_node(a) != peer_node(b))
+        return peer_node(a) < peer_node(b) ? -1 : 1;
+    return (a->end->lane > b->end->lane) - (a->end->lane < b->end->lane);
+}
+
+static void add_history(struct campaign *c, const struct claim *claim, struct finding *finding)
+{
+    enum {
+        TRIALS_NAMED = 3
+    };
+    const struct end *end = claim->end;
+
+    for (size_t i = 0; i < end->trial_count && finding->evidence.count < TRIALS_NAMED; i++)
+        if (end->trials[i]->account != ACCOUNT_END &&
+            (!claim->peer || trial_partner(end->trials[i], end) == claim->peer))
+            strings_add(&finding->evidence, explain_trial(c, end->trials[i], end));
+    explain_pass(c, end, finding);
+    if (claim->peer)
+        explain_pass(c, claim->peer, finding);
+    explain_logs(c, claim->trial, finding);
+}
+
+static void file_claim(struct campaign *c, const struct claim *claim, bool every_rail)
+{
+    static const struct {
+        const char *words;
+        const char *advice;
+    } kinds[] = {
+        [FINDING_PATH] = {"between them, though each works with others",
+                          "check the switches and links on the way between them"},
+        [FINDING_AMBIGUOUS] = {"between them, and nothing shows which end is at fault",
+                               "run again with two more nodes that work; until then trust neither"},
+        [FINDING_FLAKY] = {"now and then: it failed, and then passed",
+                           "watch it in railcheck history; if it comes back, check the cable"},
+    };
+    enum severity severity =
+        claim->kind == FINDING_FLAKY ? SEVERITY_WARNING : verdicts_severity(c, claim->end);
+    struct finding *finding;
+
+    if (claim->kind != FINDING_FLAKY && verdicts_severity(c, claim->peer) == SEVERITY_FAULT)
+        severity = SEVERITY_FAULT;
+    finding = finding_make(
+        c, claim->kind, severity, claim->end->node, every_rail ? NULL : end_label(c, claim->end),
+        "%s%s %s", every_rail ? "every rail " : "",
+        explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
+    finding->peer = peer_node(claim);
+    add_history(c, claim, finding);
+    finding_advise(finding, "%s", kinds[claim->kind].advice);
+    finding_file_verdict(c, finding);
+}
+
+/* How many claims from `first` on cover all of its node's rails with one peer; 0 if they do not. */
+static size_t span_of_every_rail(const struct campaign *c, const struct claims *claims,
+                                 size_t first)
+{
+    const struct claim *head = &claims->items[first];
+    const struct node *node = &c->nodes[head->end->node];
+    size_t rails = 0, span = 0;
+
+    for (size_t i = 0; i < node->end_count; i++)
+        rails += end_is_rdma(c, &node->ends[i]);
+    for (const struct claim *at = head; first + span < claims->count; at++, span++)
+        if (at->kind != head->kind || at->end->node != head->end->node ||
+            peer_node(at) != peer_node(head) || !end_is_rdma(c, at->end))
+            break;
+    return span == rails && span > 1 ? span : 0;
+}
+
+void claims_draw(struct campaign *c, bool final)
+{
+    struct claims claims = {0};
+
+    for (size_t i = 0; i < c->trial_count; i++)
+        c->trials[i]->told = c->trials[i]->ends[0]->named = c->trials[i]->ends[1]->named = false;
+    gather_claims(c, &claims, final);
+    array_sort(claims.items, claims.count, sizeof *claims.items, compare_claims);
+    for (size_t i = 0, folded_until = 0; i < claims.count; i++) {
+        size_t span = i < folded_until ? 0 : span_of_every_rail(c, &claims, i);
+
+        if (i >= folded_until)
+            file_claim(c, &claims.items[i], span > 0);
+        folded_until = span ? i + span : folded_until;
+        verdicts_accuse_hca(c, claims.items[i].end, HCA_SUSPECT);
+        if (claims.items[i].peer)
+            verdicts_accuse_hca(c, claims.items[i].peer, HCA_SUSPECT);
+    }
+    free(claims.items);
+}

@@ -1,0 +1,58 @@
+/* What the passes and failures so far say about each end. */
+#pragma once
+
+#include "campaign/state.h"
+
+enum {
+    PARTNERS_TO_CONVICT = 3
+};
+
+static inline int trial_side(const struct trial *trial, const struct end *end)
+{
+    return trial->ends[1] == end;
+}
+
+static inline struct end *trial_partner(const struct trial *trial, const struct end *end)
+{
+    return trial->ends[!trial_side(trial, end)];
+}
+
+/* Sets how many failures in a row rule out chance, which grows with the fleet. */
+void evidence_calibrate(struct campaign *c);
+
+/* Takes over the trial. */
+void evidence_add_trial(struct campaign *c, struct trial *trial);
+void evidence_add_pass(struct campaign *c, struct end *const ends[2], struct pass pass);
+void trial_free(struct trial *trial);
+
+/* Works out the standing of every end and the account of every trial. */
+void evidence_weigh(struct campaign *c);
+
+/* Whether the end has not been cleared of this failure by a pass with someone else. */
+bool evidence_is_open(const struct campaign *c, const struct trial *trial, const struct end *end);
+
+/* Whether the end is one of those to look at for this failure. */
+bool evidence_accuses(const struct campaign *c, const struct trial *trial, const struct end *end);
+
+/* Whether a failure counts towards convicting the end: its partner is known to be good. */
+bool evidence_counts_against(const struct campaign *c, const struct trial *trial,
+                             const struct end *end);
+
+/* Whether its open failures are too many for chance. */
+bool evidence_is_steady(const struct campaign *c, const struct end *end);
+
+/* Whether a failure between these two could be an uplink's, for all that is known. */
+bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a,
+                                   const struct end *b);
+
+/* median.c: updates the fleet's medians, and turns the passes that lie too far under into trials.
+ */
+void median_review(struct campaign *c);
+
+/* The median to hold this lane against, or NAN. */
+double median_for(const struct campaign *c, struct end *const ends[2], enum test test);
+
+/* areas.c: finds where stuck ends, or ends on failing paths, lie too close together for chance. */
+void areas_clear(struct campaign *c);
+void areas_find_dead(struct campaign *c);
+void areas_find_cut_off(struct campaign *c);

@@ -1,0 +1,135 @@
+#include <stdlib.h>
+
+#include "campaign/evidence.h"
+#include "campaign/output.h"
+#include "campaign/verdicts.h"
+#include "model/figure.h"
+
+/* An area in words. Those with equal words are one finding. */
+struct draft {
+    const struct area *area;
+    const struct end *end; /* one that shows it */
+    const struct trial *trial;
+    const char *message;
+};
+
+static const char *name_place(struct campaign *c, const struct area *area)
+{
+    struct strings *names = output_list(c);
+    const char *last = NULL;
+    size_t groups = 0;
+
+    for (size_t i = 0; i < area->end_count && area->scope != AREA_FLEET; i++) {
+        const struct roster_node *node = &c->roster->nodes[area->ends[i]->node];
+
+        if (!node->group || !text_equal(node->group, last))
+            strings_add(names, node->group ? node->group : node->id);
+        groups += node->group && !text_equal(node->group, last);
+        last = node->group;
+    }
+    switch (area->scope) {
+    case AREA_FLEET:
+        return "in the whole fleet";
+    case AREA_GROUP:
+        return output_text(c, "across switch group %s", output_fold(c, names));
+    case AREA_RUN:
+        return output_text(c, "on %s, neighbours that may share a switch", output_fold(c, names));
+    case AREA_BETWEEN:
+        break;
+    }
+    if (groups ? groups * 2 > c->group_count : area->end_count * 2 > c->node_count)
+        return "across the spine, and works nearby";
+    return output_text(c, "from %s%s to distant nodes, and works nearby",
+                       groups ? "switch group " : "", output_fold(c, names));
+}
+
+/* Shows the area by the trouble that most of its failures had. */
+static struct draft draft_of(struct campaign *c, const struct area *area)
+{
+    struct draft of[TROUBLE_CORRUPT + 1] = {0};
+    size_t counts[TROUBLE_CORRUPT + 1] = {0};
+    enum trouble most = TROUBLE_SLOW;
+
+    for (size_t i = 0; i < area->end_count; i++) {
+        for (size_t t = 0; t < area->ends[i]->trial_count; t++) {
+            const struct trial *trial = area->ends[i]->trials[t];
+
+            if (trial->recovered || (area->scope == AREA_BETWEEN && trial->account != ACCOUNT_AREA))
+                continue;
+            if (counts[trial->trouble]++ == 0)
+                of[trial->trouble] = (struct draft){area, area->ends[i], trial};
+            most = counts[trial->trouble] > counts[most] ? trial->trouble : most;
+        }
+    }
+    if (of[most].end)
+        of[most].message =
+            output_text(c, "%s %s", explain_trouble(c, of[most].end, most), name_place(c, area));
+    return of[most];
+}
+
+static const char *advice_for(const struct draft *draft)
+{
+    if (draft->area->scope == AREA_BETWEEN)
+        return draft->trial->trouble == TROUBLE_SLOW
+                   ? "check the uplinks; if the spine is oversubscribed by design, use --pairing "
+                     "within or --max-pairs"
+                   : "check the uplinks of that switch, and the routes over them";
+    if (draft->area->scope != AREA_FLEET)
+        return "check the switch that they hang on, before any card";
+    return draft->trial->trouble == TROUBLE_SLOW ? "check that the floor fits this hardware; then "
+                                                   "the switches, and what all nodes share"
+                                                 : "check the switches, and the settings that all "
+                                                   "nodes share (GID, MTU, ToS, firewall)";
+}
+
+static void file_area(struct campaign *c, const struct draft *draft, struct strings *rails)
+{
+    const struct area *area = draft->area;
+    struct strings *nodes = output_list(c);
+    enum severity severity = SEVERITY_WARNING;
+    struct finding *finding;
+
+    for (size_t i = 0; i < area->end_count; i++) {
+        strings_add(nodes, node_id(c, area->ends[i]->node));
+        if (area->scope == AREA_BETWEEN || verdicts_severity(c, area->ends[i]) == SEVERITY_FAULT)
+            severity = SEVERITY_FAULT;
+    }
+    finding =
+        finding_make(c, FINDING_FABRIC, severity, NONE, rails->count == 1 ? rails->items[0] : NULL,
+                     "%s%s%s", rails->count > 1 ? output_fold(c, rails) : "",
+                     rails->count > 1 ? " each " : "", draft->message);
+    strings_addf(&finding->evidence, "%s, %s, %s", counted(area->end_count, "node").text,
+                 output_fold(c, nodes),
+                 area->scope == AREA_BETWEEN
+                     ? "kept failing with a distant partner and passed with a near one"
+                     : "failed with every partner that they were given");
+    strings_addf(&finding->evidence, "for example, %s", explain_trial(c, draft->trial, draft->end));
+    explain_logs(c, draft->trial, finding);
+    finding_advise(finding, "%s", advice_for(draft));
+    finding_file_verdict(c, finding);
+}
+
+void fabric_draw(struct campaign *c)
+{
+    struct draft *drafts = xcalloc(c->area_count, sizeof *drafts);
+
+    for (size_t i = 0; i < c->area_count; i++)
+        drafts[i] = draft_of(c, &c->areas[i]);
+    for (size_t i = 0; i < c->area_count; i++) {
+        struct draft first = drafts[i];
+        struct strings *rails = output_list(c);
+
+        for (size_t j = i; first.message && j < c->area_count; j++) {
+            size_t rail = c->lanes[c->areas[j].lane].rail;
+
+            if (!text_equal(drafts[j].message, first.message))
+                continue;
+            if (rail != NONE)
+                strings_add(rails, c->rails[rail].name);
+            drafts[j].message = NULL;
+        }
+        if (first.message)
+            file_area(c, &first, rails);
+    }
+    free(drafts);
+}

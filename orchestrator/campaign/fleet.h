@@ -1,0 +1,34 @@
+/* From what the nodes report to what will be tested, in the order of the calls. */
+#pragma once
+
+#include "campaign/state.h"
+
+/* fleet.c: takes in a node's HCAs and decides which of them are to be tested. */
+void fleet_admit(struct campaign *c, size_t node, const struct node_report *report);
+
+/* fleet.c: once no node is awaited, sorts them into kinds and groups. */
+void fleet_arrange(struct campaign *c);
+
+/* rails.c: gives each HCA its fleet-wide rail. */
+void rails_assign(struct campaign *c);
+
+/* The node's HCA on a rail, or NULL. */
+struct hca *rails_hca_of(const struct node *node, size_t rail);
+
+/* readiness.c: what keeps a node from the tests that were asked for, whatever its peers are like.
+ */
+void readiness_judge(struct campaign *c);
+
+/* A fault, unless --rails is given and the node has that many HCAs ready without the one at issue.
+ */
+enum severity readiness_severity(const struct campaign *c, size_t node);
+
+/* links.c and mismatch.c: the `links` check, which holds each node against its like peers. */
+void links_judge(struct campaign *c);
+void mismatch_judge(struct campaign *c);
+
+/* lanes.c: makes the lanes of the pair checks, and each node's ends. */
+void lanes_build(struct campaign *c);
+
+/* The node's end of a lane, or NULL. */
+struct end *lanes_end_of(const struct node *node, size_t lane);

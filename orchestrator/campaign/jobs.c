@@ -1,0 +1,110 @@
+#include <stdlib.h>
+
+#include "campaign/pair.h"
+
+static unsigned tests_of(enum check check)
+{
+    unsigned tests = 0;
+
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        tests |= (unsigned)(test_check(test) == check) << test;
+    return check == CHECK_RDMA ? RDMA_TESTS : tests;
+}
+
+/* A check over a rail waits for that rail's RDMA. Ping runs after a failure too, as evidence. */
+static bool can_run(const struct campaign *c, const struct pair *pair, const struct leg *leg)
+{
+    const struct end *a = leg->ends[0]->rdma, *b = leg->ends[1]->rdma;
+
+    if (!a || !b)
+        return true;
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        const struct leg *rail = &pair->legs[i];
+
+        if (rail->ends[0] == a && rail->state != LEG_UNRUN)
+            return rail->state == LEG_PASSED ||
+                   (rail->state == LEG_FAILED && pair->purpose == PURPOSE_SURVEY &&
+                    end_lane(c, leg->ends[0])->check == CHECK_PING);
+    }
+    return a->standing == STANDING_CLEAR && b->standing == STANDING_CLEAR;
+}
+
+static bool gids_meet(const struct gid_facts *a, const struct gid_facts *b)
+{
+    return a->type == b->type &&
+           text_starts_with(a->gid, "::ffff:") == text_starts_with(b->gid, "::ffff:") &&
+           text_starts_with(a->gid, "fe80:") == text_starts_with(b->gid, "fe80:");
+}
+
+/* The best GIDs that are of one kind and family at both ends; failing that, each end's best. */
+static void choose_gids(const struct settings *settings, struct job_end ends[2])
+{
+    const struct port_facts *a = ends[0].port, *b = ends[1].port;
+
+    if (!a || !b)
+        return;
+    ends[0].gid_index = settings->gid_index != UNKNOWN ? settings->gid_index : a->gid_index;
+    ends[1].gid_index = settings->gid_index != UNKNOWN ? settings->gid_index : b->gid_index;
+    for (size_t i = 0; settings->gid_index == UNKNOWN && i < a->gid_count; i++) {
+        for (size_t j = 0; j < b->gid_count; j++) {
+            if (gids_meet(&a->gids[i], &b->gids[j])) {
+                ends[0].gid_index = a->gids[i].index;
+                ends[1].gid_index = b->gids[j].index;
+                return;
+            }
+        }
+    }
+}
+
+static void add_lane(const struct campaign *c, struct pair *pair, struct leg *leg)
+{
+    struct job_lane *lane = &pair->job.lanes[pair->job.lane_count];
+
+    for (int side = 0; side < 2; side++) {
+        const struct end *end = leg->ends[side];
+        const struct hca *hca = end_hca(c, end);
+
+        lane->ends[side] = (struct job_end){hca ? hca->card : NULL, hca ? hca->port : NULL, UNKNOWN,
+                                            end->netdev, end->address};
+    }
+    choose_gids(c->settings, lane->ends);
+    pair->job_legs[pair->job.lane_count++] = leg;
+}
+
+bool jobs_issue(struct campaign *c, struct pair *pair)
+{
+    size_t most = pair->purpose == PURPOSE_ALONE ? 1 : RDMA_RAILS_MAX;
+    struct job *job = &pair->job;
+
+    *job = (struct job){
+        .pair = pair->number,
+        .nodes = {pair->nodes[0], pair->nodes[1]},
+        .facts = {&c->nodes[pair->nodes[0]].report->facts, &c->nodes[pair->nodes[1]].report->facts},
+        .one_way = pair->purpose == PURPOSE_LOOPBACK,
+        .lanes = xreallocarray(job->lanes, pair->leg_count, sizeof *job->lanes),
+        .deadline_ms = pair->deadline_ms,
+    };
+    pair->job_legs = xreallocarray(pair->job_legs, pair->leg_count, sizeof(void *));
+    for (enum check check = CHECK_RDMA; check < CHECK_COUNT && !job->lane_count; check++) {
+        job->check = check;
+        for (size_t i = 0; i < pair->leg_count && job->lane_count < most; i++) {
+            struct leg *leg = &pair->legs[i];
+
+            if (!leg->due || end_lane(c, leg->ends[0])->check != check)
+                continue;
+            leg->due = false;
+            if (can_run(c, pair, leg))
+                add_lane(c, pair, leg);
+        }
+    }
+    if (job->lane_count == 0)
+        return false;
+    job->tests = tests_of(job->check);
+    if (pair->purpose == PURPOSE_ALONE) {
+        const struct end *slow = pair->job_legs[0]->ends[0];
+
+        job->tests = 1u << slow->trials[slow->trial_count - 1]->test;
+    }
+    *APPEND(c->actions.jobs, c->actions.job_count) = job;
+    return true;
+}

@@ -1,0 +1,186 @@
+#include <math.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "campaign/fleet.h"
+#include "campaign/networks.h"
+#include "campaign/programs.h"
+
+/* A lane in the making. */
+struct draft {
+    struct lane lane;
+    size_t place;
+    const char *first_address;
+    bool shared; /* by two nodes, with different addresses */
+};
+
+struct drafts {
+    void *tree;
+    struct draft **all;
+    size_t count;
+};
+
+static int compare_drafts(const void *x, const void *y)
+{
+    const struct lane *a = &((const struct draft *)x)->lane, *b = &((const struct draft *)y)->lane;
+
+    if (a->check != b->check)
+        return a->check < b->check ? -1 : 1;
+    if (a->rail != b->rail)
+        return a->rail < b->rail ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static void add_end(struct campaign *c, struct drafts *drafts, struct lane lane, struct end end)
+{
+    struct draft key = {.lane = lane}, *draft, **found = tfind(&key, &drafts->tree, compare_drafts);
+    struct node *node = &c->nodes[end.node];
+
+    if (found) {
+        draft = *found;
+        /* docker0 and its like have one address on every node, and lead nowhere. */
+        draft->shared |= !text_equal(draft->first_address, end.address);
+    } else {
+        draft = xcalloc(1, sizeof *draft);
+        *draft = (struct draft){{lane.check, lane.rail, xstrdup(lane.name)},
+                                drafts->count,
+                                end.address,
+                                lane.check == CHECK_RDMA};
+        *APPEND(drafts->all, drafts->count) = draft;
+        if (!tsearch(draft, &drafts->tree, compare_drafts))
+            abort();
+    }
+    end.lane = draft->place;
+    *APPEND(node->ends, node->end_count) = end;
+}
+
+static size_t like_of(struct campaign *c, const struct node *node, const struct hca *hca)
+{
+    double gbps = isnan(hca->port->gbps) ? 0 : hca->port->gbps;
+
+    for (size_t i = 0; i < c->like_count; i++)
+        if (c->likes[i].kind == node->kind && c->likes[i].link_gbps == gbps)
+            return i;
+    *APPEND(c->likes, c->like_count) = (struct like){node->kind, gbps, {NAN, NAN}};
+    return c->like_count - 1;
+}
+
+static void add_rails(struct campaign *c, struct drafts *drafts, size_t place)
+{
+    const struct node *node = &c->nodes[place];
+
+    for (size_t i = 0; i < node->hca_count; i++)
+        if (node->hcas[i].use == USE_READY)
+            add_end(
+                c, drafts, (struct lane){CHECK_RDMA, node->hcas[i].rail, (char[]){""}},
+                (struct end){.node = place, .hca = i, .like = like_of(c, node, &node->hcas[i])});
+}
+
+/* Pings go everywhere, TCP over the primary network, and the rest once over each rail. */
+static bool applies(enum check check, const struct attachment *all, size_t at)
+{
+    bool tcp = check == CHECK_IPERF3 || check == CHECK_TCP;
+
+    if (check == CHECK_PING)
+        return true;
+    for (size_t i = 0; i < at; i++)
+        if (all[i].hca == all[at].hca && all[i].primary == all[at].primary)
+            return false;
+    return tcp ? all[at].primary : all[at].hca != NONE;
+}
+
+static void add_networks(struct campaign *c, struct drafts *drafts, size_t place, unsigned checks)
+{
+    const struct node *node = &c->nodes[place];
+    size_t count;
+    struct attachment *all = networks_of(node, &count);
+
+    for (enum check check = CHECK_RDMA + 1; check < CHECK_COUNT; check++) {
+        if (!(checks >> check & 1) || !programs_present(node, check))
+            continue;
+        for (size_t i = 0; i < count; i++) {
+            struct attachment *a = &all[i];
+
+            if (applies(check, all, i))
+                add_end(
+                    c, drafts,
+                    (struct lane){check, a->hca == NONE ? NONE : node->hcas[a->hca].rail,
+                                  a->network},
+                    (struct end){
+                        .node = place, .hca = a->hca, .netdev = a->netdev, .address = a->address});
+        }
+    }
+    free(all);
+}
+
+static int compare_ends(const void *x, const void *y)
+{
+    const struct end *a = x, *b = y;
+
+    return (a->lane > b->lane) - (a->lane < b->lane);
+}
+
+struct end *lanes_end_of(const struct node *node, size_t lane)
+{
+    size_t low = 0, high = node->end_count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (node->ends[middle].lane < lane)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < node->end_count && node->ends[low].lane == lane ? &node->ends[low] : NULL;
+}
+
+/* Drops the ends of networks that lead nowhere. From here on, ends do not move. */
+static void settle_ends(const struct campaign *c, const struct drafts *drafts, struct node *node)
+{
+    struct end *kept = xcalloc(node->end_count, sizeof *kept);
+    size_t count = 0;
+
+    for (size_t i = 0; i < node->end_count; i++) {
+        kept[count] = node->ends[i];
+        kept[count].lane = drafts->all[node->ends[i].lane]->place;
+        count += kept[count].lane != NONE;
+    }
+    array_sort(kept, count, sizeof *kept, compare_ends);
+    free(node->ends);
+    node->ends = kept;
+    node->end_count = count;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < count && !end_is_rdma(c, &kept[i]); j++)
+            if (end_is_rdma(c, &kept[j]) && kept[j].hca == kept[i].hca)
+                kept[i].rdma = &kept[j];
+}
+
+void lanes_build(struct campaign *c)
+{
+    unsigned checks = programs_judge(c);
+    struct drafts drafts = {0};
+
+    for (size_t i = 0; i < c->node_count; i++) {
+        if (c->nodes[i].state != NODE_PRESENT)
+            continue;
+        if (checks >> CHECK_RDMA & 1)
+            add_rails(c, &drafts, i);
+        add_networks(c, &drafts, i, checks);
+    }
+    for (size_t i = 0; i < drafts.count; i++) {
+        struct draft *draft = drafts.all[i];
+
+        draft->place = draft->shared ? c->lane_count : NONE;
+        if (draft->shared)
+            *APPEND(c->lanes, c->lane_count) = draft->lane;
+        else
+            free(draft->lane.name);
+    }
+    for (size_t i = 0; i < c->node_count; i++)
+        settle_ends(c, &drafts, &c->nodes[i]);
+    tdestroy(drafts.tree, free);
+    free(drafts.all);
+    c->crossings = xcalloc(c->group_count * c->lane_count, sizeof *c->crossings);
+}

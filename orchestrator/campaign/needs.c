@@ -1,0 +1,69 @@
+#include "campaign/evidence.h"
+#include "campaign/rounds.h"
+
+/* Limits that make every campaign end. */
+enum {
+    COVER_TRIES = 4,
+    RETEST_TRIES = 8,
+    ALONE_TRIES = 2,
+    BROKEN_PAIRS = 2,
+};
+
+bool needs_are_met(const struct campaign *c, size_t place)
+{
+    const struct node *node = &c->nodes[place];
+    int good = 0;
+
+    for (size_t i = 0; c->settings->rails > 0 && i < node->end_count; i++)
+        good += end_is_rdma(c, &node->ends[i]) && node->ends[i].standing == STANDING_CLEAR;
+    return c->settings->rails > 0 && good >= c->settings->rails;
+}
+
+bool needs_measuring(const struct campaign *c, const struct end *end)
+{
+    return !node_is_spare(c, end->node) && !(end_is_rdma(c, end) && needs_are_met(c, end->node));
+}
+
+/* With one rail moving there was no other load to take away. */
+static bool was_slow_among_others(const struct end *end)
+{
+    uint64_t load = end->trials[end->trial_count - 1]->load;
+
+    return end->trouble == TROUBLE_SLOW && (load & (load - 1));
+}
+
+enum need needs_of(const struct campaign *c, const struct end *end)
+{
+    switch (end->standing) {
+    case STANDING_UNMEASURED:
+        return end->tries < COVER_TRIES && needs_measuring(c, end) ? NEED_COVER : NEED_NONE;
+    case STANDING_SUSPECT:
+        return end->tries < RETEST_TRIES ? NEED_RETEST : NEED_NONE;
+    case STANDING_CONVICTED:
+        return !end->alone && end->alone_tries < ALONE_TRIES && was_slow_among_others(end)
+                   ? NEED_ALONE
+                   : NEED_NONE;
+    default:
+        return NEED_NONE;
+    }
+}
+
+bool needs_rematch(const struct campaign *c, const struct trial *trial)
+{
+    for (int side = 0; side < 2; side++) {
+        const struct end *end = trial->ends[side];
+
+        if (end->standing != STANDING_CLEAR || end->tries >= RETEST_TRIES ||
+            evidence_is_open(c, trial, end))
+            return false;
+    }
+    return trial->account == ACCOUNT_NONE && !trial->recovered;
+}
+
+bool needs_node_is_free(const struct campaign *c, size_t place)
+{
+    const struct node *node = &c->nodes[place];
+
+    return node->state == NODE_PRESENT && node->paired_round != c->round &&
+           node->broken_pairs < BROKEN_PAIRS;
+}

@@ -1,0 +1,124 @@
+#include "campaign/networks.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ATTACHMENTS_MAX = 256
+};
+
+static bool is_ipv6(const char *address)
+{
+    return strchr(address, ':') != NULL;
+}
+
+/* Writes "198.18.1.0/24" for "198.18.1.7/24". False for an address that is alone in its subnet. */
+static bool write_subnet(const char *address, char *out, size_t size)
+{
+    int family = is_ipv6(address) ? AF_INET6 : AF_INET, bits = is_ipv6(address) ? 128 : 32;
+    size_t length = strcspn(address, "/");
+    long prefix = address[length] ? strtol(address + length + 1, NULL, 10) : bits;
+    char text[INET6_ADDRSTRLEN];
+    unsigned char bytes[16];
+
+    snprintf(text, sizeof text, "%.*s", (int)length, address);
+    if (prefix < 0 || prefix >= bits || inet_pton(family, text, bytes) != 1)
+        return false;
+    for (long bit = prefix; bit < bits; bit++)
+        bytes[bit / 8] &= (unsigned char)~(0x80 >> bit % 8);
+    snprintf(out, size, "%s/%d", inet_ntop(family, bytes, text, sizeof text), (int)prefix);
+    return true;
+}
+
+static bool holds(const struct netdev_facts *netdev, const char *address)
+{
+    for (size_t i = 0; address && i < netdev->addresses.count; i++)
+        if (text_starts_with(netdev->addresses.items[i], address) &&
+            netdev->addresses.items[i][strlen(address)] == '/')
+            return true;
+    return false;
+}
+
+/* The interface of the default route, or without one, that of the login. */
+static const struct netdev_facts *primary_of(const struct node_report *report)
+{
+    const struct netdev_facts *login = NULL;
+
+    for (size_t i = 0; i < report->facts.netdev_count; i++) {
+        const struct netdev_facts *netdev = &report->facts.netdevs[i];
+
+        if (netdev->default_route && netdev->addresses.count)
+            return netdev;
+        if (holds(netdev, report->address))
+            login = netdev;
+    }
+    return login;
+}
+
+static size_t hca_under(const struct node *node, const struct netdev_facts *netdev)
+{
+    for (size_t i = 0; netdev->hca && i < node->hca_count; i++)
+        if (text_equal(node->hcas[i].card->name, netdev->hca) &&
+            node->hcas[i].port->port == netdev->port)
+            return i;
+    return NONE;
+}
+
+/* RoCE rails are often routed, with a subnet for each link, so the rail alone is their network. */
+static bool carries_roce(const struct node *node, const struct attachment *a)
+{
+    const struct port_facts *port = a->hca == NONE ? NULL : node->hcas[a->hca].port;
+
+    return port && port->link_layer == LINK_ETHERNET && port->gid_count &&
+           text_equal(port->gids[0].netdev, a->netdev->name);
+}
+
+static bool name_network(const struct node *node, struct attachment *a)
+{
+    const char *family = is_ipv6(a->address) ? "IPv6" : "IPv4";
+
+    if (text_starts_with(a->address, "127.") || text_starts_with(a->address, "::1/"))
+        return false;
+    if (a->primary)
+        snprintf(a->network, sizeof a->network, "the primary %s network", family);
+    else if (carries_roce(node, a))
+        snprintf(a->network, sizeof a->network, "%s", family);
+    else
+        return write_subnet(a->address, a->network, sizeof a->network);
+    return true;
+}
+
+static bool is_new(const struct attachment *all, size_t count, const struct attachment *a)
+{
+    for (size_t i = 0; i < count; i++)
+        if (all[i].hca == a->hca && text_equal(all[i].network, a->network))
+            return false;
+    return true;
+}
+
+struct attachment *networks_of(const struct node *node, size_t *count)
+{
+    const struct node_facts *facts = &node->report->facts;
+    const struct netdev_facts *primary = primary_of(node->report);
+    struct attachment *all = NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < facts->netdev_count; i++) {
+        const struct netdev_facts *netdev = &facts->netdevs[i];
+        size_t hca = netdev == primary ? NONE : hca_under(node, netdev);
+
+        if (hca != NONE && node->hcas[hca].port->front_end)
+            hca = NONE;
+        if (!netdev->up || (hca != NONE && node->hcas[hca].use != USE_READY))
+            continue;
+        for (size_t j = 0; j < netdev->addresses.count && *count < ATTACHMENTS_MAX; j++) {
+            struct attachment a = {netdev, netdev->addresses.items[j], hca, netdev == primary};
+
+            if (name_network(node, &a) && is_new(all, *count, &a))
+                *APPEND(all, *count) = a;
+        }
+    }
+    return all;
+}

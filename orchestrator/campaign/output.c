@@ -1,0 +1,159 @@
+#include "campaign/output.h"
+
+#include <stdlib.h>
+
+#include "model/hostlist.h"
+
+enum {
+    FOLD_WIDTH = 60,
+    NOTES_MAX = 100,
+};
+
+void output_clear(struct campaign *c)
+{
+    for (size_t i = 0; i < c->finding_count; i++) {
+        free(c->findings[i]->hca);
+        free(c->findings[i]->message);
+        free(c->findings[i]->advice);
+        strings_free(&c->findings[i]->evidence);
+        free(c->findings[i]);
+    }
+    for (size_t i = 0; i < c->list_count; i++) {
+        strings_free(c->lists[i]);
+        free(c->lists[i]);
+    }
+    strings_free(&c->texts);
+    free(c->findings);
+    free(c->lists);
+    free(c->actions.records);
+    free(c->actions.jobs);
+    c->findings = NULL;
+    c->lists = NULL;
+    c->finding_count = c->list_count = 0;
+    c->actions = (struct actions){0};
+}
+
+void output_record(struct campaign *c, struct record record)
+{
+    *APPEND(c->actions.records, c->actions.record_count) = record;
+}
+
+static const char *keep(struct campaign *c, char *text)
+{
+    *APPEND(c->texts.items, c->texts.count) = text;
+    return text;
+}
+
+const char *output_text(struct campaign *c, const char *format, ...)
+{
+    va_list args;
+    char *text;
+
+    va_start(args, format);
+    text = xvasprintf(format, args);
+    va_end(args);
+    return keep(c, text);
+}
+
+struct strings *output_list(struct campaign *c)
+{
+    struct strings *list = xcalloc(1, sizeof *list);
+
+    *APPEND(c->lists, c->list_count) = list;
+    return list;
+}
+
+const char *output_join(struct campaign *c, const struct strings *list)
+{
+    return keep(c, strings_join(list, ", "));
+}
+
+const char *output_fold(struct campaign *c, struct strings *names)
+{
+    return keep(c, hostlist_fold(names, FOLD_WIDTH));
+}
+
+void output_note(struct campaign *c, const char *format, ...)
+{
+    va_list args;
+    const char *note;
+
+    va_start(args, format);
+    note = keep(c, xvasprintf(format, args));
+    va_end(args);
+    if (c->notes.count >= NOTES_MAX || strings_contain(&c->notes, note))
+        return;
+    strings_add(&c->notes, note);
+    output_record(c, (struct record){RECORD_NOTE, .note = note});
+}
+
+struct finding *finding_make(struct campaign *c, enum finding_kind kind, enum severity severity,
+                             size_t node, const char *hca, const char *format, ...)
+{
+    struct finding *finding = xcalloc(1, sizeof *finding);
+    va_list args;
+
+    *finding = (struct finding){severity, kind, node, xstrdup(hca), NONE};
+    va_start(args, format);
+    finding->message = xvasprintf(format, args);
+    va_end(args);
+    *APPEND(c->findings, c->finding_count) = finding;
+    return finding;
+}
+
+void finding_advise(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+
+    free(finding->advice);
+    va_start(args, format);
+    finding->advice = xvasprintf(format, args);
+    va_end(args);
+}
+
+/* What the finding makes of the nodes that it names. NODE_GOOD where it changes nothing. */
+static enum node_status consequence(const struct finding *finding)
+{
+    switch (finding->kind) {
+    case FINDING_PATH:
+    case FINDING_AMBIGUOUS:
+    case FINDING_FLAKY:
+        return NODE_SUSPECT;
+    case FINDING_UNREACHABLE:
+        return NODE_UNREACHABLE;
+    case FINDING_FABRIC:
+    case FINDING_BLOCKED:
+        return NODE_GOOD;
+    default:
+        return finding->severity == SEVERITY_FAULT ? NODE_BAD : NODE_GOOD;
+    }
+}
+
+static void worsen(enum node_status *status, const struct finding *finding)
+{
+    if (consequence(finding) > *status)
+        *status = consequence(finding);
+}
+
+void finding_file(struct campaign *c, const struct finding *finding)
+{
+    if (finding->node != NONE) {
+        struct node *node = &c->nodes[finding->node];
+
+        if (node_is_spare(c, finding->node) && !node->paired_round)
+            return;
+        worsen(&node->condemned, finding);
+    }
+    c->faults += finding->severity == SEVERITY_FAULT;
+    output_record(c, (struct record){RECORD_FINDING, .finding = finding});
+}
+
+void finding_file_verdict(struct campaign *c, const struct finding *finding)
+{
+    if (finding->node != NONE)
+        worsen(&c->nodes[finding->node].accused, finding);
+    if (finding->peer != NONE)
+        worsen(&c->nodes[finding->peer].accused, finding);
+    c->verdict_faults += finding->severity == SEVERITY_FAULT;
+    output_record(c, (struct record){RECORD_VERDICT, .finding = finding});
+}

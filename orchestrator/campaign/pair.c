@@ -1,0 +1,256 @@
+#include "campaign/pair.h"
+
+#include <stdlib.h>
+
+#include "campaign/evidence.h"
+#include "campaign/output.h"
+#include "model/figure.h"
+
+/* How much faster than under load a rail must be alone for the host to be the cause. */
+#define ALONE_GAIN 1.15
+
+static struct pair_record describe(const struct campaign *c, const struct pair *pair)
+{
+    return (struct pair_record){
+        .pair = pair->number,
+        .round = c->round,
+        .a = pair->nodes[0],
+        .b = pair->nodes[1],
+        .retest = pair->purpose == PURPOSE_RETEST || pair->purpose == PURPOSE_ALONE,
+    };
+}
+
+struct pair *pair_plan(struct campaign *c, size_t a, size_t b, enum purpose purpose)
+{
+    struct pair *pair = xcalloc(1, sizeof *pair);
+
+    *pair = (struct pair){c->first_pair + c->pair_count, {a, b}, purpose};
+    *APPEND(c->pairs, c->pair_count) = pair;
+    c->nodes[a].paired_round = c->nodes[b].paired_round = c->round;
+    output_record(c, (struct record){RECORD_PAIR, .pair = describe(c, pair)});
+    return pair;
+}
+
+struct leg *pair_add_leg(struct pair *pair, struct end *a, struct end *b)
+{
+    struct leg *leg = APPEND(pair->legs, pair->leg_count);
+
+    leg->ends[0] = a;
+    leg->ends[1] = b;
+    return leg;
+}
+
+void pair_free(struct pair *pair)
+{
+    if (!pair)
+        return;
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        trial_free(pair->legs[i].trial);
+        free(pair->legs[i].problem);
+    }
+    free(pair->legs);
+    free(pair->job.lanes);
+    free(pair->job_legs);
+    free(pair);
+}
+
+/* Where a lane is repeated, a failure beside a pass was a fluke; a survey goes by the last word. */
+static bool leg_passed(const struct pair *pair, const struct leg *leg)
+{
+    return leg->state == LEG_PASSED ||
+           (leg->pass.round && leg->state == LEG_FAILED && pair->purpose != PURPOSE_SURVEY &&
+            leg->trial->trouble != TROUBLE_CORRUPT);
+}
+
+static bool leg_failed(const struct pair *pair, const struct leg *leg)
+{
+    return (leg->state == LEG_FAILED || leg->state == LEG_BROKEN) && !leg_passed(pair, leg);
+}
+
+static void settle_alone(const struct leg *leg)
+{
+    struct end *end = leg->ends[0];
+    const struct trial *loaded = end->trials[end->trial_count - 1];
+    int place = rated_place(loaded->test);
+
+    if (leg->pass.round) {
+        end->alone_gbps = place == UNKNOWN ? 0 : leg->pass.gbps[place];
+        end->alone = place == UNKNOWN || end->alone_gbps > loaded->gbps * ALONE_GAIN
+                         ? MEASUREMENT_PASS
+                         : MEASUREMENT_FAIL;
+    } else if (leg->trial && leg->trial->trouble == TROUBLE_SLOW) {
+        end->alone_gbps = (float)leg->trial->gbps;
+        end->alone = MEASUREMENT_FAIL;
+    }
+}
+
+static void hand_over_evidence(struct campaign *c, struct pair *pair)
+{
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        struct leg *leg = &pair->legs[i];
+        bool passed = leg_passed(pair, leg);
+
+        if (pair->purpose == PURPOSE_ALONE) {
+            settle_alone(leg);
+            continue;
+        }
+        if (leg->trial)
+            evidence_add_trial(c, leg->trial);
+        leg->trial = NULL;
+        if (passed)
+            evidence_add_pass(c, leg->ends, leg->pass);
+    }
+}
+
+static const char *name_leg(struct campaign *c, const struct leg *leg)
+{
+    const struct lane *lane = end_lane(c, leg->ends[0]);
+    const char *hca = end_label(c, leg->ends[0]);
+
+    if (lane->check == CHECK_RDMA)
+        return hca;
+    return output_text(c, "%s on %s", check_names[lane->check], hca ? hca : lane->name);
+}
+
+/* What a pair's legs come to. */
+struct score {
+    struct strings *failed;
+    const struct leg *first_problem;
+    size_t passed;
+    size_t rails;
+    size_t rails_passed;
+    size_t rails_failed;
+};
+
+static struct score take_score(struct campaign *c, const struct pair *pair)
+{
+    struct score score = {.failed = output_list(c)};
+
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        const struct leg *leg = &pair->legs[i];
+        bool rdma = leg_is_rdma(c, leg), failed = leg_failed(pair, leg) && !leg->ballast;
+
+        score.passed += leg_passed(pair, leg);
+        score.rails += rdma;
+        score.rails_passed += rdma && leg_passed(pair, leg);
+        score.rails_failed += rdma && failed;
+        if (failed ? score.failed->count == 0
+                   : leg->state == LEG_UNMEASURED && !score.first_problem)
+            score.first_problem = leg;
+        if (failed)
+            strings_add(score.failed, name_leg(c, leg));
+    }
+    return score;
+}
+
+static void grade(struct campaign *c, const struct pair *pair, struct pair_record *record)
+{
+    struct score score = take_score(c, pair);
+    bool counts_rails = c->settings->rails > 0 && score.rails && pair->purpose <= PURPOSE_RETEST;
+    bool enough = counts_rails && score.rails_passed >= (size_t)c->settings->rails;
+
+    if (score.failed->count) {
+        record->status =
+            enough && score.rails_failed == score.failed->count ? PAIR_DEGRADED : PAIR_FAIL;
+        record->reason = record->status == PAIR_DEGRADED
+                             ? output_text(c, "passed without %s", output_join(c, score.failed))
+                             : output_text(c, "%s: %s", output_join(c, score.failed),
+                                           score.first_problem->problem);
+    } else if (score.first_problem) {
+        record->status = PAIR_UNFINISHED;
+        record->reason = output_text(c, "%s: %s", name_leg(c, score.first_problem),
+                                     score.first_problem->problem);
+    } else if (counts_rails && !enough) {
+        record->status = PAIR_FAIL;
+        record->reason =
+            output_text(c, "%s in common, and --rails asks for %d",
+                        counted(score.rails_passed, "working rail").text, c->settings->rails);
+    } else {
+        record->status = score.passed ? PAIR_PASS : PAIR_SKIPPED;
+        record->reason = score.passed ? NULL : "they have no rail or network in common to test";
+    }
+}
+
+void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
+{
+    struct pair_record record = describe(c, pair);
+
+    record.reason = unfinished;
+    if (!unfinished)
+        grade(c, pair, &record);
+    output_record(c, (struct record){RECORD_PAIR_END, .pair = record});
+    if (pair->purpose == PURPOSE_LOOPBACK)
+        loopback_conclude(c, pair);
+    else
+        hand_over_evidence(c, pair);
+    c->pairs[pair->number - c->first_pair] = NULL;
+    pair_free(pair);
+}
+
+static void begin_attempt(struct campaign *c, struct pair *pair)
+{
+    struct strings *rails = output_list(c), *excluded = output_list(c);
+
+    for (size_t i = 0; i < pair->leg_count; i++) {
+        const struct leg *leg = &pair->legs[i];
+
+        if (leg_is_rdma(c, leg) && (leg->due || leg->excluded))
+            strings_add(leg->due ? rails : excluded, end_label(c, leg->ends[0]));
+    }
+    pair->attempt++;
+    pair->deadline_ms = c->now_ms + c->settings->timeout_ms;
+    output_record(c, (struct record){RECORD_ATTEMPT,
+                                     .attempt = {pair->number, pair->attempt, rails, excluded}});
+}
+
+/* Why the pair cannot go on, if one of its nodes is gone. */
+static const char *loss_of(struct campaign *c, const struct pair *pair)
+{
+    for (int side = 0; side < 2; side++)
+        if (c->nodes[pair->nodes[side]].state != NODE_PRESENT)
+            return output_text(c, "%s was lost", node_id(c, pair->nodes[side]));
+    return NULL;
+}
+
+static bool go_on(struct campaign *c, struct pair *pair)
+{
+    const char *loss = loss_of(c, pair);
+
+    while (!loss) {
+        if (pair->attempt && jobs_issue(c, pair))
+            return true;
+        if (!attempts_choose(c, pair))
+            break;
+        begin_attempt(c, pair);
+    }
+    pair_end(c, pair, loss);
+    return false;
+}
+
+bool pair_start(struct campaign *c, struct pair *pair)
+{
+    return go_on(c, pair);
+}
+
+bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_result *result)
+{
+    const char *loss = loss_of(c, pair);
+    struct job_result seen = *result;
+
+    /* What fails while a node is going down says nothing about its rails, or its partner's. */
+    if (loss)
+        seen.broken = xstrdup(loss);
+    for (size_t i = 0; i < result->notes.count; i++)
+        output_note(c, "%s", result->notes.items[i]);
+    gates_judge(c, pair, &seen);
+    if (loss)
+        free(seen.broken);
+    if (!loss && !result->broken) {
+        symptoms_judge(c, pair, result);
+        return go_on(c, pair);
+    }
+    for (int side = 0; !loss && side < 2; side++)
+        c->nodes[pair->nodes[side]].broken_pairs++;
+    pair_end(c, pair, loss ? loss : result->broken);
+    return false;
+}

@@ -1,0 +1,77 @@
+/* Two nodes tested against each other in one round: their attempts, jobs and result. */
+#pragma once
+
+#include "campaign/state.h"
+
+enum purpose {
+    PURPOSE_SURVEY, /* looks for failures; a failed rail is excluded and another takes its place */
+    PURPOSE_RETEST, /* follows a failure up; a failed lane is repeated */
+    PURPOSE_ALONE,  /* runs slow rails one at a time */
+    PURPOSE_LOOPBACK, /* between the HCAs of a node that has no partner */
+};
+
+/* One lane in one pair. */
+struct leg {
+    struct end *ends[2];
+    bool wanted;  /* the pair was made for its sake */
+    bool ballast; /* convicted already, and there only as load */
+    bool due;     /* in this attempt */
+    bool excluded;
+    enum leg_state {
+        LEG_UNRUN,
+        LEG_PASSED,
+        LEG_FAILED,     /* between the two ends */
+        LEG_BROKEN,     /* by one end's own fault */
+        LEG_UNMEASURED, /* a sample is missing, through nobody's fault */
+        LEG_WAIVED,     /* the test does not apply */
+    } state;            /* after its latest job */
+    struct pass pass;   /* its latest */
+    struct trial *trial;
+    char *problem; /* why it last did not pass */
+};
+
+struct pair {
+    size_t number;
+    size_t nodes[2];
+    enum purpose purpose;
+    struct leg *legs; /* in the order of node a's HCAs */
+    size_t leg_count;
+    int attempt;
+    int64_t deadline_ms;
+    struct job job;
+    struct leg **job_legs; /* NULL while no job is out */
+};
+
+/* pair.c: adds a pair to this round. The caller then adds its legs. */
+struct pair *pair_plan(struct campaign *c, size_t a, size_t b, enum purpose purpose);
+struct leg *pair_add_leg(struct pair *pair, struct end *a, struct end *b);
+
+/* These return whether the pair goes on, with a job out. If not, it has been ended and freed. */
+bool pair_start(struct campaign *c, struct pair *pair);
+bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_result *result);
+
+/* Ends and frees it. `unfinished` is why it could not go on, or NULL when it has run its course. */
+void pair_end(struct campaign *c, struct pair *pair, const char *unfinished);
+void pair_free(struct pair *pair);
+
+static inline bool leg_is_rdma(const struct campaign *c, const struct leg *leg)
+{
+    return end_is_rdma(c, leg->ends[0]);
+}
+
+/* attempts.c: marks the legs that are due in the next attempt. False when there is to be none. */
+bool attempts_choose(struct campaign *c, struct pair *pair);
+
+/* jobs.c: makes the attempt's next job from the legs that are due. False when none is left. */
+bool jobs_issue(struct campaign *c, struct pair *pair);
+
+/* gates.c: judges and records the samples of a job, and sets the state of its legs. */
+void gates_judge(struct campaign *c, struct pair *pair, const struct job_result *result);
+
+/* symptoms.c: findings from what one end of a job shows by itself. */
+void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result);
+
+/* loopback.c */
+void loopback_plan(struct campaign *c, size_t node);
+bool loopback_choose(struct campaign *c, struct pair *pair);
+void loopback_conclude(struct campaign *c, const struct pair *pair);

@@ -1,0 +1,217 @@
+/* Finds each node that needs one the partner whose result will say the most, as near as possible.
+ */
+#include <stdlib.h>
+
+#include "campaign/evidence.h"
+#include "campaign/fleet.h"
+#include "campaign/rounds.h"
+
+enum {
+    REACH = 48, /* free nodes to look at on each side, once one of them will do */
+};
+
+/* What a partner is worth for one end. */
+enum worth {
+    WORTH_NOTHING,
+    WORTH_REPEAT,  /* they have failed together, but not often enough to be sure */
+    WORTH_BEYOND,  /* across an uplink that is not proven */
+    WORTH_SUSPECT, /* only a pass would tell */
+    WORTH_UNMEASURED,
+    WORTH_PROVEN,
+};
+
+/* The nodes that are free, in the campaign's order, as a list from which they are taken out. */
+struct market {
+    struct campaign *c;
+    size_t (*links)[2]; /* by place: the free one before and after it, or NONE */
+};
+
+static void take(struct market *m, size_t node)
+{
+    const size_t *links = m->links[m->c->nodes[node].place];
+
+    for (int side = 0; side < 2; side++)
+        if (links[side] != NONE)
+            m->links[links[side]][!side] = links[!side];
+}
+
+static void open_market(struct market *m, struct campaign *c)
+{
+    size_t last = NONE;
+
+    *m = (struct market){c, xcalloc(c->node_count, sizeof *m->links)};
+    for (size_t place = 0; place < c->node_count; place++) {
+        if (!needs_node_is_free(c, c->order[place]))
+            continue;
+        m->links[place][0] = last;
+        m->links[place][1] = NONE;
+        if (last != NONE)
+            m->links[last][1] = place;
+        last = place;
+    }
+}
+
+static bool have_failed_together(const struct campaign *c, const struct end *end,
+                                 const struct end *other)
+{
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (trial_partner(end->trials[i], end) == other && evidence_is_open(c, end->trials[i], end))
+            return true;
+    return false;
+}
+
+static enum worth worth_of(const struct campaign *c, const struct end *end, enum need need,
+                           const struct end *other)
+{
+    if (!other || other->standing > STANDING_SUSPECT ||
+        (end->address && text_equal(end->address, other->address)))
+        return WORTH_NOTHING;
+    if (need == NEED_ALONE && other->standing != STANDING_CLEAR)
+        return WORTH_NOTHING;
+    if (need == NEED_RETEST && have_failed_together(c, end, other))
+        return evidence_is_steady(c, end) ? WORTH_NOTHING : WORTH_REPEAT;
+    if (evidence_crossing_is_unproven(c, end, other))
+        return WORTH_BEYOND;
+    /* After a crossing has failed every neighbour is suspect, yet each has passed nearby. */
+    if (other->passes[0].round && !other->stuck)
+        return WORTH_PROVEN;
+    if (other->standing == STANDING_SUSPECT)
+        return WORTH_SUSPECT;
+    return need == NEED_COVER ? WORTH_PROVEN : WORTH_UNMEASURED;
+}
+
+/* Whether the partner is likely to carry traffic on all of the node's rails. */
+static bool can_load(const struct campaign *c, const struct node *node, const struct node *partner)
+{
+    for (size_t i = 0; i < node->end_count; i++) {
+        const struct end *other = lanes_end_of(partner, node->ends[i].lane);
+
+        if (end_is_rdma(c, &node->ends[i]) && node->ends[i].standing <= STANDING_SUSPECT &&
+            (!other || other->standing > STANDING_SUSPECT ||
+             (other->standing == STANDING_SUSPECT && !other->passes[0].round)))
+            return false;
+    }
+    return true;
+}
+
+/* A node's search for a partner. */
+struct search {
+    size_t node;
+    enum need need; /* its most urgent */
+    const struct end **ends;
+    size_t end_count;
+    size_t best;
+    size_t best_score;
+};
+
+/* The worth for the lanes comes first; then a full load; then the same group. */
+static size_t compose_score(size_t worth, bool loads, bool near)
+{
+    return worth ? worth * 4 + (size_t)loads * 2 + near : 0;
+}
+
+static void consider(const struct campaign *c, struct search *search, size_t candidate)
+{
+    size_t worth = 0, score;
+
+    for (size_t i = 0; i < search->end_count; i++)
+        worth += worth_of(c, search->ends[i], search->need,
+                          lanes_end_of(&c->nodes[candidate], search->ends[i]->lane));
+    if (compose_score(worth, true, true) <= search->best_score)
+        return;
+    score = compose_score(worth, can_load(c, &c->nodes[search->node], &c->nodes[candidate]),
+                          !nodes_cross(c, search->node, candidate));
+    if (score > search->best_score) {
+        search->best = candidate;
+        search->best_score = score;
+    }
+}
+
+/* Away from the last partner that it failed with, lest an unknown uplink lie on that side. */
+static int side_to_try_first(const struct campaign *c, const struct end *end)
+{
+    if (end->trial_count == 0)
+        return 0;
+    return c->nodes[trial_partner(end->trials[end->trial_count - 1], end)->node].place <
+           c->nodes[end->node].place;
+}
+
+static void find_partner(const struct market *m, struct search *search)
+{
+    const struct campaign *c = m->c;
+    size_t perfect = compose_score(search->end_count * WORTH_PROVEN, true, true);
+    size_t home = c->nodes[search->node].place, next[2] = {m->links[home][0], m->links[home][1]};
+    int first = side_to_try_first(c, search->ends[0]);
+
+    while (search->best == NONE && (next[0] != NONE || next[1] != NONE)) {
+        for (int turn = 0; turn < 2; turn++) {
+            int side = turn ? !first : first;
+
+            for (int seen = 0; seen < REACH && next[side] != NONE && search->best_score < perfect;
+                 seen++) {
+                consider(c, search, c->order[next[side]]);
+                next[side] = m->links[next[side]][side];
+            }
+        }
+    }
+}
+
+static void serve(struct market *m, size_t place, enum need need)
+{
+    struct campaign *c = m->c;
+    const struct node *node = &c->nodes[place];
+    struct search search = {.node = place, .need = need, .best = NONE};
+
+    for (size_t i = 0; i < node->end_count; i++)
+        if (needs_of(c, &node->ends[i]) == need)
+            *APPEND(search.ends, search.end_count) = &node->ends[i];
+    if (search.end_count)
+        find_partner(m, &search);
+    if (search.best != NONE) {
+        /* Taking turns at going first shows a fault that is in one direction only. */
+        bool first = search.ends[0]->tries % 2 == 0;
+
+        take(m, place);
+        take(m, search.best);
+        if (need == NEED_ALONE)
+            legs_plan_alone(c, place, search.best);
+        else
+            legs_plan_follow_up(c, first ? place : search.best, first ? search.best : place);
+    }
+    free(search.ends);
+}
+
+static void serve_all(struct market *m, enum need need)
+{
+    for (size_t place = 0; place < m->c->node_count; place++)
+        if (needs_node_is_free(m->c, m->c->order[place]))
+            serve(m, m->c->order[place], need);
+}
+
+static void plan_rematches(struct market *m)
+{
+    struct campaign *c = m->c;
+
+    for (size_t i = 0; i < c->trial_count; i++) {
+        size_t a = c->trials[i]->ends[0]->node, b = c->trials[i]->ends[1]->node;
+
+        if (!needs_node_is_free(c, a) || !needs_node_is_free(c, b) ||
+            !needs_rematch(c, c->trials[i]))
+            continue;
+        take(m, a);
+        take(m, b);
+        legs_plan_follow_up(c, a, b);
+    }
+}
+
+void partners_plan(struct campaign *c)
+{
+    struct market market;
+
+    open_market(&market, c);
+    serve_all(&market, NEED_RETEST);
+    plan_rematches(&market);
+    serve_all(&market, NEED_ALONE);
+    serve_all(&market, NEED_COVER);
+    free(market.links);
+}

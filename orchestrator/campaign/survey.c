@@ -1,0 +1,163 @@
+/* The rounds that look for failures, as against those that follow one up. */
+#include <stdlib.h>
+
+#include "campaign/output.h"
+#include "campaign/rounds.h"
+#include "model/random.h"
+
+/* Nodes to be paired. */
+struct line {
+    size_t *nodes;
+    size_t count;
+};
+
+static void swap(size_t *a, size_t *b)
+{
+    size_t kept = *a;
+
+    *a = *b;
+    *b = kept;
+}
+
+static struct line free_nodes(const struct campaign *c, bool by_group)
+{
+    struct line line = {xcalloc(c->node_count, sizeof *line.nodes), 0};
+
+    for (size_t i = 0; i < c->node_count; i++)
+        if (needs_node_is_free(c, by_group ? c->order[i] : i))
+            line.nodes[line.count++] = by_group ? c->order[i] : i;
+    return line;
+}
+
+static bool share_a_group(const struct campaign *c, size_t a, size_t b)
+{
+    return c->nodes[a].group != NONE && c->nodes[a].group == c->nodes[b].group;
+}
+
+static void pair_neighbours(struct campaign *c, struct line line, bool within_groups)
+{
+    for (size_t i = 0; i + 1 < line.count; i++) {
+        if (within_groups && c->nodes[line.nodes[i]].group != c->nodes[line.nodes[i + 1]].group)
+            continue;
+        legs_plan_survey(c, line.nodes[i], line.nodes[i + 1]);
+        i++;
+    }
+}
+
+static void pair_at_random(struct campaign *c, struct line line)
+{
+    for (size_t i = line.count; i > 1; i--)
+        swap(&line.nodes[i - 1], &line.nodes[random_below(&c->random, i)]);
+    pair_neighbours(c, line, false);
+}
+
+/* The odd one out is from a group that has others to cross for it. */
+static void leave_one_out(const struct campaign *c, struct line *line)
+{
+    size_t out = line->count - 1;
+
+    while (out && c->nodes[line->nodes[out]].group != c->nodes[line->nodes[out - 1]].group)
+        out--;
+    for (line->count--; out < line->count; out++)
+        line->nodes[out] = line->nodes[out + 1];
+}
+
+/*
+ * Node i meets node i + n/2. Where groups are known the partners are then shuffled, so that each
+ * group meets many others, and a dead uplink stands out from those that merely met it.
+ */
+static void pair_across(struct campaign *c, struct line line)
+{
+    size_t half = line.count / 2, *near = line.nodes, *far = line.nodes + half;
+
+    if (line.count % 2)
+        leave_one_out(c, &line);
+    for (size_t i = 0; c->group_count && i < half; i++) {
+        size_t j = random_below(&c->random, half);
+
+        if (!share_a_group(c, near[i], far[j]) && !share_a_group(c, near[j], far[i]))
+            swap(&far[i], &far[j]);
+    }
+    for (size_t i = 0; i < half; i++)
+        if (!share_a_group(c, near[i], far[i]))
+            legs_plan_survey(c, near[i], far[i]);
+}
+
+/* A round of a tournament in which all meet all: one seat stays, and the others go round it. */
+static void pair_in_turn(struct campaign *c, size_t turn)
+{
+    size_t ring = c->node_count - 1 + c->node_count % 2;
+
+    for (size_t i = 0; i <= ring / 2; i++) {
+        size_t a = (turn + i) % ring, b = i ? (turn + ring - i) % ring : ring;
+
+        if (b < c->node_count && needs_node_is_free(c, a) && needs_node_is_free(c, b))
+            legs_plan_survey(c, a < b ? a : b, a < b ? b : a);
+    }
+}
+
+static int count_surveys(const struct campaign *c)
+{
+    enum pairing pairing = c->settings->pairing;
+
+    if (pairing == PAIRING_ALL)
+        return (int)(c->node_count - 1 + c->node_count % 2);
+    if (pairing == PAIRING_ACROSS || pairing == PAIRING_WITHIN)
+        return 1;
+    return c->node_count > (c->group_count ? 2 : 3) ? 2 : 1;
+}
+
+static void note_pairing(struct campaign *c)
+{
+    if (c->settings->pairing == PAIRING_WITHIN && c->group_count > 1)
+        output_note(c, "--pairing within: the links between switch groups were not tested");
+    if (c->settings->pairing == PAIRING_WITHIN && c->group_count == 0)
+        output_note(c, "--pairing within: no switch groups are known, so neighbours were paired");
+}
+
+static void plan_survey(struct campaign *c, int survey)
+{
+    enum pairing pairing = c->settings->pairing;
+    bool across = pairing == PAIRING_ACROSS || survey > 0;
+    struct line line = free_nodes(c, across || pairing == PAIRING_WITHIN);
+
+    if (survey == 0 && line.count == 1)
+        loopback_plan(c, line.nodes[0]);
+    else if (pairing == PAIRING_ALL)
+        pair_in_turn(c, (size_t)survey);
+    else if (across && (line.count > 2 || survey == 0))
+        pair_across(c, line);
+    else if (!across && pairing == PAIRING_RANDOM)
+        pair_at_random(c, line);
+    else if (!across)
+        pair_neighbours(c, line, pairing == PAIRING_WITHIN);
+    note_pairing(c);
+    free(line.nodes);
+}
+
+static void plan_rerun(struct campaign *c)
+{
+    for (size_t i = 0; i < c->roster->pair_count; i++) {
+        const struct roster_pair *pair = &c->roster->pairs[i];
+
+        if (c->rerun_planned[i] || !needs_node_is_free(c, pair->a) ||
+            !needs_node_is_free(c, pair->b))
+            continue;
+        c->rerun_planned[i] = true;
+        legs_plan_survey(c, pair->a, pair->b);
+    }
+}
+
+void survey_plan(struct campaign *c)
+{
+    plan_rerun(c);
+    while (c->pair_count == 0 && c->survey >= 0) {
+        plan_survey(c, c->survey++);
+        if (c->survey >= count_surveys(c))
+            c->survey = UNKNOWN;
+        /* Where nothing has been paired, a rerun must start from the first survey again. */
+        if (c->first_pair + c->pair_count > 1 ||
+            (c->pair_count && c->pairs[0]->purpose == PURPOSE_SURVEY))
+            output_record(c, (struct record){RECORD_SURVEY, .next_survey = c->survey});
+    }
+}

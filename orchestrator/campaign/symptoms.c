@@ -1,0 +1,157 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "campaign/fleet.h"
+#include "campaign/output.h"
+#include "campaign/pair.h"
+
+static const struct {
+    enum finding_kind kind;
+    const char *message; /* followed by the check's name */
+    const char *advice;
+} own_faults[] = {
+    [OUTCOME_NOT_READY] = {FINDING_NOT_READY, "cannot set up for", "mend what the evidence names"},
+    [OUTCOME_TOOL] = {FINDING_TOOL, "has a broken program for",
+                      "run it there by hand, and reinstall it"},
+    [OUTCOME_BLOCKED] = {FINDING_BLOCKED, "has a firewall in the way of",
+                         "open TCP between the nodes, or leave this check out of --checks"},
+    [OUTCOME_MISROUTED] = {FINDING_ROUTING, "sends through other NICs than those under test in",
+                           "check its routes, ip rule and ARP settings"},
+};
+
+static bool on_every_lane(const struct job *job, const struct job_result *result,
+                          const struct sample *like)
+{
+    uint64_t lanes = 0;
+    size_t count = 0;
+
+    for (size_t i = 0; i < result->sample_count; i++) {
+        const struct sample *sample = &result->samples[i];
+
+        if (sample->outcome == like->outcome && sample->side == like->side &&
+            !(lanes >> sample->lane & 1)) {
+            lanes |= (uint64_t)1 << sample->lane;
+            count++;
+        }
+    }
+    return count == job->lane_count && count > 1;
+}
+
+static void take_out(struct campaign *c, struct end *end, const struct sample *sample, bool whole)
+{
+    struct hca *hca = end_hca(c, end);
+    bool testable = sample->outcome != OUTCOME_NOT_TESTABLE;
+
+    end->out = true;
+    end->waived = !testable && !end_is_rdma(c, end) &&
+                  !settings_require(c->settings, end_lane(c, end)->check);
+    if (!hca || !end_is_rdma(c, end))
+        return;
+    hca->use = testable ? USE_BROKEN : USE_UNTESTABLE;
+    hca->reason = testable ? "it failed by itself" : "its device cannot do this test";
+    hca->condemned |= testable && !whole;
+}
+
+static void judge_sample(struct campaign *c, const struct pair *pair,
+                         const struct job_result *result, const struct sample *sample,
+                         unsigned *told)
+{
+    struct end *end = pair->job_legs[sample->lane]->ends[sample->side];
+    bool whole = on_every_lane(&pair->job, result, sample);
+    const char *check = check_names[pair->job.check],
+               *detail = sample->detail ? sample->detail : "it failed";
+    unsigned bit = 1u << (2 * sample->outcome + (unsigned)sample->side);
+    enum severity severity = SEVERITY_FAULT;
+    struct finding *finding;
+
+    if (end->out)
+        return;
+    take_out(c, end, sample, whole);
+    if (sample->outcome == OUTCOME_NOT_TESTABLE) {
+        output_note(c, "%s could not be tested everywhere: %s", check, detail);
+        return;
+    }
+    if (whole && *told & bit)
+        return;
+    *told |= bit;
+    if (sample->outcome == OUTCOME_BLOCKED)
+        severity = SEVERITY_WARNING;
+    else if (pair->job.check == CHECK_RDMA)
+        severity = readiness_severity(c, end->node);
+    finding = finding_make(c, own_faults[sample->outcome].kind,
+                           whole && pair->job.check == CHECK_RDMA ? SEVERITY_FAULT : severity,
+                           end->node, whole ? NULL : end_label(c, end), "%s %s",
+                           own_faults[sample->outcome].message, check);
+    strings_add(&finding->evidence, detail);
+    finding_advise(finding, "%s", own_faults[sample->outcome].advice);
+    finding_file(c, finding);
+}
+
+/*
+ * Counters of the port's own link. Those of the transport (timeouts, sequence errors) rise at a
+ * good port whose partner is bad, so they say nothing about it.
+ */
+static const struct link_counter {
+    const char *name;
+    int64_t full; /* InfiniBand's counters stop at their maximum */
+    bool drop;
+} link_counters[] = {
+    {"link_downed", 0xff, true},
+    {"link_error_recovery", 0xff},
+    {"symbol_error", 0xffff},
+    {"port_rcv_errors", 0xffff},
+    {"local_link_integrity_errors", 0xf},
+    {"excessive_buffer_overrun_errors", 0xf},
+    {"rx_icrc_encapsulated", INT64_MAX},
+};
+
+static void judge_counters(struct campaign *c, const struct end *end,
+                           const struct counter_reading *reading)
+{
+    struct hca *hca = end_hca(c, end);
+    struct strings *rises = NULL;
+    struct finding *finding;
+    bool dropped = false;
+
+    for (size_t i = 0; i < COUNT_OF(link_counters); i++) {
+        const struct link_counter *counter = &link_counters[i];
+        int64_t before = counters_value(&reading->before, counter->name);
+        int64_t after = counters_value(&reading->after, counter->name);
+
+        if (before == UNKNOWN || after < before || (after == before && after != counter->full))
+            continue;
+        rises = rises ? rises : output_list(c);
+        if (after == before)
+            strings_addf(rises, "%s is full at %" PRId64 ", so further errors go unseen",
+                         counter->name, after);
+        else
+            strings_addf(rises, "%s rose by %" PRId64, counter->name, after - before);
+        dropped |= counter->drop && after > before;
+    }
+    if (!rises || hca->link_dropped || (hca->errors && !dropped))
+        return;
+    free(hca->errors);
+    hca->errors = xstrdup(output_join(c, rises));
+    hca->link_dropped = dropped;
+    hca->condemned |= dropped;
+    finding = finding_make(
+        c, FINDING_ERRORS, dropped ? SEVERITY_FAULT : SEVERITY_WARNING, end->node, hca->label,
+        dropped ? "lost its link during a transfer" : "counts errors on its link");
+    strings_add(&finding->evidence, hca->errors);
+    finding_advise(finding, "clean or replace its cable and transceivers");
+    finding_file(c, finding);
+}
+
+void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result)
+{
+    unsigned told = 0;
+
+    for (size_t i = 0; i < result->sample_count; i++)
+        if (result->samples[i].outcome > OUTCOME_CORRUPT)
+            judge_sample(c, pair, result, &result->samples[i], &told);
+    for (size_t i = 0; settings_want(c->settings, CHECK_LINKS) && i < result->reading_count; i++) {
+        const struct counter_reading *reading = &result->readings[i];
+
+        judge_counters(c, pair->job_legs[reading->lane]->ends[reading->side], reading);
+    }
+}

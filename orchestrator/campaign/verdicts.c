@@ -1,0 +1,103 @@
+#include "campaign/verdicts.h"
+
+#include "campaign/evidence.h"
+#include "campaign/output.h"
+#include "campaign/rounds.h"
+
+static const enum finding_kind kind_of_trouble[] = {
+    [TROUBLE_SLOW] = FINDING_SLOW,
+    [TROUBLE_DEAD] = FINDING_NO_TRAFFIC,
+    [TROUBLE_CORRUPT] = FINDING_CORRUPT,
+};
+
+enum severity verdicts_severity(const struct campaign *c, const struct end *end)
+{
+    return end_is_rdma(c, end) && needs_are_met(c, end->node) ? SEVERITY_WARNING : SEVERITY_FAULT;
+}
+
+void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum hca_status status)
+{
+    struct hca *hca = end_hca(c, end);
+
+    if (hca && hca->accused < status)
+        hca->accused = status;
+}
+
+static bool blames_host(const struct end *end)
+{
+    return end->standing == STANDING_CONVICTED && end->alone == MEASUREMENT_PASS;
+}
+
+static void file_conviction(struct campaign *c, const struct end *end, const char *hca,
+                            const char *message)
+{
+    struct finding *finding = finding_make(
+        c, kind_of_trouble[end->trouble], verdicts_severity(c, end), end->node, hca, "%s", message);
+
+    explain_conviction(c, end, finding);
+    if (blames_host(end))
+        finding_advise(
+            finding, "look for a shared PCIe link, ACS, the IOMMU or slow memory; the cards work");
+    else if (!hca && end_is_rdma(c, end))
+        finding_advise(finding,
+                       "look at what its rails share: driver, network settings, PCIe, the switch");
+    finding_file_verdict(c, finding);
+}
+
+static void judge_node(struct campaign *c, const struct node *node)
+{
+    struct strings *crowded = NULL;
+    const struct end *gravest = NULL, *in_host = NULL;
+    size_t convicted = 0, others = 0;
+
+    for (size_t i = 0; i < node->end_count; i++) {
+        const struct end *end = &node->ends[i];
+
+        if (!end_is_rdma(c, end) || end->standing == STANDING_FABRIC)
+            continue;
+        others += end->standing != STANDING_CONVICTED && end->standing != STANDING_OUT;
+        if (end->standing != STANDING_CONVICTED)
+            continue;
+        convicted++;
+        if (!gravest || end->trouble > gravest->trouble || blames_host(gravest))
+            gravest = end;
+    }
+    for (size_t i = 0; i < node->end_count; i++) {
+        const struct end *end = &node->ends[i];
+
+        if (end->standing != STANDING_CONVICTED)
+            continue;
+        verdicts_accuse_hca(c, end, blames_host(end) ? HCA_SUSPECT : HCA_BAD);
+        if (blames_host(end)) {
+            in_host = end;
+            crowded = crowded ? crowded : output_list(c);
+            strings_add(crowded, end_label(c, end));
+        } else if (!end_is_rdma(c, end) || others || convicted == 1) {
+            file_conviction(c, end, end_label(c, end), explain_trouble(c, end, end->trouble));
+        }
+    }
+    if (convicted > 1 && !others && !blames_host(gravest))
+        file_conviction(
+            c, gravest, NULL,
+            output_text(c, "%s on every rail", explain_trouble(c, gravest, gravest->trouble)));
+    else if (in_host)
+        file_conviction(c, in_host, NULL,
+                        output_text(c,
+                                    "is slow on %s with all rails loaded, and fast on each alone",
+                                    output_fold(c, crowded)));
+}
+
+void verdicts_draw(struct campaign *c, bool final)
+{
+    output_record(c, (struct record){RECORD_VERDICTS});
+    c->verdict_faults = 0;
+    for (size_t n = 0; n < c->node_count; n++) {
+        c->nodes[n].accused = NODE_GOOD;
+        for (size_t i = 0; i < c->nodes[n].hca_count; i++)
+            c->nodes[n].hcas[i].accused = HCA_UNTESTED;
+    }
+    fabric_draw(c);
+    for (size_t n = 0; n < c->node_count; n++)
+        judge_node(c, &c->nodes[n]);
+    claims_draw(c, final);
+}

@@ -1,0 +1,84 @@
+#include "cli/command.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+int command_fail(enum exit_status status, const struct error *err)
+{
+    char *safe = text_printable(err->text);
+
+    fprintf(stderr, "railcheck: %s\n", safe);
+    free(safe);
+    return (int)status;
+}
+
+int command_settle_options(struct invocation *call, const struct given *first, struct error *err)
+{
+    options_free(&call->options);
+    options_init(&call->options);
+    call->options.style.colour = call->colour;
+    if ((first && options_apply(&call->options, first, err) < 0) ||
+        options_apply(&call->options, &call->config, err) < 0)
+        return -1;
+    return options_apply(&call->options, &call->arguments, err);
+}
+
+static char *default_db_path(void)
+{
+    const char *named = getenv("RAILCHECK_DB"), *data = getenv("XDG_DATA_HOME");
+    const char *home = getenv("HOME");
+
+    if (named && *named)
+        return xstrdup(named);
+    if (data && *data == '/')
+        return xasprintf("%s/railcheck/railcheck.db", data);
+    return home && *home ? xasprintf("%s/.local/share/railcheck/railcheck.db", home) : NULL;
+}
+
+int command_open_db(const struct options *options, enum db_mode mode, struct db **out,
+                    struct error *err)
+{
+    char *path = options->db ? xstrdup(options->db) : default_db_path();
+    int status;
+
+    if (!path)
+        return error_set(err, "HOME is not set, so name the database with --db or RAILCHECK_DB");
+    status = db_open(path, mode, out, err);
+    free(path);
+    return status;
+}
+
+static int parse_campaign(const char *text, int *out, struct error *err)
+{
+    char *end;
+    long number = strtol(text, &end, 10);
+
+    if (*end || number < 1 || number > INT_MAX)
+        return error_set(err, "'%.80s' is not a campaign's number; railcheck history lists them",
+                         text);
+    *out = (int)number;
+    return 0;
+}
+
+int command_open_campaign(const struct invocation *call, struct db **db, int *campaign)
+{
+    int wanted = UNKNOWN;
+    struct error err;
+
+    if ((call->operand && parse_campaign(call->operand, &wanted, &err) < 0) ||
+        command_open_db(&call->options, DB_EMPTY_IF_NONE, db, &err) < 0)
+        return command_fail(EXIT_USAGE, &err);
+    if (query_find_campaign(*db, wanted, campaign, &err) < 0)
+        return command_fail(EXIT_INCOMPLETE, &err);
+    if (*campaign != UNKNOWN)
+        return EXIT_PASS;
+    if (wanted == UNKNOWN)
+        error_set(&err,
+                  "%s has no campaigns; start one with railcheck run, or name another file "
+                  "with --db",
+                  db_path(*db));
+    else
+        error_set(&err, "%s has no campaign %d; railcheck history lists them", db_path(*db),
+                  wanted);
+    return command_fail(EXIT_USAGE, &err);
+}

@@ -1,0 +1,93 @@
+/* Every option is declared once, in a table that also gives the help and the config keys. */
+#pragma once
+
+#include <stdio.h>
+
+#include "db/query.h"
+#include "model/settings.h"
+#include "report/report.h"
+#include "transport/transport.h"
+
+enum command_id {
+    COMMAND_RUN = 1 << 0,
+    COMMAND_RERUN = 1 << 1,
+    COMMAND_REPORT = 1 << 2,
+    COMMAND_HISTORY = 1 << 3,
+};
+
+struct options {
+    struct settings settings;
+    struct transport_options login;
+    struct report_style style;
+    struct history_filter filter;
+    char *label;
+    char *db;
+    char *config;
+    bool help;
+    struct strings inherited; /* "name=value" of those that were given and that a rerun keeps */
+};
+
+enum option_type {
+    OPTION_FLAG,    /* bool */
+    OPTION_INT,     /* int, from `least` to `most` */
+    OPTION_HEX,     /* int */
+    OPTION_REAL,    /* double */
+    OPTION_SECONDS, /* int, in milliseconds */
+    OPTION_BYTES,   /* int64_t */
+    OPTION_CHOICE,  /* an enum, by `names` */
+    OPTION_SET,     /* unsigned: a bit for each of `names` in a list */
+    OPTION_TEXT,    /* char * */
+    OPTION_PATH,    /* char *, made absolute */
+    OPTION_PATHS,   /* struct strings: one more path each time */
+    OPTION_NAMES,   /* struct strings: a list */
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    unsigned commands;
+    enum option_type type;
+    size_t offset;
+    const char *value_name;
+    const char *help;
+    const char *preset; /* parsed like a value; without it the member is left unknown or empty */
+    double least;
+    double most;
+    const char *const *names;
+    const char *heading; /* starts a part of the help */
+    bool own;            /* it belongs to one invocation: a rerun does not inherit it */
+};
+
+/* Ends with a row that has no name. */
+extern const struct option_spec option_specs[];
+
+/* One option as it was given. */
+struct setting {
+    const struct option_spec *spec;
+    char *value;
+    char *origin; /* "--rails", or "lab.conf:3: rails" */
+};
+
+/* Options from one source, not yet checked, and the words that are not options. */
+struct given {
+    struct setting *settings;
+    size_t count;
+    struct strings operands;
+};
+
+/* parse.c. The caller frees `out`, which starts zeroed, also after a failure. */
+int given_from_arguments(enum command_id command, char *const *words, struct given *out,
+                         struct error *err);
+int given_from_config(enum command_id command, const char *path, struct given *out,
+                      struct error *err);
+int given_from_stored(const struct strings *stored, struct given *out, struct error *err);
+void given_free(struct given *given);
+
+/* values.c */
+void options_init(struct options *options);
+/* What it gives replaces what earlier sources gave. */
+int options_apply(struct options *options, const struct given *given, struct error *err);
+void options_free(struct options *options);
+
+/* help.c */
+void options_write_help(enum command_id command, FILE *out);

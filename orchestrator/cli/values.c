@@ -1,0 +1,221 @@
+/* Checks the values of options and puts them in their places. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/options.h"
+
+enum {
+    VALUE_BYTES_MAX = 4096
+};
+
+#define LIST_SEPARATORS ", \t"
+
+static void *place_of(struct options *options, const struct option_spec *spec)
+{
+    return (char *)options + spec->offset;
+}
+
+static void clear_value(struct options *options, const struct option_spec *spec)
+{
+    void *at = place_of(options, spec);
+
+    if (spec->type == OPTION_TEXT || spec->type == OPTION_PATH) {
+        free(*(char **)at);
+        *(char **)at = NULL;
+    } else if (spec->type == OPTION_PATHS || spec->type == OPTION_NAMES) {
+        strings_free(at);
+    } else if (spec->type == OPTION_SET) {
+        *(unsigned *)at = 0;
+    }
+}
+
+static int parse_name(const char *const *names, const char *text, int *out, struct error *err)
+{
+    struct buffer known = {0};
+
+    *out = names_find(names, text);
+    if (*out >= 0)
+        return 0;
+    for (size_t i = 0; names[i]; i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", names[i]);
+    error_set(err, "'%.80s' is not one of %s", text, buffer_text(&known));
+    buffer_free(&known);
+    return -1;
+}
+
+static int parse_flag(const char *text, bool *out, struct error *err)
+{
+    static const char *const names[] = {"no", "yes", "false", "true", NULL};
+    int found;
+
+    if (parse_name(names, text, &found, err) < 0)
+        return -1;
+    *out = found % 2;
+    return 0;
+}
+
+/* What a unit multiplies by; 0 for one that the option does not take. */
+static double unit_factor(enum option_type type, const char *unit)
+{
+    static const struct {
+        enum option_type type;
+        const char *names[3];
+        double factor;
+    } units[] = {
+        {OPTION_SECONDS, {"s"}, 1},
+        {OPTION_BYTES, {"K", "KB", "KiB"}, 0x1p10},
+        {OPTION_BYTES, {"M", "MB", "MiB"}, 0x1p20},
+        {OPTION_BYTES, {"G", "GB", "GiB"}, 0x1p30},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        for (size_t j = 0; j < COUNT_OF(units[i].names) && units[i].names[j]; j++)
+            if (units[i].type == type && strcasecmp(unit, units[i].names[j]) == 0)
+                return units[i].factor;
+    return *unit ? 0 : 1;
+}
+
+static int parse_number(const struct option_spec *spec, const char *text, double *out,
+                        struct error *err)
+{
+    static const char *const kinds[] = {
+        [OPTION_INT] = "a whole number",
+        [OPTION_REAL] = "a number",
+        [OPTION_SECONDS] = "a number of seconds",
+        [OPTION_BYTES] = "a size (such as 16M)",
+    };
+    bool hex = spec->type == OPTION_HEX;
+    char *unit;
+    double number = hex ? (double)strtol(text, &unit, 16) : strtod(text, &unit);
+    double factor = unit_factor(spec->type, unit + strspn(unit, " "));
+
+    *out = number * factor;
+    if (unit != text && factor > 0 && *out >= spec->least && *out <= spec->most &&
+        (spec->type != OPTION_INT || *out == floor(*out)))
+        return 0;
+    if (hex)
+        return error_set(err, "'%.80s' is not a hexadecimal number from %#x to %#x", text,
+                         (unsigned)spec->least, (unsigned)spec->most);
+    return error_set(err, "'%.80s' is not %s from %.12g to %.12g", text, kinds[spec->type],
+                     spec->least, spec->most);
+}
+
+static int set_number(const struct option_spec *spec, const char *text, void *at, struct error *err)
+{
+    double number;
+
+    if (parse_number(spec, text, &number, err) < 0)
+        return -1;
+    if (spec->type == OPTION_REAL)
+        *(double *)at = number;
+    else if (spec->type == OPTION_BYTES)
+        *(int64_t *)at = (int64_t)number;
+    else
+        *(int *)at = (int)lround(spec->type == OPTION_SECONDS ? number * 1000 : number);
+    return 0;
+}
+
+/* An empty list is how a rerun takes back its parent's. */
+static int add_list(const struct option_spec *spec, const char *text, void *at, struct error *err)
+{
+    char *copy = xstrdup(text), *rest = copy, *item;
+    int status = 0, bit;
+
+    while (status == 0 && (item = strsep(&rest, LIST_SEPARATORS))) {
+        if (!*item)
+            continue;
+        if (spec->type == OPTION_NAMES)
+            strings_add(at, item);
+        else if ((status = parse_name(spec->names, item, &bit, err)) == 0)
+            *(unsigned *)at |= 1u << bit;
+    }
+    free(copy);
+    return status;
+}
+
+static int set_value(struct options *options, const struct option_spec *spec, const char *text,
+                     struct error *err)
+{
+    void *at = place_of(options, spec);
+
+    if (strlen(text) > VALUE_BYTES_MAX)
+        return error_set(err, "the value is longer than %d bytes", VALUE_BYTES_MAX);
+    if (spec->type == OPTION_SET || spec->type == OPTION_NAMES)
+        return add_list(spec, text, at, err);
+    if (!*text)
+        return error_set(err, "the value is empty; it takes %s",
+                         spec->value_name ? spec->value_name : "yes or no");
+    switch (spec->type) {
+    case OPTION_FLAG:
+        return parse_flag(text, at, err);
+    case OPTION_CHOICE:
+        return parse_name(spec->names, text, at, err);
+    case OPTION_TEXT:
+    case OPTION_PATH:
+        clear_value(options, spec);
+        *(char **)at = xstrdup(text);
+        return 0;
+    case OPTION_PATHS:
+        strings_add(at, text);
+        return 0;
+    default:
+        return set_number(spec, text, at, err);
+    }
+}
+
+void options_init(struct options *options)
+{
+    struct error err;
+
+    *options = (struct options){0};
+    for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        if (spec->preset && set_value(options, spec, spec->preset, &err) < 0)
+            abort();
+        if (spec->preset)
+            continue;
+        if (spec->type == OPTION_REAL)
+            *(double *)place_of(options, spec) = NAN;
+        if (spec->type == OPTION_INT || spec->type == OPTION_HEX || spec->type == OPTION_SECONDS)
+            *(int *)place_of(options, spec) = UNKNOWN;
+    }
+    options->login.port = 0;
+}
+
+static void forget_inherited(struct strings *inherited, const char *name)
+{
+    size_t kept = 0, length = strlen(name);
+
+    for (size_t i = 0; i < inherited->count; i++) {
+        if (text_starts_with(inherited->items[i], name) && inherited->items[i][length] == '=')
+            free(inherited->items[i]);
+        else
+            inherited->items[kept++] = inherited->items[i];
+    }
+    inherited->count = kept;
+}
+
+int options_apply(struct options *options, const struct given *given, struct error *err)
+{
+    for (size_t i = 0; i < given->count; i++) {
+        clear_value(options, given->settings[i].spec);
+        forget_inherited(&options->inherited, given->settings[i].spec->name);
+    }
+    for (size_t i = 0; i < given->count; i++) {
+        const struct setting *setting = &given->settings[i];
+
+        if (set_value(options, setting->spec, setting->value, err) < 0)
+            return error_prefix(err, "%s", setting->origin);
+        if (!setting->spec->own)
+            strings_addf(&options->inherited, "%s=%s", setting->spec->name, setting->value);
+    }
+    return 0;
+}
+
+void options_free(struct options *options)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        clear_value(options, spec);
+    strings_free(&options->inherited);
+}
