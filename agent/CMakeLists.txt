@@ -1,4 +1,5 @@
 add_subdirectory(discover)
+add_subdirectory(memory)
 add_subdirectory(checks)
 add_subdirectory(rdma)
 

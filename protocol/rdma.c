@@ -3,11 +3,14 @@
 const char *const rdma_test_names[] = {"read-cold", "read", "write", "latency", NULL};
 const char *const symptom_names[] = {"",        "unsupported", "setup",   "connect",
                                      "stalled", "completion",  "corrupt", NULL};
+const char *const registration_names[] = {"", "dma-buf", "peermem", NULL};
 
 static const struct field port_fields[] = {
-    NAME_FIELD(struct rdma_port, hca),
-    FIELD(struct rdma_port, port),
-    FIELD(struct rdma_port, gid_index),
+    NAME_FIELD(struct rdma_port, hca),  FIELD(struct rdma_port, port),
+    FIELD(struct rdma_port, gid_index), FIELD(struct rdma_port, gid),
+    FIELD(struct rdma_port, roce_v2),   FIELD(struct rdma_port, cm_address),
+    FIELD(struct rdma_port, numa),      FIELD(struct rdma_port, gpu),
+    FIELD(struct rdma_port, gpu_turn),
 };
 static const struct schema port_schema = SCHEMA(struct rdma_port, port_fields);
 
@@ -26,6 +29,7 @@ static const struct field endpoint_fields[] = {
     FIELD(struct rdma_endpoint, size_bytes),
     FIELD(struct rdma_endpoint, max_message_bytes),
     FIELD(struct rdma_endpoint, max_reads),
+    FIELD(struct rdma_endpoint, cm_port),
 };
 const struct schema rdma_endpoint_schema = SCHEMA(struct rdma_endpoint, endpoint_fields);
 
@@ -37,6 +41,7 @@ static const struct field open_fields[] = {
     FIELD(struct rdma_open, sl),
     FIELD(struct rdma_open, pkey),
     LIST_FIELD(struct rdma_open, ports, port_count, port_schema),
+    FIELD(struct rdma_open, on_gpu),
 };
 const struct schema rdma_open_schema = SCHEMA(struct rdma_open, open_fields);
 
@@ -54,6 +59,8 @@ static const struct field step_fields[] = {
     FIELD(struct rdma_step, duration_ms),
     FIELD(struct rdma_step, stall_ms),
     LIST_FIELD(struct rdma_step, rails, rail_count, rdma_step_rail_schema),
+    FIELD(struct rdma_step, confirm),
+    FIELD(struct rdma_step, count),
 };
 const struct schema rdma_step_schema = SCHEMA(struct rdma_step, step_fields);
 
@@ -63,6 +70,14 @@ static const struct field outcome_fields[] = {
     OBJECT_FIELD(struct rdma_outcome, endpoint, rdma_endpoint_schema),
     FIELD(struct rdma_outcome, gbps),
     FIELD(struct rdma_outcome, bytes),
+    FIELD(struct rdma_outcome, moved_bytes),
+    FIELD(struct rdma_outcome, elapsed_ms),
+    ENUM_FIELD(struct rdma_outcome, registration, registration_names),
+    FIELD(struct rdma_outcome, gpu),
+    FIELD(struct rdma_outcome, round_trips),
+    FIELD(struct rdma_outcome, median_us),
+    FIELD(struct rdma_outcome, p99_us),
+    OBJECT_FIELD(struct rdma_outcome, counters, counters_schema),
 };
 const struct schema rdma_outcome_schema = SCHEMA(struct rdma_outcome, outcome_fields);
 

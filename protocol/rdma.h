@@ -3,13 +3,16 @@
  *
  *     open, connect, { fill, run (at one end), check (at the receiving end) }..., close
  *
+ * Rails that go through RDMA CM need side 0's `connect` to be sent before side 1's, and then one
+ * more to side 0, with `confirm`.
+ *
  * Every list of rails has one entry for each rail of `open`, in that order. A rail that fails
  * never fails the request: its entry in the reply carries the symptom. Unless that is
  * SYMPTOM_CORRUPT, the rail is then out of use at that end, and repeats it until `close`.
  */
 #pragma once
 
-#include "protocol/schema.h"
+#include "protocol/counters.h"
 
 enum {
     RDMA_RAILS_MAX = 64,
@@ -21,15 +24,24 @@ enum {
     /* How long a driver may take, plus 1 s for each 32 MiB of a buffer. */
     RDMA_SETUP_MS = 8000, /* probe, open, fill, check */
     RDMA_CLOSE_MS = 3000,
+    RDMA_GPU_START_MS = 60000, /* more for an `open` on GPUs, whose driver may have to start */
+    RDMA_LATENCY_BYTES = RDMA_SIZE_MIN, /* all of a buffer that RDMA_LATENCY touches */
 };
 
 #define RDMA_SIZE_MAX (INT64_C(1) << 40)
 
 enum rdma_test {
-    RDMA_READ_COLD,
+    RDMA_READ_COLD, /* once through the buffer with no warm-up, or as far as the duration allows */
     RDMA_READ,
     RDMA_WRITE,
-    RDMA_LATENCY,
+    RDMA_LATENCY, /* small reads, one at a time, for at most the duration */
+};
+
+/* How a buffer was made known to its HCA. */
+enum registration {
+    REGISTRATION_HOST,
+    REGISTRATION_DMA_BUF,
+    REGISTRATION_PEERMEM,
 };
 
 /* What was seen. Whose fault it is, is for the orchestrator to say. */
@@ -47,6 +59,13 @@ struct rdma_port {
     char *hca;
     int port;
     int gid_index;
+    /* The rest is for `open` only. */
+    char *gid; /* RoCE: if given, the GID of this value and version, whatever its index is now */
+    bool roce_v2;
+    char *cm_address; /* if given, the rail connects through RDMA CM, from this IP address */
+    int numa;         /* of its thread and host memory; UNKNOWN for the HCA's own */
+    char *gpu;        /* with on_gpu: the PCI address of the buffer's GPU */
+    int gpu_turn;     /* or else which of the driver's GPUs, wrapping round */
 };
 
 /* All that the other end needs. The orchestrator passes it on unread. */
@@ -63,6 +82,7 @@ struct rdma_endpoint {
     int64_t size_bytes;
     int64_t max_message_bytes;
     int max_reads; /* RDMA reads that it can serve at once on each queue pair */
+    int cm_port;   /* through RDMA CM; `gid` is then its IP address, and `qps` empty */
 };
 
 struct rdma_qp {
@@ -79,13 +99,14 @@ struct rdma_open {
     int pkey;
     struct rdma_port *ports;
     size_t port_count;
+    bool on_gpu;
 };
 
 struct rdma_step_rail {
     bool active;               /* false: leave this rail alone, and answer SYMPTOM_NONE */
     struct rdma_endpoint peer; /* connect */
     int64_t pattern;           /* fill, check: the seed of the bytes */
-    int64_t bytes;             /* check: how many, from the start of the buffer */
+    int64_t bytes; /* fill, check: how many, from the start; fill takes UNKNOWN for all */
 };
 
 /* Every request after `open`. */
@@ -96,6 +117,8 @@ struct rdma_step {
     int stall_ms;        /* connect, run: give a rail up after so long without progress */
     struct rdma_step_rail *rails;
     size_t rail_count;
+    bool confirm; /* connect: wait until RDMA CM's connections have been accepted */
+    bool count;   /* fill: read the port's counters too */
 };
 
 struct rdma_outcome {
@@ -104,6 +127,14 @@ struct rdma_outcome {
     struct rdma_endpoint endpoint; /* open */
     double gbps;                   /* run */
     int64_t bytes;                 /* run: how much of the buffer, from its start, was moved */
+    int64_t moved_bytes;           /* run: all the payload, with that of the warm-up */
+    double elapsed_ms; /* open: the registration; connect: all of it; run: the timed window */
+    enum registration registration; /* open */
+    char *gpu;                      /* open: the PCI address of the buffer's GPU */
+    int round_trips;                /* latency: how many were timed */
+    double median_us;               /* latency: of a whole round trip */
+    double p99_us;
+    struct counters counters; /* open and close, even for a rail that failed; fill, with `count` */
 };
 
 /* The reply to every RDMA request. */
@@ -114,6 +145,7 @@ struct rdma_outcomes {
 
 extern const char *const rdma_test_names[];
 extern const char *const symptom_names[];
+extern const char *const registration_names[];
 
 extern const struct schema rdma_endpoint_schema, rdma_open_schema, rdma_step_rail_schema,
     rdma_step_schema, rdma_outcome_schema, rdma_outcomes_schema;

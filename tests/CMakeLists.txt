@@ -1,2 +1,3 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_subdirectory(standin)
 add_subdirectory(unit)

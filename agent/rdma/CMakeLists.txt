@@ -1,1 +1,2 @@
-railcheck_library(rdma railcheck_protocol railcheck_discover Threads::Threads ${CMAKE_DL_LIBS})
+railcheck_library(rdma railcheck_protocol railcheck_discover railcheck_memory Threads::Threads
+                  ${CMAKE_DL_LIBS})

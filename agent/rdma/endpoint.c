@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "agent/rdma/cm.h"
 #include "agent/rdma/sysfs.h"
 
 enum {
@@ -88,25 +89,39 @@ static int create_completions(struct endpoint *ep, struct error *err)
     return ep->completions ? 0 : memory_error(err, errno, "cannot create a completion queue");
 }
 
-static enum symptom create_qp(struct endpoint *ep, struct ibv_qp **out, struct error *err)
+struct ibv_qp_init_attr endpoint_qp_wanted(const struct endpoint *endpoint)
 {
-    struct ibv_qp_init_attr wanted = {
-        .send_cq = ep->completions,
-        .recv_cq = ep->completions,
-        .cap = {.max_send_wr = (uint32_t)ep->depth,
+    return (struct ibv_qp_init_attr){
+        .send_cq = endpoint->completions,
+        .recv_cq = endpoint->completions,
+        .cap = {.max_send_wr = (uint32_t)endpoint->depth,
                 .max_recv_wr = 1,
                 .max_send_sge = 1,
                 .max_recv_sge = 1},
         .qp_type = IBV_QPT_RC,
     };
+}
+
+bool endpoint_is_iwarp(const struct endpoint *endpoint)
+{
+    return endpoint->context->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
+static enum symptom lacks_rc(struct error *err)
+{
+    error_set(err, "the device has no reliable connected (RC) queue pairs");
+    return SYMPTOM_UNSUPPORTED;
+}
+
+static enum symptom create_qp(struct endpoint *ep, struct ibv_qp **out, struct error *err)
+{
+    struct ibv_qp_init_attr wanted = endpoint_qp_wanted(ep);
 
     *out = ep->verbs->create_qp(ep->domain, &wanted);
     if (*out)
         return SYMPTOM_NONE;
-    if (errno == EOPNOTSUPP || errno == ENOSYS) {
-        error_set(err, "the device has no reliable connected (RC) queue pairs");
-        return SYMPTOM_UNSUPPORTED;
-    }
+    if (errno == EOPNOTSUPP || errno == ENOSYS)
+        return lacks_rc(err);
     memory_error(err, errno, "cannot create a queue pair");
     return SYMPTOM_SETUP;
 }
@@ -132,27 +147,44 @@ static int init_qps(struct endpoint *ep, struct error *err)
     return 0;
 }
 
-static enum symptom build(struct endpoint *ep, struct error *err)
+static enum symptom create_qps(struct endpoint *ep, struct error *err)
 {
-    if (open_device(ep, err) < 0 || query(ep, err) < 0)
-        return SYMPTOM_SETUP;
-    if (ep->context->device->transport_type == IBV_TRANSPORT_IWARP) {
-        error_set(err, "iWARP connects only through RDMA CM, which this test does not use");
-        return SYMPTOM_UNSUPPORTED;
-    }
-    if (create_completions(ep, err) < 0)
-        return SYMPTOM_SETUP;
     for (int i = 0; i < ep->spec.qps; i++) {
         enum symptom symptom = create_qp(ep, &ep->qps[i], err);
 
         if (symptom != SYMPTOM_NONE)
             return symptom;
     }
-    /* The buffer comes last, since it can shrink to fit what the queues have left. */
-    if (init_qps(ep, err) < 0 || memory_open(&ep->memory, ep->verbs, ep->domain,
-                                             (size_t)ep->spec.share.buffer_bytes, err) < 0)
+    /* iWARP's states belong to its connection manager. */
+    return endpoint_is_iwarp(ep) || init_qps(ep, err) == 0 ? SYMPTOM_NONE : SYMPTOM_SETUP;
+}
+
+static int open_memory(struct endpoint *ep, struct error *err)
+{
+    size_t size = (size_t)ep->spec.share.buffer_bytes;
+
+    if (ep->spec.on_gpu)
+        return memory_open_gpu(&ep->memory, ep->verbs, ep->domain, size, &ep->spec.gpu, err);
+    return memory_open(&ep->memory, ep->verbs, ep->domain, size, err);
+}
+
+static enum symptom build(struct endpoint *ep, struct error *err)
+{
+    bool by_cm = ep->spec.addressing == ADDRESS_BY_CM;
+    enum symptom symptom;
+
+    if ((by_cm ? cm_open(ep, err) : open_device(ep, err)) < 0 || query(ep, err) < 0)
         return SYMPTOM_SETUP;
-    return SYMPTOM_NONE;
+    /* EFA and usNIC may refuse a completion channel before they get to refuse RC. */
+    if (ep->context->device->transport_type > IBV_TRANSPORT_IWARP)
+        return lacks_rc(err);
+    if (create_completions(ep, err) < 0)
+        return SYMPTOM_SETUP;
+    symptom = by_cm ? SYMPTOM_NONE : create_qps(ep, err);
+    /* The buffer comes last, since it can shrink to fit what the queues have left. */
+    if (symptom == SYMPTOM_NONE && open_memory(ep, err) < 0)
+        return SYMPTOM_SETUP;
+    return symptom;
 }
 
 enum symptom endpoint_open(const struct verbs *verbs, const struct endpoint_spec *spec,
@@ -194,7 +226,8 @@ void endpoint_destroy(struct endpoint *endpoint)
         verbs->destroy_comp_channel(endpoint->channel);
     if (endpoint->domain)
         verbs->dealloc_pd(endpoint->domain);
-    if (endpoint->context)
+    if (endpoint->context && !endpoint->cm)
         verbs->close_device(endpoint->context);
+    cm_close(endpoint->cm);
     free(endpoint);
 }

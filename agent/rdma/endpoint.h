@@ -7,11 +7,24 @@
 #include "agent/rdma/memory.h"
 #include "protocol/rdma.h"
 
-/* UNKNOWN leaves gid_index, tos, sl and pkey to the endpoint. */
+enum addressing {
+    ADDRESS_BY_INDEX,
+    ADDRESS_BY_GID, /* `gid` and `roce_v2` say which; gid_index is where it was last seen */
+    ADDRESS_BY_CM,  /* `gid` holds an IP address */
+};
+
+/* UNKNOWN leaves gid_index, numa, tos, sl and pkey to the endpoint. */
 struct endpoint_spec {
     char hca[IBV_SYSFS_NAME_MAX];
     int port;
+    enum addressing addressing;
     int gid_index;
+    union ibv_gid gid;
+    bool roce_v2;
+    bool listens; /* through RDMA CM, it accepts and its peer dials */
+    int numa;
+    bool on_gpu;
+    struct gpu_choice gpu;
     int tos;
     int sl;
     int pkey;
@@ -31,6 +44,7 @@ struct peer {
 struct endpoint {
     struct endpoint_spec spec;
     const struct verbs *verbs;
+    struct cm *cm; /* with ADDRESS_BY_CM */
     struct ibv_context *context;
     struct ibv_device_attr device;
     struct ibv_port_attr port;
@@ -44,15 +58,23 @@ struct endpoint {
     union ibv_gid gid;
     int psn;
     bool connected;
+    bool unconfirmed; /* it has dialled through RDMA CM */
     struct peer peer;
 };
 
-/* Brings the queue pairs to INIT, whatever the state of the port. The caller owns `out`. */
+/*
+ * Brings the queue pairs to INIT, whatever the state of the port; RDMA CM makes them only as it
+ * connects. The caller owns `out`.
+ */
 enum symptom endpoint_open(const struct verbs *verbs, const struct endpoint_spec *spec,
                            struct endpoint **out, struct error *err);
 
 /* Accepts NULL. */
 void endpoint_destroy(struct endpoint *endpoint);
+
+struct ibv_qp_init_attr endpoint_qp_wanted(const struct endpoint *endpoint);
+
+bool endpoint_is_iwarp(const struct endpoint *endpoint);
 
 /* Stops all traffic for good. */
 void endpoint_halt(struct endpoint *endpoint);

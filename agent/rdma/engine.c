@@ -6,10 +6,6 @@
 #include "agent/rdma/request.h"
 #include "protocol/clock.h"
 
-enum {
-    DEFAULT_QPS = 4
-};
-
 struct rail {
     struct endpoint_spec spec;
     char name[IBV_SYSFS_NAME_MAX + sizeof ":-2147483648"];
@@ -98,8 +94,10 @@ static void finish_tasks(struct engine *engine, struct side *side, enum message_
             continue;
         }
         buffer_printf(&well, "%s%s", well.length ? ", " : "", rail->name);
-        if (kind == MESSAGE_RDMA_RUN)
+        if (kind == MESSAGE_RDMA_RUN && outcome->round_trips == UNKNOWN)
             buffer_printf(&well, " %.4g Gb/s", outcome->gbps);
+        else if (kind == MESSAGE_RDMA_RUN)
+            buffer_printf(&well, " %.4g us a round trip", outcome->median_us);
         if (kind == MESSAGE_RDMA_OPEN)
             buffer_printf(&well, " (GID %s, MTU %d, %lld KiB)", outcome->endpoint.gid,
                           outcome->endpoint.mtu_bytes,
@@ -115,15 +113,17 @@ static const char *label_of(enum message_kind kind)
     return message_kind_name(kind) + sizeof "rdma-" - 1;
 }
 
-/* `out` gets an outcome for each rail that was open. */
-static void close_side(struct engine *engine, struct side *side, struct rdma_outcomes *out)
+/* `out` gets an outcome for each rail that was open, with its counters if `count` is set. */
+static void close_side(struct engine *engine, struct side *side, bool count,
+                       struct rdma_outcomes *out)
 {
     add_outcomes(out, side->rail_count);
     for (size_t i = 0; i < side->rail_count; i++) {
         struct rail *rail = &side->rails[i];
+        struct task *task = task_create(MESSAGE_RDMA_CLOSE, &rail->spec, NULL);
 
-        if (rail->endpoint)
-            start_task(rail, task_create(MESSAGE_RDMA_CLOSE, &rail->spec, NULL), &out->rails[i]);
+        task->count = count;
+        start_task(rail, task, &out->rails[i]);
     }
     finish_tasks(engine, side, MESSAGE_RDMA_CLOSE, label_of(MESSAGE_RDMA_CLOSE), out);
     for (size_t i = 0; i < side->rail_count; i++)
@@ -136,24 +136,21 @@ static void drop_side(struct engine *engine, struct side *side)
 {
     struct rdma_outcomes unwanted = {0};
 
-    close_side(engine, side, &unwanted);
+    close_side(engine, side, false, &unwanted);
     schema_free(&rdma_outcomes_schema, &unwanted);
 }
 
-/* `spec` holds what all the ports share. */
 static void open_side(struct engine *engine, struct side *side, const struct message *request,
-                      struct endpoint_spec spec, struct rdma_outcomes *out)
+                      struct rdma_outcomes *out)
 {
     const struct rdma_open *open = &request->body.rdma_open;
 
     add_outcomes(out, open->port_count);
     for (size_t i = 0; i < open->port_count; i++) {
         struct rail *rail = APPEND(side->rails, side->rail_count);
+        struct endpoint_spec spec = request_spec(request, i);
         struct task *task;
 
-        snprintf(spec.hca, sizeof spec.hca, "%s", open->ports[i].hca);
-        spec.port = open->ports[i].port;
-        spec.gid_index = open->ports[i].gid_index;
         rail->spec = spec;
         if (spec.port == 1)
             snprintf(rail->name, sizeof rail->name, "%s", spec.hca);
@@ -161,6 +158,7 @@ static void open_side(struct engine *engine, struct side *side, const struct mes
             snprintf(rail->name, sizeof rail->name, "%s:%d", spec.hca, spec.port);
         task = task_create(request->kind, &spec, NULL);
         task->load = engine->load;
+        task->count = request->kind == MESSAGE_RDMA_OPEN;
         start_task(rail, task, &out->rails[i]);
     }
     finish_tasks(engine, side, request->kind, label_of(request->kind), out);
@@ -169,13 +167,11 @@ static void open_side(struct engine *engine, struct side *side, const struct mes
 static int answer_probe(struct engine *engine, const struct message *request,
                         struct rdma_outcomes *out, struct error *err)
 {
-    struct endpoint_spec least = {
-        .pkey = UNKNOWN, .qps = 1, .share = {.buffer_bytes = RDMA_SIZE_MIN, .depth = 1}};
     struct side side = {0};
 
     if (request_check_ports(&request->body.rdma_open, err) < 0)
         return -1;
-    open_side(engine, &side, request, least, out);
+    open_side(engine, &side, request, out);
     drop_side(engine, &side);
     return 0;
 }
@@ -184,20 +180,11 @@ static int answer_open(struct engine *engine, const struct message *request,
                        struct rdma_outcomes *out, struct error *err)
 {
     const struct rdma_open *open = &request->body.rdma_open;
-    struct endpoint_spec spec = {.tos = open->tos,
-                                 .sl = open->sl,
-                                 .pkey = open->pkey,
-                                 .qps = open->qps == UNKNOWN ? DEFAULT_QPS : open->qps};
-    int64_t budget_bytes = memory_budget();
 
     if (request_check_open(open, err) < 0)
         return -1;
     drop_side(engine, &engine->sides[open->side]);
-    spec.share = memory_share(budget_bytes, open->port_count, spec.qps, open->size_bytes);
-    if (spec.share.buffer_bytes < open->size_bytes)
-        engine->log("open: smaller buffers, as memlock or RAM allows only %lld KiB in all",
-                    (long long)budget_bytes / 1024);
-    open_side(engine, &engine->sides[open->side], request, spec, out);
+    open_side(engine, &engine->sides[open->side], request, out);
     return 0;
 }
 
@@ -207,7 +194,7 @@ static int answer_close(struct engine *engine, const struct rdma_step *step,
     if (request_check_step(MESSAGE_RDMA_CLOSE, step, err) < 0)
         return -1;
     if (step->rail_count == engine->sides[step->side].rail_count)
-        close_side(engine, &engine->sides[step->side], out);
+        close_side(engine, &engine->sides[step->side], true, out);
     else
         drop_side(engine, &engine->sides[step->side]);
     add_outcomes(out, step->rail_count);
@@ -226,7 +213,7 @@ static int check_rails(const struct side *side, enum message_kind kind,
         const struct rail *rail = &side->rails[i];
 
         if (step->rails[i].active && rail->failure == SYMPTOM_NONE &&
-            request_check_rail(kind, &step->rails[i], rail->endpoint, err) < 0)
+            request_check_rail(kind, step, i, rail->endpoint, err) < 0)
             return error_prefix(err, "%s", rail->name);
     }
     return 0;
@@ -236,8 +223,7 @@ static int answer_step(struct engine *engine, enum message_kind kind, const stru
                        struct rdma_outcomes *out, struct error *err)
 {
     struct transfer_plan plan = {.test = step->test,
-                                 .start_ns =
-                                     clock_now_ns() + TRANSFER_WARM_UP_MS * INT64_C(1000000),
+                                 .start_ns = clock_now_ns() + TRANSFER_WARM_UP_MS * NS_PER_MS,
                                  .duration_ms = step->duration_ms,
                                  .stall_ms = step->stall_ms};
     struct side *side;
@@ -257,6 +243,8 @@ static int answer_step(struct engine *engine, enum message_kind kind, const stru
             struct task *task = task_create(kind, &rail->spec, &step->rails[i]);
 
             task->plan = plan;
+            task->confirm = step->confirm;
+            task->count = kind == MESSAGE_RDMA_FILL && step->count;
             start_task(rail, task, &out->rails[i]);
         }
     }

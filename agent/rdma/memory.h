@@ -1,12 +1,19 @@
 /* A rail's registered buffer, and how the memory that may be locked is shared among rails. */
 #pragma once
 
+#include "agent/memory/gpu.h"
 #include "agent/rdma/verbs.h"
+#include "protocol/rdma.h"
 
+/* It has either `bytes` or `gpu`. */
 struct memory {
     void *bytes;
+    struct gpu_buffer *gpu;
+    uint64_t address;
     size_t size;
     struct ibv_mr *region;
+    enum registration registration;
+    int64_t registration_ns;
 };
 
 /* What one rail may take. */
@@ -15,7 +22,10 @@ struct memory_share {
     int depth; /* of each queue pair, whose queues are locked memory too */
 };
 
-/* How much this process may lock in all: its memlock limit, and never over half of the RAM. */
+/* Half of the RAM: the most for all buffers, or for the host's copies of those on GPUs. */
+int64_t memory_ram_budget(void);
+
+/* How much this process may lock in all: its memlock limit, and never over memory_ram_budget. */
 int64_t memory_budget(void);
 
 /* Each side has half of the budget, as the other may be opened later, and its rails equal parts. */
@@ -24,6 +34,10 @@ struct memory_share memory_share(int64_t budget_bytes, size_t rails, int qps, in
 /* Registers `size` bytes for remote reads and writes, or fewer if no more can be locked. */
 int memory_open(struct memory *memory, const struct verbs *verbs, struct ibv_pd *domain,
                 size_t size, struct error *err);
+
+/* The same on a GPU, by dma-buf or else nvidia-peermem, and never with fewer bytes. */
+int memory_open_gpu(struct memory *memory, const struct verbs *verbs, struct ibv_pd *domain,
+                    size_t size, const struct gpu_choice *choice, struct error *err);
 
 /* Accepts a zeroed struct. */
 void memory_close(struct memory *memory, const struct verbs *verbs);

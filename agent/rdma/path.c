@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #include "agent/discover/discover.h"
+#include "agent/rdma/cm.h"
+#include "agent/rdma/sysfs.h"
 #include "protocol/clock.h"
 
 enum {
@@ -25,13 +27,6 @@ static bool is_roce(const struct endpoint *ep)
 static bool needs_grh(const struct endpoint *ep)
 {
     return is_roce(ep) || (ep->port.flags & IBV_QPF_GRH_REQUIRED);
-}
-
-static bool is_ipv4(const union ibv_gid *gid)
-{
-    static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
-
-    return memcmp(gid->raw, mapped, sizeof mapped) == 0;
 }
 
 static int mtu_bytes(enum ibv_mtu mtu)
@@ -56,11 +51,45 @@ static int discover_gid_index(const struct endpoint_spec *spec)
     return index;
 }
 
+static bool holds_wanted_gid(struct endpoint *ep, int index)
+{
+    const struct endpoint_spec *spec = &ep->spec;
+
+    return ep->verbs->query_gid(ep->context, (uint8_t)spec->port, index, &ep->gid) == 0 &&
+           memcmp(ep->gid.raw, spec->gid.raw, sizeof ep->gid.raw) == 0 &&
+           hca_gid_is_roce_v2("", spec->hca, spec->port, index) == spec->roce_v2;
+}
+
+/* A GID may come back at another index after its link was down. A path's index has 8 bits. */
+static int find_gid(struct endpoint *ep, struct error *err)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    if (ep->spec.gid_index != UNKNOWN && holds_wanted_gid(ep, ep->spec.gid_index))
+        return 0;
+    for (int index = 0; index < MIN(ep->port.gid_tbl_len, UINT8_MAX + 1); index++) {
+        if (holds_wanted_gid(ep, index)) {
+            ep->spec.gid_index = index;
+            return 0;
+        }
+    }
+    return error_set(err, "the port has lost its GID %s; check its interface's IP address",
+                     inet_ntop(AF_INET6, ep->spec.gid.raw, text, sizeof text));
+}
+
 static int read_gid(struct endpoint *ep, struct error *err)
 {
     static const union ibv_gid empty;
     struct endpoint_spec *spec = &ep->spec;
 
+    if (spec->addressing == ADDRESS_BY_CM) {
+        ep->gid = spec->gid;
+        return 0;
+    }
+    if (endpoint_is_iwarp(ep))
+        return error_set(err, "iWARP needs an IP address on the interface of each end");
+    if (spec->addressing == ADDRESS_BY_GID)
+        return find_gid(ep, err);
     if (spec->gid_index == UNKNOWN)
         spec->gid_index = is_roce(ep) ? discover_gid_index(spec) : 0;
     if (spec->gid_index == UNKNOWN)
@@ -103,9 +132,11 @@ int path_offer(struct endpoint *endpoint, struct rdma_endpoint *out, struct erro
     out->needs_grh = needs_grh(endpoint);
     out->mtu_bytes = mtu_bytes(endpoint->port.active_mtu);
     out->psn = endpoint->psn;
-    for (int i = 0; i < endpoint->spec.qps; i++)
+    if (endpoint->cm)
+        out->cm_port = cm_port(endpoint->cm);
+    for (int i = 0; i < endpoint->spec.qps && !endpoint->cm; i++)
         APPEND(out->qps, out->qp_count)->number = (int)endpoint->qps[i]->qp_num;
-    out->address = (int64_t)(uintptr_t)endpoint->memory.bytes;
+    out->address = (int64_t)endpoint->memory.address;
     out->rkey = endpoint->memory.region->rkey;
     out->size_bytes = (int64_t)endpoint->memory.size;
     out->max_message_bytes = endpoint->port.max_msg_sz;
@@ -119,7 +150,7 @@ static int address_peer(const struct endpoint *ep, const struct rdma_endpoint *p
     union ibv_gid gid;
 
     inet_pton(AF_INET6, peer->gid, gid.raw);
-    if (is_roce(ep) && is_ipv4(&gid) != is_ipv4(&ep->gid))
+    if (is_roce(ep) && verbs_gid_is_ipv4(&gid) != verbs_gid_is_ipv4(&ep->gid))
         return error_set(err, "one end's GID is IPv4 and the other's is not; choose like GIDs");
     *out = (struct ibv_ah_attr){
         .dlid = (uint16_t)peer->lid,
@@ -212,7 +243,7 @@ static int connect_qps(struct endpoint *ep, const struct rdma_endpoint *peer, in
 int path_connect(struct endpoint *endpoint, const struct rdma_endpoint *peer, int stall_ms,
                  struct error *err)
 {
-    if (connect_qps(endpoint, peer, stall_ms, err) < 0)
+    if ((endpoint->cm ? cm_connect : connect_qps)(endpoint, peer, stall_ms, err) < 0)
         return is_roce(endpoint) ? error_prefix(err, "cannot connect to %s", peer->gid)
                                  : error_prefix(err, "cannot connect to LID %d", peer->lid);
     endpoint->peer = (struct peer){
@@ -223,5 +254,6 @@ int path_connect(struct endpoint *endpoint, const struct rdma_endpoint *peer, in
         .mtu_bytes = MIN(mtu_bytes(endpoint->port.active_mtu), peer->mtu_bytes),
     };
     endpoint->connected = true;
+    endpoint->unconfirmed = endpoint->cm && !endpoint->spec.listens;
     return 0;
 }

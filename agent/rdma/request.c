@@ -1,9 +1,11 @@
 #include "agent/rdma/request.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
+    DEFAULT_QPS = 4,
     NUMBER_24_BITS_MAX = 0xffffff,
     SL_MAX = 15,
     MTU_BYTES_MIN = 256,
@@ -51,6 +53,19 @@ int request_check_ports(const struct rdma_open *open, struct error *err)
     return 0;
 }
 
+static int check_placing(const struct rdma_port *port, struct error *err)
+{
+    union ibv_gid gid;
+
+    if (port->gid && !verbs_gid_parse(port->gid, &gid))
+        return error_set(err, "gid must be written as an IP address");
+    if (port->cm_address && !verbs_gid_parse(port->cm_address, &gid))
+        return error_set(err, "cm_address must be an IP address");
+    if (port->gpu && strlen(port->gpu) >= GPU_PCI_BYTES)
+        return error_set(err, "gpu must be a PCI address");
+    return 0;
+}
+
 int request_check_open(const struct rdma_open *open, struct error *err)
 {
     if (request_check_side(open->side, err) < 0 ||
@@ -63,6 +78,9 @@ int request_check_open(const struct rdma_open *open, struct error *err)
         return -1;
     if (open->pkey == 0x8000)
         return error_set(err, "pkey 0x8000 names no partition");
+    for (size_t i = 0; i < open->port_count; i++)
+        if (check_placing(&open->ports[i], err) < 0)
+            return -1;
     return request_check_ports(open, err);
 }
 
@@ -76,19 +94,21 @@ int request_check_step(enum message_kind kind, const struct rdma_step *step, str
         return -1;
     if (kind != MESSAGE_RDMA_RUN)
         return 0;
-    if (step->test != RDMA_READ && step->test != RDMA_WRITE)
-        return error_set(err, "this agent cannot run the test %s", rdma_test_names[step->test]);
     return within("duration_ms", step->duration_ms, 1, RDMA_DURATION_MS_MAX, err);
 }
 
-static int check_peer(const struct rdma_endpoint *peer, int qps, struct error *err)
+static int check_peer(const struct rdma_endpoint *peer, const struct endpoint *endpoint,
+                      struct error *err)
 {
+    int qps = endpoint->cm ? 0 : endpoint->spec.qps;
     struct in6_addr gid;
 
     if (!peer->gid || inet_pton(AF_INET6, peer->gid, &gid) != 1)
         return error_set(err, "gid must be written as an IPv6 address");
     if (peer->qp_count != (size_t)qps)
         return error_set(err, "qps must list %d queue pairs, as this end has", qps);
+    if (endpoint->cm && within("cm_port", peer->cm_port, 1, UINT16_MAX, err) < 0)
+        return -1;
     for (size_t i = 0; i < peer->qp_count; i++)
         if (within("a queue pair's number", peer->qps[i].number, 0, NUMBER_24_BITS_MAX, err) < 0)
             return -1;
@@ -106,23 +126,72 @@ static int check_peer(const struct rdma_endpoint *peer, int qps, struct error *e
     return 0;
 }
 
-int request_check_rail(enum message_kind kind, const struct rdma_step_rail *rail,
+int request_check_rail(enum message_kind kind, const struct rdma_step *step, size_t index,
                        const struct endpoint *endpoint, struct error *err)
 {
+    const struct rdma_step_rail *rail = &step->rails[index];
+
     switch (kind) {
     case MESSAGE_RDMA_CONNECT:
+        if (step->confirm)
+            return endpoint->connected ? 0 : error_set(err, "it has no connection to confirm");
         if (endpoint->connected)
             return error_set(err, "it is connected already");
-        return check_peer(&rail->peer, endpoint->spec.qps, err) < 0 ? error_prefix(err, "peer") : 0;
+        return check_peer(&rail->peer, endpoint, err) < 0 ? error_prefix(err, "peer") : 0;
     case MESSAGE_RDMA_RUN:
-        return endpoint->connected ? 0 : error_set(err, "it is not connected");
-    case MESSAGE_RDMA_CHECK:
-        if (within("bytes", rail->bytes, 1, (int64_t)endpoint->memory.size, err) < 0)
-            return -1;
-        return within("pattern", rail->pattern, 0, INT64_MAX, err);
+        return endpoint->connected && !endpoint->unconfirmed
+                   ? 0
+                   : error_set(err, "it is not connected");
     case MESSAGE_RDMA_FILL:
+    case MESSAGE_RDMA_CHECK:
+        if ((kind == MESSAGE_RDMA_CHECK || rail->bytes != UNKNOWN) &&
+            within("bytes", rail->bytes, 1, (int64_t)endpoint->memory.size, err) < 0)
+            return -1;
         return within("pattern", rail->pattern, 0, INT64_MAX, err);
     default:
         return 0;
     }
+}
+
+static void place(struct endpoint_spec *spec, const struct rdma_port *port)
+{
+    const char *address = port->cm_address ? port->cm_address : port->gid;
+
+    if (address) {
+        spec->addressing = port->cm_address ? ADDRESS_BY_CM : ADDRESS_BY_GID;
+        verbs_gid_parse(address, &spec->gid);
+    }
+    spec->roce_v2 = port->roce_v2;
+    spec->numa = port->numa;
+    spec->gpu.turn = port->gpu_turn;
+    snprintf(spec->gpu.pci, sizeof spec->gpu.pci, "%s", port->gpu ? port->gpu : "");
+}
+
+struct endpoint_spec request_spec(const struct message *request, size_t index)
+{
+    const struct rdma_open *open = &request->body.rdma_open;
+    const struct rdma_port *port = &open->ports[index];
+    struct endpoint_spec spec = {.port = port->port,
+                                 .gid_index = port->gid_index,
+                                 .numa = UNKNOWN,
+                                 .pkey = UNKNOWN,
+                                 .qps = 1,
+                                 .share = {.buffer_bytes = RDMA_SIZE_MIN, .depth = 1}};
+
+    snprintf(spec.hca, sizeof spec.hca, "%s", port->hca);
+    if (request->kind == MESSAGE_RDMA_PROBE)
+        return spec;
+    place(&spec, port);
+    spec.listens = open->side == 1;
+    spec.on_gpu = open->on_gpu;
+    spec.tos = open->tos;
+    spec.sl = open->sl;
+    spec.pkey = open->pkey;
+    spec.qps = open->qps == UNKNOWN ? DEFAULT_QPS : open->qps;
+    spec.share = memory_share(memory_budget(), open->port_count, spec.qps, open->size_bytes);
+    if (open->on_gpu) /* Only its queues count against memlock. */
+        spec.share.buffer_bytes =
+            memory_share(memory_ram_budget(), open->port_count, spec.qps, open->size_bytes)
+                .buffer_bytes;
+    return spec;
 }

@@ -9,12 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/discover/discover.h"
 #include "protocol/file.h"
-#include "protocol/schema.h"
 
 enum {
     VALUE_BYTES_MAX = 1 << 16,
     NUMA_NODES_MAX = 1024,
+    LIFESPAN_MAX_MS = 250,
     LONG_BITS = sizeof(long) * CHAR_BIT
 };
 
@@ -94,6 +95,15 @@ static void parse_cpus(const char *list, cpu_set_t *cpus)
     }
 }
 
+static void read_cpus(const char *root, int node, cpu_set_t *cpus)
+{
+    char *text = read_value("%s/sys/devices/system/node/node%d/cpulist", root, node);
+
+    CPU_ZERO(cpus);
+    parse_cpus(text, cpus);
+    free(text);
+}
+
 int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
 {
     char *text = read_value("%s/sys/class/infiniband/%s/device/numa_node", root, hca), *end;
@@ -104,20 +114,43 @@ int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
     CPU_ZERO(cpus);
     if (!known)
         return UNKNOWN;
-    text = read_value("%s/sys/devices/system/node/node%ld/cpulist", root, node);
-    parse_cpus(text, cpus);
-    free(text);
+    read_cpus(root, (int)node, cpus);
     return (int)node;
 }
 
-void hca_move_near(const char *hca)
+bool hca_gid_is_roce_v2(const char *root, const char *hca, int port, int index)
+{
+    char *type = read_value("%s/sys/class/infiniband/%s/ports/%d/gid_attrs/types/%d", root, hca,
+                            port, index);
+    bool is_v2 = text_equal(type, "RoCE v2");
+
+    free(type);
+    return is_v2;
+}
+
+void hca_read_counters(const char *root, const char *hca, int port, struct counters *out)
+{
+    char *sysfs = xasprintf("%s/sys", root);
+    char *lifespan_ms =
+        read_value("%s/class/infiniband/%s/ports/%d/hw_counters/lifespan", sysfs, hca, port);
+
+    schema_init(&counters_schema, out);
+    if (strtol(lifespan_ms, NULL, 10) <= LIFESPAN_MAX_MS)
+        discover_counters(sysfs, hca, port, out);
+    free(lifespan_ms);
+    free(sysfs);
+}
+
+void hca_move_near(const char *hca, int numa)
 {
     unsigned long nodes[NUMA_NODES_MAX / LONG_BITS] = {0};
     cpu_set_t near, allowed;
-    int node = hca_numa_node("", hca, &near);
+    int node = numa == UNKNOWN ? hca_numa_node("", hca, &near) : numa;
 
-    if (node == UNKNOWN)
+    if (node == UNKNOWN || node >= NUMA_NODES_MAX)
         return;
+    if (numa != UNKNOWN)
+        read_cpus("", numa, &near);
     /* A scheduler or container may forbid either step, and the test is still worth running. */
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         CPU_AND(&near, &near, &allowed);

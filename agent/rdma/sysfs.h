@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "protocol/error.h"
+#include "protocol/counters.h"
 
 /* Fails, with the cure, when something outside libibverbs keeps it from opening the HCA. */
 int hca_check_files(const char *root, const char *hca, struct error *err);
@@ -11,5 +11,13 @@ int hca_check_files(const char *root, const char *hca, struct error *err);
 /* The HCA's NUMA node, with its CPUs in `cpus`; or UNKNOWN where it has none. */
 int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus);
 
-/* Moves the calling thread, and the memory it touches from now on, as near the HCA as it may. */
-void hca_move_near(const char *hca);
+/*
+ * Moves the calling thread, and the memory it touches from now on, as far as it may to a NUMA node,
+ * or for UNKNOWN to the HCA's.
+ */
+void hca_move_near(const char *hca, int numa);
+
+bool hca_gid_is_roce_v2(const char *root, const char *hca, int port, int index);
+
+/* Leaves `out` empty where the kernel caches them for so long that fresh ones cannot be awaited. */
+void hca_read_counters(const char *root, const char *hca, int port, struct counters *out);

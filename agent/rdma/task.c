@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+#include "agent/rdma/cm.h"
+#include "agent/rdma/latency.h"
 #include "agent/rdma/path.h"
 #include "agent/rdma/pattern.h"
 #include "agent/rdma/sysfs.h"
+#include "protocol/clock.h"
 
 enum {
     SLOWEST_BYTES_PER_MS = 32 << 10, /* at which a buffer is registered, filled or checked */
-    RUN_SLACK_MS = 500,              /* lets a transfer report its own stall */
+    RUN_SLACK_MS = 500,              /* lets a transfer or RDMA CM report its own stall */
 };
 
 static enum symptom probe(struct task *task, struct job *job, struct error *err)
@@ -27,6 +30,7 @@ static enum symptom probe(struct task *task, struct job *job, struct error *err)
 
 static enum symptom open_rail(struct task *task, struct job *job, struct error *err)
 {
+    const struct memory *memory;
     const struct verbs *verbs;
     enum symptom symptom;
 
@@ -34,48 +38,79 @@ static enum symptom open_rail(struct task *task, struct job *job, struct error *
     if (task->load(&verbs, err) < 0)
         return SYMPTOM_SETUP;
     symptom = endpoint_open(verbs, &task->spec, &task->endpoint, err);
-    if (symptom == SYMPTOM_NONE && path_offer(task->endpoint, &task->outcome.endpoint, err) < 0)
+    if (symptom != SYMPTOM_NONE)
+        return symptom;
+    if (path_offer(task->endpoint, &task->outcome.endpoint, err) < 0)
         return SYMPTOM_SETUP;
-    return symptom;
+    memory = &task->endpoint->memory;
+    task->outcome.registration = memory->registration;
+    task->outcome.elapsed_ms = (double)memory->registration_ns / NS_PER_MS;
+    task->outcome.gpu = memory->gpu ? xstrdup(gpu_buffer_pci(memory->gpu)) : NULL;
+    return SYMPTOM_NONE;
+}
+
+/* On iWARP, the end that accepted may not send until the end that dialled has. */
+static enum symptom confirm(struct task *task, struct job *job, struct error *err)
+{
+    if (!task->endpoint->unconfirmed)
+        return SYMPTOM_NONE;
+    task->endpoint->unconfirmed = false;
+    if (cm_confirm(task->endpoint, task->plan.stall_ms, err) < 0)
+        return SYMPTOM_CONNECT;
+    return latency_greet(task->endpoint, task->plan.stall_ms, job, err);
 }
 
 static enum symptom connect_rail(struct task *task, struct job *job, struct error *err)
 {
-    (void)job;
-    if (path_connect(task->endpoint, &task->order.peer, task->plan.stall_ms, err) < 0)
-        return SYMPTOM_CONNECT;
-    return SYMPTOM_NONE;
+    int64_t start_ns = clock_now_ns();
+    enum symptom symptom = SYMPTOM_NONE;
+
+    if (task->confirm)
+        symptom = confirm(task, job, err);
+    else if (path_connect(task->endpoint, &task->order.peer, task->plan.stall_ms, err) < 0)
+        symptom = SYMPTOM_CONNECT;
+    task->outcome.elapsed_ms = (double)(clock_now_ns() - start_ns) / NS_PER_MS;
+    return symptom;
 }
 
 static enum symptom fill(struct task *task, struct job *job, struct error *err)
 {
-    struct endpoint *endpoint = task->endpoint;
+    const struct memory *memory = &task->endpoint->memory;
+    size_t length = task->order.bytes == UNKNOWN ? memory->size : (size_t)task->order.bytes;
+    void *staged = memory->gpu ? xcalloc(length, 1) : NULL;
+    enum symptom symptom = SYMPTOM_NONE;
 
-    (void)job, (void)err;
-    pattern_fill(endpoint->memory.bytes, endpoint->memory.size, task->order.pattern);
-    endpoint->pattern = task->order.pattern;
-    return SYMPTOM_NONE;
+    (void)job;
+    pattern_fill(staged ? staged : memory->bytes, length, task->order.pattern);
+    task->endpoint->pattern = task->order.pattern;
+    if (staged && gpu_buffer_write(memory->gpu, 0, staged, length, err) < 0)
+        symptom = SYMPTOM_SETUP;
+    free(staged);
+    return symptom;
 }
 
 static enum symptom run(struct task *task, struct job *job, struct error *err)
 {
-    struct transfer_result result;
-    enum symptom symptom = transfer_run(task->endpoint, &task->plan, job, &result, err);
-
-    if (symptom == SYMPTOM_NONE) {
-        task->outcome.gbps = result.gbps;
-        task->outcome.bytes = result.bytes;
-    }
-    return symptom;
+    if (task->plan.test == RDMA_LATENCY)
+        return latency_run(task->endpoint, &task->plan, job, &task->outcome, err);
+    return transfer_run(task->endpoint, &task->plan, job, &task->outcome, err);
 }
 
 static enum symptom check(struct task *task, struct job *job, struct error *err)
 {
+    const struct memory *memory = &task->endpoint->memory;
+    size_t length = (size_t)task->order.bytes;
+    void *staged = memory->gpu ? xcalloc(length, 1) : NULL;
+    enum symptom symptom = SYMPTOM_NONE;
+
     (void)job;
-    if (pattern_check(task->endpoint->memory.bytes, (size_t)task->order.bytes, task->order.pattern,
-                      task->endpoint->pattern, err) < 0)
-        return SYMPTOM_CORRUPT;
-    return SYMPTOM_NONE;
+    if (staged && gpu_buffer_read(memory->gpu, 0, staged, length, err) < 0)
+        symptom = SYMPTOM_SETUP;
+    else if (pattern_check(staged ? staged : memory->bytes, length, task->order.pattern,
+                           task->endpoint->pattern, err) < 0)
+        symptom = SYMPTOM_CORRUPT;
+    free(staged);
+    return symptom;
 }
 
 static enum symptom close_rail(struct task *task, struct job *job, struct error *err)
@@ -102,7 +137,9 @@ static void carry_out(void *data, struct job *job)
     struct task *task = data;
     struct error err;
 
-    hca_move_near(task->spec.hca);
+    hca_move_near(task->spec.hca, task->spec.numa);
+    if (task->count)
+        hca_read_counters("", task->spec.hca, task->spec.port, &task->outcome.counters);
     task->outcome.symptom = steps[task->kind](task, job, &err);
     if (task->outcome.symptom != SYMPTOM_NONE)
         task->outcome.detail = xstrdup(err.text);
@@ -118,8 +155,9 @@ static int patience_ms(const struct task *task)
     int buffer_ms = (int)(task->spec.share.buffer_bytes / SLOWEST_BYTES_PER_MS);
 
     switch (task->kind) {
+    case MESSAGE_RDMA_OPEN:
+        return RDMA_SETUP_MS + buffer_ms + (task->spec.on_gpu ? RDMA_GPU_START_MS : 0);
     case MESSAGE_RDMA_CONNECT:
-        return task->plan.stall_ms;
     case MESSAGE_RDMA_RUN:
         return task->plan.stall_ms + RUN_SLACK_MS;
     case MESSAGE_RDMA_CLOSE:

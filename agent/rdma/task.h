@@ -12,6 +12,8 @@ struct task {
     verbs_load_fn *load;         /* probe, open */
     struct rdma_step_rail order; /* connect, fill, check */
     struct transfer_plan plan;   /* run, and stall_ms for connect */
+    bool confirm;                /* connect */
+    bool count;                  /* it reads the port's counters first */
     struct endpoint *endpoint;   /* made by open, and gone after close */
     struct rdma_outcome outcome;
 };

@@ -6,12 +6,8 @@
 #include "agent/rdma/pace.h"
 #include "protocol/clock.h"
 
-#define NS_PER_MS INT64_C(1000000)
-
 enum {
     POLL_MAX = 32,
-    /* Of a longer gap between two looks, the rest is time in which this process did not run. */
-    LOOK_GAP_MAX_MS = 4 * TRANSFER_WAKE_MS,
     /* A rail that comes late out of its warm-up is still timed for this part of the duration. */
     LATE_WINDOW_PARTS = 4,
 };
@@ -36,6 +32,7 @@ struct transfer {
     int64_t quiet_ns;   /* since the last completion */
     int64_t overdue_ns; /* since the phase should have ended */
     int64_t offset;
+    int64_t unposted_bytes; /* of a transfer that ends by itself */
     int64_t moved_bytes;
     int64_t flying_bytes;
     int queued[RDMA_QPS_MAX];
@@ -44,6 +41,11 @@ struct transfer {
     struct ibv_send_wr requests[PACE_BATCH_MAX];
     struct ibv_sge pieces[PACE_BATCH_MAX];
 };
+
+static const char *verb_of(const struct transfer *t)
+{
+    return t->plan->test == RDMA_WRITE ? "write" : "read";
+}
 
 /* The emptiest, taking equals in turn, so that one slow path does not hold the whole window. */
 static int choose_qp(const struct transfer *t)
@@ -85,7 +87,7 @@ static int post_batch(struct transfer *t, int qp, struct batch batch, struct err
         int64_t length = MIN(batch.request_bytes, span - t->offset);
         bool last = i == batch.requests - 1;
 
-        t->pieces[i].addr = (uintptr_t)t->ep->memory.bytes + (uint64_t)t->offset;
+        t->pieces[i].addr = t->ep->memory.address + (uint64_t)t->offset;
         t->pieces[i].length = (uint32_t)length;
         id.bytes += (uint32_t)length;
         request->wr_id = id.wr_id;
@@ -99,6 +101,7 @@ static int post_batch(struct transfer *t, int qp, struct batch batch, struct err
         return error_errno(err, verbs_errno(status), "the queue pair takes no more requests");
     t->queued[qp] += batch.requests;
     t->flying_bytes += id.bytes;
+    t->unposted_bytes -= id.bytes;
     t->last_qp = qp;
     return 0;
 }
@@ -107,9 +110,11 @@ static int post_up_to(struct transfer *t, int64_t bytes, struct error *err)
 {
     struct batch batch = pace_batch(&t->pace);
 
-    while (t->flying_bytes < bytes) {
+    while (t->flying_bytes < bytes && t->unposted_bytes > 0) {
         int qp = choose_qp(t);
 
+        if (t->unposted_bytes < batch.requests * batch.request_bytes)
+            batch.requests = (int)howmany(t->unposted_bytes, batch.request_bytes);
         if (t->queued[qp] + batch.requests > t->ep->depth)
             break;
         if (post_batch(t, qp, batch, err) < 0)
@@ -137,6 +142,19 @@ static const char *completion_cause(enum ibv_wc_status status)
     }
 }
 
+int transfer_check_poll(const struct endpoint *endpoint, int count, const struct ibv_wc *done,
+                        const char *verb, struct error *err)
+{
+    if (count < 0)
+        return error_set(err, "the completion queue failed; see the kernel log");
+    for (int i = 0; i < count; i++)
+        if (done[i].status != IBV_WC_SUCCESS)
+            return error_set(err, "a %s failed (%s, vendor code 0x%x): %s", verb,
+                             endpoint->verbs->wc_status_str(done[i].status), done[i].vendor_err,
+                             completion_cause(done[i].status));
+    return 0;
+}
+
 /* Returns how many bytes have completed since the last call, or -1. */
 static int64_t reap(struct transfer *t, struct error *err)
 {
@@ -144,16 +162,11 @@ static int64_t reap(struct transfer *t, struct error *err)
     int count = ibv_poll_cq(t->ep->completions, POLL_MAX, done);
     int64_t bytes = 0;
 
-    if (count < 0)
-        return error_set(err, "the completion queue failed; see the kernel log");
+    if (transfer_check_poll(t->ep, count, done, verb_of(t), err) < 0)
+        return -1;
     for (int i = 0; i < count; i++) {
         union batch_id id = {.wr_id = done[i].wr_id};
 
-        if (done[i].status != IBV_WC_SUCCESS)
-            return error_set(err, "a %s failed (%s, vendor code 0x%x): %s",
-                             rdma_test_names[t->plan->test],
-                             t->ep->verbs->wc_status_str(done[i].status), done[i].vendor_err,
-                             completion_cause(done[i].status));
         t->queued[id.qp] -= id.requests;
         bytes += id.bytes;
     }
@@ -187,7 +200,7 @@ static int await_completion(struct transfer *t, struct error *err)
 static void account(struct transfer *t, int64_t bytes)
 {
     int64_t now_ns = clock_now_ns();
-    int64_t gap_ns = MIN(now_ns - t->now_ns, LOOK_GAP_MAX_MS * NS_PER_MS);
+    int64_t gap_ns = MIN(now_ns - t->now_ns, TRANSFER_GAP_MAX_MS * NS_PER_MS);
 
     t->now_ns = now_ns;
     t->quiet_ns = bytes ? 0 : t->quiet_ns + gap_ns;
@@ -202,7 +215,7 @@ static void account(struct transfer *t, int64_t bytes)
 
 static int check_progress(struct transfer *t, struct error *err)
 {
-    const char *test = rdma_test_names[t->plan->test];
+    const char *test = verb_of(t);
     int stall_ms = t->plan->stall_ms;
 
     if (!job_alive(t->job))
@@ -212,7 +225,7 @@ static int check_progress(struct transfer *t, struct error *err)
     if (t->quiet_ns >= stall_ms * NS_PER_MS)
         return error_set(err, "no %s completed for %d ms, after %lld bytes", test, stall_ms,
                          (long long)t->moved_bytes);
-    if (t->overdue_ns >= (stall_ms + LOOK_GAP_MAX_MS) * NS_PER_MS)
+    if (t->overdue_ns >= (stall_ms + TRANSFER_GAP_MAX_MS) * NS_PER_MS)
         return error_set(err, "%ss all but stopped: %lld bytes were in flight %d ms after the end",
                          test, (long long)t->flying_bytes, stall_ms);
     return 0;
@@ -233,7 +246,7 @@ static enum symptom run_phase(struct transfer *t, int64_t end_ns, struct error *
         if (bytes < 0)
             return SYMPTOM_COMPLETION;
         account(t, bytes);
-        if (t->flying_bytes == 0 && t->now_ns >= t->phase.end_ns)
+        if (t->flying_bytes == 0 && (t->now_ns >= t->phase.end_ns || t->unposted_bytes <= 0))
             return SYMPTOM_NONE;
         if (check_progress(t, err) < 0)
             return SYMPTOM_STALLED;
@@ -242,8 +255,25 @@ static enum symptom run_phase(struct transfer *t, int64_t end_ns, struct error *
     }
 }
 
+static enum symptom run_phases(struct transfer *t, struct error *err)
+{
+    int64_t start_ns = t->plan->start_ns, duration_ns = t->plan->duration_ms * NS_PER_MS;
+    enum symptom symptom;
+
+    if (t->plan->test == RDMA_READ_COLD) {
+        t->unposted_bytes = t->ep->peer.span_bytes;
+        return run_phase(t, clock_now_ns() + duration_ns, err);
+    }
+    t->unposted_bytes = INT64_MAX;
+    symptom = run_phase(t, start_ns, err);
+    if (symptom != SYMPTOM_NONE)
+        return symptom;
+    return run_phase(t, MAX(start_ns + duration_ns, t->now_ns + duration_ns / LATE_WINDOW_PARTS),
+                     err);
+}
+
 enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                          struct job *job, struct transfer_result *out, struct error *err)
+                          struct job *job, struct rdma_outcome *out, struct error *err)
 {
     const struct peer *peer = &endpoint->peer;
     struct transfer t = {.ep = endpoint, .plan = plan, .job = job};
@@ -251,20 +281,18 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
                                  .request_bytes = MIN(peer->max_message_bytes, peer->span_bytes),
                                  .qps = endpoint->spec.qps,
                                  .depth = endpoint->depth};
-    int64_t duration_ns = plan->duration_ms * NS_PER_MS;
     enum symptom symptom;
 
     prepare_requests(&t);
     pace_init(&t.pace, limits, clock_now_ns());
-    symptom = run_phase(&t, plan->start_ns, err);
-    if (symptom == SYMPTOM_NONE)
-        symptom = run_phase(
-            &t, MAX(plan->start_ns + duration_ns, t.now_ns + duration_ns / LATE_WINDOW_PARTS), err);
+    symptom = run_phases(&t, err);
     if (symptom != SYMPTOM_NONE) {
         endpoint_halt(endpoint);
         return symptom;
     }
     out->gbps = 8.0 * (double)t.phase.completed_bytes / (double)(t.now_ns - t.phase.start_ns);
+    out->elapsed_ms = (double)(t.now_ns - t.phase.start_ns) / NS_PER_MS;
+    out->moved_bytes = t.moved_bytes;
     out->bytes = MIN(t.moved_bytes, peer->span_bytes);
     return SYMPTOM_NONE;
 }

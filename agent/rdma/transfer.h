@@ -4,27 +4,30 @@
 #include "agent/rdma/endpoint.h"
 #include "agent/rdma/job.h"
 
+#define NS_PER_MS INT64_C(1000000)
+
 enum {
     TRANSFER_WARM_UP_MS = 100,
     TRANSFER_WAKE_MS = 50, /* it calls job_alive this often, unless a driver hangs */
+    /* Of a longer gap between two looks, the rest is time in which this process did not run. */
+    TRANSFER_GAP_MAX_MS = 4 * TRANSFER_WAKE_MS,
 };
 
 struct transfer_plan {
     enum rdma_test test;
     int64_t
-        start_ns; /* of the timed window, the same for all rails. The warm-up lasts till then. */
+        start_ns; /* of a read's or write's timed window, for all rails; they warm up till then */
     int duration_ms;
     int stall_ms;
 };
 
-struct transfer_result {
-    double gbps;
-    int64_t bytes; /* how much of the buffer, from its start, was moved */
-};
-
 /*
- * Leaves nothing in flight: on success all has completed, and otherwise the endpoint is halted and
- * `err` set.
+ * Leaves nothing in flight: on success all has completed and `out` has the figures, and otherwise
+ * the endpoint is halted and `err` set.
  */
 enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                          struct job *job, struct transfer_result *out, struct error *err);
+                          struct job *job, struct rdma_outcome *out, struct error *err);
+
+/* Fails, with the likely cause, unless all is well with what ibv_poll_cq returned for `verb`s. */
+int transfer_check_poll(const struct endpoint *endpoint, int count, const struct ibv_wc *done,
+                        const char *verb, struct error *err);

@@ -1,5 +1,6 @@
 #include "agent/rdma/verbs.h"
 
+#include <arpa/inet.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
@@ -18,7 +19,9 @@ struct symbol {
 };
 
 static const struct symbol required[] = {VERBS_FUNCTIONS(SYMBOL_ROW)};
-static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8")};
+static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8")
+                                             SYMBOL_ROW(reg_dmabuf_mr, "1.12")};
+static const union ibv_gid ipv4_prefix = {.raw = {[10] = 0xff, [11] = 0xff}};
 
 static struct verbs loaded;
 static struct error load_error;
@@ -78,6 +81,17 @@ int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int
     else
         status = verbs->query_port(context, (uint8_t)port, (struct _compat_ibv_port_attr *)out);
     return status ? verbs_errno(status) : 0;
+}
+
+bool verbs_gid_is_ipv4(const union ibv_gid *gid)
+{
+    return memcmp(gid->raw, ipv4_prefix.raw, 12) == 0;
+}
+
+bool verbs_gid_parse(const char *text, union ibv_gid *out)
+{
+    *out = ipv4_prefix;
+    return inet_pton(AF_INET, text, out->raw + 12) == 1 || inet_pton(AF_INET6, text, out->raw) == 1;
 }
 
 int verbs_errno(int status)

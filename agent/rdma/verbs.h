@@ -5,6 +5,7 @@
 #pragma once
 
 #include <infiniband/verbs.h>
+#include <stdbool.h>
 
 #include "protocol/error.h"
 
@@ -38,7 +39,10 @@
 
 struct verbs {
     VERBS_FUNCTIONS(VERBS_MEMBER)
-    VERBS_MEMBER(reg_mr_iova2, "1.8") /* NULL in older libraries */
+    /* NULL in older libraries. */
+    VERBS_MEMBER(reg_mr_iova2, "1.8")
+    struct ibv_mr *(*reg_dmabuf_mr)(struct ibv_pd *domain, uint64_t offset, size_t length,
+                                    uint64_t iova, int fd, int access);
 };
 
 /* Loads the library once and for good. Any thread may call it. */
@@ -50,3 +54,8 @@ int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int
 
 /* The errno behind a status that is not 0: providers return it, its negative, or -1 with errno. */
 int verbs_errno(int status);
+
+bool verbs_gid_is_ipv4(const union ibv_gid *gid);
+
+/* Reads an IPv6 address, or an IPv4 one as the GID that stands for it. */
+bool verbs_gid_parse(const char *text, union ibv_gid *out);

@@ -1,7 +1,13 @@
-/* The `rdma` check, in the order of protocol/rdma.h. A rail that fails leaves the later steps. */
+/*
+ * The `rdma` check, in the order of protocol/rdma.h. A rail that fails leaves the later steps. To
+ * spare round trips, each transfer's fills go out with the connects or with the check before them.
+ */
+#include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "runner/exchange.h"
+#include "runner/rdma_lane.h"
 
 enum {
     DEFAULT_DURATION_MS = 2000,
@@ -13,84 +19,43 @@ static const struct transfer {
     enum test test;
     enum rdma_test verb;
     int from;
+    int duration_parts; /* it gets one of so many parts of --duration */
 } transfers[] = {
-    {TEST_READ, RDMA_READ, 0},
-    {TEST_READ, RDMA_READ, 1},
-    {TEST_WRITE, RDMA_WRITE, 0},
-    {TEST_WRITE, RDMA_WRITE, 1},
+    {TEST_READ_COLD, RDMA_READ_COLD, 0, 10},
+    {TEST_READ_COLD, RDMA_READ_COLD, 1, 10},
+    {TEST_READ, RDMA_READ, 0, 1},
+    {TEST_READ, RDMA_READ, 1, 1},
+    {TEST_WRITE, RDMA_WRITE, 0, 1},
+    {TEST_WRITE, RDMA_WRITE, 1, 1},
+    {TEST_LATENCY, RDMA_LATENCY, 0, 20},
+    {TEST_LATENCY, RDMA_LATENCY, 1, 20},
 };
 
 struct rdma_state {
-    size_t at; /* in `transfers` */
-    struct rdma_step_rail rails[RDMA_RAILS_MAX];
-    double gbps[RDMA_RAILS_MAX];
+    const struct transfer *now;  /* the one that a failure is laid to */
+    const struct transfer *next; /* the one that the last fills were for; NULL once closed */
+    bool confirming;
     int64_t next_pattern;
+    struct rdma_step_rail rails[RDMA_RAILS_MAX];
+    struct rdma_lane lanes[RDMA_RAILS_MAX];
 };
 
-static exchange_step_fn fill;
+static exchange_step_fn on_ran;
 
 static int setup_ms(const struct exchange *x)
 {
     return RDMA_SETUP_MS + (int)(x->settings->size_bytes / SETUP_BYTES_PER_MS);
 }
 
-static void ask_step(struct exchange *x, int side, enum message_kind kind)
+static void note(struct exchange *x, const char *text)
 {
-    struct rdma_state *state = x->state;
-    int duration_ms = x->settings->duration_ms < 0 ? DEFAULT_DURATION_MS : x->settings->duration_ms;
-    struct message request = {.kind = kind};
-
-    request.body.rdma_step = (struct rdma_step){
-        .side = side,
-        .test = transfers[state->at].verb,
-        .duration_ms = duration_ms,
-        .stall_ms = STALL_MS,
-        .rails = state->rails,
-        .rail_count = x->job->lane_count,
-    };
-    exchange_ask(x, side, &request,
-                 kind == MESSAGE_RDMA_RUN ? duration_ms + STALL_MS : setup_ms(x));
+    if (!strings_contain(&x->result.notes, text))
+        strings_add(&x->result.notes, text);
 }
 
-static enum outcome outcome_of(enum symptom symptom)
+static bool is_bandwidth(const struct transfer *transfer)
 {
-    switch (symptom) {
-    case SYMPTOM_UNSUPPORTED:
-        return OUTCOME_NOT_TESTABLE;
-    case SYMPTOM_SETUP:
-        return OUTCOME_NOT_READY;
-    case SYMPTOM_CORRUPT:
-        return OUTCOME_CORRUPT;
-    default:
-        return OUTCOME_NO_TRAFFIC;
-    }
-}
-
-/* Reads one side's reply, and ends each rail that shows a symptom. NULL if the job broke. */
-static const struct rdma_outcome *take_outcomes(struct exchange *x, int side)
-{
-    const struct rdma_outcomes *reply = &exchange_reply(x, side, 0)->rdma_outcomes;
-    struct rdma_state *state = x->state;
-    const struct transfer *transfer = &transfers[state->at];
-
-    if (reply->rail_count != x->job->lane_count) {
-        exchange_break(x, "an agent answered for another number of rails");
-        return NULL;
-    }
-    for (size_t i = 0; i < reply->rail_count; i++) {
-        const struct rdma_outcome *outcome = &reply->rails[i];
-        struct sample *sample;
-
-        if (!state->rails[i].active || outcome->symptom == SYMPTOM_NONE)
-            continue;
-        state->rails[i].active = false;
-        sample = exchange_sample(x, i, transfer->test, transfer->from);
-        sample->outcome = outcome_of(outcome->symptom);
-        sample->side = side;
-        sample->detail =
-            xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
-    }
-    return reply->rails;
+    return transfer->verb == RDMA_READ || transfer->verb == RDMA_WRITE;
 }
 
 static int initiator_of(const struct transfer *transfer)
@@ -98,134 +63,342 @@ static int initiator_of(const struct transfer *transfer)
     return transfer->verb == RDMA_WRITE ? transfer->from : !transfer->from;
 }
 
-/* Goes on with the first transfer from `at` that is wanted, while any rail is left. */
-static void seek_transfer(struct exchange *x, size_t at)
+/* The first wanted transfer from `at` on, or NULL. */
+static const struct transfer *seek(const struct exchange *x, const struct transfer *at)
+{
+    for (; at < transfers + COUNT_OF(transfers); at++)
+        if (x->job->tests >> at->test & 1 && !(x->job->one_way && at->from))
+            return at;
+    return NULL;
+}
+
+static bool any_active(const struct exchange *x)
+{
+    const struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active)
+            return true;
+    return false;
+}
+
+/* `step` holds what is particular to the request. */
+static void ask(struct exchange *x, int side, enum message_kind kind, struct rdma_step step)
 {
     struct rdma_state *state = x->state;
 
-    while (at < COUNT_OF(transfers) &&
-           (!(x->job->tests >> transfers[at].test & 1) || (x->job->one_way && transfers[at].from)))
-        at++;
-    for (size_t i = 0; at < COUNT_OF(transfers) && i < x->job->lane_count; i++) {
-        if (state->rails[i].active) {
-            state->at = at;
-            exchange_then(x, fill);
+    step.side = side;
+    step.stall_ms = STALL_MS;
+    step.rails = state->rails;
+    step.rail_count = x->job->lane_count;
+    exchange_ask(x, side, &(struct message){.kind = kind, .body.rdma_step = step},
+                 kind == MESSAGE_RDMA_RUN ? step.duration_ms + 3 * STALL_MS : setup_ms(x));
+}
+
+/* The sink gets bytes of its own, so that what was never moved cannot pass the check. */
+static void ask_fills(struct exchange *x, const struct transfer *transfer, bool count)
+{
+    struct rdma_state *state = x->state;
+    const int sides[] = {!transfer->from, transfer->from}; /* The check needs the last patterns. */
+
+    for (size_t turn = 0; turn < COUNT_OF(sides); turn++) {
+        for (size_t i = 0; i < x->job->lane_count; i++) {
+            state->rails[i].pattern = state->next_pattern++;
+            state->rails[i].bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
+        }
+        ask(x, sides[turn], MESSAGE_RDMA_FILL,
+            (struct rdma_step){.count = count || is_bandwidth(transfer)});
+    }
+    state->next = transfer;
+}
+
+static void ask_closes(struct exchange *x)
+{
+    struct rdma_state *state = x->state;
+
+    for (int side = 0; side < 2; side++)
+        ask(x, side, MESSAGE_RDMA_CLOSE, (struct rdma_step){0});
+    state->next = NULL;
+}
+
+/* The rails of a side's n-th reply. NULL if the job broke. */
+static struct rdma_outcome *outcomes_of(struct exchange *x, int side, size_t n)
+{
+    struct rdma_outcomes *reply = &exchange_reply(x, side, n)->rdma_outcomes;
+
+    if (reply->rail_count == x->job->lane_count)
+        return reply->rails;
+    exchange_break(x, "an agent answered for another number of rails");
+    return NULL;
+}
+
+static void end_lane(struct exchange *x, size_t lane, int side, enum outcome outcome, char *detail)
+{
+    struct rdma_state *state = x->state;
+    struct sample *sample = exchange_sample(x, lane, state->now->test, state->now->from);
+
+    state->rails[lane].active = false;
+    sample->outcome = outcome;
+    sample->side = side;
+    sample->detail = detail;
+}
+
+static char *detail_of(const struct rdma_outcome *outcome)
+{
+    return xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
+}
+
+/* Ends each rail that shows a symptom in a side's n-th reply. NULL if the job broke. */
+static struct rdma_outcome *take(struct exchange *x, int side, size_t n)
+{
+    static const enum outcome meanings[] = {
+        [SYMPTOM_UNSUPPORTED] = OUTCOME_NOT_TESTABLE, [SYMPTOM_SETUP] = OUTCOME_NOT_READY,
+        [SYMPTOM_CONNECT] = OUTCOME_NO_TRAFFIC,       [SYMPTOM_STALLED] = OUTCOME_NO_TRAFFIC,
+        [SYMPTOM_COMPLETION] = OUTCOME_NO_TRAFFIC,    [SYMPTOM_CORRUPT] = OUTCOME_CORRUPT,
+    };
+    struct rdma_outcome *outcomes = outcomes_of(x, side, n);
+    const struct rdma_state *state = x->state;
+
+    for (size_t i = 0; outcomes && i < x->job->lane_count; i++)
+        if (state->rails[i].active && outcomes[i].symptom != SYMPTOM_NONE)
+            end_lane(x, i, side, meanings[outcomes[i].symptom], detail_of(&outcomes[i]));
+    return outcomes;
+}
+
+static void move_counters(struct counters *to, struct counters *from)
+{
+    schema_free(&counters_schema, to);
+    *to = *from;
+    *from = (struct counters){0};
+}
+
+static void take_readings(struct exchange *x, struct rdma_outcome *const closed[2])
+{
+    struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        for (int side = 0; side < 2; side++) {
+            struct counter_reading *reading = APPEND(x->result.readings, x->result.reading_count);
+
+            *reading = (struct counter_reading){.lane = i, .side = side};
+            move_counters(&reading->before, &state->lanes[i].opened[side].counters);
+            move_counters(&reading->after, &closed[side][i].counters);
         }
     }
 }
 
+static void on_closed(struct exchange *x)
+{
+    struct rdma_outcome *const closed[2] = {outcomes_of(x, 0, 0), outcomes_of(x, 1, 0)};
+
+    if (closed[0] && closed[1])
+        take_readings(x, closed);
+}
+
+/* Takes the fills, which are each side's reply `at`, and runs their transfer. */
+static void start_next(struct exchange *x, const size_t at[2])
+{
+    int duration_ms = x->settings->duration_ms < 0 ? DEFAULT_DURATION_MS : x->settings->duration_ms;
+    struct rdma_state *state = x->state;
+
+    state->now = state->next;
+    for (int side = 0; side < 2; side++) {
+        struct rdma_outcome *filled = take(x, side, at[side]);
+
+        if (!filled)
+            return;
+        for (size_t i = 0; i < x->job->lane_count; i++)
+            move_counters(&state->lanes[i].counters[side], &filled[i].counters);
+    }
+    if (!any_active(x)) {
+        ask_closes(x);
+        exchange_then(x, on_closed);
+        return;
+    }
+    ask(x, initiator_of(state->now), MESSAGE_RDMA_RUN,
+        (struct rdma_step){.test = state->now->verb,
+                           .duration_ms = MAX(1, duration_ms / state->now->duration_parts)});
+    exchange_then(x, on_ran);
+}
+
+/* Ends the lanes whose bytes went astray at one side. */
+static void judge_routes(struct exchange *x, int side, struct tally *tallies)
+{
+    struct rdma_state *state = x->state;
+
+    routing_judge(x->job, side, tallies);
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        if (!state->rails[i].active)
+            continue;
+        if (tallies[i].route == ROUTE_COLLAPSED)
+            end_lane(x, i, side, OUTCOME_MISROUTED, routing_describe(x->job, side, tallies, i));
+        else if (tallies[i].route == ROUTE_SHARED)
+            note(x, "a rail's bytes went through another rail's HCA, as one rail in eight may");
+        else if (tallies[i].route == ROUTE_UNPROVEN)
+            note(x, "the counters of some ports cannot prove that the bytes went through them");
+    }
+}
+
+/* A sample for each lane that is left after a transfer. `after` holds the counters. */
+static void add_samples(struct exchange *x, struct rdma_outcome *const after[2])
+{
+    struct rdma_state *state = x->state;
+    const struct transfer *now = state->now;
+    struct tally tallies[2][RDMA_RAILS_MAX] = {0};
+
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        for (int side = 0; side < 2 && state->rails[i].active; side++)
+            tallies[side][i] = rdma_lane_tally(&state->lanes[i], side, side == now->from,
+                                               &after[side][i].counters);
+    for (int side = 0; side < 2 && is_bandwidth(now); side++)
+        judge_routes(x, side, tallies[side]);
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active)
+            rdma_lane_measure(&state->lanes[i],
+                              tallies[0][i].route == ROUTE_PROVEN &&
+                                  tallies[1][i].route == ROUTE_PROVEN,
+                              exchange_sample(x, i, now->test, now->from));
+}
+
+/* The sink has answered its check, and then both sides a fill or a close. */
 static void on_checked(struct exchange *x)
 {
     struct rdma_state *state = x->state;
-    const struct transfer *transfer = &transfers[state->at];
+    int sink = !state->now->from;
+    const size_t at[2] = {sink == 0, sink == 1};
+    struct rdma_outcome *const after[2] = {outcomes_of(x, 0, at[0]), outcomes_of(x, 1, at[1])};
 
-    if (!take_outcomes(x, !transfer->from))
+    if (!after[0] || !after[1] || !take(x, sink, 0))
         return;
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        if (state->rails[i].active)
-            exchange_sample(x, i, transfer->test, transfer->from)->gbps = state->gbps[i];
-    seek_transfer(x, state->at + 1);
+    add_samples(x, after);
+    if (state->next)
+        start_next(x, at);
+    else
+        take_readings(x, after);
 }
 
-static void check(struct exchange *x)
+static void on_ran(struct exchange *x)
 {
     struct rdma_state *state = x->state;
-    const struct transfer *transfer = &transfers[state->at];
-    const struct rdma_outcome *outcomes = take_outcomes(x, initiator_of(transfer));
+    const struct transfer *next = seek(x, state->now + 1);
+    struct rdma_outcome *ran = take(x, initiator_of(state->now), 0);
 
-    if (!outcomes)
+    if (!ran)
         return;
     for (size_t i = 0; i < x->job->lane_count; i++) {
-        state->gbps[i] = outcomes[i].gbps;
-        state->rails[i].bytes = outcomes[i].bytes;
+        state->rails[i].bytes = ran[i].bytes;
+        rdma_outcome_move(&state->lanes[i].ran, &ran[i]);
     }
-    ask_step(x, !transfer->from, MESSAGE_RDMA_CHECK);
+    ask(x, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
+    if (next && any_active(x))
+        ask_fills(x, next, is_bandwidth(state->now));
+    else
+        ask_closes(x);
     exchange_then(x, on_checked);
-}
-
-static void run(struct exchange *x)
-{
-    struct rdma_state *state = x->state;
-
-    if (!take_outcomes(x, 0) || !take_outcomes(x, 1))
-        return;
-    ask_step(x, initiator_of(&transfers[state->at]), MESSAGE_RDMA_RUN);
-    exchange_then(x, check);
-}
-
-/* The receiver gets bytes of its own first, so that what was never moved cannot pass the check. */
-static void fill(struct exchange *x)
-{
-    struct rdma_state *state = x->state;
-    int from = transfers[state->at].from;
-    const int sides[] = {!from, from};
-
-    for (size_t turn = 0; turn < COUNT_OF(sides); turn++) {
-        for (size_t i = 0; i < x->job->lane_count; i++)
-            state->rails[i].pattern = state->next_pattern++;
-        ask_step(x, sides[turn], MESSAGE_RDMA_FILL);
-    }
-    exchange_then(x, run);
 }
 
 static void on_connected(struct exchange *x)
 {
-    if (take_outcomes(x, 0) && take_outcomes(x, 1))
-        seek_transfer(x, 0);
+    struct rdma_state *state = x->state;
+    const size_t connects[2] = {state->confirming ? 2 : 1, 1};
+
+    for (int side = 0; side < 2; side++) {
+        for (size_t n = 0; n < connects[side]; n++) {
+            const struct rdma_outcome *connected = take(x, side, n);
+
+            if (!connected)
+                return;
+            for (size_t i = 0; i < x->job->lane_count; i++)
+                state->lanes[i].connect_ms[side] += connected[i].elapsed_ms;
+        }
+    }
+    start_next(x, connects);
 }
 
-static void connect_ends(struct exchange *x)
+/* The peer has no part in what fails this early, so both ends of a lane may be reported. */
+static void take_opened(struct exchange *x, size_t lane, int side, struct rdma_outcome *opened)
 {
     struct rdma_state *state = x->state;
-    const struct rdma_outcome *opened[2] = {take_outcomes(x, 0), take_outcomes(x, 1)};
+
+    if (opened->symptom != SYMPTOM_NONE)
+        end_lane(x, lane, side,
+                 opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE : OUTCOME_NOT_READY,
+                 detail_of(opened));
+    else if (opened->endpoint.size_bytes < x->settings->size_bytes)
+        note(x,
+             "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");
+    state->confirming |= opened->endpoint.cm_port != UNKNOWN;
+    rdma_outcome_move(&state->lanes[lane].opened[side], opened);
+}
+
+static void on_opened(struct exchange *x)
+{
+    struct rdma_outcome *const opened[2] = {outcomes_of(x, 0, 0), outcomes_of(x, 1, 0)};
+    struct rdma_state *state = x->state;
 
     if (!opened[0] || !opened[1])
         return;
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        for (int side = 0; side < 2; side++)
+            take_opened(x, i, side, &opened[side][i]);
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < x->job->lane_count; i++)
-            state->rails[i].peer = opened[!side][i].endpoint;
-        ask_step(x, side, MESSAGE_RDMA_CONNECT);
+            state->rails[i].peer = state->lanes[i].opened[!side].endpoint;
+        ask(x, side, MESSAGE_RDMA_CONNECT, (struct rdma_step){0});
     }
-    for (size_t i = 0; i < x->job->lane_count; i++) /* They were borrowed from the replies. */
+    for (size_t i = 0; i < x->job->lane_count; i++) /* They were borrowed. */
         schema_init(&rdma_endpoint_schema, &state->rails[i].peer);
+    if (state->confirming)
+        ask(x, 0, MESSAGE_RDMA_CONNECT, (struct rdma_step){.confirm = true});
+    ask_fills(x, state->now, false);
     exchange_then(x, on_connected);
 }
 
-static void open_ends(struct exchange *x)
+static void ask_open(struct exchange *x, int side)
 {
     const struct settings *settings = x->settings;
-    struct rdma_state *state = x->state;
     struct rdma_port ports[RDMA_RAILS_MAX];
-    struct message request = {.kind = MESSAGE_RDMA_OPEN};
+    struct rdma_open open = {.side = side,
+                             .size_bytes = settings->size_bytes,
+                             .qps = settings->qps,
+                             .tos = settings->tos,
+                             .sl = settings->sl,
+                             .pkey = settings->pkey,
+                             .ports = ports,
+                             .port_count = x->job->lane_count};
 
-    state->next_pattern = (int64_t)(uv_hrtime() >> 2);
-    for (int side = 0; side < 2; side++) {
-        for (size_t i = 0; i < x->job->lane_count; i++) {
-            const struct job_end *end = &x->job->lanes[i].ends[side];
-
-            ports[i] = (struct rdma_port){
-                .hca = end->card->name, .port = end->port->port, .gid_index = end->gid_index};
-            state->rails[i].active = true;
-        }
-        request.body.rdma_open = (struct rdma_open){
-            .side = side,
-            .size_bytes = settings->size_bytes,
-            .qps = settings->qps,
-            .tos = settings->tos,
-            .sl = settings->sl,
-            .pkey = settings->pkey,
-            .ports = ports,
-            .port_count = x->job->lane_count,
-        };
-        exchange_ask(x, side, &request, setup_ms(x));
-    }
-    exchange_then(x, connect_ends);
+    for (size_t i = 0; i < open.port_count; i++)
+        ports[i] = rdma_lane_port(x->job, settings, i, side, &open.on_gpu);
+    exchange_ask(x, side, &(struct message){.kind = MESSAGE_RDMA_OPEN, .body.rdma_open = open},
+                 setup_ms(x) + (open.on_gpu ? RDMA_GPU_START_MS : 0));
+    for (size_t i = 0; i < open.port_count; i++)
+        free(ports[i].cm_address);
 }
 
-static void close_ends(struct exchange *x)
+static void start(struct exchange *x)
 {
+    struct rdma_state *state = x->state;
+    uint64_t seed = uv_hrtime();
+
+    state->now = state->next = seek(x, transfers);
+    assert(state->now && x->job->lane_count <= RDMA_RAILS_MAX);
+    uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
+    state->next_pattern = (int64_t)(seed >> 2);
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        state->rails[i].active = true;
     for (int side = 0; side < 2; side++)
-        ask_step(x, side, MESSAGE_RDMA_CLOSE);
+        ask_open(x, side);
+    exchange_then(x, on_opened);
 }
 
-const struct check_ops rdma_ops = {sizeof(struct rdma_state), open_ends, close_ends};
+static void finish(struct exchange *x)
+{
+    struct rdma_state *state = x->state;
+
+    if (state->next)
+        ask_closes(x);
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        rdma_lane_free(&state->lanes[i]);
+}
+
+const struct check_ops rdma_ops = {sizeof(struct rdma_state), start, finish};

@@ -85,6 +85,7 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
         if (++qp->queued > qp->depth || cq->count == cq->base.cqe)
             return ENOMEM;
         hca->longest_request = MAX(hca->longest_request, wr->sg_list->length);
+        hca->requested_bytes += wr->sg_list->length;
         qp->unsignalled++;
         if (!hca->silent && !hca->loses_data)
             copy(wr);
@@ -163,8 +164,8 @@ static int query_port(struct ibv_context *context, uint8_t port, struct _compat_
 
 static int query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *out)
 {
-    (void)port, (void)index;
-    *out = hca_of(context)->gid;
+    (void)port;
+    *out = index == hca_of(context)->gid_index ? hca_of(context)->gid : (union ibv_gid){0};
     return 0;
 }
 
@@ -188,7 +189,8 @@ static struct ibv_mr *reg_mr_iova2(struct ibv_pd *pd, void *bytes, size_t size, 
 {
     struct standin_hca *hca = hca_of(pd->context);
 
-    (void)bytes, (void)iova;
+    (void)bytes;
+    hca->registered_address = iova;
     if (hca->refuses_relaxed_ordering && (access & IBV_ACCESS_RELAXED_ORDERING))
         return fail_with(EINVAL);
     hca->access = access;
@@ -197,7 +199,17 @@ static struct ibv_mr *reg_mr_iova2(struct ibv_pd *pd, void *bytes, size_t size, 
 
 static struct ibv_mr *reg_mr(struct ibv_pd *pd, void *bytes, size_t size, int access)
 {
-    return reg_mr_iova2(pd, bytes, size, 0, (unsigned)access);
+    return reg_mr_iova2(pd, bytes, size, (uintptr_t)bytes, (unsigned)access);
+}
+
+static struct ibv_mr *reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t size, uint64_t iova,
+                                    int fd, int access)
+{
+    if (hca_of(pd->context)->refuses_dma_buf)
+        return fail_with(EOPNOTSUPP);
+    if (offset != 0 || lseek(fd, 0, SEEK_END) < (off_t)size)
+        return fail_with(EINVAL);
+    return reg_mr_iova2(pd, NULL, size, iova, (unsigned)access);
 }
 
 static struct ibv_comp_channel *create_comp_channel(struct ibv_context *context)
@@ -281,7 +293,7 @@ DESTRUCTOR(destroy_qp, ibv_qp)
 
 int standin_load(const struct verbs **out, struct error *err)
 {
-    static const struct verbs verbs = {VERBS_FUNCTIONS(ROW) reg_mr_iova2};
+    static const struct verbs verbs = {VERBS_FUNCTIONS(ROW) reg_mr_iova2, reg_dmabuf_mr};
 
     (void)err;
     *out = &verbs;
@@ -302,6 +314,7 @@ void standin_reset(void)
                      .active_mtu = IBV_MTU_4096,
                      .max_msg_sz = 1 << 30,
                      .lid = (uint16_t)(10 + i),
+                     .gid_tbl_len = 8,
                      .pkey_tbl_len = STANDIN_PKEYS},
             .gid.raw = {0xfe, 0x80, [15] = (uint8_t)(1 + i)},
             .pkeys = {0xffff},

@@ -20,12 +20,14 @@ struct standin_hca {
     struct ibv_device_attr limits;
     struct ibv_port_attr port;
     union ibv_gid gid;
+    int gid_index; /* the rest of its table is empty */
     uint16_t pkeys[STANDIN_PKEYS];
 
     /* Faults. */
     int create_qp_errno;
     size_t lockable_bytes;
     bool refuses_relaxed_ordering;
+    bool refuses_dma_buf;
     bool silent; /* requests never complete */
     bool loses_data;
     enum ibv_wc_status status;
@@ -34,6 +36,8 @@ struct standin_hca {
     /* What it was asked. */
     struct ibv_qp_attr init, rtr, rts;
     unsigned access;
+    uint64_t registered_address;
+    int64_t requested_bytes;
     uint32_t longest_request;
     unsigned qps_used;
 };

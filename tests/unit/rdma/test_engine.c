@@ -1,153 +1,7 @@
-/* One engine holds both ends of two rails: standin0 with standin2, and standin1 with standin3. */
-#include "tests/unit/unit.h"
+#include "tests/unit/rdma/bench.h"
 
 #include <errno.h>
 #include <math.h>
-#include <poll.h>
-#include <stdio.h>
-
-#include "agent/rdma/engine.h"
-#include "protocol/clock.h"
-#include "tests/unit/rdma/standin.h"
-
-enum {
-    RAILS = 2,
-    SIZE = 100001,
-    PATIENT_MS = 30000
-};
-
-static struct standin_hca *const near = &standin_hcas[0], *const far = &standin_hcas[RAILS];
-static struct engine *engine;
-static struct buffer logged;
-static struct rdma_open settings;
-static struct rdma_outcomes opened[RDMA_SIDES], last;
-static struct rdma_step_rail orders[RAILS];
-static struct error refusal;
-
-static PRINTF_LIKE(1, 2) void log_line(const char *format, ...)
-{
-    char line[2048];
-    va_list args;
-
-    va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
-    va_end(args);
-    buffer_printf(&logged, "%s\n", line);
-}
-
-static int set_up(void **state)
-{
-    (void)state;
-    standin_reset();
-    engine = engine_create(standin_load, log_line);
-    schema_init(&rdma_open_schema, &settings);
-    settings.size_bytes = SIZE;
-    return 0;
-}
-
-/* A thread that was given up frees its endpoint in its own time. */
-static int tear_down(void **state)
-{
-    int64_t deadline_ms = clock_now_ms() + PATIENT_MS;
-
-    (void)state;
-    engine_destroy(engine);
-    for (size_t side = 0; side < RDMA_SIDES; side++)
-        schema_free(&rdma_outcomes_schema, &opened[side]);
-    schema_free(&rdma_outcomes_schema, &last);
-    buffer_free(&logged);
-    while (standin_objects && clock_now_ms() < deadline_ms)
-        poll(NULL, 0, 5);
-    return standin_objects;
-}
-
-static int send_open(enum message_kind kind, int side)
-{
-    struct message request = {.kind = kind, .body.rdma_open = settings};
-    struct rdma_port ports[RAILS];
-
-    for (int i = 0; i < RAILS; i++)
-        ports[i] = (struct rdma_port){standin_hcas[side % 2 * RAILS + i].device.name, 1, 0};
-    request.body.rdma_open.side = side;
-    request.body.rdma_open.ports = ports;
-    request.body.rdma_open.port_count = RAILS;
-    schema_free(&rdma_outcomes_schema, &opened[side % 2]);
-    return engine_answer(engine, &request, &opened[side % 2], &refusal);
-}
-
-/* Also readies `orders`, to be changed before the step is sent. */
-static struct rdma_step step_for(int side, int64_t pattern)
-{
-    for (size_t i = 0; i < RAILS; i++) {
-        orders[i] = (struct rdma_step_rail){.active = true, .pattern = pattern, .bytes = 4096};
-        if (opened[!side].rails)
-            orders[i].peer = opened[!side].rails[i].endpoint;
-    }
-    return (struct rdma_step){side, RDMA_READ, 40, PATIENT_MS, orders, RAILS};
-}
-
-static int send_step(enum message_kind kind, struct rdma_step step)
-{
-    schema_free(&rdma_outcomes_schema, &last);
-    return engine_answer(engine, &(struct message){.kind = kind, .body.rdma_step = step}, &last,
-                         &refusal);
-}
-
-static void assert_symptom(const struct rdma_outcomes *outcomes, enum symptom first,
-                           const char *detail)
-{
-    assert_int_equal(outcomes->rail_count, RAILS);
-    assert_int_equal(outcomes->rails[0].symptom, first);
-    if (detail)
-        assert_contains(outcomes->rails[0].detail, detail);
-    assert_int_equal(outcomes->rails[1].symptom, SYMPTOM_NONE);
-}
-
-static void expect(enum message_kind kind, struct rdma_step step, enum symptom first,
-                   const char *detail)
-{
-    assert_int_equal(send_step(kind, step), 0);
-    assert_symptom(&last, first, detail);
-}
-
-static void expect_refusal(enum message_kind kind, struct rdma_step step, const char *why)
-{
-    assert_int_equal(send_step(kind, step), -1);
-    assert_contains(refusal.text, why);
-}
-
-static void expect_open(enum message_kind kind, int side, enum symptom first, const char *detail)
-{
-    assert_int_equal(send_open(kind, side), 0);
-    assert_symptom(&opened[side], first, detail);
-}
-
-static void connect_both(void)
-{
-    for (int side = 0; side < RDMA_SIDES; side++)
-        expect_open(MESSAGE_RDMA_OPEN, side, SYMPTOM_NONE, NULL);
-    for (int side = 0; side < RDMA_SIDES; side++)
-        expect(MESSAGE_RDMA_CONNECT, step_for(side, 0), SYMPTOM_NONE, NULL);
-}
-
-/* Side 0 runs the test, and the sink's check must give this symptom. */
-static void transfer(enum rdma_test test, enum symptom symptom, const char *detail)
-{
-    int sink = test == RDMA_WRITE;
-    struct rdma_step step;
-
-    expect(MESSAGE_RDMA_FILL, step_for(!sink, 10 + test), SYMPTOM_NONE, NULL);
-    expect(MESSAGE_RDMA_FILL, step_for(sink, 20 + test), SYMPTOM_NONE, NULL);
-    step = step_for(0, 0);
-    step.test = test;
-    expect(MESSAGE_RDMA_RUN, step, SYMPTOM_NONE, NULL);
-    step = step_for(sink, 10 + test);
-    for (size_t i = 0; i < RAILS; i++) {
-        assert_true(last.rails[i].gbps > 0);
-        orders[i].bytes = last.rails[i].bytes;
-    }
-    expect(MESSAGE_RDMA_CHECK, step, symptom, detail);
-}
 
 static void reads_and_writes_move_the_bytes_within_the_devices_limits(void **state)
 {
@@ -246,9 +100,37 @@ static void a_probe_names_the_cause_and_keeps_nothing(void **state)
     expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_SETUP, "cannot register memory");
     near->create_qp_errno = EOPNOTSUPP;
     expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_UNSUPPORTED, "(RC)");
-    near->device.transport_type = IBV_TRANSPORT_IWARP;
-    expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_UNSUPPORTED, "iWARP");
+    near->create_qp_errno = EINVAL;
+    near->device.transport_type = IBV_TRANSPORT_UNSPECIFIED;
+    expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_UNSUPPORTED, "(RC)");
     assert_int_equal(standin_objects, 0);
+}
+
+static void iwarp_passes_a_probe_but_opens_only_with_an_address(void **state)
+{
+    (void)state;
+    near->device.transport_type = IBV_TRANSPORT_IWARP;
+    expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_NONE, NULL);
+    expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "iWARP needs an IP address");
+    ports[0][0].cm_address = "198.18.0.1/24";
+    assert_int_equal(send_open(MESSAGE_RDMA_OPEN, 0), -1);
+    assert_contains(refusal.text, "cm_address");
+}
+
+static void a_gid_is_followed_to_its_new_index_unless_an_index_was_given(void **state)
+{
+    (void)state;
+    near->port.link_layer = far->port.link_layer = IBV_LINK_LAYER_ETHERNET;
+    near->gid_index = 5;
+    expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "no GID at index 0");
+    ports[0][0].gid = "fe80::1";
+    connect_both();
+    assert_int_equal(near->rtr.ah_attr.grh.sgid_index, 5);
+    ports[0][0].roce_v2 = true;
+    expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "lost its GID fe80::1");
+    ports[0][0].roce_v2 = false;
+    ports[0][0].gid = "fe80::9";
+    expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "lost its GID fe80::9");
 }
 
 static void a_failed_rail_repeats_its_symptom_unless_left_alone(void **state)
@@ -315,24 +197,24 @@ static void nonsense_is_refused_and_changes_nothing(void **state)
     expect_refusal(MESSAGE_RDMA_RUN, step_for(0, 0), "standin0: it is not connected");
     expect_refusal(MESSAGE_RDMA_FILL, step_for(0, UNKNOWN), "pattern");
     step = step_for(0, 0);
+    orders[0].bytes = 1;
     orders[1].peer.qp_count--;
     expect_refusal(MESSAGE_RDMA_CONNECT, step, "standin1: peer: qps");
     orders[1].bytes = SIZE + 1;
-    expect_refusal(MESSAGE_RDMA_CHECK, step, "bytes must be from 1");
+    expect_refusal(MESSAGE_RDMA_CHECK, step, "standin1: bytes must be from 1");
+    expect_refusal(MESSAGE_RDMA_FILL, step, "standin1: bytes must be from 1");
+    step.confirm = true;
+    expect_refusal(MESSAGE_RDMA_CONNECT, step, "no connection to confirm");
     step.rail_count = 1;
     expect_refusal(MESSAGE_RDMA_FILL, step, "1 rails are listed, but 2 are open");
     step.duration_ms = UNKNOWN;
     expect_refusal(MESSAGE_RDMA_RUN, step, "duration_ms");
-    step.test = RDMA_LATENCY;
-    expect_refusal(MESSAGE_RDMA_RUN, step, "cannot run the test latency");
     expect(MESSAGE_RDMA_CONNECT, step_for(0, 0), SYMPTOM_NONE, NULL);
     expect_refusal(MESSAGE_RDMA_CONNECT, step_for(0, 0), "connected already");
     settings.qps = RDMA_QPS_MAX + 1;
     assert_int_equal(send_open(MESSAGE_RDMA_OPEN, 0), -1);
     expect(MESSAGE_RDMA_FILL, step_for(0, 0), SYMPTOM_NONE, NULL);
 }
-
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
@@ -343,6 +225,8 @@ int main(void)
         TEST(roce_goes_by_gid_with_its_traffic_class),
         TEST(registration_falls_back_to_strict_ordering_and_a_smaller_buffer),
         TEST(a_probe_names_the_cause_and_keeps_nothing),
+        TEST(iwarp_passes_a_probe_but_opens_only_with_an_address),
+        TEST(a_gid_is_followed_to_its_new_index_unless_an_index_was_given),
         TEST(a_failed_rail_repeats_its_symptom_unless_left_alone),
         TEST(a_silent_rail_stalls_alone),
         TEST(a_call_that_hangs_is_given_up_and_cleans_up_if_it_returns),

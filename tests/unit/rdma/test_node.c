@@ -84,6 +84,29 @@ static void the_numa_node_comes_with_its_cpus(void **state)
     assert_true(CPU_ISSET(56, &cpus) && CPU_ISSET(120, &cpus) && CPU_ISSET(223, &cpus));
 }
 
+static void a_gid_is_roce_v2_only_where_the_kernel_says_so(void **state)
+{
+    put(*state, "sys/class/infiniband/mlx5_1/ports/1/gid_attrs/types/2", "IB/RoCE v1");
+    put(*state, "sys/class/infiniband/mlx5_1/ports/1/gid_attrs/types/3", "RoCE v2");
+    assert_false(hca_gid_is_roce_v2(*state, "mlx5_1", 1, 2));
+    assert_true(hca_gid_is_roce_v2(*state, "mlx5_1", 1, 3));
+    assert_false(hca_gid_is_roce_v2(*state, "mlx5_1", 1, 4));
+}
+
+static void counters_that_are_cached_for_long_are_left_unread(void **state)
+{
+    struct counters counters;
+
+    put(*state, "sys/class/infiniband/mlx5_1/ports/1/counters/port_xmit_data", "77");
+    put(*state, "sys/class/infiniband/mlx5_1/ports/1/hw_counters/lifespan", "10");
+    hca_read_counters(*state, "mlx5_1", 1, &counters);
+    assert_int_equal(counters_value(&counters, "port_xmit_data"), 77);
+    schema_free(&counters_schema, &counters);
+    put(*state, "sys/class/infiniband/mlx5_1/ports/1/hw_counters/lifespan", "10000");
+    hca_read_counters(*state, "mlx5_1", 1, &counters);
+    assert_int_equal(counters.count, 0);
+}
+
 static void rails_of_both_sides_fit_a_small_memlock_limit(void **state)
 {
     const int64_t limit = 8 << 20, wanted = 16 << 20;
@@ -105,6 +128,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(each_missing_file_has_its_own_cause, make_root,
                                         remove_root),
         cmocka_unit_test_setup_teardown(the_numa_node_comes_with_its_cpus, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(a_gid_is_roce_v2_only_where_the_kernel_says_so, make_root,
+                                        remove_root),
+        cmocka_unit_test_setup_teardown(counters_that_are_cached_for_long_are_left_unread,
+                                        make_root, remove_root),
         cmocka_unit_test(rails_of_both_sides_fit_a_small_memlock_limit),
     };
 

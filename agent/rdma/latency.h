@@ -1,0 +1,18 @@
+/* Small reads, one at a time. The other end takes no part, so one agent can hold both. */
+#pragma once
+
+#include "agent/rdma/transfer.h"
+
+/*
+ * Times round trips until there are enough or plan->duration_ms is over, and sets the outcome's
+ * figures of latency and `bytes`. On failure the endpoint is halted and `err` set.
+ */
+enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *plan,
+                         struct job *job, struct rdma_outcome *out, struct error *err);
+
+/* One read on each queue pair. On failure the endpoint is halted and `err` set. */
+enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct job *job,
+                           struct error *err);
+
+/* Sorts `count` values, at least one, and gives the least that `percent` of them do not exceed. */
+int64_t latency_percentile(int64_t *values, size_t count, size_t percent);

@@ -1,0 +1,2 @@
+# Once it is linked, dlopen finds the stand-in under the driver's name.
+target_link_libraries(rdma_test_gpu PRIVATE standin_cuda)
