@@ -11,7 +11,7 @@ enum {
     HEADER_BYTES = sizeof(struct nlmsghdr),
     ATTRIBUTE_BYTES = sizeof(struct nlattr),
     TYPE_BITS = 0x3fff,
-    CM_STATE_LISTEN = 7 /* of the kernel's enum rdma_cm_state, which no header exports */
+    CM_STATE_LISTEN = 8 /* of the kernel's enum rdma_cm_state, which no header exports */
 };
 
 struct span {
