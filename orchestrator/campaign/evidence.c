@@ -92,6 +92,19 @@ bool evidence_accuses(const struct campaign *c, const struct trial *trial, const
              evidence_is_open(c, trial, trial_partner(trial, end)));
 }
 
+/* One that is merely slow with others still shows that it carries traffic, and the right bytes. */
+static bool does_better_elsewhere(const struct end *partner, const struct trial *trial)
+{
+    for (size_t i = 0; i < partner->trial_count && trial->trouble != TROUBLE_SLOW; i++) {
+        const struct trial *other = partner->trials[i];
+
+        if (trial_partner(other, partner) != trial_partner(trial, partner) &&
+            other->trouble != trial->trouble && other->trouble != TROUBLE_DEAD)
+            return true;
+    }
+    return false;
+}
+
 bool evidence_counts_against(const struct campaign *c, const struct trial *trial,
                              const struct end *end)
 {
@@ -99,9 +112,12 @@ bool evidence_counts_against(const struct campaign *c, const struct trial *trial
     bool stands = trial->trouble == TROUBLE_CORRUPT ? trial->witness != trial_side(trial, end)
                                                     : evidence_accuses(c, trial, end);
 
-    return stands && !partner->stuck && !evidence_crossing_is_unproven(c, end, partner) &&
-           (trial->witness == trial_side(trial, partner) ||
-            partner->passes[0].round > trial->round);
+    if (!stands || evidence_crossing_is_unproven(c, end, partner))
+        return false;
+    if (!partner->stuck &&
+        (trial->witness == trial_side(trial, partner) || partner->passes[0].round > trial->round))
+        return true;
+    return end->exhausted && does_better_elsewhere(partner, trial);
 }
 
 /* Some of an end's trials, summed up. */

@@ -148,6 +148,7 @@ void explain_conviction(struct campaign *c, const struct end *end, struct findin
 {
     struct strings *failed = output_list(c), *passed = output_list(c);
     const struct trial *shown = last_trial(end);
+    bool all_passed = true;
 
     for (size_t i = 0; i < end->trial_count && failed->count < PARTNERS_NAMED; i++) {
         const struct trial *trial = end->trials[i];
@@ -158,11 +159,13 @@ void explain_conviction(struct campaign *c, const struct end *end, struct findin
             continue;
         strings_add(failed, partner_words(c, partner, trial->gbps));
         strings_add(passed, good);
+        all_passed = all_passed && partner->passes[0].round;
         shown = trial->trouble == end->trouble ? trial : shown;
     }
     strings_addf(&finding->evidence, "%s failed with %s%s: %s", test_words(shown),
                  output_join(c, failed), direction_words(c, end), shown->error);
-    strings_addf(&finding->evidence, "each passed with others: %s", output_join(c, passed));
+    strings_addf(&finding->evidence, "each %s with others: %s",
+                 all_passed ? "passed" : "did better", output_join(c, passed));
     if (end->alone && end->alone_gbps > 0)
         strings_addf(&finding->evidence, "with no other rail loaded it gave %s Gb/s",
                      figure(end->alone_gbps).text);

@@ -1,0 +1,214 @@
+/* What the made-up fleet does when it is measured. Times are those of the real checks. */
+#include <math.h>
+
+#include "model/random.h"
+#include "tests/sim/sim.h"
+
+enum {
+    SETUP_MS = 500,
+    TRANSFER_MS = 2200,
+    SHORT_TEST_MS = 300,
+    STALL_MS = 3000,
+    PING_MS = 500,
+    TCP_MS = 10500,
+};
+
+#define LINE_GBPS 196.0
+
+static double uniform(struct sim *sim)
+{
+    return (double)(random_next(&sim->random) >> 11) * 0x1p-53;
+}
+
+static double end_gbps(const struct sim_node *node, size_t rail, bool sends, unsigned loaded)
+{
+    int sharing = node->bottleneck >> rail & 1 ? __builtin_popcount(node->bottleneck & loaded) : 1;
+    double most = LINE_GBPS / (sharing ? sharing : 1);
+
+    switch (node->hcas[rail].fault) {
+    case FAULT_DEAD:
+    case FAULT_ABSENT:
+        return 0;
+    case FAULT_CANNOT_SEND:
+        return sends ? 0 : most;
+    case FAULT_SLOW:
+        return fmin(most, LINE_GBPS / 2);
+    case FAULT_RECEIVES_SLOWLY:
+        return sends ? most : fmin(most, LINE_GBPS / 2);
+    case FAULT_SOMEWHAT_SLOW:
+        return fmin(most, LINE_GBPS * 0.68);
+    default:
+        return most;
+    }
+}
+
+static double fabric_gbps(const struct sim *sim, size_t from, size_t to, size_t rail)
+{
+    const struct sim_group *a = sim_group_of(sim, from), *b = sim_group_of(sim, to);
+    size_t crossing = a->crossing_now > b->crossing_now ? a->crossing_now : b->crossing_now;
+
+    if ((a->dead_switches | b->dead_switches) >> rail & 1 ||
+        sim->nodes[from].hcas[rail].path_to == to + 1)
+        return 0;
+    if (a == b)
+        return LINE_GBPS;
+    if ((a->dead_uplinks | b->dead_uplinks) >> rail & 1)
+        return 0;
+    if (sim->uplink_pairs && crossing > sim->uplink_pairs)
+        return LINE_GBPS * (double)sim->uplink_pairs / (double)crossing;
+    return LINE_GBPS;
+}
+
+static bool corrupts(struct sim_hca *hca)
+{
+    bool once = hca->fault == FAULT_CORRUPT_ONCE;
+
+    if (once)
+        hca->fault = FAULT_NONE;
+    return once || hca->fault == FAULT_CORRUPT;
+}
+
+double sim_transfer(struct sim *sim, size_t from, size_t to, size_t rail, unsigned loaded)
+{
+    double gbps = fmin(fabric_gbps(sim, from, to, rail),
+                       fmin(end_gbps(&sim->nodes[from], rail, true, loaded),
+                            end_gbps(&sim->nodes[to], rail, false, loaded)));
+
+    if (gbps > 0 &&
+        (corrupts(&sim->nodes[from].hcas[rail]) || corrupts(&sim->nodes[to].hcas[rail])))
+        return -1;
+    if (uniform(sim) < sim->spec.noise)
+        return uniform(sim) < 0.5 ? 0 : gbps / 3;
+    return gbps * (0.98 + 0.03 * uniform(sim));
+}
+
+/* A job in progress. */
+struct bench {
+    struct sim *sim;
+    const struct job *job;
+    struct job_result *result;
+    bool ended[RDMA_RAILS_MAX];
+    bool flaking[RDMA_RAILS_MAX];
+};
+
+static size_t rail_at(const struct bench *b, size_t lane, int side)
+{
+    const struct sim_node *node = &b->sim->nodes[b->job->nodes[side]];
+    const struct hca_facts *card = b->job->lanes[lane].ends[side].card;
+
+    return card ? node->rail_of[card - node->report.facts.hcas] : NONE;
+}
+
+static unsigned loaded_rails(const struct bench *b)
+{
+    unsigned loaded = 0;
+
+    for (size_t lane = 0; b->job->check == CHECK_RDMA && lane < b->job->lane_count; lane++)
+        loaded |= (unsigned)!b->ended[lane] << rail_at(b, lane, 0);
+    return loaded;
+}
+
+static double lane_gbps(struct bench *b, size_t lane, int from, unsigned loaded)
+{
+    const size_t *nodes = b->job->nodes;
+    size_t rail = rail_at(b, lane, 0);
+    struct sim *sim = b->sim;
+
+    if (b->flaking[lane] || rail != rail_at(b, lane, 1) || sim->nodes[nodes[0]].lost ||
+        sim->nodes[nodes[1]].lost)
+        return 0;
+    if (rail != NONE)
+        return sim_transfer(sim, nodes[from], nodes[!from], rail, loaded);
+    if (uniform(sim) < sim->spec.noise)
+        return 0;
+    return sim->nodes[nodes[0]].tcp_slow || sim->nodes[nodes[1]].tcp_slow ? 9 : 46;
+}
+
+/* Returns whether the lane stalled. */
+static bool measure(struct bench *b, size_t lane, enum test test, int from, unsigned loaded)
+{
+    struct sample *sample = APPEND(b->result->samples, b->result->sample_count);
+    double gbps = lane_gbps(b, lane, from, loaded);
+    bool timed = test == TEST_LATENCY || b->job->check == CHECK_PING;
+
+    *sample = (struct sample){lane, test, from, .gbps = NAN, .latency_us = NAN};
+    for (int side = 0; side < 2; side++) {
+        const struct sim_node *node = &b->sim->nodes[b->job->nodes[side]];
+
+        if (node->own_outcome && node->own_check == b->job->check) {
+            sample->outcome = node->own_outcome;
+            sample->side = side;
+            sample->detail = (char *)"its own symptom";
+        }
+    }
+    if (!sample->outcome && (gbps == 0 || (gbps < 0 && b->job->check == CHECK_RDMA))) {
+        sample->outcome = gbps < 0 ? OUTCOME_CORRUPT : OUTCOME_NO_TRAFFIC;
+        sample->detail = (char *)(gbps < 0 ? "wrong bytes" : "nothing completed");
+    }
+    if (!sample->outcome)
+        *(timed ? &sample->latency_us : &sample->gbps) = timed ? 2.5 : fabs(gbps);
+    b->ended[lane] = sample->outcome != OUTCOME_MEASURED;
+    return sample->outcome == OUTCOME_NO_TRAFFIC;
+}
+
+static void add_counter(struct counters *counters, int64_t value)
+{
+    *APPEND(counters->items, counters->count) = (struct counter){xstrdup("link_downed"), value};
+}
+
+static void look_at_ends(struct bench *b, size_t lane)
+{
+    for (int side = 0; side < 2 && b->job->check == CHECK_RDMA; side++) {
+        const struct sim_hca *hca =
+            &b->sim->nodes[b->job->nodes[side]].hcas[rail_at(b, lane, side)];
+        struct counter_reading *reading;
+
+        b->flaking[lane] |= hca->fault == FAULT_FLAKY && uniform(b->sim) < 1.0 / 3;
+        if (!hca->link_downs)
+            continue;
+        reading = APPEND(b->result->readings, b->result->reading_count);
+        *reading = (struct counter_reading){lane, side};
+        add_counter(&reading->before, 0);
+        add_counter(&reading->after, hca->link_downs);
+    }
+}
+
+static int64_t test_ms(enum test test)
+{
+    if (test == TEST_READ || test == TEST_WRITE)
+        return TRANSFER_MS;
+    return test_check(test) == CHECK_RDMA   ? SHORT_TEST_MS
+           : test_check(test) == CHECK_PING ? PING_MS
+                                            : TCP_MS;
+}
+
+int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result *result)
+{
+    struct bench b = {sim, job, result};
+    int64_t total_ms = SETUP_MS;
+
+    *result = (struct job_result){.pair = job->pair};
+    for (size_t lane = 0; lane < job->lane_count; lane++)
+        look_at_ends(&b, lane);
+    for (enum test test = 0; test < TEST_COUNT; test++) {
+        for (int from = 0; job->tests >> test & 1 && from < (job->one_way ? 1 : 2); from++) {
+            unsigned loaded = loaded_rails(&b);
+            int64_t step_ms = 0;
+
+            for (size_t lane = 0; lane < job->lane_count; lane++) {
+                int64_t ms = b.ended[lane]                           ? 0
+                             : measure(&b, lane, test, from, loaded) ? STALL_MS
+                                                                     : test_ms(test);
+
+                step_ms = ms > step_ms ? ms : step_ms;
+            }
+            total_ms += step_ms;
+        }
+    }
+    if (sim->nodes[job->nodes[0]].drops_samples || sim->nodes[job->nodes[1]].drops_samples)
+        result->sample_count--;
+    if (!sim->nodes[job->nodes[0]].hangs && !sim->nodes[job->nodes[1]].hangs)
+        return total_ms;
+    result->broken = (char *)"out of time";
+    return job->deadline_ms - sim->now_ms;
+}

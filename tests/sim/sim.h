@@ -1,0 +1,160 @@
+/*
+ * The real campaign core against a made-up fleet, on a virtual clock. A seed decides everything.
+ * Rails are kept apart, as on a rail-optimised fabric, and run at 200 Gb/s.
+ */
+#pragma once
+
+#include "campaign/campaign.h"
+
+enum {
+    SIM_RAILS_MAX = 16
+};
+
+enum fault {
+    FAULT_NONE,
+    FAULT_DEAD,
+    FAULT_SLOW,
+    FAULT_CORRUPT,
+    FAULT_CANNOT_SEND,
+    FAULT_RECEIVES_SLOWLY,
+    FAULT_SOMEWHAT_SLOW, /* above the floor, under the ratio */
+    FAULT_FLAKY,         /* dead for one job in three */
+    FAULT_CORRUPT_ONCE,
+    FAULT_ABSENT, /* and the node's later cards are renumbered */
+};
+
+struct fleet_spec {
+    size_t nodes;
+    size_t rails;
+    size_t group_size; /* nodes on each leaf switch; 0 for all on one */
+    bool groups_known;
+    bool networks; /* it has interfaces, ping and iperf3 */
+    double noise;  /* the share of measurements that fail at random */
+    uint64_t seed;
+};
+
+struct sim_hca {
+    enum fault fault;
+    size_t path_to; /* 1 + a node that it cannot reach; 0 for none */
+    int link_downs; /* added to its counter in each job */
+
+    /* What the campaign did with it. */
+    enum hca_status status;
+    int passes;
+    int failures;
+    int first_failure_round;
+    int named_round; /* after which a verdict first named it or its node */
+};
+
+struct sim_node {
+    struct node_report report;
+    struct sim_hca hcas[SIM_RAILS_MAX]; /* by true rail */
+    size_t rail_of[SIM_RAILS_MAX];      /* by place among the cards that it reports */
+    unsigned bottleneck;                /* rails that share a PCIe link made for one */
+    bool unreachable;
+    int lost_in_job; /* it goes down during its n-th job; 0 for never */
+    bool tcp_slow;
+    enum outcome own_outcome; /* what it shows by itself in `own_check`, on every lane */
+    enum check own_check;
+    bool drops_samples;
+    bool hangs; /* its jobs run out of time */
+
+    enum node_status status;
+    size_t pair; /* 1 + the pair that it is in; 0 for none */
+    int jobs;
+    bool lost;
+};
+
+struct sim_group {
+    unsigned dead_switches; /* a bit for each rail */
+    unsigned dead_uplinks;
+    size_t crossing_now;
+    size_t crossings;
+};
+
+struct sim_pair {
+    size_t nodes[2];
+    int round;
+    bool retest;
+    enum pair_status status;
+    struct strings attempts; /* "mlx5_0,mlx5_2 -mlx5_1" */
+};
+
+struct sim {
+    struct fleet_spec spec;
+    struct settings settings;
+    struct roster roster;
+    struct sim_node *nodes;
+    struct sim_group *groups;
+    size_t uplink_pairs; /* crossing pairs that a group carries at full speed; 0 for all */
+    int64_t stop_at_ms;  /* 0 for never */
+    uint64_t random;
+    /* Sees every step's records, as the database would. */
+    void (*on_records)(void *user, const struct actions *actions);
+    void *user;
+
+    struct finding *findings;
+    size_t finding_count;
+    size_t standing_count; /* of `findings`, those that are no verdicts, which come first */
+    struct sim_pair *pairs;
+    size_t pair_count;
+    struct strings notes;
+    struct strings exclusions; /* "n1 mlx5_1" */
+    enum campaign_status status;
+    bool ended;
+    int rounds;
+    int next_survey;
+    size_t most_running;
+    int64_t now_ms;
+    int64_t core_ns; /* processor time spent in the campaign */
+};
+
+/* fleet.c. Nodes are n0, n1, ..., their HCAs mlx5_0, ..., and the settings railcheck's defaults. */
+struct sim *sim_create(struct fleet_spec spec);
+void sim_destroy(struct sim *sim);
+
+/* Before the run. FAULT_ABSENT renames cards at once, so plant it before changing their facts. */
+void sim_break(struct sim *sim, size_t node, size_t rail, enum fault fault);
+void sim_break_node(struct sim *sim, size_t node, enum fault fault);
+void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail);
+struct sim_group *sim_group_of(const struct sim *sim, size_t node);
+
+/* physics.c: fills in a job's result, and returns how long it takes. */
+int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result *result);
+
+/* What one transfer gives with these rails loaded; 0 for no traffic, and negative for wrong bytes.
+ */
+double sim_transfer(struct sim *sim, size_t from, size_t to, size_t rail, unsigned loaded);
+
+/* run.c: runs a campaign to its end, and aborts with the cause if an invariant does not hold. */
+void sim_run(struct sim *sim);
+void sim_require(const struct sim *sim, bool holds, const char *invariant);
+
+/* ledger.c: takes in the records of one step. */
+void sim_take_records(struct sim *sim, const struct actions *actions);
+void sim_drop_findings(struct sim *sim, size_t from);
+
+/* "fault no-traffic n3 mlx5_1; warning flaky n1+n2 mlx5_0". The caller frees it. */
+char *sim_findings(const struct sim *sim);
+
+/* score.c: the findings against what was planted. */
+struct sim_score {
+    size_t planted;      /* steady faults of HCAs and hosts */
+    size_t missed;       /* of those, the ones without their right finding */
+    size_t blamed;       /* good HCAs called bad, and good nodes called bad */
+    size_t false_faults; /* fault findings of any kind that nothing planted accounts for */
+    size_t ambiguous;
+    size_t unsettled; /* nodes with nothing planted that are untested */
+    int most_rounds;  /* from a fault's first symptom to its verdict, both counted */
+};
+
+struct sim_score sim_score(const struct sim *sim);
+
+/* Whether the switch that the node hangs on is dead on that rail, which hides its HCA. */
+bool sim_is_cut_off(const struct sim *sim, size_t node, size_t rail);
+
+/* plant.c: gives a share of the nodes one steady fault each, of every kind in turn. */
+void sim_plant(struct sim *sim, double share);
+
+/* Runs every placement of one and two faults in a fleet of two rails, and counts the wrong ones. */
+size_t sim_try_all_placements(size_t nodes, size_t *tried, size_t *ambiguous);
