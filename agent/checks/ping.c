@@ -8,10 +8,12 @@
 
 #include "agent/checks/ip_ops.h"
 #include "agent/checks/ip_program.h"
+#include "protocol/clock.h"
 
 enum {
-    LIMIT_MS = 10000, /* ping has a deadline of its own, so this is for one that hangs */
-    FIRST_REPLY_MS = 1000,
+    LIMIT_MS = 10000,     /* ping has a deadline of its own, so this is for one that hangs */
+    FIRST_REPLY_MS = 700, /* then the login port is tried as well, while ping goes on */
+    KNOCK_MS = 1300,
     PACKET_BYTES_MAX = 65535,
     SMALL_PAYLOAD_BYTES = 56,
 };
@@ -161,16 +163,18 @@ static bool is_answered(int knocking, int timeout_ms)
 static void ping_small(const struct ip_path *path, struct ip_result *out)
 {
     struct process *process = start(path, 0, out);
+    int64_t deadline_ms, left_ms;
     int knocking = -1;
 
     if (!process)
         return;
-    if (process_await_text(process, "PING ", LIMIT_MS) &&
-        !process_await_text(process, "bytes from", FIRST_REPLY_MS))
+    if (!process_await_text(process, "bytes from", FIRST_REPLY_MS))
         knocking = knock(path);
+    deadline_ms = clock_now_ms() + KNOCK_MS;
     finish(process, out);
+    left_ms = out->symptom == IP_UNREACHABLE ? deadline_ms - clock_now_ms() : 0;
     ip_result_note(out, IP_SIZE_BYTES, SMALL_PAYLOAD_BYTES + header_bytes(path));
-    if (is_answered(knocking, 0) && out->symptom == IP_UNREACHABLE)
+    if (is_answered(knocking, left_ms > 0 ? (int)left_ms : 0) && out->symptom == IP_UNREACHABLE)
         ip_result_fail(out, IP_CLOSED, "%s, though its SSH port answers", out->detail);
 }
 
