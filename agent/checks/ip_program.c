@@ -65,22 +65,23 @@ bool client_follow(struct process *client, int port,
                    bool (*enough)(const char *out, const struct ip_path *path),
                    const struct ip_path *path)
 {
-    int64_t start_ms = clock_now_ms(), clear_ms = start_ms;
+    enum tcp_call call = CALL_NONE;
+    int64_t dialled_ms = clock_now_ms();
 
     while (!process_await_end(client, FOLLOW_STEP_MS)) {
         char *out = enough ? process_output(client) : NULL;
-        bool done = out && enough(out, path);
 
+        if (out && enough(out, path))
+            process_stop(client);
         free(out);
-        /* Reading the kernel's table of sockets costs too much to go on through a long test. */
-        if (clear_ms - start_ms > (int64_t)3 * IP_CONNECT_MS || !procfs_tcp_dials(port))
-            clear_ms = clock_now_ms();
-        else if (!done && clock_now_ms() - clear_ms >= IP_CONNECT_MS) {
+        if (call != CALL_CONNECTED)
+            call = procfs_tcp_call(port);
+        if (call != CALL_UNANSWERED) {
+            dialled_ms = clock_now_ms();
+        } else if (clock_now_ms() - dialled_ms >= IP_CONNECT_MS) {
             process_stop(client);
             return false;
         }
-        if (done)
-            process_stop(client);
     }
     return true;
 }

@@ -60,10 +60,17 @@ int procfs_tcp_listens(int port, struct error *err)
     return found || find_socket("/proc/net/tcp6", TCP_LISTEN, port) > 0;
 }
 
-bool procfs_tcp_dials(int port)
+static bool has_socket(int state, int port)
 {
-    return find_socket("/proc/net/tcp", TCP_SYN_SENT, port) > 0 ||
-           find_socket("/proc/net/tcp6", TCP_SYN_SENT, port) > 0;
+    return find_socket("/proc/net/tcp", state, port) > 0 ||
+           find_socket("/proc/net/tcp6", state, port) > 0;
+}
+
+enum tcp_call procfs_tcp_call(int port)
+{
+    if (has_socket(TCP_ESTABLISHED, port))
+        return CALL_CONNECTED;
+    return has_socket(TCP_SYN_SENT, port) ? CALL_UNANSWERED : CALL_NONE;
 }
 
 struct core_times core_times_parse(const char *text)

@@ -6,8 +6,14 @@
 /* 1 if a socket listens at that port, else 0. */
 int procfs_tcp_listens(int port, struct error *err);
 
-/* Whether a socket waits for the answer to a SYN that it sent to that port. */
-bool procfs_tcp_dials(int port);
+enum tcp_call {
+    CALL_NONE,
+    CALL_UNANSWERED,
+    CALL_CONNECTED,
+};
+
+/* How far the furthest connection to that port of a peer has come. */
+enum tcp_call procfs_tcp_call(int port);
 
 struct core_times {
     struct core_time {
