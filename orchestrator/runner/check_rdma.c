@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "runner/exchange.h"
-#include "runner/rdma_lane.h"
+#include "runner/rdma_replies.h"
 
 enum {
     DEFAULT_DURATION_MS = 2000,
@@ -15,12 +14,7 @@ enum {
     SETUP_BYTES_PER_MS = 32768,
 };
 
-static const struct transfer {
-    enum test test;
-    enum rdma_test verb;
-    int from;
-    int duration_parts; /* it gets one of so many parts of --duration */
-} transfers[] = {
+static const struct transfer transfers[] = {
     {TEST_READ_COLD, RDMA_READ_COLD, 0, 10},
     {TEST_READ_COLD, RDMA_READ_COLD, 1, 10},
     {TEST_READ, RDMA_READ, 0, 1},
@@ -31,31 +25,11 @@ static const struct transfer {
     {TEST_LATENCY, RDMA_LATENCY, 1, 20},
 };
 
-struct rdma_state {
-    const struct transfer *now;  /* the one that a failure is laid to */
-    const struct transfer *next; /* the one that the last fills were for; NULL once closed */
-    bool confirming;
-    int64_t next_pattern;
-    struct rdma_step_rail rails[RDMA_RAILS_MAX];
-    struct rdma_lane lanes[RDMA_RAILS_MAX];
-};
-
 static exchange_step_fn on_ran;
 
 static int setup_ms(const struct exchange *x)
 {
     return RDMA_SETUP_MS + (int)(x->settings->size_bytes / SETUP_BYTES_PER_MS);
-}
-
-static void note(struct exchange *x, const char *text)
-{
-    if (!strings_contain(&x->result.notes, text))
-        strings_add(&x->result.notes, text);
-}
-
-static bool is_bandwidth(const struct transfer *transfer)
-{
-    return transfer->verb == RDMA_READ || transfer->verb == RDMA_WRITE;
 }
 
 static int initiator_of(const struct transfer *transfer)
@@ -107,7 +81,7 @@ static void ask_fills(struct exchange *x, const struct transfer *transfer, bool 
             state->rails[i].bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
         }
         ask(x, sides[turn], MESSAGE_RDMA_FILL,
-            (struct rdma_step){.count = count || is_bandwidth(transfer)});
+            (struct rdma_step){.count = count || transfer_is_bandwidth(transfer)});
     }
     state->next = transfer;
 }
@@ -121,78 +95,12 @@ static void ask_closes(struct exchange *x)
     state->next = NULL;
 }
 
-/* The rails of a side's n-th reply. NULL if the job broke. */
-static struct rdma_outcome *outcomes_of(struct exchange *x, int side, size_t n)
-{
-    struct rdma_outcomes *reply = &exchange_reply(x, side, n)->rdma_outcomes;
-
-    if (reply->rail_count == x->job->lane_count)
-        return reply->rails;
-    exchange_break(x, "an agent answered for another number of rails");
-    return NULL;
-}
-
-static void end_lane(struct exchange *x, size_t lane, int side, enum outcome outcome, char *detail)
-{
-    struct rdma_state *state = x->state;
-    struct sample *sample = exchange_sample(x, lane, state->now->test, state->now->from);
-
-    state->rails[lane].active = false;
-    sample->outcome = outcome;
-    sample->side = side;
-    sample->detail = detail;
-}
-
-static char *detail_of(const struct rdma_outcome *outcome)
-{
-    return xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
-}
-
-/* Ends each rail that shows a symptom in a side's n-th reply. NULL if the job broke. */
-static struct rdma_outcome *take(struct exchange *x, int side, size_t n)
-{
-    static const enum outcome meanings[] = {
-        [SYMPTOM_UNSUPPORTED] = OUTCOME_NOT_TESTABLE, [SYMPTOM_SETUP] = OUTCOME_NOT_READY,
-        [SYMPTOM_CONNECT] = OUTCOME_NO_TRAFFIC,       [SYMPTOM_STALLED] = OUTCOME_NO_TRAFFIC,
-        [SYMPTOM_COMPLETION] = OUTCOME_NO_TRAFFIC,    [SYMPTOM_CORRUPT] = OUTCOME_CORRUPT,
-    };
-    struct rdma_outcome *outcomes = outcomes_of(x, side, n);
-    const struct rdma_state *state = x->state;
-
-    for (size_t i = 0; outcomes && i < x->job->lane_count; i++)
-        if (state->rails[i].active && outcomes[i].symptom != SYMPTOM_NONE)
-            end_lane(x, i, side, meanings[outcomes[i].symptom], detail_of(&outcomes[i]));
-    return outcomes;
-}
-
-static void move_counters(struct counters *to, struct counters *from)
-{
-    schema_free(&counters_schema, to);
-    *to = *from;
-    *from = (struct counters){0};
-}
-
-static void take_readings(struct exchange *x, struct rdma_outcome *const closed[2])
-{
-    struct rdma_state *state = x->state;
-
-    for (size_t i = 0; i < x->job->lane_count; i++) {
-        for (int side = 0; side < 2; side++) {
-            struct counter_reading *reading = APPEND(x->result.readings, x->result.reading_count);
-
-            *reading = (struct counter_reading){.lane = i, .side = side};
-            move_counters(&reading->before, &state->lanes[i].opened[side].counters);
-            move_counters(&reading->after, &closed[side][i].counters);
-        }
-    }
-}
-
 static void on_closed(struct exchange *x)
 {
-    struct rdma_outcome *const closed[2] = {outcomes_of(x, 0, 0), outcomes_of(x, 1, 0)};
+    struct rdma_outcome *const closed[2] = {rdma_reply(x, 0, 0), rdma_reply(x, 1, 0)};
 
     if (closed[0] && closed[1])
-        take_readings(x, closed);
+        rdma_take_readings(x, closed);
 }
 
 /* Takes the fills, which are each side's reply `at`, and runs their transfer. */
@@ -203,12 +111,8 @@ static void start_next(struct exchange *x, const size_t at[2])
 
     state->now = state->next;
     for (int side = 0; side < 2; side++) {
-        struct rdma_outcome *filled = take(x, side, at[side]);
-
-        if (!filled)
+        if (!rdma_take_filled(x, side, at[side]))
             return;
-        for (size_t i = 0; i < x->job->lane_count; i++)
-            move_counters(&state->lanes[i].counters[side], &filled[i].counters);
     }
     if (!any_active(x)) {
         ask_closes(x);
@@ -221,67 +125,28 @@ static void start_next(struct exchange *x, const size_t at[2])
     exchange_then(x, on_ran);
 }
 
-/* Ends the lanes whose bytes went astray at one side. */
-static void judge_routes(struct exchange *x, int side, struct tally *tallies)
-{
-    struct rdma_state *state = x->state;
-
-    routing_judge(x->job, side, tallies);
-    for (size_t i = 0; i < x->job->lane_count; i++) {
-        if (!state->rails[i].active)
-            continue;
-        if (tallies[i].route == ROUTE_COLLAPSED)
-            end_lane(x, i, side, OUTCOME_MISROUTED, routing_describe(x->job, side, tallies, i));
-        else if (tallies[i].route == ROUTE_SHARED)
-            note(x, "a rail's bytes went through another rail's HCA, as one rail in eight may");
-        else if (tallies[i].route == ROUTE_UNPROVEN)
-            note(x, "the counters of some ports cannot prove that the bytes went through them");
-    }
-}
-
-/* A sample for each lane that is left after a transfer. `after` holds the counters. */
-static void add_samples(struct exchange *x, struct rdma_outcome *const after[2])
-{
-    struct rdma_state *state = x->state;
-    const struct transfer *now = state->now;
-    struct tally tallies[2][RDMA_RAILS_MAX] = {0};
-
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        for (int side = 0; side < 2 && state->rails[i].active; side++)
-            tallies[side][i] = rdma_lane_tally(&state->lanes[i], side, side == now->from,
-                                               &after[side][i].counters);
-    for (int side = 0; side < 2 && is_bandwidth(now); side++)
-        judge_routes(x, side, tallies[side]);
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        if (state->rails[i].active)
-            rdma_lane_measure(&state->lanes[i],
-                              tallies[0][i].route == ROUTE_PROVEN &&
-                                  tallies[1][i].route == ROUTE_PROVEN,
-                              exchange_sample(x, i, now->test, now->from));
-}
-
 /* The sink has answered its check, and then both sides a fill or a close. */
 static void on_checked(struct exchange *x)
 {
     struct rdma_state *state = x->state;
     int sink = !state->now->from;
     const size_t at[2] = {sink == 0, sink == 1};
-    struct rdma_outcome *const after[2] = {outcomes_of(x, 0, at[0]), outcomes_of(x, 1, at[1])};
+    struct rdma_outcome *const after[2] = {rdma_reply(x, 0, at[0]), rdma_reply(x, 1, at[1])};
 
-    if (!after[0] || !after[1] || !take(x, sink, 0))
+    if (!after[0] || !after[1] || !rdma_take(x, sink, 0))
         return;
-    add_samples(x, after);
+    rdma_add_samples(x, after);
     if (state->next)
         start_next(x, at);
     else
-        take_readings(x, after);
+        rdma_take_readings(x, after);
 }
 
 static void on_ran(struct exchange *x)
 {
     struct rdma_state *state = x->state;
     const struct transfer *next = seek(x, state->now + 1);
-    struct rdma_outcome *ran = take(x, initiator_of(state->now), 0);
+    struct rdma_outcome *ran = rdma_take(x, initiator_of(state->now), 0);
 
     if (!ran)
         return;
@@ -291,7 +156,7 @@ static void on_ran(struct exchange *x)
     }
     ask(x, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
     if (next && any_active(x))
-        ask_fills(x, next, is_bandwidth(state->now));
+        ask_fills(x, next, transfer_is_bandwidth(state->now));
     else
         ask_closes(x);
     exchange_then(x, on_checked);
@@ -304,7 +169,7 @@ static void on_connected(struct exchange *x)
 
     for (int side = 0; side < 2; side++) {
         for (size_t n = 0; n < connects[side]; n++) {
-            const struct rdma_outcome *connected = take(x, side, n);
+            const struct rdma_outcome *connected = rdma_take(x, side, n);
 
             if (!connected)
                 return;
@@ -315,32 +180,16 @@ static void on_connected(struct exchange *x)
     start_next(x, connects);
 }
 
-/* The peer has no part in what fails this early, so both ends of a lane may be reported. */
-static void take_opened(struct exchange *x, size_t lane, int side, struct rdma_outcome *opened)
-{
-    struct rdma_state *state = x->state;
-
-    if (opened->symptom != SYMPTOM_NONE)
-        end_lane(x, lane, side,
-                 opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE : OUTCOME_NOT_READY,
-                 detail_of(opened));
-    else if (opened->endpoint.size_bytes < x->settings->size_bytes)
-        note(x,
-             "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");
-    state->confirming |= opened->endpoint.cm_port != UNKNOWN;
-    rdma_outcome_move(&state->lanes[lane].opened[side], opened);
-}
-
 static void on_opened(struct exchange *x)
 {
-    struct rdma_outcome *const opened[2] = {outcomes_of(x, 0, 0), outcomes_of(x, 1, 0)};
+    struct rdma_outcome *const opened[2] = {rdma_reply(x, 0, 0), rdma_reply(x, 1, 0)};
     struct rdma_state *state = x->state;
 
     if (!opened[0] || !opened[1])
         return;
     for (size_t i = 0; i < x->job->lane_count; i++)
         for (int side = 0; side < 2; side++)
-            take_opened(x, i, side, &opened[side][i]);
+            rdma_take_opened(x, i, side, &opened[side][i]);
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < x->job->lane_count; i++)
             state->rails[i].peer = state->lanes[i].opened[!side].endpoint;

@@ -1,0 +1,135 @@
+#include "runner/rdma_replies.h"
+
+static void note(struct exchange *x, const char *text)
+{
+    if (!strings_contain(&x->result.notes, text))
+        strings_add(&x->result.notes, text);
+}
+
+struct rdma_outcome *rdma_reply(struct exchange *x, int side, size_t n)
+{
+    struct rdma_outcomes *reply = &exchange_reply(x, side, n)->rdma_outcomes;
+
+    if (reply->rail_count == x->job->lane_count)
+        return reply->rails;
+    exchange_break(x, "an agent answered for another number of rails");
+    return NULL;
+}
+
+static void end_lane(struct exchange *x, size_t lane, int side, enum outcome outcome, char *detail)
+{
+    struct rdma_state *state = x->state;
+    struct sample *sample = exchange_sample(x, lane, state->now->test, state->now->from);
+
+    state->rails[lane].active = false;
+    sample->outcome = outcome;
+    sample->side = side;
+    sample->detail = detail;
+}
+
+static char *detail_of(const struct rdma_outcome *outcome)
+{
+    return xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
+}
+
+struct rdma_outcome *rdma_take(struct exchange *x, int side, size_t n)
+{
+    static const enum outcome meanings[] = {
+        [SYMPTOM_UNSUPPORTED] = OUTCOME_NOT_TESTABLE, [SYMPTOM_SETUP] = OUTCOME_NOT_READY,
+        [SYMPTOM_CONNECT] = OUTCOME_NO_TRAFFIC,       [SYMPTOM_STALLED] = OUTCOME_NO_TRAFFIC,
+        [SYMPTOM_COMPLETION] = OUTCOME_NO_TRAFFIC,    [SYMPTOM_CORRUPT] = OUTCOME_CORRUPT,
+    };
+    struct rdma_outcome *outcomes = rdma_reply(x, side, n);
+    const struct rdma_state *state = x->state;
+
+    for (size_t i = 0; outcomes && i < x->job->lane_count; i++)
+        if (state->rails[i].active && outcomes[i].symptom != SYMPTOM_NONE)
+            end_lane(x, i, side, meanings[outcomes[i].symptom], detail_of(&outcomes[i]));
+    return outcomes;
+}
+
+static void move_counters(struct counters *to, struct counters *from)
+{
+    schema_free(&counters_schema, to);
+    *to = *from;
+    *from = (struct counters){0};
+}
+
+void rdma_take_readings(struct exchange *x, struct rdma_outcome *const closed[2])
+{
+    struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        for (int side = 0; side < 2; side++) {
+            struct counter_reading *reading = APPEND(x->result.readings, x->result.reading_count);
+
+            *reading = (struct counter_reading){.lane = i, .side = side};
+            move_counters(&reading->before, &state->lanes[i].opened[side].counters);
+            move_counters(&reading->after, &closed[side][i].counters);
+        }
+    }
+}
+
+/* Ends the lanes whose bytes went astray at one side. */
+static void judge_routes(struct exchange *x, int side, struct tally *tallies)
+{
+    struct rdma_state *state = x->state;
+
+    routing_judge(x->job, side, tallies);
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        if (!state->rails[i].active)
+            continue;
+        if (tallies[i].route == ROUTE_COLLAPSED)
+            end_lane(x, i, side, OUTCOME_MISROUTED, routing_describe(x->job, side, tallies, i));
+        else if (tallies[i].route == ROUTE_SHARED)
+            note(x, "a rail's bytes went through another rail's HCA, as one rail in eight may");
+        else if (tallies[i].route == ROUTE_UNPROVEN)
+            note(x, "the counters of some ports cannot prove that the bytes went through them");
+    }
+}
+
+void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2])
+{
+    struct rdma_state *state = x->state;
+    const struct transfer *now = state->now;
+    struct tally tallies[2][RDMA_RAILS_MAX] = {0};
+
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        for (int side = 0; side < 2 && state->rails[i].active; side++)
+            tallies[side][i] = rdma_lane_tally(&state->lanes[i], side, side == now->from,
+                                               &after[side][i].counters);
+    for (int side = 0; side < 2 && transfer_is_bandwidth(now); side++)
+        judge_routes(x, side, tallies[side]);
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active)
+            rdma_lane_measure(&state->lanes[i],
+                              tallies[0][i].route == ROUTE_PROVEN &&
+                                  tallies[1][i].route == ROUTE_PROVEN,
+                              exchange_sample(x, i, now->test, now->from));
+}
+
+/* The peer has no part in what fails this early, so both ends of a lane may be reported. */
+void rdma_take_opened(struct exchange *x, size_t lane, int side, struct rdma_outcome *opened)
+{
+    struct rdma_state *state = x->state;
+
+    if (opened->symptom != SYMPTOM_NONE)
+        end_lane(x, lane, side,
+                 opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE : OUTCOME_NOT_READY,
+                 detail_of(opened));
+    else if (opened->endpoint.size_bytes < x->settings->size_bytes)
+        note(x,
+             "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");
+    state->confirming |= opened->endpoint.cm_port != UNKNOWN;
+    rdma_outcome_move(&state->lanes[lane].opened[side], opened);
+}
+
+bool rdma_take_filled(struct exchange *x, int side, size_t n)
+{
+    struct rdma_outcome *filled = rdma_take(x, side, n);
+    struct rdma_state *state = x->state;
+
+    for (size_t i = 0; filled && i < x->job->lane_count; i++)
+        move_counters(&state->lanes[i].counters[side], &filled[i].counters);
+    return filled != NULL;
+}
