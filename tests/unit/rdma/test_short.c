@@ -68,7 +68,7 @@ static void expect_failure(enum rdma_test test, enum symptom symptom, const char
     connect_both();
     step = step_for(0, 0);
     step.test = test;
-    step.stall_ms = 500;
+    step.stall_ms = 1000;
     expect(MESSAGE_RDMA_RUN, step, symptom, detail);
     assert_true(isnan(last.rails[0].gbps) && isnan(last.rails[0].median_us));
     assert_true(last.rails[1].bytes > 0);
@@ -79,7 +79,7 @@ static void a_dead_rail_fails_either_test_alone(void **state)
     (void)state;
     near->silent = true;
     expect_failure(RDMA_READ_COLD, SYMPTOM_STALLED, "no read completed");
-    expect_failure(RDMA_LATENCY, SYMPTOM_STALLED, "did not complete in 500 ms");
+    expect_failure(RDMA_LATENCY, SYMPTOM_STALLED, "did not complete in 1000 ms");
     near->silent = false;
     near->status = IBV_WC_REM_ACCESS_ERR;
     expect_failure(RDMA_READ_COLD, SYMPTOM_COMPLETION, "refused access");
