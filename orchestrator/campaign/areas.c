@@ -10,9 +10,10 @@
 
 enum {
     FLEET_LEAST = 4, /* With three nodes, two bad cards look just the same. */
-    GROUP_LEAST = 3,
+
     RUN_LEAST = 4,
-    CROWD = 8, /* so many that a few passes among them do not make them separate faults */
+    PATH_GAP = 3, /* A node whose crossing partner was bad or lost has no path to show. */
+    CROWD = 8,    /* so many that a few passes among them do not make them separate faults */
 };
 
 /* The ends of one lane that have been measured, in the campaign's order of nodes. */
@@ -68,26 +69,39 @@ static struct row take_group(const struct campaign *c, struct row *rest)
     return group;
 }
 
-/* Cuts the next run that chance cannot explain off `rest`; an empty one when there is none. */
-static struct row take_run(const struct campaign *c, struct row *rest, struct row whole,
-                           size_t failing, end_test_fn *test)
-{
-    while (rest->count) {
-        struct row run = {rest->lane, rest->ends, 0};
-        double others_fail;
+/* A search for runs among nodes of no known group. */
+struct scan {
+    struct row whole;
+    end_test_fn *fails;
+    size_t gap; /* so many ends in a row may be in a run without failing */
+    size_t at;
+};
 
-        while (run.count < rest->count && test(rest->ends[run.count]))
-            run.count++;
-        rest->ends += run.count ? run.count : 1;
-        rest->count -= run.count ? run.count : 1;
-        if (run.count < RUN_LEAST)
-            continue;
-        others_fail = (double)(failing - run.count) / (double)(whole.count - run.count + 1);
-        if ((double)(whole.count * c->lane_count) * pow(others_fail, (double)run.count) <
-            RUNS_BY_CHANCE)
+/* The next run that chance cannot explain; an empty one when there is none. */
+static struct row next_run(const struct campaign *c, struct scan *scan, size_t failing)
+{
+    struct row whole = scan->whole;
+
+    while (scan->at < whole.count) {
+        struct row run = {whole.lane, whole.ends + scan->at, 0};
+        size_t in_run = 0;
+        double goes_on;
+
+        for (size_t i = 0; scan->at + i < whole.count && i <= run.count + (in_run ? scan->gap : 0);
+             i++) {
+            if (scan->fails(run.ends[i])) {
+                in_run++;
+                run.count = i + 1;
+            }
+        }
+        scan->at += run.count ? run.count : 1;
+        goes_on =
+            (double)((failing - in_run) * (scan->gap + 1)) / (double)(whole.count - run.count + 1);
+        if (in_run >= RUN_LEAST &&
+            (double)(whole.count * c->lane_count) * pow(goes_on, (double)in_run) < RUNS_BY_CHANCE)
             return run;
     }
-    return *rest;
+    return (struct row){0};
 }
 
 static bool is_clear(const struct end *end)
@@ -123,11 +137,12 @@ static void find_dead(struct campaign *c, struct row row)
         return;
     }
     while (row.count) {
-        struct row group = take_group(c, &row), rest = group, run;
+        struct row group = take_group(c, &row), run;
+        struct scan scan = {group, is_stuck};
         size_t stuck = count_where(group, is_stuck);
 
         if (group_of(c, group.ends[0]) == NONE)
-            while ((run = take_run(c, &rest, group, stuck, is_stuck)).count)
+            while ((run = next_run(c, &scan, stuck)).count)
                 add_dead_area(c, run, AREA_RUN);
         else if (mostly_stuck(group, GROUP_LEAST))
             add_dead_area(c, group, AREA_GROUP);
@@ -170,7 +185,8 @@ static void find_cut_off(struct campaign *c, struct row row)
     struct area area = {row.lane, AREA_BETWEEN};
 
     while (row.count) {
-        struct row group = take_group(c, &row), rest = group, run;
+        struct row group = take_group(c, &row), run;
+        struct scan scan = {group, is_on_path, PATH_GAP};
         size_t paths = count_where(group, is_on_path);
 
         if (group_of(c, group.ends[0]) != NONE) {
@@ -179,7 +195,7 @@ static void find_cut_off(struct campaign *c, struct row row)
         } else if (paths >= CROWD && paths * 2 > group.count) {
             add_paths(&area, group);
         } else {
-            while ((run = take_run(c, &rest, group, paths, is_on_path)).count)
+            while ((run = next_run(c, &scan, paths)).count)
                 add_paths(&area, run);
         }
     }

@@ -64,6 +64,14 @@ static bool choose_after_exclusion(struct campaign *c, struct pair *pair)
            take_rails(c, pair, false, (size_t)c->settings->rails);
 }
 
+/* As slow alone as it was under load is no chance failure, and needs no repeat. */
+static bool repeats_earlier_figure(const struct leg *leg)
+{
+    double loaded = end_slow_trial(leg->ends[0])->gbps, alone = leg->trial->gbps;
+
+    return alone < loaded * SAME_FIGURE && loaded < alone * SAME_FIGURE;
+}
+
 static bool choose_repeats(const struct campaign *c, struct pair *pair)
 {
     /* So many that the first failure and two more partners are enough to convict. */
@@ -75,9 +83,13 @@ static bool choose_repeats(const struct campaign *c, struct pair *pair)
     for (size_t i = 0; i < pair->leg_count; i++) {
         struct leg *leg = &pair->legs[i];
 
-        leg->due = leg->state == LEG_FAILED && !leg->pass.round && !leg->ballast;
+        leg->due = leg->trial && leg->state <= LEG_FAILED && !leg_passed(pair, leg) &&
+                   !leg->ballast &&
+                   !(pair->purpose == PURPOSE_ALONE && repeats_earlier_figure(leg));
         any |= leg->due;
-        with_load |= leg->due && leg_is_rdma(c, leg) && leg->trial->trouble == TROUBLE_SLOW;
+        with_load |= leg->due && leg_is_rdma(c, leg) &&
+                     (leg->trial->trouble == TROUBLE_SLOW || end_may_be_slow(leg->ends[0]) ||
+                      end_may_be_slow(leg->ends[1]));
     }
     for (size_t i = 0; with_load && pair->purpose == PURPOSE_RETEST && i < pair->leg_count; i++) {
         struct leg *leg = &pair->legs[i];

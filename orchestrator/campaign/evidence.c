@@ -47,10 +47,15 @@ static uint32_t *crossings_of(const struct campaign *c, const struct end *end)
 
 void evidence_add_pass(struct campaign *c, struct end *const ends[2], struct pass pass)
 {
+
     for (int side = 0; side < 2; side++) {
         struct end *end = ends[side];
 
         pass.partner = ends[!side];
+        /* What the pass before this one cleared stays cleared, as it can no longer be withdrawn. */
+        for (size_t i = 0; i < end->trial_count; i++)
+            end->trials[i]->cleared[trial_side(end->trials[i], end)] =
+                !evidence_is_open(c, end->trials[i], end);
         end->passes[1] = end->passes[0];
         end->passes[0] = pass;
         end->tries = 0;
@@ -71,18 +76,28 @@ bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a
 
 bool evidence_is_open(const struct campaign *c, const struct trial *trial, const struct end *end)
 {
-    const struct pass *last = &end->passes[0];
+    const struct pass *passes = end->passes;
+    uint64_t lost = ~c->nodes[end->node].in_service;
+    bool twice = passes[1].round > trial->round;
 
-    if (trial->rematch || end->passes[1].round > trial->round)
+    if (trial->rematch)
         return false;
     if (trial->trouble == TROUBLE_CORRUPT) /* Wrong bytes may be rare, so one pass says little. */
-        return true;
-    if (trial->recovered)
+        return !twice;
+    if (trial->cleared[trial_side(trial, end)])
         return false;
-    /* A pass under a lighter load does not rule out a bottleneck in the host. */
-    return last->round <= trial->round ||
-           (trial->trouble == TROUBLE_SLOW &&
-            (trial->load & c->nodes[end->node].in_service & ~last->load));
+    /* The same lighter load twice is the most that its partners can give. */
+    return (passes[0].round <= trial->round && !trial->recovered) ||
+           !(trial_is_answered_by(trial, passes[0].load | lost) ||
+             (twice && passes[0].load == passes[1].load));
+}
+
+bool evidence_failed_with(const struct campaign *c, const struct end *end, const struct end *other)
+{
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (trial_partner(end->trials[i], end) == other && evidence_is_open(c, end->trials[i], end))
+            return true;
+    return false;
 }
 
 bool evidence_accuses(const struct campaign *c, const struct trial *trial, const struct end *end)
@@ -211,7 +226,8 @@ static void try_to_convict(struct campaign *c, struct end *end)
     if (corrupt.partner_count >= needed) {
         end->standing = STANDING_CONVICTED;
         end->trouble = TROUBLE_CORRUPT;
-    } else if (failed.partner_count >= needed && evidence_is_steady(c, end)) {
+    } else if (failed.partner_count >= needed && evidence_is_steady(c, end) &&
+               !anchor_untried(c, end)) {
         end->standing = STANDING_CONVICTED;
         end->trouble = tally_trouble(&failed);
     }

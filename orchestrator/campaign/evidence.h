@@ -17,6 +17,12 @@ static inline struct end *trial_partner(const struct trial *trial, const struct 
     return trial->ends[!trial_side(trial, end)];
 }
 
+/* A pass rules out a bottleneck in the host only with the rails loaded that may share it. */
+static inline bool trial_is_answered_by(const struct trial *trial, uint64_t load)
+{
+    return trial->trouble != TROUBLE_SLOW || !(trial->crowd & ~load);
+}
+
 /* Sets how many failures in a row rule out chance, which grows with the fleet. */
 void evidence_calibrate(struct campaign *c);
 
@@ -31,6 +37,9 @@ void evidence_weigh(struct campaign *c);
 /* Whether the end has not been cleared of this failure by a pass with someone else. */
 bool evidence_is_open(const struct campaign *c, const struct trial *trial, const struct end *end);
 
+/* Whether it has such a failure with this partner. */
+bool evidence_failed_with(const struct campaign *c, const struct end *end, const struct end *other);
+
 /* Whether the end is one of those to look at for this failure. */
 bool evidence_accuses(const struct campaign *c, const struct trial *trial, const struct end *end);
 
@@ -44,6 +53,13 @@ bool evidence_is_steady(const struct campaign *c, const struct end *end);
 /* Whether a failure between these two could be an uplink's, for all that is known. */
 bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a,
                                    const struct end *b);
+
+/*
+ * anchor.c: where switch groups are not known, any partner may lie beyond a dead uplink. So before
+ * an end is convicted it must fail with one that is surely near: the one that it last passed with,
+ * or else a neighbour in the inventory. Returns such an end while that is still to be tried.
+ */
+const struct end *anchor_untried(const struct campaign *c, const struct end *end);
 
 /* median.c: updates the fleet's medians, and turns the passes that lie too far under into trials.
  */

@@ -7,11 +7,6 @@ enum {
     PARTNERS_NAMED = 4
 };
 
-static const struct trial *last_trial(const struct end *end)
-{
-    return end->trials[end->trial_count - 1];
-}
-
 const char *explain_trouble(struct campaign *c, const struct end *end, enum trouble trouble)
 {
     static const char *const of_rdma[] = {[TROUBLE_SLOW] = "is slow",
@@ -21,7 +16,7 @@ const char *explain_trouble(struct campaign *c, const struct end *end, enum trou
 
     if (lane->check == CHECK_RDMA)
         return of_rdma[trouble];
-    if (end->trial_count && last_trial(end)->test == TEST_PING_MTU)
+    if (end->trial_count && end_last_trial(end)->test == TEST_PING_MTU)
         return output_text(c, "drops full-size packets on %s", lane->name);
     return output_text(c, "%s %s on %s", trouble == TROUBLE_SLOW ? "is slow in" : "fails",
                        check_names[lane->check], lane->name);
@@ -147,7 +142,7 @@ static void advise(struct campaign *c, const struct end *end, struct finding *fi
 void explain_conviction(struct campaign *c, const struct end *end, struct finding *finding)
 {
     struct strings *failed = output_list(c), *passed = output_list(c);
-    const struct trial *shown = last_trial(end);
+    const struct trial *shown = end_last_trial(end);
     bool all_passed = true;
 
     for (size_t i = 0; i < end->trial_count && failed->count < PARTNERS_NAMED; i++) {

@@ -17,12 +17,13 @@ struct sitting {
     struct pair *pair;
     const struct job_result *result;
     uint64_t load;
+    uint64_t crowd;
     struct lane_sheet {
         unsigned seen[2]; /* a bit for each test, by direction */
         unsigned passed[2];
         unsigned failed;
         const struct sample *worst; /* of those that failed between the ends */
-        enum trouble trouble;
+        enum trouble trouble;       /* TROUBLE_SLOW also where nothing failed */
         const char *error;
         enum leg_state one_sided; /* what an end's own symptom makes of it, or LEG_UNRUN */
         float gbps[RATED_TESTS];
@@ -238,6 +239,7 @@ static void add_to_trial(const struct sitting *s, struct leg *leg, const struct 
         return;
     trial->trouble = sheet->trouble;
     trial->load = s->load;
+    trial->crowd = s->crowd;
     trial->test = worst->test;
     trial->from = worst->from;
     trial->one_way = sheet->passed[!worst->from] >> worst->test & 1;
@@ -291,8 +293,10 @@ static void judge_lane(const struct sitting *s, size_t lane)
         problem = "a sample is missing";
     } else {
         leg->state = LEG_PASSED;
-        leg->pass = (struct pass){
-            s->c->round, s->pair->number, NULL, s->load, {sheet->gbps[0], sheet->gbps[1]}};
+        if (s->pair->purpose == PURPOSE_SURVEY ||
+            !(leg->pass.load & ~s->load)) /* Keep the fullest. */
+            leg->pass = (struct pass){
+                s->c->round, s->pair->number, NULL, s->load, {sheet->gbps[0], sheet->gbps[1]}};
     }
     if (problem) {
         free(leg->problem);
@@ -307,14 +311,18 @@ static void judge_lane(const struct sitting *s, size_t lane)
 
 void gates_judge(struct campaign *c, struct pair *pair, const struct job_result *result)
 {
-    struct sitting s = {c, pair, result, 0, xcalloc(pair->job.lane_count, sizeof *s.sheets)};
+    struct sitting s = {c, pair, result, .sheets = xcalloc(pair->job.lane_count, sizeof *s.sheets)};
 
-    for (size_t i = 0; i < result->sample_count; i++) {
-        const struct sample *sample = &result->samples[i];
+    for (size_t i = 0; i < result->sample_count; i++)
+        judge_sample(&s, &result->samples[i]);
+    /* A rail that stopped half-way left the others a lighter load. */
+    for (size_t lane = 0; lane < pair->job.lane_count && pair->job.check == CHECK_RDMA; lane++) {
+        uint64_t bit = rail_bit(end_lane(c, pair->job_legs[lane]->ends[0])->rail);
 
-        if (rated_place(sample->test) != UNKNOWN && sample->gbps > 0)
-            s.load |= rail_bit(end_lane(c, pair->job_legs[sample->lane]->ends[0])->rail);
-        judge_sample(&s, sample);
+        if (s.sheets[lane].one_sided || s.sheets[lane].trouble != TROUBLE_SLOW)
+            continue;
+        s.load |= bit;
+        s.crowd |= s.sheets[lane].worst ? bit : 0;
     }
     for (size_t lane = 0; lane < pair->job.lane_count; lane++)
         judge_lane(&s, lane);

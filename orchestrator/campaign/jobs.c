@@ -103,7 +103,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
     if (pair->purpose == PURPOSE_ALONE) {
         const struct end *slow = pair->job_legs[0]->ends[0];
 
-        job->tests = 1u << slow->trials[slow->trial_count - 1]->test;
+        job->tests = 1u << end_slow_trial(slow)->test;
     }
     *APPEND(c->actions.jobs, c->actions.job_count) = job;
     return true;

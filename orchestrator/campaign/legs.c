@@ -18,7 +18,7 @@ static bool is_ballast(const struct campaign *c, const struct end *end)
     if (end->standing != STANDING_CONVICTED || end->trouble != TROUBLE_SLOW)
         return false;
     for (size_t i = 0; i < node->end_count; i++)
-        if (node->ends[i].standing == STANDING_SUSPECT && node->ends[i].trouble == TROUBLE_SLOW)
+        if (end_may_be_slow(&node->ends[i]))
             return true;
     return false;
 }
@@ -106,6 +106,7 @@ static void plan(struct campaign *c, size_t a, size_t b, bool survey)
         if (other && (rdma || !end_is_rdma(c, end)))
             add_leg(c, pair, end, other, survey);
     }
+    pair->legs = xreallocarray(pair->legs, pair->leg_count, sizeof *pair->legs);
     array_sort(pair->legs, pair->leg_count, sizeof *pair->legs, compare_legs);
 }
 

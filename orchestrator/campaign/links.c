@@ -131,7 +131,8 @@ static struct finding *judge_address(struct campaign *c, size_t node, struct hca
     if (hca->port->link_layer != LINK_ETHERNET || is_addressed(hca->port) ||
         c->settings->gid_index != UNKNOWN || census->addressed * 2 < census->active)
         return NULL;
-    hca->use = USE_BROKEN;
+    hca->use = USE_DOWN;
+    hca->condemned = true;
     hca->reason = "it has no IP address";
     finding = finding_make(c, FINDING_NOT_READY, readiness_severity(c, node), node, hca->label,
                            "has no IP address, so no GID that its peers can reach");
@@ -241,9 +242,57 @@ static void judge_flash_recovery(struct campaign *c, size_t place)
     }
 }
 
+/* A rail that is down on all of a group's nodes, while it is up elsewhere, is their switch. */
+static void judge_group(struct campaign *c, const size_t *members, size_t count, size_t rail,
+                        const struct census *all)
+{
+    struct strings *down = output_list(c);
+    struct finding *finding;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct node *node = &c->nodes[members[i]];
+        const struct hca *hca = rails_hca_of(node, rail);
+
+        if (hca && (hca->use != USE_DOWN || !all[node->kind * c->rail_count + rail].active))
+            return;
+        if (hca)
+            strings_add(down, node_id(c, members[i]));
+    }
+    if (down->count < GROUP_LEAST)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        struct hca *hca = rails_hca_of(&c->nodes[members[i]], rail);
+
+        if (hca) {
+            hca->use = USE_UNTESTABLE;
+            hca->reason = "its rail fails in the fabric";
+        }
+    }
+    finding = finding_make(c, FINDING_FABRIC, SEVERITY_FAULT, NONE, c->rails[rail].name,
+                           "is down across switch group %s", c->roster->nodes[members[0]].group);
+    strings_addf(&finding->evidence, "the port is not active on %s, and is in other groups",
+                 output_fold(c, down));
+    finding_advise(finding, "check the switch that they hang on, before any card");
+    finding_file(c, finding);
+}
+
+static void judge_groups(struct campaign *c, const struct census *all)
+{
+    for (size_t start = 0, end = 0; start < c->node_count; start = end) {
+        size_t group = c->nodes[c->order[start]].group;
+
+        while (end < c->node_count && c->nodes[c->order[end]].group == group)
+            end++;
+        for (size_t rail = 0; group != NONE && rail < c->rail_count; rail++)
+            judge_group(c, c->order + start, end - start, rail, all);
+    }
+}
+
 void links_judge(struct campaign *c)
 {
     struct census *all = take_census(c);
+
+    judge_groups(c, all);
 
     for (size_t i = 0; i < c->node_count; i++) {
         if (c->nodes[i].state != NODE_PRESENT)

@@ -111,6 +111,7 @@ static const char *review_pass(struct campaign *c, struct end *end)
                 .trouble = TROUBLE_SLOW,
                 .attempts = 1,
                 .load = pass.load,
+                .crowd = pass.load,
                 .witness = UNKNOWN,
                 .test = rated_tests[i],
                 .from = UNKNOWN,

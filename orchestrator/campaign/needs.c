@@ -27,7 +27,7 @@ bool needs_measuring(const struct campaign *c, const struct end *end)
 /* With one rail moving there was no other load to take away. */
 static bool was_slow_among_others(const struct end *end)
 {
-    uint64_t load = end->trials[end->trial_count - 1]->load;
+    uint64_t load = end_slow_trial(end)->load;
 
     return end->trouble == TROUBLE_SLOW && (load & (load - 1));
 }

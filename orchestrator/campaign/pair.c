@@ -6,9 +6,6 @@
 #include "campaign/output.h"
 #include "model/figure.h"
 
-/* How much faster than under load a rail must be alone for the host to be the cause. */
-#define ALONE_GAIN 1.15
-
 static struct pair_record describe(const struct campaign *c, const struct pair *pair)
 {
     return (struct pair_record){
@@ -54,28 +51,29 @@ void pair_free(struct pair *pair)
     free(pair);
 }
 
-/* Where a lane is repeated, a failure beside a pass was a fluke; a survey goes by the last word. */
-static bool leg_passed(const struct pair *pair, const struct leg *leg)
+bool leg_passed(const struct pair *pair, const struct leg *leg)
 {
-    return leg->state == LEG_PASSED ||
-           (leg->pass.round && leg->state == LEG_FAILED && pair->purpose != PURPOSE_SURVEY &&
-            leg->trial->trouble != TROUBLE_CORRUPT);
+    if (pair->purpose == PURPOSE_SURVEY || pair->purpose == PURPOSE_LOOPBACK || !leg->trial)
+        return leg->state == LEG_PASSED;
+    return leg->pass.round && leg->state <= LEG_FAILED && leg->trial->trouble != TROUBLE_CORRUPT &&
+           trial_is_answered_by(leg->trial, leg->pass.load);
 }
 
 static bool leg_failed(const struct pair *pair, const struct leg *leg)
 {
-    return (leg->state == LEG_FAILED || leg->state == LEG_BROKEN) && !leg_passed(pair, leg);
+    return leg->state == LEG_BROKEN ||
+           (leg->trial && leg->state <= LEG_FAILED && !leg_passed(pair, leg));
 }
 
 static void settle_alone(const struct leg *leg)
 {
     struct end *end = leg->ends[0];
-    const struct trial *loaded = end->trials[end->trial_count - 1];
+    const struct trial *loaded = end_slow_trial(end);
     int place = rated_place(loaded->test);
 
     if (leg->pass.round) {
         end->alone_gbps = place == UNKNOWN ? 0 : leg->pass.gbps[place];
-        end->alone = place == UNKNOWN || end->alone_gbps > loaded->gbps * ALONE_GAIN
+        end->alone = place == UNKNOWN || end->alone_gbps > loaded->gbps * SAME_FIGURE
                          ? MEASUREMENT_PASS
                          : MEASUREMENT_FAIL;
     } else if (leg->trial && leg->trial->trouble == TROUBLE_SLOW) {
@@ -249,8 +247,10 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
         symptoms_judge(c, pair, result);
         return go_on(c, pair);
     }
-    for (int side = 0; !loss && side < 2; side++)
+    for (int side = 0; !loss && side < 2; side++) {
         c->nodes[pair->nodes[side]].broken_pairs++;
+        c->nodes[pair->nodes[side]].broken_with = pair->nodes[!side];
+    }
     pair_end(c, pair, loss ? loss : result->broken);
     return false;
 }

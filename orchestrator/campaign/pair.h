@@ -3,6 +3,9 @@
 
 #include "campaign/state.h"
 
+/* Two figures of one rail that lie within this factor count as the same. */
+#define SAME_FIGURE 1.15
+
 enum purpose {
     PURPOSE_SURVEY, /* looks for failures; a failed rail is excluded and another takes its place */
     PURPOSE_RETEST, /* follows a failure up; a failed lane is repeated */
@@ -53,6 +56,9 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
 /* Ends and frees it. `unfinished` is why it could not go on, or NULL when it has run its course. */
 void pair_end(struct campaign *c, struct pair *pair, const char *unfinished);
 void pair_free(struct pair *pair);
+
+/* Where a lane is repeated, a failure beside a pass was a fluke; a survey goes by the last word. */
+bool leg_passed(const struct pair *pair, const struct leg *leg);
 
 static inline bool leg_is_rdma(const struct campaign *c, const struct leg *leg)
 {

@@ -51,13 +51,18 @@ static void open_market(struct market *m, struct campaign *c)
     }
 }
 
-static bool have_failed_together(const struct campaign *c, const struct end *end,
-                                 const struct end *other)
+/* A transfer ends at its first wrong bytes, which may hide what the other direction would show. */
+static bool direction_is_untried(const struct end *end, const struct end *other)
 {
-    for (size_t i = 0; i < end->trial_count; i++)
-        if (trial_partner(end->trials[i], end) == other && evidence_is_open(c, end->trials[i], end))
-            return true;
-    return false;
+    bool went[2] = {false, false}, corrupt = false;
+
+    for (size_t i = 0; i < end->trial_count; i++) {
+        if (trial_partner(end->trials[i], end) != other)
+            continue;
+        went[trial_side(end->trials[i], end)] = true;
+        corrupt |= end->trials[i]->trouble == TROUBLE_CORRUPT;
+    }
+    return corrupt && went[0] != went[1];
 }
 
 static enum worth worth_of(const struct campaign *c, const struct end *end, enum need need,
@@ -68,8 +73,9 @@ static enum worth worth_of(const struct campaign *c, const struct end *end, enum
         return WORTH_NOTHING;
     if (need == NEED_ALONE && other->standing != STANDING_CLEAR)
         return WORTH_NOTHING;
-    if (need == NEED_RETEST && have_failed_together(c, end, other))
-        return evidence_is_steady(c, end) ? WORTH_NOTHING : WORTH_REPEAT;
+    if (need == NEED_RETEST && evidence_failed_with(c, end, other))
+        return evidence_is_steady(c, end) && !direction_is_untried(end, other) ? WORTH_NOTHING
+                                                                               : WORTH_REPEAT;
     if (evidence_crossing_is_unproven(c, end, other))
         return WORTH_BEYOND;
     /* After a crossing has failed every neighbour is suspect, yet each has passed nearby. */
@@ -104,22 +110,45 @@ struct search {
     size_t best_score;
 };
 
-/* The worth for the lanes comes first; then a full load; then the same group. */
-static size_t compose_score(size_t worth, bool loads, bool near)
+/* Whether the node is a good partner in turn, should the candidate be a suspect itself. */
+static bool serves_in_turn(const struct campaign *c, const struct node *node,
+                           const struct node *candidate)
 {
-    return worth ? worth * 4 + (size_t)loads * 2 + near : 0;
+    bool suspect = false;
+
+    for (size_t i = 0; i < candidate->end_count; i++) {
+        const struct end *end = &candidate->ends[i];
+
+        if (needs_of(c, end) != NEED_RETEST)
+            continue;
+        suspect = true;
+        if (worth_of(c, end, NEED_RETEST, lanes_end_of(node, end->lane)) != WORTH_PROVEN)
+            return false;
+    }
+    return !suspect || can_load(c, candidate, node);
+}
+
+/* In falling order of weight. */
+static size_t compose_score(size_t worth, bool loads, bool fair, bool near)
+{
+    return worth ? worth * 8 + (size_t)loads * 4 + (size_t)fair * 2 + near : 0;
 }
 
 static void consider(const struct campaign *c, struct search *search, size_t candidate)
 {
+    const struct node *node = &c->nodes[search->node];
     size_t worth = 0, score;
+
+    if (node->broken_pairs && node->broken_with == candidate)
+        return;
 
     for (size_t i = 0; i < search->end_count; i++)
         worth += worth_of(c, search->ends[i], search->need,
                           lanes_end_of(&c->nodes[candidate], search->ends[i]->lane));
-    if (compose_score(worth, true, true) <= search->best_score)
+    if (compose_score(worth, true, true, true) <= search->best_score)
         return;
-    score = compose_score(worth, can_load(c, &c->nodes[search->node], &c->nodes[candidate]),
+    score = compose_score(worth, can_load(c, node, &c->nodes[candidate]),
+                          serves_in_turn(c, node, &c->nodes[candidate]),
                           !nodes_cross(c, search->node, candidate));
     if (score > search->best_score) {
         search->best = candidate;
@@ -132,14 +161,14 @@ static int side_to_try_first(const struct campaign *c, const struct end *end)
 {
     if (end->trial_count == 0)
         return 0;
-    return c->nodes[trial_partner(end->trials[end->trial_count - 1], end)->node].place <
+    return c->nodes[trial_partner(end_last_trial(end), end)->node].place <
            c->nodes[end->node].place;
 }
 
 static void find_partner(const struct market *m, struct search *search)
 {
     const struct campaign *c = m->c;
-    size_t perfect = compose_score(search->end_count * WORTH_PROVEN, true, true);
+    size_t perfect = compose_score(search->end_count * WORTH_PROVEN, true, true, true);
     size_t home = c->nodes[search->node].place, next[2] = {m->links[home][0], m->links[home][1]};
     int first = side_to_try_first(c, search->ends[0]);
 
@@ -156,7 +185,27 @@ static void find_partner(const struct market *m, struct search *search)
     }
 }
 
-static void serve(struct market *m, size_t place, enum need need)
+/* Taking turns at sending first shows a fault that is in one direction only. */
+static bool goes_first(const struct end *end, size_t partner)
+{
+    for (size_t i = end->trial_count; i > 0; i--)
+        if (trial_partner(end->trials[i - 1], end)->node == partner)
+            return trial_side(end->trials[i - 1], end) == 1;
+    if (end->trial_count)
+        return trial_side(end_last_trial(end), end) == 1;
+    return end->node < partner;
+}
+
+static void follow_up(struct market *m, const struct end *end, size_t partner)
+{
+    bool first = goes_first(end, partner);
+
+    take(m, end->node);
+    take(m, partner);
+    legs_plan_follow_up(m->c, first ? end->node : partner, first ? partner : end->node);
+}
+
+static void serve(struct market *m, size_t place, enum need need, size_t least_ends)
 {
     struct campaign *c = m->c;
     const struct node *node = &c->nodes[place];
@@ -165,27 +214,38 @@ static void serve(struct market *m, size_t place, enum need need)
     for (size_t i = 0; i < node->end_count; i++)
         if (needs_of(c, &node->ends[i]) == need)
             *APPEND(search.ends, search.end_count) = &node->ends[i];
-    if (search.end_count)
+    if (search.end_count >= least_ends)
         find_partner(m, &search);
-    if (search.best != NONE) {
-        /* Taking turns at going first shows a fault that is in one direction only. */
-        bool first = search.ends[0]->tries % 2 == 0;
-
+    if (search.best != NONE && need == NEED_ALONE) {
         take(m, place);
         take(m, search.best);
-        if (need == NEED_ALONE)
-            legs_plan_alone(c, place, search.best);
-        else
-            legs_plan_follow_up(c, first ? place : search.best, first ? search.best : place);
+        legs_plan_alone(c, place, search.best);
+    } else if (search.best != NONE) {
+        follow_up(m, search.ends[0], search.best);
     }
     free(search.ends);
 }
 
-static void serve_all(struct market *m, enum need need)
+static void serve_all(struct market *m, enum need need, size_t least_ends)
 {
     for (size_t place = 0; place < m->c->node_count; place++)
         if (needs_node_is_free(m->c, m->c->order[place]))
-            serve(m, m->c->order[place], need);
+            serve(m, m->c->order[place], need, least_ends);
+}
+
+static void plan_anchors(struct market *m)
+{
+    struct campaign *c = m->c;
+
+    for (size_t i = 0; i < 2 * c->trial_count; i++) {
+        const struct end *end = c->trials[i / 2]->ends[i % 2], *anchor;
+
+        if (!needs_node_is_free(c, end->node) || needs_of(c, end) != NEED_RETEST)
+            continue;
+        anchor = anchor_untried(c, end);
+        if (anchor && anchor->standing <= STANDING_SUSPECT && needs_node_is_free(c, anchor->node))
+            follow_up(m, end, anchor->node);
+    }
 }
 
 static void plan_rematches(struct market *m)
@@ -209,9 +269,17 @@ void partners_plan(struct campaign *c)
     struct market market;
 
     open_market(&market, c);
-    serve_all(&market, NEED_RETEST);
+    plan_anchors(&market);
+    /* In a small fleet two nodes could keep each other busy for ever. */
+    for (size_t i = 0; i < c->node_count; i++)
+        if (c->nodes[i].paired_round < c->round - 1 && needs_node_is_free(c, i))
+            serve(&market, i, NEED_RETEST, 1);
+    /* Those with several suspect lanes choose first, as fewer partners will do for them. */
+    serve_all(&market, NEED_RETEST, 2);
+    serve_all(&market, NEED_RETEST, 1);
     plan_rematches(&market);
-    serve_all(&market, NEED_ALONE);
-    serve_all(&market, NEED_COVER);
+    serve_all(&market, NEED_ALONE, 1);
+    if (c->settings->pairing != PAIRING_ALL || c->survey < 0) /* or its turn will come */
+        serve_all(&market, NEED_COVER, 1);
     free(market.links);
 }

@@ -14,6 +14,11 @@ enum {
     RATED_TESTS = 2
 };
 
+/* The fewest nodes whose failing together is put down to their switch. */
+enum {
+    GROUP_LEAST = 3
+};
+
 static inline int rated_place(enum test test)
 {
     return test == TEST_READ ? 0 : test == TEST_WRITE ? 1 : UNKNOWN;
@@ -27,7 +32,7 @@ struct hca {
     size_t rail; /* NONE for one that is no rail */
     enum hca_use {
         USE_READY,
-        USE_DOWN,
+        USE_DOWN,       /* or without an address */
         USE_BROKEN,     /* it failed by itself, with no partner involved */
         USE_UNTESTABLE, /* it should be tested and cannot be, through no fault */
         USE_UNUSED,
@@ -80,10 +85,12 @@ struct trial {
     uint8_t failures[TEST_COUNT]; /* in how many attempts each test failed */
     int attempts;                 /* that failed */
     uint64_t load;
-    int witness;    /* the side that had just passed while the other was suspect, or UNKNOWN */
-    bool rematch;   /* both ends had been cleared since they last failed together */
-    bool recovered; /* the same two ends have passed together since */
-    enum account {  /* worked out anew after each round */
+    uint64_t crowd;  /* the rails that were slow together, which may share a bottleneck */
+    int witness;     /* the side that had just passed while the other was suspect, or UNKNOWN */
+    bool rematch;    /* both ends had been cleared since they last failed together */
+    bool cleared[2]; /* each end, by a pass before its latest */
+    bool recovered;  /* the same two ends have passed together since */
+    enum account {   /* worked out anew after each round */
         ACCOUNT_NONE,
         ACCOUNT_END,  /* a verdict on one of its ends explains it */
         ACCOUNT_PATH, /* it goes on failing, and both ends pass with others */
@@ -155,6 +162,7 @@ struct node {
     uint64_t in_service;        /* a bit for each rail that can be loaded */
     int paired_round;           /* the latest in which it has a pair */
     int broken_pairs;           /* that ran out of time, or that an agent refused */
+    size_t broken_with;         /* its partner in the last of those */
     enum node_status condemned; /* the best that findings which stand for good allow */
     enum node_status accused;   /* the same for the latest verdicts */
     const char *reason;         /* why it is untested */
@@ -260,6 +268,25 @@ static inline struct hca *end_hca(const struct campaign *c, const struct end *en
 static inline const char *end_label(const struct campaign *c, const struct end *end)
 {
     return end->hca == NONE ? NULL : c->nodes[end->node].hcas[end->hca].label;
+}
+
+static inline const struct trial *end_last_trial(const struct end *end)
+{
+    return end->trials[end->trial_count - 1];
+}
+
+/* Its latest slow trial; without one, its latest. */
+static inline const struct trial *end_slow_trial(const struct end *end)
+{
+    for (size_t i = end->trial_count; i > 0; i--)
+        if (end->trials[i - 1]->trouble == TROUBLE_SLOW)
+            return end->trials[i - 1];
+    return end_last_trial(end);
+}
+
+static inline bool end_may_be_slow(const struct end *end)
+{
+    return end->standing == STANDING_SUSPECT && end->trouble == TROUBLE_SLOW;
 }
 
 static inline uint64_t rail_bit(size_t rail)

@@ -63,6 +63,8 @@ static void add_node(struct sim *sim, size_t place)
     }
     for (size_t rail = 0; rail < sim->spec.rails; rail++)
         add_card(sim, place, rail);
+    report->facts.netdevs = xreallocarray(report->facts.netdevs, report->facts.netdev_count,
+                                          sizeof(struct netdev_facts));
 }
 
 struct sim *sim_create(struct fleet_spec spec)

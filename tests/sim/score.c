@@ -92,7 +92,7 @@ static void score_node(const struct sim *sim, size_t place, unsigned found, stru
 
     for (size_t rail = 0; rail < sim->spec.rails; rail++) {
         const struct sim_hca *hca = &node->hcas[rail];
-        int rounds = hca->named_round - hca->first_failure_round + 1;
+        int rounds = hca->named_round - hca->first_failure_round;
 
         troubled |= is_troubled(sim, place, rail);
         hidden |= sim_is_cut_off(sim, place, rail);

@@ -145,7 +145,7 @@ struct sim_score {
     size_t false_faults; /* fault findings of any kind that nothing planted accounts for */
     size_t ambiguous;
     size_t unsettled; /* nodes with nothing planted that are untested */
-    int most_rounds;  /* from a fault's first symptom to its verdict, both counted */
+    int most_rounds;  /* after that of a fault's first symptom, until its verdict */
 };
 
 struct sim_score sim_score(const struct sim *sim);
