@@ -110,17 +110,17 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     assert_nothing_left
 }
 
-@test "a cut rail fails ping, rdmacm and ucx there, and is not taken for a firewall" {
+@test "a cut rail fails rdmacm and ucx there, and is not taken for a firewall" {
     lab cut --cold node2 mlx5_0
-    check 1 ping,rdmacm,ucx
-    assert_failures 'ping echo mlx5_0' 'rdmacm rping mlx5_0' 'ucx tag_lat mlx5_0'
+    check 1 rdmacm,ucx
+    assert_failures 'rdmacm rping mlx5_0' 'ucx tag_lat mlx5_0'
     assert_json '[.findings[] | "\(.kind) \(.hca)"] | unique[]' 'ambiguous mlx5_0'
     assert_nothing_left
 }
 
 @test "an MTU black hole passes small pings, and is named by ping and tcp" {
     firewall 'ip saddr 198.19.0.1 meta length > 1200 drop'
-    check 1 ping,tcp
+    check 1 ping,tcp --duration 0.2
     assert_failures 'ping full-mtu null' 'tcp stream null'
     assert_error ping 'packets of the full MTU (1500 bytes) do not get through'
     assert_error tcp 'no byte arrived; small pings pass, but packets of the full MTU'
@@ -149,7 +149,7 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     change node1 'tc qdisc add dev eth0 root tbf rate 20mbit burst 32k latency 50ms' \
         'tc qdisc del dev eth0 root'
     change node1 'ip route add 198.19.0.2 dev eth0 mtu 1000' 'ip route del 198.19.0.2'
-    check 1 iperf3,tcp --tcp-min-gbps 0.03
+    check 1 iperf3,tcp --tcp-min-gbps 0.03 --duration 0.5
     assert_json '[.pairs[].measurements[] | select(.from == "node1" and .status == "fail"
                   and .gbps > 0 and .gbps < 0.03) | .check] | unique | join(" ")' 'iperf3 tcp'
     for name in iperf3 tcp; do
@@ -157,7 +157,7 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     done
 }
 
-@test "rails that share a subnet do not take the blame for a cut one" {
+@test "a cut rail fails ping, and one that shares its subnet does not take the blame" {
     for n in 1 2; do
         change "node$n" "ip address add 198.18.0.10$n/24 dev eth2; ip address del 198.18.1.$n/24 dev eth2" \
             "ip address del 198.18.0.10$n/24 dev eth2; ip address add 198.18.1.$n/24 dev eth2"
