@@ -77,8 +77,21 @@ struct scan {
     size_t at;
 };
 
-/* The next run that chance cannot explain; an empty one when there is none. */
-static struct row next_run(const struct campaign *c, struct scan *scan, size_t failing)
+/* How many failing ends have no failing one just before them. */
+static size_t count_starts(struct row row, end_test_fn *fails)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < row.count; i++)
+        count += fails(row.ends[i]) && (i == 0 || !fails(row.ends[i - 1]));
+    return count;
+}
+
+/*
+ * The next run that chance cannot explain; an empty one when there is none. The chance is judged by
+ * how often failures start elsewhere, so that one dead switch does not make another look likely.
+ */
+static struct row next_run(const struct campaign *c, struct scan *scan, size_t starts)
 {
     struct row whole = scan->whole;
 

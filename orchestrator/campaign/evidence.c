@@ -171,8 +171,8 @@ static enum trouble tally_trouble(const struct tally *tally)
 {
     if (tally->troubles[TROUBLE_CORRUPT])
         return TROUBLE_CORRUPT;
-    return tally->troubles[TROUBLE_DEAD] > tally->troubles[TROUBLE_SLOW] ? TROUBLE_DEAD
-                                                                         : TROUBLE_SLOW;
+    return tally->troubles[TROUBLE_SLOW] || !tally->troubles[TROUBLE_DEAD] ? TROUBLE_SLOW
+                                                                           : TROUBLE_DEAD;
 }
 
 static struct tally tally_accusations(const struct campaign *c, const struct end *end)
@@ -220,7 +220,10 @@ static void try_to_convict(struct campaign *c, struct end *end)
             continue;
         if (trial->trouble == TROUBLE_CORRUPT)
             tally_add(&corrupt, trial, end);
-        if (evidence_accuses(c, trial, end))
+        /* One that has carried traffic with someone may be dead with others for their own reasons.
+         */
+        if (evidence_accuses(c, trial, end) &&
+            (trial->trouble != TROUBLE_DEAD || end->trouble != TROUBLE_SLOW || end->exhausted))
             tally_add(&failed, trial, end);
     }
     if (corrupt.partner_count >= needed) {

@@ -57,7 +57,8 @@ bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a
 /*
  * anchor.c: where switch groups are not known, any partner may lie beyond a dead uplink. So before
  * an end is convicted it must fail with one that is surely near: the one that it last passed with,
- * or else a neighbour in the inventory. Returns such an end while that is still to be tried.
+ * or else its neighbours on both sides in the inventory. Returns such an end while that is still to
+ * be tried.
  */
 const struct end *anchor_untried(const struct campaign *c, const struct end *end);
 

@@ -229,9 +229,11 @@ static void add_to_trial(const struct sitting *s, struct leg *leg, const struct 
 {
     const struct sample *worst = sheet->worst;
     struct trial *trial = leg->trial ? leg->trial : (leg->trial = open_trial(s->c, leg->ends));
-    /* Of a stall and a slow figure, the figure says more: the rail does carry traffic. */
+    /* Short of wrong bytes, the best attempt says the most: worse ones may be chance. */
     bool says_more = trial->attempts++ == 0 || sheet->trouble == TROUBLE_CORRUPT ||
-                     (trial->trouble == TROUBLE_DEAD && sheet->trouble == TROUBLE_SLOW);
+                     (sheet->trouble == TROUBLE_SLOW &&
+                      (trial->trouble == TROUBLE_DEAD ||
+                       (trial->trouble == TROUBLE_SLOW && worst->gbps > trial->gbps)));
 
     for (enum test test = 0; test < TEST_COUNT; test++)
         trial->failures[test] = (uint8_t)(trial->failures[test] + (sheet->failed >> test & 1));

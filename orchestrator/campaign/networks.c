@@ -84,7 +84,7 @@ static bool name_network(const struct node *node, struct attachment *a)
     if (a->primary)
         snprintf(a->network, sizeof a->network, "the primary %s network", family);
     else if (carries_roce(node, a))
-        snprintf(a->network, sizeof a->network, "%s", family);
+        snprintf(a->network, sizeof a->network, "the rail's %s network", family);
     else
         return write_subnet(a->address, a->network, sizeof a->network);
     return true;

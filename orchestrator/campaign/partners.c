@@ -89,14 +89,10 @@ static enum worth worth_of(const struct campaign *c, const struct end *end, enum
 /* Whether the partner is likely to carry traffic on all of the node's rails. */
 static bool can_load(const struct campaign *c, const struct node *node, const struct node *partner)
 {
-    for (size_t i = 0; i < node->end_count; i++) {
-        const struct end *other = lanes_end_of(partner, node->ends[i].lane);
-
+    for (size_t i = 0; i < node->end_count; i++)
         if (end_is_rdma(c, &node->ends[i]) && node->ends[i].standing <= STANDING_SUSPECT &&
-            (!other || other->standing > STANDING_SUSPECT ||
-             (other->standing == STANDING_SUSPECT && !other->passes[0].round)))
+            !end_may_carry(lanes_end_of(partner, node->ends[i].lane)))
             return false;
-    }
     return true;
 }
 
@@ -243,7 +239,9 @@ static void plan_anchors(struct market *m)
         if (!needs_node_is_free(c, end->node) || needs_of(c, end) != NEED_RETEST)
             continue;
         anchor = anchor_untried(c, end);
-        if (anchor && anchor->standing <= STANDING_SUSPECT && needs_node_is_free(c, anchor->node))
+        /* A neighbour that is under suspicion itself says little, so it is left until last. */
+        if (anchor && anchor->standing <= STANDING_SUSPECT &&
+            (end_may_carry(anchor) || end->stuck) && needs_node_is_free(c, anchor->node))
             follow_up(m, end, anchor->node);
     }
 }

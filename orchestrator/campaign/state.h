@@ -284,6 +284,12 @@ static inline const struct trial *end_slow_trial(const struct end *end)
     return end_last_trial(end);
 }
 
+/* Whether nothing suggests that it would fail. Accepts NULL. */
+static inline bool end_may_carry(const struct end *end)
+{
+    return end && !end->stuck && (end->passes[0].round || !end->trial_count) && !end->out;
+}
+
 static inline bool end_may_be_slow(const struct end *end)
 {
     return end->standing == STANDING_SUSPECT && end->trouble == TROUBLE_SLOW;

@@ -97,7 +97,9 @@ static void score_node(const struct sim *sim, size_t place, unsigned found, stru
         troubled |= is_troubled(sim, place, rail);
         hidden |= sim_is_cut_off(sim, place, rail);
         score->blamed += hca->status == HCA_BAD && !hca->fault;
-        if (kind_for(node, rail) == FINDING_FLAKY || sim_is_cut_off(sim, place, rail) ||
+        /* A link that is shared with a rail that carries nothing is no bottleneck. */
+        if (node->bottleneck & sim_group_of(sim, place)->dead_switches ||
+            kind_for(node, rail) == FINDING_FLAKY || sim_is_cut_off(sim, place, rail) ||
             node->unreachable || node->lost)
             continue;
         score->planted++;
