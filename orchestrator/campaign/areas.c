@@ -91,9 +91,10 @@ static size_t count_starts(struct row row, end_test_fn *fails)
  * The next run that chance cannot explain; an empty one when there is none. The chance is judged by
  * how often failures start elsewhere, so that one dead switch does not make another look likely.
  */
-static struct row next_run(const struct campaign *c, struct scan *scan, size_t starts)
+static struct row next_run(const struct campaign *c, struct scan *scan)
 {
     struct row whole = scan->whole;
+    size_t starts = count_starts(whole, scan->fails), failing = count_where(whole, scan->fails);
 
     while (scan->at < whole.count) {
         struct row run = {whole.lane, whole.ends + scan->at, 0};
@@ -108,10 +109,11 @@ static struct row next_run(const struct campaign *c, struct scan *scan, size_t s
             }
         }
         scan->at += run.count ? run.count : 1;
-        goes_on =
-            (double)((failing - in_run) * (scan->gap + 1)) / (double)(whole.count - run.count + 1);
-        if (in_run >= RUN_LEAST &&
-            (double)(whole.count * c->lane_count) * pow(goes_on, (double)in_run) < RUNS_BY_CHANCE)
+        if (in_run < RUN_LEAST)
+            continue;
+        goes_on = (double)((starts - count_starts(run, scan->fails)) * (scan->gap + 1)) /
+                  (double)(whole.count - failing + 1);
+        if ((double)(whole.count * c->lane_count) * pow(goes_on, (double)in_run) < RUNS_BY_CHANCE)
             return run;
     }
     return (struct row){0};
@@ -152,10 +154,9 @@ static void find_dead(struct campaign *c, struct row row)
     while (row.count) {
         struct row group = take_group(c, &row), run;
         struct scan scan = {group, is_stuck};
-        size_t stuck = count_where(group, is_stuck);
 
         if (group_of(c, group.ends[0]) == NONE)
-            while ((run = next_run(c, &scan, stuck)).count)
+            while ((run = next_run(c, &scan)).count)
                 add_dead_area(c, run, AREA_RUN);
         else if (mostly_stuck(group, GROUP_LEAST))
             add_dead_area(c, group, AREA_GROUP);
@@ -208,7 +209,7 @@ static void find_cut_off(struct campaign *c, struct row row)
         } else if (paths >= CROWD && paths * 2 > group.count) {
             add_paths(&area, group);
         } else {
-            while ((run = next_run(c, &scan, paths)).count)
+            while ((run = next_run(c, &scan)).count)
                 add_paths(&area, run);
         }
     }

@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# Campaigns on real verbs: gates, exclusions, verdicts, the database, reruns.
+
+load ../helpers
+
+ALL="node1 node2 node3 node4"
+QUICK=(--checks "links,rdma" --duration 0.3)
+
+setup() {
+    enter_sandbox
+}
+
+teardown() {
+    lab mend
+}
+
+@test "a healthy lab passes the default checks, with a figure for every rail, test and direction" {
+    campaign 0 "$ALL" --duration 0.3 --label nightly
+    assert_json '.campaign | [.status, .label, .rounds, .parent]' '["pass","nightly",2,null]'
+    assert_json '[.findings[]]' '[]'
+    assert_json '[.nodes[].status, .nodes[].hcas[].status] | unique' '["good"]'
+    assert_json '[.pairs[] | "\(.round) \(.a) \(.b) \(.status)"] | join(", ")' \
+        "1 node1 node2 pass, 1 node3 node4 pass, 2 node1 node3 pass, 2 node2 node4 pass"
+    assert_json '[.pairs[0].measurements[] | select(.test == "read" or .test == "write")
+                  | select(.gbps > 0.005 and .gbps < 0.015) | [.test, .from, .from_hca, .to_hca]]
+                 | unique | length' 12
+    assert_sql 'SELECT group_concat("check") FROM (SELECT DISTINCT "check" FROM v_measurements ORDER BY 1)' \
+        iperf3,ping,rdma
+    assert_sql "SELECT count(DISTINCT node) FROM v_tools WHERE name = 'ibstatus' AND status = 'pass'" 4
+
+    mv report.json run.json
+    expect_exit 0 "$RAILCHECK" report --format json
+    cmp run.json report.json
+    expect_exit 0 "$RAILCHECK" history --node node3 --hca mlx5_2 --check rdma --format json
+    assert_json '[.measurements[] | select(.test == "read") | .campaign]' '[1,1,1,1]'
+}
+
+@test "a dead and a slow HCA are named, and no other; a rerun after the mend tests their pairs" {
+    lab cut --cold node2 mlx5_1
+    lab slow node3 mlx5_2 2mbit
+    campaign 1 "$ALL" "${QUICK[@]}"
+    assert_faults "no-traffic node2 mlx5_1" "slow node3 mlx5_2"
+    assert_json '[.nodes[].status]' '["good","bad","bad","good"]'
+    # shellcheck disable=SC2016 # jq's variable
+    assert_json '[.nodes[] | .id as $n | .hcas[] | select(.status != "good") | "\($n) \(.name) \(.status)"]' \
+        '["node2 mlx5_1 bad","node3 mlx5_2 bad"]'
+    assert_json '[.pairs[0].measurements[] | select(.from_hca == "mlx5_1") | .gbps] | unique' '[null]'
+    assert_json '[.pairs[0].measurements[] | select(.from_hca != "mlx5_1") | .status] | unique' '["pass"]'
+    assert_json '.findings[] | select(.node == "node2") | any(.evidence[]; startswith("log of "))' true
+    expect_exit 0 "$RAILCHECK" report
+    assert_says report.json "FAULT  node2 mlx5_1  carries no traffic"
+
+    lab mend
+    rm hosts.txt
+    expect_exit 0 lab railcheck rerun --format json
+    assert_json '.campaign | [.id, .parent, .status]' '[2,1,"pass"]'
+    assert_json '[.pairs[] | "\(.a) \(.b) \(.status)"]' '["node1 node2 pass","node3 node4 pass"]'
+}
+
+@test "--rails 2 passes as degraded, with the exclusion stored; the rerun tests that pair alone" {
+    lab cut node2 mlx5_1
+    campaign 0 "$ALL" "${QUICK[@]}" --rails 2
+    assert_json '.pairs[0] | [.status, .attempts]' \
+        '["degraded",[{"number":1,"rails":["mlx5_0","mlx5_1"],"excluded":[]},{"number":2,"rails":["mlx5_0","mlx5_2"],"excluded":["mlx5_1"]}]]'
+    assert_json '[.findings[] | [.severity, .kind, .node, .hca]]' '[["warning","no-traffic","node2","mlx5_1"]]'
+    assert_sql "SELECT node, hca, attempt FROM v_exclusions ORDER BY node" $'node1|mlx5_1|1\nnode2|mlx5_1|1'
+
+    lab mend
+    expect_exit 0 lab railcheck rerun --format json
+    assert_json '[.pairs[] | [.a, .b, .status, .attempts[].rails]]' '[["node1","node2","pass",["mlx5_0","mlx5_1"]]]'
+    assert_json '[.nodes[].id]' '["node1","node2"]'
+}
+
+@test "with two nodes a failed rail is ambiguous, whichever gate it fails" {
+    lab slow node1 mlx5_0 2mbit
+    campaign 1 "node1 node2" "${QUICK[@]}" --min-gbps 0 --exclude-hca mlx5_2
+    assert_faults "ambiguous node1 mlx5_0"
+    assert_json '.findings[0].peer' node2
+    assert_json '[.nodes[].status]' '["suspect","suspect"]'
+    assert_json '[.nodes[0].hcas[].status]' '["suspect","good","excluded"]'
+    assert_says report.json "of the pair's best like rail"
+
+    campaign 0 "node1 node2" "${QUICK[@]}" --min-gbps 0 --min-ratio 0 --hca mlx5_0
+}
+
+@test "a port that is down is a fault of its own node, and its partner is tested with another" {
+    lab down node1 mlx5_2
+    campaign 1 "node1 node2 node3" "${QUICK[@]}"
+    assert_faults "port-down node1 mlx5_2"
+    assert_json '[.nodes[].status]' '["bad","good","good"]'
+    assert_json '.pairs[0].attempts[0].rails' '["mlx5_0","mlx5_1"]'
+
+    lab down node2 mlx5_2
+    campaign 1 "node1 node2" --checks links
+    assert_faults "port-down node1 mlx5_2" "port-down node2 mlx5_2"
+    assert_says report.json "in use in this node's last campaign"
+}
+
+@test "a single node is looped back, and the report says what that does not prove" {
+    campaign 3 node4 "${QUICK[@]}" --hca mlx5_0
+    assert_json '[.pairs[] | [.a, .b, .status]]' '[["node4","node4","pass"]]'
+    assert_json '[.nodes[].status]' '["untested"]'
+    assert_says report.json "does not prove"
+}
