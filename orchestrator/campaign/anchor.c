@@ -1,10 +1,6 @@
 #include "campaign/evidence.h"
 #include "campaign/fleet.h"
 
-enum {
-    NEIGHBOURS = 3
-};
-
 static bool can_answer(const struct campaign *c, const struct end *end, const struct end *other)
 {
     const struct node *node = other ? &c->nodes[other->node] : NULL;
@@ -23,35 +19,45 @@ static bool can_answer(const struct campaign *c, const struct end *end, const st
     return true;
 }
 
-/* The nearest on one side that can answer, unless the end has failed with it or a nearer one. */
-static const struct end *untried_neighbour(const struct campaign *c, const struct end *end,
-                                           bool after)
+/* One failure may be chance, and must not stand in for the test. */
+static bool has_struck_with(const struct campaign *c, const struct end *end,
+                            const struct end *other)
 {
-    for (size_t step = 1; step <= NEIGHBOURS; step++) {
+    return evidence_failures_with(c, end, other) > 1;
+}
+
+/* Those on one side that can answer, unless the end has failed with one there. */
+static struct anchors untried_neighbours(const struct campaign *c, const struct end *end,
+                                         bool after)
+{
+    struct anchors found = {0};
+
+    for (size_t step = 1; step <= COUNT_OF(found.ends); step++) {
         size_t home = c->nodes[end->node].place, place = after ? home + step : home - step;
         const struct end *other =
             place < c->node_count ? lanes_end_of(&c->nodes[c->order[place]], end->lane) : NULL;
 
-        if (other && evidence_failed_with(c, end, other))
-            return NULL;
-        if (can_answer(c, end, other))
-            return other;
+        if (other && has_struck_with(c, end, other))
+            return (struct anchors){0};
+        if (can_answer(c, end, other) &&
+            (!evidence_failures_with(c, end, other) || c->settings->attempts == 1))
+            found.ends[found.count++] = other;
     }
-    return NULL;
+    return found;
 }
 
-const struct end *anchor_untried(const struct campaign *c, const struct end *end)
+struct anchors anchors_untried(const struct campaign *c, const struct end *end)
 {
-    const struct node *node = &c->nodes[end->node];
     const struct pass *last = &end->passes[0];
-    const struct end *found;
+    struct anchors before;
 
-    if (node->group != NONE || end->exhausted)
-        return NULL;
-    if (last->round && trial_is_answered_by(end_last_trial(end), last->load))
-        return can_answer(c, end, last->partner) && !evidence_failed_with(c, end, last->partner)
-                   ? last->partner
-                   : NULL;
-    found = untried_neighbour(c, end, false);
-    return found ? found : untried_neighbour(c, end, true);
+    if (c->nodes[end->node].group != NONE || end->exhausted)
+        return (struct anchors){0};
+    if (last->round && has_struck_with(c, end, last->partner))
+        return (struct anchors){0};
+    if (last->round && trial_is_answered_by(end_last_trial(end), last->load) &&
+        can_answer(c, end, last->partner))
+        return (struct anchors){{last->partner}, 1};
+    before = untried_neighbours(c, end, false);
+    return before.count ? before : untried_neighbours(c, end, true);
 }

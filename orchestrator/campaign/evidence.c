@@ -92,14 +92,6 @@ bool evidence_is_open(const struct campaign *c, const struct trial *trial, const
              (twice && passes[0].load == passes[1].load));
 }
 
-bool evidence_failed_with(const struct campaign *c, const struct end *end, const struct end *other)
-{
-    for (size_t i = 0; i < end->trial_count; i++)
-        if (trial_partner(end->trials[i], end) == other && evidence_is_open(c, end->trials[i], end))
-            return true;
-    return false;
-}
-
 bool evidence_accuses(const struct campaign *c, const struct trial *trial, const struct end *end)
 {
     return evidence_is_open(c, trial, end) &&
@@ -158,12 +150,29 @@ static void tally_add(struct tally *tally, const struct trial *trial, const stru
         tally->partners[tally->partner_count++] = trial_partner(trial, end);
 }
 
+static int tally_most_of_one_test(const struct tally *tally)
+{
+    int most = 0;
+
+    for (int test = 0; test < TEST_COUNT; test++)
+        most = tally->failures[test] > most ? tally->failures[test] : most;
+    return most;
+}
+
+int evidence_failures_with(const struct campaign *c, const struct end *end, const struct end *other)
+{
+    struct tally tally = {0};
+
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (trial_partner(end->trials[i], end) == other && evidence_is_open(c, end->trials[i], end))
+            tally_add(&tally, end->trials[i], end);
+    return tally_most_of_one_test(&tally);
+}
+
 static bool tally_is_steady(const struct campaign *c, const struct tally *tally)
 {
-    for (int test = 0; test < TEST_COUNT; test++)
-        if (tally->failures[test] >= c->failures_needed)
-            return true;
-    return tally->attempts >= c->failures_needed + ERRATIC_FAILURES_MORE;
+    return tally_most_of_one_test(tally) >= c->failures_needed ||
+           tally->attempts >= c->failures_needed + ERRATIC_FAILURES_MORE;
 }
 
 /* A rail that is slow may now and then stall, but one that is dead is never merely slow. */
@@ -230,7 +239,7 @@ static void try_to_convict(struct campaign *c, struct end *end)
         end->standing = STANDING_CONVICTED;
         end->trouble = TROUBLE_CORRUPT;
     } else if (failed.partner_count >= needed && evidence_is_steady(c, end) &&
-               !anchor_untried(c, end)) {
+               !anchors_untried(c, end).count) {
         end->standing = STANDING_CONVICTED;
         end->trouble = tally_trouble(&failed);
     }
@@ -316,4 +325,18 @@ void evidence_weigh(struct campaign *c)
     for_each_end(c, follow_rdma);
     account_for_trials(c, false);
     areas_find_cut_off(c);
+}
+
+bool evidence_weigh_unblemished(struct campaign *c, size_t place)
+{
+    const struct node *node = &c->nodes[place];
+
+    for (size_t i = 0; i < node->end_count; i++)
+        if (node->ends[i].trial_count)
+            return false;
+    for (size_t i = 0; i < node->end_count; i++)
+        reset(c, &node->ends[i]);
+    for (size_t i = 0; i < node->end_count; i++)
+        follow_rdma(c, &node->ends[i]);
+    return true;
 }

@@ -34,11 +34,15 @@ void trial_free(struct trial *trial);
 /* Works out the standing of every end and the account of every trial. */
 void evidence_weigh(struct campaign *c);
 
+/* The same for one node, if it has had no failure, which alone needs no look at other nodes. */
+bool evidence_weigh_unblemished(struct campaign *c, size_t place);
+
 /* Whether the end has not been cleared of this failure by a pass with someone else. */
 bool evidence_is_open(const struct campaign *c, const struct trial *trial, const struct end *end);
 
-/* Whether it has such a failure with this partner. */
-bool evidence_failed_with(const struct campaign *c, const struct end *end, const struct end *other);
+/* How many such failures of any one test it has had with this partner. */
+int evidence_failures_with(const struct campaign *c, const struct end *end,
+                           const struct end *other);
 
 /* Whether the end is one of those to look at for this failure. */
 bool evidence_accuses(const struct campaign *c, const struct trial *trial, const struct end *end);
@@ -57,10 +61,14 @@ bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a
 /*
  * anchor.c: where switch groups are not known, any partner may lie beyond a dead uplink. So before
  * an end is convicted it must fail with one that is surely near: the one that it last passed with,
- * or else its neighbours on both sides in the inventory. Returns such an end while that is still to
- * be tried.
+ * or else a close neighbour on each side in the inventory. Gives those that would do next, if any.
  */
-const struct end *anchor_untried(const struct campaign *c, const struct end *end);
+struct anchors {
+    const struct end *ends[8]; /* Within 8 on both sides, one is on the same switch of 16. */
+    size_t count;
+};
+
+struct anchors anchors_untried(const struct campaign *c, const struct end *end);
 
 /* median.c: updates the fleet's medians, and turns the passes that lie too far under into trials.
  */

@@ -97,6 +97,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
                 add_lane(c, pair, leg);
         }
     }
+    job->lanes = xreallocarray(job->lanes, job->lane_count, sizeof *job->lanes);
     if (job->lane_count == 0)
         return false;
     job->tests = tests_of(job->check);

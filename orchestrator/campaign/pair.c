@@ -4,6 +4,7 @@
 
 #include "campaign/evidence.h"
 #include "campaign/output.h"
+#include "campaign/verdicts.h"
 #include "model/figure.h"
 
 static struct pair_record describe(const struct campaign *c, const struct pair *pair)
@@ -76,7 +77,8 @@ static void settle_alone(const struct leg *leg)
         end->alone = place == UNKNOWN || end->alone_gbps > loaded->gbps * SAME_FIGURE
                          ? MEASUREMENT_PASS
                          : MEASUREMENT_FAIL;
-    } else if (leg->trial && leg->trial->trouble == TROUBLE_SLOW) {
+    } else if (leg->trial && leg->trial->trouble == TROUBLE_SLOW &&
+               !(leg->trial->gbps * SAME_FIGURE < loaded->gbps)) {
         end->alone_gbps = (float)leg->trial->gbps;
         end->alone = MEASUREMENT_FAIL;
     }
@@ -181,6 +183,10 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
         loopback_conclude(c, pair);
     else
         hand_over_evidence(c, pair);
+    /* Should the campaign be killed before the round ends, a rerun can leave these two out. */
+    for (int side = 0; side < 2 && record.status == PAIR_PASS; side++)
+        if (evidence_weigh_unblemished(c, pair->nodes[side]))
+            status_update_node(c, pair->nodes[side]);
     c->pairs[pair->number - c->first_pair] = NULL;
     pair_free(pair);
 }

@@ -73,7 +73,7 @@ static enum worth worth_of(const struct campaign *c, const struct end *end, enum
         return WORTH_NOTHING;
     if (need == NEED_ALONE && other->standing != STANDING_CLEAR)
         return WORTH_NOTHING;
-    if (need == NEED_RETEST && evidence_failed_with(c, end, other))
+    if (need == NEED_RETEST && evidence_failures_with(c, end, other))
         return evidence_is_steady(c, end) && !direction_is_untried(end, other) ? WORTH_NOTHING
                                                                                : WORTH_REPEAT;
     if (evidence_crossing_is_unproven(c, end, other))
@@ -229,20 +229,32 @@ static void serve_all(struct market *m, enum need need, size_t least_ends)
             serve(m, m->c->order[place], need, least_ends);
 }
 
+/* An anchor that says little for its own or the end's other lanes is left until nothing else lacks.
+ */
+static bool suits_as_anchor(const struct campaign *c, const struct end *end,
+                            const struct end *anchor)
+{
+    const struct node *node = &c->nodes[end->node], *other = &c->nodes[anchor->node];
+
+    return anchor->standing <= STANDING_SUSPECT && needs_node_is_free(c, anchor->node) &&
+           ((serves_in_turn(c, node, other) && (end->stuck || serves_in_turn(c, other, node))) ||
+            end->tries > PARTNERS_TO_CONVICT);
+}
+
 static void plan_anchors(struct market *m)
 {
     struct campaign *c = m->c;
 
     for (size_t i = 0; i < 2 * c->trial_count; i++) {
-        const struct end *end = c->trials[i / 2]->ends[i % 2], *anchor;
+        const struct end *end = c->trials[i / 2]->ends[i % 2];
+        struct anchors anchors;
 
         if (!needs_node_is_free(c, end->node) || needs_of(c, end) != NEED_RETEST)
             continue;
-        anchor = anchor_untried(c, end);
-        /* A neighbour that is under suspicion itself says little, so it is left until last. */
-        if (anchor && anchor->standing <= STANDING_SUSPECT &&
-            (end_may_carry(anchor) || end->stuck) && needs_node_is_free(c, anchor->node))
-            follow_up(m, end, anchor->node);
+        anchors = anchors_untried(c, end);
+        for (size_t j = 0; j < anchors.count && needs_node_is_free(c, end->node); j++)
+            if (suits_as_anchor(c, end, anchors.ends[j]))
+                follow_up(m, end, anchors.ends[j]->node);
     }
 }
 

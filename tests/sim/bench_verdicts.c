@@ -98,6 +98,31 @@ static bool bench_share(size_t nodes, double share, double noise, uint64_t seeds
     return noise > 0 || (t.own.most_rounds <= 4 && (share > 0.01 || t.most_ms <= 300000));
 }
 
+static void bench_fabric(uint64_t seeds)
+{
+    printf("\nFaults of the fabric beside bad cards, 512 nodes, %llu seeds a row\n"
+           "groups  noise  planted  missed  blamed  false\n",
+           (unsigned long long)seeds);
+    for (int row = 0; row < 4; row++) {
+        struct sim_score sum = {0};
+
+        for (uint64_t seed = 1; seed <= seeds; seed++) {
+            struct sim *sim = sim_troubled_fleet(row < 2, row % 2 * 0.01, seed);
+            struct sim_score score;
+
+            sim_run(sim);
+            score = sim_score(sim);
+            sum.planted += score.planted;
+            sum.missed += score.missed;
+            sum.blamed += score.blamed;
+            sum.false_faults += score.false_faults;
+            sim_destroy(sim);
+        }
+        printf("%-7s %4d%% %8zu %7zu %7zu %6zu\n", row < 2 ? "known" : "unknown", row % 2,
+               sum.planted, sum.missed, sum.blamed, sum.false_faults);
+    }
+}
+
 static bool bench_small_fleets(void)
 {
     size_t wrong = 0;
@@ -154,6 +179,7 @@ int main(int argc, char **argv)
     for (int noisy = 0; noisy < 2; noisy++)
         for (size_t i = 0; i < COUNT_OF(shares); i++)
             met &= bench_share(nodes, shares[i], noisy * 0.01, seeds);
+    bench_fabric(10 * seeds);
     met &= bench_small_fleets();
     puts(met ? "\nAll targets are met." : "\nA TARGET IS MISSED.");
     return !met;

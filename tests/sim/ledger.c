@@ -58,7 +58,9 @@ static void take_measurement(struct sim *sim, const struct measurement_record *m
         struct sim_hca *hca = hca_at(sim, m->node[side], m->hca[side]);
 
         hca->passes += m->status == MEASUREMENT_PASS;
-        if (m->status == MEASUREMENT_FAIL)
+        /* To fail with a bad partner is no symptom of a bottleneck. */
+        if (m->status == MEASUREMENT_FAIL && (!sim->nodes[m->node[side]].bottleneck ||
+                                              !hca_at(sim, m->node[!side], m->hca[!side])->fault))
             count_failure(sim, hca);
     }
 }

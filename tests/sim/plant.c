@@ -28,6 +28,18 @@ void sim_plant(struct sim *sim, double share)
     }
 }
 
+struct sim *sim_troubled_fleet(bool groups_known, double noise, uint64_t seed)
+{
+    struct sim *sim = sim_create((struct fleet_spec){512, 8, 32, groups_known, false, noise, seed});
+
+    sim->groups[3].dead_switches = 0x1;
+    sim->groups[9].dead_uplinks = 0x20;
+    sim_break_path(sim, 400, 401, 3);
+    sim->nodes[77].unreachable = true;
+    sim_plant(sim, 0.05);
+    return sim;
+}
+
 enum {
     SMALL_RAILS = 2,
     HCA_KINDS = 5,                                /* the first of `steady` */

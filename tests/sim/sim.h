@@ -156,5 +156,8 @@ bool sim_is_cut_off(const struct sim *sim, size_t node, size_t rail);
 /* plant.c: gives a share of the nodes one steady fault each, of every kind in turn. */
 void sim_plant(struct sim *sim, double share);
 
+/* 512 nodes with a dead switch, a dead uplink, a bad path, a lost node, and 5% of nodes bad. */
+struct sim *sim_troubled_fleet(bool groups_known, double noise, uint64_t seed);
+
 /* Runs every placement of one and two faults in a fleet of two rails, and counts the wrong ones. */
 size_t sim_try_all_placements(size_t nodes, size_t *tried, size_t *ambiguous);

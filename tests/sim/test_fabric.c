@@ -176,15 +176,11 @@ static void an_oversubscribed_spine_blames_no_card(void **state)
 static void bad_cards_are_found_beside_faults_of_the_fabric(void **state)
 {
     for (uint64_t seed = 0; seed < 12; seed++) {
-        struct sim *sim = fleet(
-            state, (struct fleet_spec){512, 8, 32, seed % 2, false, seed / 2 % 2 ? 0.01 : 0, seed});
+        struct sim *sim = sim_troubled_fleet(seed % 2, seed / 2 % 2 ? 0.01 : 0, seed);
         struct sim_score score;
 
-        sim->groups[3].dead_switches = 0x1;
-        sim->groups[9].dead_uplinks = 0x20;
-        sim_break_path(sim, 400, 401, 3);
-        sim->nodes[77].unreachable = true;
-        sim_plant(sim, 0.05);
+        sim_destroy(*state);
+        *state = sim;
         sim_run(sim);
         score = sim_score(sim);
         assert_int_equal(score.blamed, 0);
