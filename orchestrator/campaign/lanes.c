@@ -139,17 +139,16 @@ struct end *lanes_end_of(const struct node *node, size_t lane)
 /* Drops the ends of networks that lead nowhere. From here on, ends do not move. */
 static void settle_ends(const struct campaign *c, const struct drafts *drafts, struct node *node)
 {
-    struct end *kept = xcalloc(node->end_count, sizeof *kept);
+    struct end *kept = node->ends;
     size_t count = 0;
 
     for (size_t i = 0; i < node->end_count; i++) {
         kept[count] = node->ends[i];
-        kept[count].lane = drafts->all[node->ends[i].lane]->place;
+        kept[count].lane = drafts->all[kept[count].lane]->place;
         count += kept[count].lane != NONE;
     }
     array_sort(kept, count, sizeof *kept, compare_ends);
-    free(node->ends);
-    node->ends = kept;
+
     node->end_count = count;
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < count && !end_is_rdma(c, &kept[i]); j++)
@@ -168,6 +167,8 @@ void lanes_build(struct campaign *c)
         if (checks >> CHECK_RDMA & 1)
             add_rails(c, &drafts, i);
         add_networks(c, &drafts, i, checks);
+        c->nodes[i].ends =
+            xreallocarray(c->nodes[i].ends, c->nodes[i].end_count, sizeof(struct end));
     }
     for (size_t i = 0; i < drafts.count; i++) {
         struct draft *draft = drafts.all[i];
