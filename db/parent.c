@@ -3,10 +3,15 @@
 #include "db/sql.h"
 
 static const struct field node_fields[] = {
-    FIELD(struct parent_node, id),    FIELD(struct parent_node, name),
-    FIELD(struct parent_node, host),  FIELD(struct parent_node, user),
-    FIELD(struct parent_node, port),  FIELD(struct parent_node, switch_group),
-    FIELD(struct parent_node, spare), ENUM_FIELD(struct parent_node, status, node_status_names),
+    FIELD(struct parent_node, id),
+    FIELD(struct parent_node, name),
+    FIELD(struct parent_node, host),
+    FIELD(struct parent_node, user),
+    FIELD(struct parent_node, port),
+    FIELD(struct parent_node, switch_group),
+    FIELD(struct parent_node, spare),
+    ENUM_FIELD(struct parent_node, status, node_status_names),
+    FIELD(struct parent_node, untested_hcas),
 };
 static const struct schema node_schema = SCHEMA(struct parent_node, node_fields);
 
@@ -24,22 +29,64 @@ static const struct field parent_fields[] = {
 };
 const struct schema parent_schema = SCHEMA(struct parent, parent_fields);
 
-int parent_read(struct db *db, int campaign, struct parent *out, struct error *err)
+static int read_parent(struct db *db, int campaign, struct parent *out, struct error *err)
 {
     const struct value *key = VALUES(INTEGER(campaign));
+    int64_t passed, fleet_findings;
 
-    schema_init(&parent_schema, out);
     if (sql_integer(db, "SELECT next_survey FROM campaigns WHERE id = ?", key, &out->next_survey,
                     err) < 0 ||
+        sql_integer(db, "SELECT status = 'pass' FROM campaigns WHERE id = ?", key, &passed, err) <
+            0 ||
+        sql_integer(db, "SELECT count(*) FROM findings WHERE campaign = ? AND node IS NULL", key,
+                    &fleet_findings, err) < 0 ||
         sql_strings(db,
                     "SELECT name || '=' || value FROM options WHERE campaign = ? ORDER BY rowid",
                     key, &out->options, err) < 0 ||
         sql_rows(db,
                  "SELECT id, name, host, user, coalesce(port, 0) AS port, switch_group, spare,"
-                 " status FROM nodes WHERE campaign = ? ORDER BY id",
+                 " status, EXISTS (SELECT 1 FROM hcas h WHERE h.node = n.id"
+                 " AND h.status = 'untested') AS untested_hcas"
+                 " FROM nodes n WHERE campaign = ? ORDER BY id",
                  key, &node_schema, &out->nodes, &out->node_count, err) < 0)
         return -1;
-    return sql_rows(
-        db, "SELECT a, b, retest FROM pairs WHERE campaign = ? AND status != 'pass' ORDER BY id",
-        key, &pair_schema, &out->pairs, &out->pair_count, err);
+    out->passed = passed == 1;
+    out->fleet_findings = fleet_findings > 0;
+    /* A campaign that passed had no need of the pairs that it skipped. */
+    return sql_rows(db,
+                    "SELECT a, b, retest FROM pairs WHERE campaign = ? AND status != 'pass'"
+                    " AND NOT (status = 'skipped' AND ?) ORDER BY id",
+                    VALUES(INTEGER(campaign), INTEGER(out->passed)), &pair_schema, &out->pairs,
+                    &out->pair_count, err);
+}
+
+/* The file is open to anyone with sqlite3, and the ids of nodes serve as places in an array. */
+static bool is_whole(const struct parent *parent)
+{
+    int64_t first, last;
+
+    if (parent->node_count == 0)
+        return false;
+    first = parent->nodes[0].id;
+    last = parent->nodes[parent->node_count - 1].id;
+    for (size_t i = 0; i < parent->pair_count; i++) {
+        const struct parent_pair *pair = &parent->pairs[i];
+
+        if (pair->a < first || pair->a > last || pair->b < first || pair->b > last)
+            return false;
+    }
+    return (size_t)(last - first) == parent->node_count - 1;
+}
+
+int parent_read(struct db *db, int campaign, struct parent *out, struct error *err)
+{
+    schema_init(&parent_schema, out);
+    if (sql_run(db, "BEGIN", NULL, err) < 0 ||
+        sql_end_transaction(db, read_parent(db, campaign, out, err), err) < 0)
+        return -1;
+    if (!is_whole(out))
+        return error_set(
+            err, "database %s has lost nodes of campaign %d; start afresh with railcheck run",
+            db->path, campaign);
+    return 0;
 }

@@ -1,3 +1,5 @@
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,6 +36,16 @@ static void write_overview(FILE *out)
     fputs("\nrailcheck COMMAND --help lists a command's options.\n", out);
 }
 
+static int finish_output(void)
+{
+    struct error err;
+
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return EXIT_PASS;
+    error_errno(&err, errno, "cannot write to standard output");
+    return command_fail(EXIT_INCOMPLETE, &err);
+}
+
 static int write_help(const struct command *command)
 {
     printf("usage: railcheck %s %s%s[OPTIONS]\n\n  %s\n", command->name,
@@ -41,7 +53,7 @@ static int write_help(const struct command *command)
     options_write_help(command->id, stdout);
     if (command->id & (COMMAND_RUN | COMMAND_RERUN))
         puts("\nExit status: 0 pass, 1 a fault was found, 2 bad usage, 3 incomplete.");
-    return EXIT_PASS;
+    return finish_output();
 }
 
 static const struct command *find_command(const char *name, struct error *err)
@@ -98,8 +110,20 @@ static int dispatch(char *const *words)
     return status;
 }
 
+/*
+ * The number of a closed stream would go to the next socket or file, and our output with it. Its
+ * place is taken by a file that is open the wrong way round, so that using it still fails.
+ */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv)
 {
+    hold_closed_streams();
     /* A closed socket or output is an error to handle, not a reason to leave agents behind. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -109,11 +133,11 @@ int main(int argc, char **argv)
     }
     if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help")) {
         write_overview(stdout);
-        return EXIT_PASS;
+        return finish_output();
     }
     if (text_equal(argv[1], "--version")) {
         puts("railcheck " RAILCHECK_VERSION);
-        return EXIT_PASS;
+        return finish_output();
     }
     return dispatch(argv + 1);
 }

@@ -1,4 +1,5 @@
 /* Command lines, config files and stored options -> lists of settings. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -61,6 +62,8 @@ static void add_setting(struct given *given, const struct option_spec *spec, con
 {
     bool path = spec->type == OPTION_PATH || spec->type == OPTION_PATHS;
 
+    if (text_equal(spec->name, "ssh-config") && text_equal(value, "none")) /* as in ssh -F none */
+        path = false;
     *APPEND(given->settings, given->count) =
         (struct setting){spec, path ? resolve_path(value, folder) : xstrdup(value), origin};
 }
@@ -120,6 +123,21 @@ static char *unquote(char *value)
     return value + 1;
 }
 
+/* Lists add up; of two values for anything else, nobody can tell which is meant. */
+static int check_latest_agrees(const struct given *given, struct error *err)
+{
+    const struct setting *latest = &given->settings[given->count - 1];
+    enum option_type type = latest->spec->type;
+
+    if (type == OPTION_SET || type == OPTION_NAMES || type == OPTION_PATHS)
+        return 0;
+    for (const struct setting *earlier = given->settings; earlier < latest; earlier++)
+        if (earlier->spec == latest->spec && !text_equal(earlier->value, latest->value))
+            return error_set(err, "%s is set before, to '%.80s'; keep one line", latest->spec->name,
+                             earlier->value);
+    return 0;
+}
+
 static int read_config_line(enum command_id command, char *line, const char *folder,
                             const char *place, struct given *out, struct error *err)
 {
@@ -129,15 +147,15 @@ static int read_config_line(enum command_id command, char *line, const char *fol
     if (!line)
         return error_set(err, "'%.80s' is not of the form name = value", name);
     name += strspn(name, "-");
-    for (char *underscore; (underscore = strchr(name, '_'));)
-        *underscore = '-';
+    for (char *at = name; *at; at++)
+        *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
     spec = find_name(command, name, "", err);
     if (!spec)
         return -1;
     if (text_equal(name, "config") || text_equal(name, "help"))
         return error_set(err, "%s belongs on the command line", name);
     add_setting(out, spec, unquote(text_trim(line)), folder, xasprintf("%s: %s", place, name));
-    return 0;
+    return check_latest_agrees(out, err);
 }
 
 int given_from_config(enum command_id command, const char *path, struct given *out,

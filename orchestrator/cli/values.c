@@ -11,6 +11,7 @@ enum {
 };
 
 #define LIST_SEPARATORS ", \t"
+#define HCA_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:"
 
 static void *place_of(struct options *options, const struct option_spec *spec)
 {
@@ -35,9 +36,12 @@ static int parse_name(const char *const *names, const char *text, int *out, stru
 {
     struct buffer known = {0};
 
-    *out = names_find(names, text);
-    if (*out >= 0)
-        return 0;
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(names[i], text) == 0) {
+            *out = i;
+            return 0;
+        }
+    }
     for (size_t i = 0; names[i]; i++)
         buffer_printf(&known, "%s%s", i ? ", " : "", names[i]);
     error_set(err, "'%.80s' is not one of %s", text, buffer_text(&known));
@@ -117,6 +121,16 @@ static int set_number(const struct option_spec *spec, const char *text, void *at
     return 0;
 }
 
+/* A name that no HCA can have would exclude nothing, and nobody would notice. */
+static int add_hca(const char *name, struct strings *list, struct error *err)
+{
+    if (name[strspn(name, HCA_LETTERS)])
+        return error_set(err, "'%.80s' is not the name of an HCA; write a list as mlx5_0,mlx5_1:2",
+                         name);
+    strings_add(list, name);
+    return 0;
+}
+
 /* An empty list is how a rerun takes back its parent's. */
 static int add_list(const struct option_spec *spec, const char *text, void *at, struct error *err)
 {
@@ -127,7 +141,7 @@ static int add_list(const struct option_spec *spec, const char *text, void *at, 
         if (!*item)
             continue;
         if (spec->type == OPTION_NAMES)
-            strings_add(at, item);
+            status = add_hca(item, at, err);
         else if ((status = parse_name(spec->names, item, &bit, err)) == 0)
             *(unsigned *)at |= 1u << bit;
     }

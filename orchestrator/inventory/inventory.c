@@ -79,6 +79,8 @@ static int parse_host(char *text, struct listing *entry, struct error *err)
         entry->host++;
         if (is_ipv6(entry->host))
             return 0;
+        if (!colon) /* known_hosts writes [name]:port, but [name] heads a section for Ansible. */
+            return error_set(err, "'[%.80s]' is not a host name or address", entry->host);
     }
     if (!is_name(entry->host, WORD) || is_odd_number(entry->host))
         return error_set(err, "'%.80s' is not a host name or address", entry->host);

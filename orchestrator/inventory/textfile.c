@@ -85,18 +85,29 @@ int textfile_read(const char *path, char **out, struct error *err)
     return status;
 }
 
+static void cut_comment(char *line)
+{
+    for (char *at = line; *at; at++) {
+        bool starts_word = at == line || isspace((unsigned char)at[-1]);
+        bool opens = (*at == '"' || *at == '\'') && (starts_word || at[-1] == '=');
+        char *closing = opens ? strchr(at + 1, *at) : NULL;
+
+        if (closing) {
+            at = closing;
+        } else if (*at == '#' && starts_word) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
 char *textfile_next_line(char **rest, int *number)
 {
     char *line;
 
     while ((line = strsep(rest, "\n"))) {
         ++*number;
-        for (char *at = line; *at; at++) {
-            if (*at == '#' && (at == line || isspace((unsigned char)at[-1]))) {
-                *at = '\0';
-                break;
-            }
-        }
+        cut_comment(line);
         line = text_trim(line);
         if (*line)
             return line;

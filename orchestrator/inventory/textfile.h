@@ -15,6 +15,6 @@ int textfile_read(const char *path, char **out, struct error *err);
 
 /*
  * Cuts the next line that says something off `*rest`, without its comment (from a # that starts a
- * word) and outer white space. Counts every line in `*number`. NULL at the end.
+ * word outside quotes) and outer white space. Counts every line in `*number`. NULL at the end.
  */
 char *textfile_next_line(char **rest, int *number);

@@ -61,6 +61,22 @@ void page_add(struct page *page, struct margin margin, const char *format, ...)
     free(edge);
 }
 
+char *page_shorten(const char *text, size_t width)
+{
+    char *safe = text_printable(text);
+    size_t head = (width - strlen("...")) / 2, tail;
+
+    if (strlen(safe) <= width)
+        return safe;
+    for (tail = strlen(safe) - head; (safe[tail] & 0xc0) == 0x80;)
+        tail++;
+    while ((safe[head] & 0xc0) == 0x80)
+        head--;
+    memset(safe + head, '.', strlen("..."));
+    memmove(safe + head + strlen("..."), safe + tail, strlen(safe + tail) + 1);
+    return safe;
+}
+
 void page_add_table(struct page *page, struct strings *cells, size_t columns)
 {
     int *widths = xcalloc(columns, sizeof *widths);

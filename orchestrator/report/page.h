@@ -35,6 +35,10 @@ void page_blank(struct page *page);
 /* Adds a paragraph, wrapped at PAGE_COLUMNS. */
 void page_add(struct page *page, struct margin margin, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* A printable copy of at most `width` bytes: what is longer loses its middle. The caller frees it.
+ */
+char *page_shorten(const char *text, size_t width);
+
 /* Adds `cells`, row after row, as aligned columns, and frees them. */
 void page_add_table(struct page *page, struct strings *cells, size_t columns);
 

@@ -10,6 +10,7 @@
 enum {
     MARGIN = 13,
     NAMES_WIDTH = 60,
+    NAMES_MOST = PAGE_COLUMNS - MARGIN - 4, /* leaves room to mark a reason that is cut */
     NOTES_SHOWN = 4,
     FINDINGS_LEAST_LINES = 6,
 };
@@ -50,7 +51,7 @@ static void add_nodes(struct page *page, const struct campaign_rows *rows, enum 
                                       [NODE_BAD] = TINT_RED};
     struct strings names = {0};
     const char *reason = NULL;
-    char *folded;
+    char *folded, *shown;
 
     for (size_t i = 0; i < rows->node_count; i++) {
         if (rows->nodes[i].status != status)
@@ -62,9 +63,11 @@ static void add_nodes(struct page *page, const struct campaign_rows *rows, enum 
         strings_add(&names, rows->nodes[i].id);
     }
     folded = hostlist_fold(&names, whole ? 0 : NAMES_WIDTH);
+    shown = page_shorten(folded, whole ? SIZE_MAX : NAMES_MOST);
     page_add(page, (struct margin){node_status_names[status], MARGIN, tints[status], whole ? 0 : 1},
-             "%s%s%s", folded, reason ? "  " : "", reason ? reason : "");
+             "%s%s%s", shown, reason ? "  " : "", reason ? reason : "");
     strings_free(&names);
+    free(shown);
     free(folded);
 }
 
@@ -89,7 +92,11 @@ static void add_pairs(struct page *page, const struct campaign_rows *rows, enum 
 
 static void add_notes(struct page *page, const struct strings *notes, bool whole)
 {
-    struct margin margin = {"note", MARGIN, TINT_NONE, whole ? 0 : 2};
+    /* Many notes get a line each, which leaves the findings their least. */
+    struct margin margin = {"note", MARGIN, TINT_NONE,
+                            whole                            ? 0
+                            : notes->count < NOTES_SHOWN - 1 ? 2
+                                                             : 1};
 
     for (size_t i = 0; i < notes->count; i++) {
         if (!whole && i == NOTES_SHOWN - 1 && notes->count > NOTES_SHOWN) {

@@ -7,6 +7,7 @@
 enum {
     MARGIN = 7,
     NAMES_WIDTH = 40,
+    SUBJECT_WIDTH = 64, /* so that the cause starts on the first line */
     PARAGRAPH_LINES = 3,
     EVIDENCE_ITEMS = 4,
 };
@@ -82,7 +83,7 @@ static void add_headline(struct page *page, struct group *group, size_t most_lin
 {
     const struct finding_row *finding = group->first;
     bool fault = finding->severity == SEVERITY_FAULT;
-    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
+    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH), *shown;
     struct buffer subject = {0};
 
     buffer_printf(&subject, "%s", *nodes ? nodes : "fabric");
@@ -90,10 +91,12 @@ static void add_headline(struct page *page, struct group *group, size_t most_lin
         buffer_printf(&subject, " and %s", finding->peer);
     if (finding->hca)
         buffer_printf(&subject, " %s", finding->hca);
+    shown = page_shorten(subject.data, most_lines ? SUBJECT_WIDTH : SIZE_MAX);
     page_add(page,
              (struct margin){fault ? "FAULT" : "WARN", MARGIN, fault ? TINT_RED : TINT_YELLOW,
                              most_lines},
-             "%s  %s", subject.data, finding->message);
+             "%s  %s", shown, finding->message);
+    free(shown);
     buffer_free(&subject);
     free(nodes);
 }

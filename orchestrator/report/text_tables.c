@@ -8,6 +8,7 @@
 enum {
     SUMMARY_RAILS = 8, /* with more, the rails are folded into those with failures and the rest */
     RAIL_NAMES_WIDTH = 40,
+    RAIL_COLUMN = 42, /* what the other columns leave of a line */
 };
 
 static void add_cells(struct strings *cells, const char *const *texts, size_t count)
@@ -24,8 +25,10 @@ static void add_figure(struct strings *cells, double value)
 static void add_summary_row(struct strings *cells, const struct summary_row *row, const char *rails)
 {
     struct figure least = figure(row->least_gbps), most = figure(row->most_gbps);
+    char *names = page_shorten(rails ? rails : "", RAIL_COLUMN);
 
-    strings_addf(cells, "%s %s", row->check, rails ? rails : "");
+    strings_addf(cells, "%s %s", row->check, names);
+    free(names);
     strings_addf(cells, "%d", row->passed);
     strings_addf(cells, "%d", row->failed);
     if (text_equal(least.text, most.text))

@@ -1,0 +1,122 @@
+#include "model/rerun.h"
+
+#include <stdlib.h>
+
+enum {
+    SPARES_PER_NODE = 4, /* enough for three strikes, if one of them turns out bad */
+    SPARE_REACH = 256,
+};
+
+enum role {
+    ROLE_NONE,
+    ROLE_SPARE,
+    ROLE_TESTED,
+};
+
+static size_t place_of(const struct parent *parent, int64_t id)
+{
+    /* A campaign's nodes are stored in one transaction, so their ids have no gaps. */
+    return (size_t)(id - parent->nodes[0].id);
+}
+
+static bool is_settled(const struct parent_node *node, const struct settings *settings)
+{
+    return node->spare || (node->status == NODE_GOOD &&
+                           !(node->untested_hcas && settings_want(settings, CHECK_RDMA)));
+}
+
+static bool has_pair(const struct roster *roster, size_t a, size_t b)
+{
+    for (size_t i = 0; i < roster->pair_count; i++)
+        if ((roster->pairs[i].a == a && roster->pairs[i].b == b) ||
+            (roster->pairs[i].a == b && roster->pairs[i].b == a))
+            return true;
+    return false;
+}
+
+/*
+ * A pair that only served to convict or clear one of its nodes is not run again: if the fault is
+ * still there, the rerun finds partners of its own. The pairs name the parent's places.
+ */
+static void choose_pairs(const struct parent *parent, enum role *roles, struct roster *roster)
+{
+    for (size_t i = 0; i < parent->pair_count; i++) {
+        size_t a = place_of(parent, parent->pairs[i].a), b = place_of(parent, parent->pairs[i].b);
+        bool both_taken = roles[a] == ROLE_TESTED && roles[b] == ROLE_TESTED;
+        bool both_suspect =
+            parent->nodes[a].status == NODE_SUSPECT && parent->nodes[b].status == NODE_SUSPECT;
+
+        if (a == b || (parent->pairs[i].retest && !both_suspect) ||
+            (both_taken && has_pair(roster, a, b)))
+            continue;
+        *APPEND(roster->pairs, roster->pair_count) = (struct roster_pair){a, b};
+        roles[a] = roles[b] = ROLE_TESTED;
+    }
+}
+
+static void choose_spares_near(const struct parent *parent, size_t node, enum role *roles)
+{
+    size_t found = 0;
+
+    for (size_t step = 2; step < SPARE_REACH && found < SPARES_PER_NODE; step++) {
+        size_t other = step % 2 ? node - step / 2 : node + step / 2; /* may wrap, out of range */
+
+        if (other < parent->node_count && roles[other] != ROLE_TESTED) {
+            roles[other] = ROLE_SPARE;
+            found++;
+        }
+    }
+}
+
+/* Returns how many nodes are to be tested, those of the pairs included. */
+static size_t choose_nodes(const struct parent *parent, const struct settings *settings,
+                           enum role *roles)
+{
+    size_t tested = 0;
+
+    for (size_t i = 0; i < parent->node_count; i++) {
+        if (!is_settled(&parent->nodes[i], settings))
+            roles[i] = ROLE_TESTED;
+        tested += roles[i] == ROLE_TESTED;
+    }
+    return tested;
+}
+
+static void choose_roles(const struct parent *parent, const struct settings *settings,
+                         enum role *roles, struct roster *roster)
+{
+    choose_pairs(parent, roles, roster);
+    /* What cannot be laid at any node's door takes the whole campaign again. */
+    if (choose_nodes(parent, settings, roles) == 0 && roster->next_survey == UNKNOWN &&
+        (!parent->passed || parent->fleet_findings))
+        roster->next_survey = 0;
+    /* A survey takes every node, and none as a spare, whose absence would go unreported. */
+    for (size_t i = 0; roster->next_survey != UNKNOWN && i < parent->node_count; i++)
+        roles[i] = ROLE_TESTED;
+    for (size_t i = 0; roster->next_survey == UNKNOWN && i < parent->node_count; i++)
+        if (roles[i] == ROLE_TESTED)
+            choose_spares_near(parent, i, roles);
+}
+
+void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out)
+{
+    enum role *roles = xcalloc(parent->node_count, sizeof *roles);
+    size_t *places = xcalloc(parent->node_count, sizeof *places);
+
+    /* A campaign whose checks need no pairs passes without having begun a survey. */
+    *out = (struct roster){.next_survey = parent->passed ? UNKNOWN : (int)parent->next_survey};
+    choose_roles(parent, settings, roles, out);
+    for (size_t i = 0; i < parent->node_count; i++) {
+        const struct parent_node *node = &parent->nodes[i];
+
+        places[i] = out->node_count;
+        if (roles[i] != ROLE_NONE)
+            *APPEND(out->nodes, out->node_count) = (struct roster_node){
+                xstrdup(node->name), xstrdup(node->host),         xstrdup(node->user),
+                node->port,          xstrdup(node->switch_group), roles[i] == ROLE_SPARE};
+    }
+    for (size_t i = 0; i < out->pair_count; i++)
+        out->pairs[i] = (struct roster_pair){places[out->pairs[i].a], places[out->pairs[i].b]};
+    free(places);
+    free(roles);
+}

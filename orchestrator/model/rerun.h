@@ -1,0 +1,42 @@
+/* What a rerun takes over from its parent campaign, and what it makes of that. */
+#pragma once
+
+#include <stdint.h>
+
+#include "model/roster.h"
+#include "model/settings.h"
+
+struct parent_node {
+    int64_t id;
+    char *name;
+    char *host;
+    char *user;
+    int port;
+    char *switch_group;
+    bool spare;
+    enum node_status status;
+    bool untested_hcas;
+};
+
+struct parent_pair {
+    int64_t a; /* the `id` of a parent_node */
+    int64_t b;
+    bool retest;
+};
+
+struct parent {
+    struct strings options;    /* "name=value" */
+    struct parent_node *nodes; /* by rising id, which is the inventory's order */
+    size_t node_count;
+    struct parent_pair *pairs; /* those that did not pass, in the order in which they ran */
+    size_t pair_count;
+    int64_t next_survey;
+    bool passed;
+    bool fleet_findings; /* some name no node */
+};
+
+/*
+ * Chooses the pairs and nodes to test again under `settings`, and spares to partner them. There is
+ * a node to test unless the parent passed and left nothing open; only then is `out` empty.
+ */
+void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out);
