@@ -1,0 +1,151 @@
+/* What is stored comes back. */
+#include "db/parent.h"
+#include "tests/unit/db/sample.h"
+
+#define SAID "it's; DROP TABLE nodes"
+
+static struct db *db;
+static struct error err;
+
+static int enter(void **state)
+{
+    if (scratch_enter(state) < 0)
+        return -1;
+    db = sample_open("r.db");
+    sample_add(db, SAID);
+    return 0;
+}
+
+static int leave(void **state)
+{
+    db_close(db);
+    return scratch_leave(state);
+}
+
+static void assert_sql(const char *sql, const char *wanted)
+{
+    assert_taken(sample_sql("r.db", sql), wanted);
+}
+
+static void the_views_have_the_names_of_the_json_report(void **state)
+{
+    (void)state;
+    assert_sql("SELECT id, parent, label, status, rounds, started LIKE '2___-__-__T__:__:__Z',"
+               " finished >= started FROM v_campaigns",
+               "1|-|x=y|fail|1|1|1");
+    assert_sql(
+        "SELECT campaign, \"check\", test, attempt, status, gbps, error, from_node, from_hca,"
+        " to_node, to_hca, length(time) FROM v_measurements ORDER BY serial",
+        "1|rdma|read-cold|1|pass|20.0|-|a|mlx5_0|b|mlx5_0:1|20; "
+        "1|rdma|read|1|pass|196.5|-|a|mlx5_0|b|mlx5_0:1|20; "
+        "1|rdma|read|1|fail|104.0|" SAID "|b|mlx5_0:1|a|mlx5_0|20");
+    assert_sql("SELECT severity, kind, node, hca, peer, message, evidence, advice FROM v_findings "
+               "ORDER BY serial",
+               "warning|unreachable|c|-|-|" SAID "|[\"" SAID "\"]|" SAID "; "
+               "fault|slow|b|" SAID "|-|is slow|[\"" SAID "\"]|reseat");
+    assert_sql("SELECT campaign, node, hca, guid, peer, round, attempt, reason FROM v_exclusions",
+               "1|b|mlx5_0:1|g1|a|1|1|" SAID);
+}
+
+static void a_campaign_comes_back_whole_and_apart_from_others(void **state)
+{
+    struct campaign_rows rows;
+
+    (void)state;
+    assert_done(query_campaign(db, sample_add(db, "w"), &rows, &err), &err);
+    assert_true(rows.campaign.id == 2 && rows.campaign.faults == 1 && rows.campaign.warnings == 1);
+    assert_true(rows.node_count == 3 && rows.pair_count == 1 && rows.exclusion_count == 1);
+    assert_string_equal(rows.nodes[0].address, "198.18.0.1");
+    assert_string_equal(rows.nodes[2].address, "host-c");
+    assert_true(rows.nodes[0].hca_count == 1 && rows.nodes[0].hcas[0].status == HCA_GOOD);
+    assert_true(rows.nodes[1].status == NODE_BAD && rows.nodes[1].hcas[0].status == HCA_UNTESTED);
+    assert_string_equal(json_string_value(json_object_get(rows.nodes[0].tools[0].said, "psid")),
+                        "w");
+    assert_true(rows.pairs[0].status == PAIR_FAIL && rows.pairs[0].attempt_count == 1);
+    assert_taken(strings_join(&rows.pairs[0].attempts[0].rails, " "), "mlx5_0");
+    assert_true(rows.finding_count == 2 && rows.findings[0].kind == FINDING_SLOW);
+    assert_true(rows.summary[0].passed == 2 && rows.summary[0].least_gbps == 196.5);
+    assert_taken(strings_join(&rows.notes, " "), "w");
+    schema_free(&campaign_rows_schema, &rows);
+}
+
+static void a_campaign_that_never_ends_claims_nothing(void **state)
+{
+    (void)state;
+    writer_destroy(sample_start(db));
+    assert_sql("SELECT status, finished FROM v_campaigns WHERE id = 2", "incomplete|-");
+    assert_sql("SELECT DISTINCT status FROM v_nodes WHERE campaign = 2", "untested");
+}
+
+static void assert_history(struct history_filter filter, const char *wanted)
+{
+    struct history_rows rows;
+    struct buffer got = {0};
+
+    assert_done(query_measurement_history(db, &filter, &rows, &err), &err);
+    for (size_t i = 0; i < rows.measurement_count; i++)
+        buffer_printf(&got, "%d%s ", rows.measurements[i].campaign, rows.measurements[i].from);
+    assert_taken(buffer_take(&got), wanted);
+    schema_free(&history_rows_schema, &rows);
+}
+
+static void history_gives_the_latest_matches_oldest_first(void **state)
+{
+    (void)state;
+    sample_add(db, "w");
+    assert_history((struct history_filter){"b", "mlx5_0", 0, 4}, "1b 2a 2a 2b ");
+    assert_history((struct history_filter){NULL, NULL, 1u << CHECK_RDMA, 1}, "2b ");
+    assert_history((struct history_filter){"a", "mlx5_0:1", 0, 9}, "");
+    assert_history((struct history_filter){NULL, "mlx5", 0, 9}, "");
+    assert_history((struct history_filter){"a", NULL, 1u << CHECK_RDMACM, 9}, "");
+    assert_history((struct history_filter){"c", NULL, 0, 9}, "");
+}
+
+static void a_node_is_remembered_from_when_it_was_last_reached(void **state)
+{
+    struct strings ports = {0};
+
+    (void)state;
+    writer_destroy(sample_start(db));
+    assert_done(query_ports_in_use(db, "a", &ports, &err), &err);
+    assert_taken(strings_join(&ports, " "), "g1/1");
+    strings_free(&ports);
+}
+
+static void a_rerun_gets_its_parents_options_logins_and_failures(void **state)
+{
+    struct parent p;
+
+    (void)state;
+    assert_done(parent_read(db, 1, &p, &err), &err);
+    assert_taken(strings_join(&p.options, " "), "rails=1 label=x=y");
+    assert_taken(xasprintf("%s@%s:%d %s", p.nodes[0].user, p.nodes[0].host, p.nodes[0].port,
+                           p.nodes[0].switch_group),
+                 "ann@host-a:2222 leaf1");
+    assert_true(p.nodes[1].port == 0 && !p.nodes[0].untested_hcas && p.nodes[1].untested_hcas);
+    assert_true(p.pair_count == 1 && p.next_survey == 1 && !p.passed && !p.fleet_findings);
+    schema_free(&parent_schema, &p);
+
+    assert_sql("DELETE FROM nodes WHERE name = 'a'", "");
+    assert_int_equal(parent_read(db, 1, &p, &err), -1);
+    assert_contains(err.text, "has lost nodes of campaign 1");
+    schema_free(&parent_schema, &p);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_views_have_the_names_of_the_json_report, enter, leave),
+        cmocka_unit_test_setup_teardown(a_campaign_comes_back_whole_and_apart_from_others, enter,
+                                        leave),
+        cmocka_unit_test_setup_teardown(a_campaign_that_never_ends_claims_nothing, enter, leave),
+        cmocka_unit_test_setup_teardown(history_gives_the_latest_matches_oldest_first, enter,
+                                        leave),
+        cmocka_unit_test_setup_teardown(a_node_is_remembered_from_when_it_was_last_reached, enter,
+                                        leave),
+        cmocka_unit_test_setup_teardown(a_rerun_gets_its_parents_options_logins_and_failures, enter,
+                                        leave),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,2 @@
+# Reports are made from the campaign that the tests of the database store.
+target_sources(report_test_formats PRIVATE db/sample.c)
