@@ -53,11 +53,15 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
     out->passed = passed == 1;
     out->fleet_findings = fleet_findings > 0;
     /* A campaign that passed had no need of the pairs that it skipped. */
-    return sql_rows(db,
-                    "SELECT a, b, retest FROM pairs WHERE campaign = ? AND status != 'pass'"
-                    " AND NOT (status = 'skipped' AND ?) ORDER BY id",
-                    VALUES(INTEGER(campaign), INTEGER(out->passed)), &pair_schema, &out->pairs,
-                    &out->pair_count, err);
+    return sql_rows(
+        db,
+        "SELECT a, b, retest, id FROM pairs WHERE campaign = ?1 AND status != 'pass'"
+        " AND NOT (status = 'skipped' AND ?2)"
+        " UNION ALL SELECT a, b, 0, 0 FROM owed_pairs o WHERE campaign = ?1 AND NOT EXISTS"
+        " (SELECT 1 FROM pairs p WHERE p.a = o.a AND p.b = o.b AND NOT p.retest)"
+        " ORDER BY id",
+        VALUES(INTEGER(campaign), INTEGER(out->passed)), &pair_schema, &out->pairs,
+        &out->pair_count, err);
 }
 
 /* The file is open to anyone with sqlite3, and the ids of nodes serve as places in an array. */

@@ -81,6 +81,15 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
                    &w->nodes[i].id, err) < 0)
             return -1;
     }
+    for (size_t i = 0; i < start->roster->pair_count; i++) {
+        const struct roster_pair *pair = &start->roster->pairs[i];
+
+        if (sql_run(w->db, "INSERT INTO owed_pairs VALUES (?, ?, ?)",
+                    VALUES(INTEGER(w->campaign), INTEGER(node_id(w, pair->a)),
+                           INTEGER(node_id(w, pair->b))),
+                    err) < 0)
+            return -1;
+    }
     return 0;
 }
 

@@ -92,6 +92,14 @@ CREATE INDEX pairs_by_campaign ON pairs (campaign);
 CREATE INDEX pairs_by_a ON pairs (a);
 CREATE INDEX pairs_by_b ON pairs (b);
 
+-- The pairs that a rerun set out to run. Those that it never got to fall to its own rerun.
+CREATE TABLE owed_pairs (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    a INTEGER NOT NULL,
+    b INTEGER NOT NULL
+);
+CREATE INDEX owed_pairs_by_campaign ON owed_pairs (campaign);
+
 CREATE TABLE attempts (
     id INTEGER PRIMARY KEY,
     pair INTEGER NOT NULL REFERENCES pairs ON DELETE CASCADE,

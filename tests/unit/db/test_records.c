@@ -132,6 +132,31 @@ static void a_rerun_gets_its_parents_options_logins_and_failures(void **state)
     schema_free(&parent_schema, &p);
 }
 
+static void a_pair_that_a_rerun_never_got_to_is_still_owed(void **state)
+{
+    char name[] = "n";
+    struct roster_node nodes[3] = {{name, name}, {name, name}, {name, name}};
+    struct roster_pair pairs[] = {{0, 1}, {0, 2}};
+    struct roster roster = {nodes, 3, pairs, 2, UNKNOWN};
+    const struct record first_passes[] = {
+        {RECORD_PAIR, .pair = {.round = 1, .a = 0, .b = 1}},
+        {RECORD_PAIR_END, .pair = {.status = PAIR_PASS}},
+    };
+    struct writer *writer;
+    struct parent p;
+
+    (void)state;
+    assert_done(writer_create(db, &(struct campaign_start){1, NULL, &roster, &(struct strings){0}},
+                              &writer, &err),
+                &err);
+    assert_done(writer_store(writer, first_passes, COUNT_OF(first_passes), &err), &err);
+    assert_done(parent_read(db, writer_campaign(writer), &p, &err), &err);
+    assert_int_equal(p.pair_count, 1);
+    assert_int_equal(p.pairs[0].b, p.nodes[2].id);
+    schema_free(&parent_schema, &p);
+    writer_destroy(writer);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +169,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_node_is_remembered_from_when_it_was_last_reached, enter,
                                         leave),
         cmocka_unit_test_setup_teardown(a_rerun_gets_its_parents_options_logins_and_failures, enter,
+                                        leave),
+        cmocka_unit_test_setup_teardown(a_pair_that_a_rerun_never_got_to_is_still_owed, enter,
                                         leave),
     };
 
