@@ -17,6 +17,8 @@ enum {
     ACK_TIMEOUT_MIN = 14, /* the exponent of 4.096 us * 2^n: 67 ms */
     ACK_TIMEOUT_MAX = 20, /* 4.3 s */
     PSN_MASK = 0xffffff,
+    ROUTABLE_GID_INDEX = 1,
+    FLID_OFFSET = 4, /* of two bytes in a GID */
 };
 
 static bool is_roce(const struct endpoint *ep)
@@ -49,6 +51,33 @@ static int discover_gid_index(const struct endpoint_spec *spec)
     }
     schema_free(&node_facts_schema, &facts);
     return index;
+}
+
+/*
+ * Where routers join InfiniBand subnets, a port's second GID carries the "floating" LID by which
+ * the other subnets reach it. Elsewhere those bytes are 0.
+ */
+static uint16_t flid_of(const union ibv_gid *gid)
+{
+    return (uint16_t)(gid->raw[FLID_OFFSET] << 8 | gid->raw[FLID_OFFSET + 1]);
+}
+
+static bool share_subnet(union ibv_gid a, union ibv_gid b)
+{
+    memset(a.raw + FLID_OFFSET, 0, sizeof(uint16_t));
+    memset(b.raw + FLID_OFFSET, 0, sizeof(uint16_t));
+    return a.global.subnet_prefix == b.global.subnet_prefix;
+}
+
+static int infiniband_gid_index(const struct endpoint *ep)
+{
+    union ibv_gid gid;
+
+    if (ep->port.gid_tbl_len > ROUTABLE_GID_INDEX &&
+        ep->verbs->query_gid(ep->context, (uint8_t)ep->spec.port, ROUTABLE_GID_INDEX, &gid) == 0 &&
+        flid_of(&gid) && gid.global.interface_id)
+        return ROUTABLE_GID_INDEX;
+    return 0;
 }
 
 static bool holds_wanted_gid(struct endpoint *ep, int index)
@@ -91,7 +120,7 @@ static int read_gid(struct endpoint *ep, struct error *err)
     if (spec->addressing == ADDRESS_BY_GID)
         return find_gid(ep, err);
     if (spec->gid_index == UNKNOWN)
-        spec->gid_index = is_roce(ep) ? discover_gid_index(spec) : 0;
+        spec->gid_index = is_roce(ep) ? discover_gid_index(spec) : infiniband_gid_index(ep);
     if (spec->gid_index == UNKNOWN)
         return error_set(err, "the port has no usable GID; give its interface an IP address");
     if (ep->verbs->query_gid(ep->context, (uint8_t)spec->port, spec->gid_index, &ep->gid) != 0 ||
@@ -148,16 +177,17 @@ static int address_peer(const struct endpoint *ep, const struct rdma_endpoint *p
                         struct ibv_ah_attr *out, struct error *err)
 {
     union ibv_gid gid;
+    bool routed;
 
     inet_pton(AF_INET6, peer->gid, gid.raw);
+    routed = !is_roce(ep) && !share_subnet(gid, ep->gid);
     if (is_roce(ep) && verbs_gid_is_ipv4(&gid) != verbs_gid_is_ipv4(&ep->gid))
         return error_set(err, "one end's GID is IPv4 and the other's is not; choose like GIDs");
     *out = (struct ibv_ah_attr){
-        .dlid = (uint16_t)peer->lid,
+        .dlid = routed && flid_of(&gid) ? flid_of(&gid) : (uint16_t)peer->lid,
         .sl = (uint8_t)MAX(ep->spec.sl, 0),
         .port_num = (uint8_t)ep->spec.port,
-        .is_global = needs_grh(ep) || peer->needs_grh ||
-                     gid.global.subnet_prefix != ep->gid.global.subnet_prefix,
+        .is_global = needs_grh(ep) || peer->needs_grh || routed,
     };
     if (out->is_global)
         out->grh = (struct ibv_global_route){.dgid = gid,

@@ -45,6 +45,8 @@ struct rdma_port rdma_lane_port(const struct job *job, const struct settings *se
                              .cm_address = cm_address(job, lane, side)};
     struct placement places[2];
 
+    if (!by_index && end->port->link_layer == LINK_INFINIBAND)
+        port.gid_index = UNKNOWN; /* The agent looks for a GID that routers know. */
     for (size_t i = 0; i < end->port->gid_count && !by_index; i++) {
         const struct gid_facts *gid = &end->port->gids[i];
 

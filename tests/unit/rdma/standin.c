@@ -165,7 +165,9 @@ static int query_port(struct ibv_context *context, uint8_t port, struct _compat_
 static int query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *out)
 {
     (void)port;
-    *out = index == hca_of(context)->gid_index ? hca_of(context)->gid : (union ibv_gid){0};
+    *out = index == 1 ? hca_of(context)->second_gid : (union ibv_gid){0};
+    if (index == hca_of(context)->gid_index)
+        *out = hca_of(context)->gid;
     return 0;
 }
 

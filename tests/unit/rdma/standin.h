@@ -20,7 +20,8 @@ struct standin_hca {
     struct ibv_device_attr limits;
     struct ibv_port_attr port;
     union ibv_gid gid;
-    int gid_index; /* the rest of its table is empty */
+    int gid_index;
+    union ibv_gid second_gid; /* at index 1; the rest of its table is empty */
     uint16_t pkeys[STANDIN_PKEYS];
 
     /* Faults. */

@@ -60,6 +60,33 @@ static void infiniband_goes_by_lid_and_pkey_value_with_a_grh_only_where_needed(v
     expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "only a limited member of partition 0x8012");
 }
 
+static void infiniband_crosses_a_router_by_the_peers_floating_lid(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < STANDIN_HCAS; i++) {
+        ports[i / RAILS][i % RAILS].gid_index = UNKNOWN;
+        standin_hcas[i].second_gid =
+            (union ibv_gid){.raw = {0xfe, 0xc0, [4] = 0x30, (uint8_t)i, 0, 1, [15] = 1}};
+    }
+    connect_both();
+    assert_false(near->rtr.ah_attr.is_global);
+    assert_int_equal(near->rtr.ah_attr.dlid, far->port.lid);
+
+    far->second_gid.raw[7] = 2;
+    connect_both();
+    assert_true(near->rtr.ah_attr.is_global);
+    assert_int_equal(near->rtr.ah_attr.dlid, 0x3002);
+    assert_int_equal(far->rtr.ah_attr.dlid, 0x3000);
+    assert_int_equal(near->rtr.ah_attr.grh.sgid_index, 1);
+
+    /* An unused entry has the subnet's prefix and no GUID. */
+    near->second_gid.raw[15] = 0;
+    far->second_gid = (union ibv_gid){0};
+    connect_both();
+    assert_string_equal(opened[0].rails[0].endpoint.gid, "fe80::1");
+    assert_false(near->rtr.ah_attr.is_global);
+}
+
 static void roce_goes_by_gid_with_its_traffic_class(void **state)
 {
     (void)state;
@@ -178,6 +205,7 @@ static void a_call_that_hangs_is_given_up_and_cleans_up_if_it_returns(void **sta
     connect_both();
     sem_init(&release, 0, 0);
     near->post_waits_for = &release;
+    near->loses_data = true; /* The peer's buffer may be gone when the call returns. */
     expect_stall("the driver did not return");
     expect(MESSAGE_RDMA_CLOSE, step_for(0, 0), SYMPTOM_NONE, NULL);
     for (int i = 0; i < 100; i++)
@@ -222,6 +250,7 @@ int main(void)
         TEST(reads_and_writes_move_the_bytes_within_the_devices_limits),
         TEST(data_that_never_arrived_is_corrupt_and_the_rail_stays_in_use),
         TEST(infiniband_goes_by_lid_and_pkey_value_with_a_grh_only_where_needed),
+        TEST(infiniband_crosses_a_router_by_the_peers_floating_lid),
         TEST(roce_goes_by_gid_with_its_traffic_class),
         TEST(registration_falls_back_to_strict_ordering_and_a_smaller_buffer),
         TEST(a_probe_names_the_cause_and_keeps_nothing),
