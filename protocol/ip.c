@@ -48,6 +48,9 @@ static const struct field lane_fields[] = {
     FIELD(struct ip_lane, gid_index),
     LIST_FIELD(struct ip_lane, listeners, listener_count, listener_schema),
     FIELD(struct ip_lane, login_port),
+    FIELD(struct ip_lane, on_gpu),
+    FIELD(struct ip_lane, gpu),
+    FIELD(struct ip_lane, gpu_turn),
 };
 const struct schema ip_lane_schema = SCHEMA(struct ip_lane, lane_fields);
 
@@ -77,6 +80,7 @@ static const struct field result_fields[] = {
     LIST_FIELD(struct ip_result, listeners, listener_count, listener_schema),
     FIELD(struct ip_result, login_port),
     FIELD(struct ip_result, listening),
+    FIELD(struct ip_result, gpu),
 };
 const struct schema ip_result_schema = SCHEMA(struct ip_result, result_fields);
 

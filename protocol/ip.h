@@ -14,8 +14,9 @@ enum {
     IP_LANES_MAX = 64,
     IP_LISTENERS_MAX = 20, /* of one lane */
     IP_DURATION_MAX_MS = 24 * 3600 * 1000,
-    IP_LANE_SETUP_MS = 25000, /* the longest that ip-serve or ip-stop takes for each lane */
-    IP_DRIVE_EXTRA_MS = 70000 /* the longest that ip-drive takes beyond `duration_ms` */
+    IP_LANE_SETUP_MS = 25000,  /* the longest that ip-serve or ip-stop takes for each lane */
+    IP_DRIVE_EXTRA_MS = 70000, /* the longest that ip-drive takes beyond `duration_ms` */
+    IP_GPU_START_MS = 60000    /* more for ip-serve and ip-drive on a GPU */
 };
 
 enum ip_test {
@@ -48,6 +49,9 @@ struct ip_lane {
     struct ip_listener *listeners; /* these for ip-drive, as the peer's ip-serve gave them */
     size_t listener_count;
     int login_port;
+    bool on_gpu;  /* these for IP_TCP: where this end's buffers are */
+    char *gpu;    /* its PCI address */
+    int gpu_turn; /* or else which of the driver's GPUs, wrapping round */
 };
 
 struct ip_step {
@@ -114,6 +118,7 @@ struct ip_result {
     size_t listener_count;
     int login_port; /* ip-serve: that of the sshd which started the agent */
     bool listening; /* ip-stop: it still waited for its peer */
+    char *gpu;      /* ip-serve, ip-drive: the PCI address of the buffers' GPU */
 };
 
 struct ip_results {

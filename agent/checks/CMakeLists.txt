@@ -1,1 +1,1 @@
-railcheck_library(checks railcheck_protocol railcheck_discover Threads::Threads)
+railcheck_library(checks railcheck_protocol railcheck_discover railcheck_memory Threads::Threads)

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -69,28 +70,54 @@ static void *receive(void *argument)
     return NULL;
 }
 
-static void *serve(const struct ip_path *path, struct ip_result *out)
+/* False with a symptom. */
+static bool prepare(const struct ip_path *path, struct tcp_flow *flow, struct ip_result *out)
 {
-    struct receiver *receiver = xcalloc(1, sizeof *receiver);
+    const struct ip_lane *lane = path->lane;
+    struct gpu_choice gpu = {.turn = lane->gpu_turn};
+    struct error err;
+
+    snprintf(gpu.pci, sizeof gpu.pci, "%s", lane->gpu ? lane->gpu : "");
+    flow->duration_ms = duration_ms(path);
+    if (tcp_flow_prepare(flow, lane->on_gpu ? &gpu : NULL, &err) < 0) {
+        ip_result_fail(out, IP_SETUP, "%s", err.text);
+        return false;
+    }
+    out->gpu = xstrdup(tcp_buffer_gpu(flow->buffers[0]));
+    return true;
+}
+
+static bool start_receiver(const struct ip_path *path, struct receiver *receiver,
+                           struct ip_result *out)
+{
     struct error err;
     int fd = ip_path_socket(path, &err), port = fd < 0 ? 0 : ip_socket_port(fd), failure;
 
     receiver->listener = fd;
     receiver->peer = path->peer;
-    receiver->deadline_ms = clock_now_ms() + (int64_t)2 * IP_DRIVE_EXTRA_MS;
-    receiver->flow.duration_ms = duration_ms(path);
+    receiver->deadline_ms = clock_now_ms() + (int64_t)2 * IP_DRIVE_EXTRA_MS + IP_GPU_START_MS;
     if (fd >= 0) {
         failure = listen(fd, 2 * TCP_STREAMS) < 0
                       ? errno
                       : pthread_create(&receiver->thread, NULL, receive, receiver);
         if (!failure) {
             APPEND(out->listeners, out->listener_count)->port = port;
-            return receiver;
+            return true;
         }
         error_errno(&err, failure, "cannot listen at %s", path->lane->address);
         close(fd);
     }
     ip_result_fail(out, IP_SETUP, "%s", err.text);
+    return false;
+}
+
+static void *serve(const struct ip_path *path, struct ip_result *out)
+{
+    struct receiver *receiver = xcalloc(1, sizeof *receiver);
+
+    if (prepare(path, &receiver->flow, out) && start_receiver(path, receiver, out))
+        return receiver;
+    tcp_flow_close(&receiver->flow);
     free(receiver);
     return NULL;
 }
@@ -107,6 +134,8 @@ static void stop(void *server, struct ip_result *out)
         ip_result_fail(
             out, IP_SETUP, "cannot receive: %s",
             strerror(receiver->accept_errno ? receiver->accept_errno : tally->thread_errno));
+    } else if (tally->gpu_failed) {
+        ip_result_fail(out, IP_SETUP, "%s", tally->gpu_error.text);
     } else if (tally->bytes == 0) {
         ip_result_fail(out, IP_FAILED, "%zu streams connected, but no byte arrived",
                        receiver->flow.stream_count);
@@ -204,6 +233,8 @@ static void transmit(struct tcp_flow *flow, struct ip_result *out)
     ip_result_note(out, IP_SENDER_CORE_PERCENT, tally.core_percent);
     if (tally.thread_errno)
         ip_result_fail(out, IP_SETUP, "cannot start a thread: %s", strerror(tally.thread_errno));
+    else if (tally.gpu_failed)
+        ip_result_fail(out, IP_SETUP, "%s", tally.gpu_error.text);
     else if (tally.stream_errno)
         ip_result_fail(out, IP_FAILED, "a stream broke: %s", strerror(tally.stream_errno));
     else if (!await_delivery(flow, tally.bytes, out))
@@ -212,13 +243,13 @@ static void transmit(struct tcp_flow *flow, struct ip_result *out)
 
 static void drive(const struct ip_path *path, struct ip_result *out)
 {
-    struct tcp_flow flow = {.sending = true, .duration_ms = duration_ms(path)};
+    struct tcp_flow flow = {.sending = true};
 
     if (!path->bindable && out->detour)
         ip_result_fail(out, IP_MISROUTED,
                        "a socket cannot be bound to %s here, and the route to %s leaves by %s",
                        path->lane->netdev, path->lane->peer, out->detour);
-    else if (connect_streams(path, &flow, out))
+    else if (prepare(path, &flow, out) && connect_streams(path, &flow, out))
         transmit(&flow, out);
     tcp_flow_close(&flow);
     if (out->symptom == IP_FAILED)

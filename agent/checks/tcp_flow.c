@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/checks/procfs.h"
-#include "agent/checks/tcp_buffer.h"
 #include "protocol/clock.h"
 
 struct mover {
@@ -20,6 +20,8 @@ struct mover {
     int64_t bytes;
     double cpu_seconds;
     int stream_errno;
+    bool gpu_failed;
+    struct error gpu_error;
 };
 
 static void move_some(struct mover *mover, struct pollfd *stream)
@@ -30,7 +32,10 @@ static void move_some(struct mover *mover, struct pollfd *stream)
                                          : recv(stream->fd, window, length, 0);
 
     if (moved > 0) {
-        tcp_buffer_advance(mover->buffer, (size_t)moved);
+        if (tcp_buffer_advance(mover->buffer, (size_t)moved, &mover->gpu_error) < 0) {
+            mover->gpu_failed = true;
+            mover->flow->stop = true;
+        }
         mover->bytes += moved;
     } else if (moved == 0 || (errno != EAGAIN && errno != EINTR)) {
         mover->stream_errno = moved == 0 ? EPIPE : errno;
@@ -56,6 +61,8 @@ static void *move(void *argument)
             if (mover->streams[i].revents)
                 move_some(mover, &mover->streams[i]);
     } while (goes_on(mover));
+    if (tcp_buffer_finish(mover->buffer, &mover->gpu_error) < 0)
+        mover->gpu_failed = true;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     mover->cpu_seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
     return NULL;
@@ -63,13 +70,12 @@ static void *move(void *argument)
 
 static size_t share_out(struct tcp_flow *flow, struct mover *movers)
 {
-    size_t cores = (size_t)cores_usable(),
-           count = cores < flow->stream_count ? cores : flow->stream_count;
+    size_t count = MIN(flow->buffer_count, flow->stream_count);
 
     for (size_t i = 0; i < count; i++) {
         struct mover *mover = &movers[i];
 
-        *mover = (struct mover){flow, tcp_buffer_create()};
+        *mover = (struct mover){flow, flow->buffers[i]};
         for (size_t n = i; n < flow->stream_count; n += count)
             mover->streams[mover->stream_count++] =
                 (struct pollfd){flow->streams[n], flow->sending ? POLLOUT : POLLIN, 0};
@@ -88,6 +94,20 @@ static void add_to_tally(const struct mover *mover, struct tcp_tally *tally)
         tally->core_percent = percent;
     if (mover->stream_errno)
         tally->stream_errno = mover->stream_errno;
+    if (mover->gpu_failed) {
+        tally->gpu_failed = true;
+        tally->gpu_error = mover->gpu_error;
+    }
+}
+
+int tcp_flow_prepare(struct tcp_flow *flow, const struct gpu_choice *gpu, struct error *err)
+{
+    size_t cores = (size_t)cores_usable();
+
+    for (; flow->buffer_count < MIN(cores, TCP_STREAMS); flow->buffer_count++)
+        if (tcp_buffer_create(gpu, flow->sending, &flow->buffers[flow->buffer_count], err) < 0)
+            return -1;
+    return 0;
 }
 
 struct tcp_tally tcp_flow_run(struct tcp_flow *flow)
@@ -109,10 +129,8 @@ struct tcp_tally tcp_flow_run(struct tcp_flow *flow)
         pthread_join(movers[i].thread, NULL);
     tally.seconds = (double)(clock_now_ns() - start_ns) / 1e9;
     tally.core_percent = core_times_busiest_percent(cores, procfs_core_times());
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         add_to_tally(&movers[i], &tally);
-        tcp_buffer_destroy(movers[i].buffer);
-    }
     return tally;
 }
 
@@ -126,4 +144,6 @@ void tcp_flow_close(struct tcp_flow *flow)
         setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
         close(fd);
     }
+    while (flow->buffer_count)
+        tcp_buffer_destroy(flow->buffers[--flow->buffer_count]);
 }

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/checks/tcp_buffer.h"
+
 enum {
     TCP_STREAMS = 40,
     TCP_STEP_MS = 20 /* how soon a thread sees that it is to stop */
@@ -14,6 +16,8 @@ enum {
 struct tcp_flow {
     int streams[TCP_STREAMS];
     size_t stream_count;
+    struct tcp_buffer *buffers[TCP_STREAMS]; /* one for each thread */
+    size_t buffer_count;
     bool sending;
     int duration_ms;
     atomic_bool stop;
@@ -27,10 +31,16 @@ struct tcp_tally {
     double core_percent; /* of the busiest thread or core */
     int stream_errno;    /* why a stream broke, or 0 */
     int thread_errno;    /* why a thread did not start, or 0 */
+    bool gpu_failed;
+    struct error gpu_error;
 };
 
-/* Returns when the time is over, `stop` is set, or every stream has ended. */
+/* Makes the buffers, on that GPU or in host memory for NULL. A GPU's driver may be slow to start.
+ */
+int tcp_flow_prepare(struct tcp_flow *flow, const struct gpu_choice *gpu, struct error *err);
+
+/* Returns when the time is over, `stop` is set, a GPU fails, or every stream has ended. */
 struct tcp_tally tcp_flow_run(struct tcp_flow *flow);
 
-/* Resets the streams, so that no queued byte outlives the test. */
+/* Resets the streams, so that no queued byte outlives the test, and frees the buffers. */
 void tcp_flow_close(struct tcp_flow *flow);

@@ -31,6 +31,8 @@ enum {
     X(cuCtxSynchronize, (void))                                                                    \
     X(cuMemAlloc_v2, (cuda_pointer * pointer, size_t size))                                        \
     X(cuMemFree_v2, (cuda_pointer pointer))                                                        \
+    X(cuMemAllocHost_v2, (void **bytes, size_t size))                                              \
+    X(cuMemFreeHost, (void *bytes))                                                                \
     X(cuMemcpyHtoD_v2, (cuda_pointer to, const void *from, size_t size))                           \
     X(cuMemcpyDtoH_v2, (void *to, cuda_pointer from, size_t size))                                 \
     X(cuPointerSetAttribute, (const void *value, int attribute, cuda_pointer pointer))

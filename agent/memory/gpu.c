@@ -17,6 +17,7 @@ struct gpu_buffer {
     int device;
     void *context;
     cuda_pointer pointer;
+    void *stage;
     size_t size;
     size_t allocated_bytes;
     char pci[GPU_PCI_BYTES];
@@ -97,9 +98,27 @@ void gpu_buffer_destroy(struct gpu_buffer *buffer)
 {
     struct error ignored;
 
-    if (buffer && enter(buffer, &ignored) == 0)
+    if (buffer && enter(buffer, &ignored) == 0) {
         buffer->cuda->cuMemFree_v2(buffer->pointer);
+        if (buffer->stage)
+            buffer->cuda->cuMemFreeHost(buffer->stage);
+    }
     free(buffer);
+}
+
+void *gpu_buffer_stage(struct gpu_buffer *buffer, struct error *err)
+{
+    const struct cuda *cuda = buffer->cuda;
+    void *stage = buffer->stage;
+
+    if (!stage &&
+        (enter(buffer, err) < 0 || cuda_check(cuda, cuda->cuMemAllocHost_v2(&stage, buffer->size),
+                                              "cannot lock host memory for its copies", err) < 0)) {
+        error_prefix(err, "GPU %s", buffer->pci);
+        return NULL;
+    }
+    buffer->stage = stage;
+    return stage;
 }
 
 static int enter_range(const struct gpu_buffer *buffer, size_t offset, size_t length,

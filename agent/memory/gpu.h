@@ -27,6 +27,12 @@ int gpu_buffer_create(const struct gpu_choice *choice, size_t size, struct gpu_b
 /* Accepts NULL. The GPU's context stays until the process ends, as it is slow to make. */
 void gpu_buffer_destroy(struct gpu_buffer *buffer);
 
+/*
+ * Page-locked host memory of the buffer's size, which the GPU copies to and from without the CPU,
+ * or NULL. It lasts as long as the buffer.
+ */
+void *gpu_buffer_stage(struct gpu_buffer *buffer, struct error *err);
+
 /* Both return once the bytes have arrived. */
 int gpu_buffer_write(struct gpu_buffer *buffer, size_t offset, const void *bytes, size_t length,
                      struct error *err);

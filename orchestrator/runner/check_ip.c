@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runner/exchange.h"
+#include "runner/ip_memory.h"
 #include "runner/ip_sample.h"
 
 enum {
@@ -76,6 +77,15 @@ static void describe_lane(const struct job_lane *lane, int side, const struct ip
         *APPEND(out->listeners, out->listener_count) = served->listeners[i];
 }
 
+static void place_buffers(const struct exchange *x, size_t lane, int side, struct ip_lane *out)
+{
+    struct placement place = ip_memory_place(x->job, lane, side, x->settings->memory);
+
+    out->on_gpu = place.on_gpu;
+    out->gpu = xstrdup(place.gpu);
+    out->gpu_turn = place.gpu_turn;
+}
+
 /* ip-drive if `served` is given, else ip-serve. */
 static void ask(struct exchange *x, int side, const struct ip_results *served)
 {
@@ -84,6 +94,7 @@ static void ask(struct exchange *x, int side, const struct ip_results *served)
     const struct turn *turn = turn_of(x);
     struct message request = {.kind = served ? MESSAGE_IP_DRIVE : MESSAGE_IP_SERVE};
     struct ip_step *step = &request.body.ip_step;
+    int gpu_ms = 0;
 
     *step = (struct ip_step){turn->plan->wire, turn->plan->default_ms, settings->tos, settings->sl,
                              settings->pkey};
@@ -96,10 +107,13 @@ static void ask(struct exchange *x, int side, const struct ip_results *served)
         if (!state->failed[turn->first_lane + i])
             describe_lane(&x->job->lanes[turn->first_lane + i], side,
                           served ? &served->lanes[i] : NULL, lane);
+        if (lane->active && step->test == IP_TCP)
+            place_buffers(x, turn->first_lane + i, side, lane);
+        gpu_ms += lane->on_gpu ? IP_GPU_START_MS : 0;
     }
     exchange_ask(x, side, &request,
-                 served ? step->duration_ms + IP_DRIVE_EXTRA_MS
-                        : (int)(turn->lane_count + 1) * IP_LANE_SETUP_MS);
+                 gpu_ms + (served ? step->duration_ms + IP_DRIVE_EXTRA_MS
+                                  : (int)(turn->lane_count + 1) * IP_LANE_SETUP_MS));
     message_free(&request);
 }
 
@@ -268,6 +282,9 @@ static void start(struct exchange *x)
     for (size_t i = 0; i < COUNT_OF(plans); i++)
         if (test_check(plans[i].test) == x->job->check && x->job->tests >> plans[i].test & 1)
             add_turns(state, x->job, &plans[i]);
+    if (x->job->check == CHECK_IPERF3 && x->settings->memory != MEMORY_HOST)
+        strings_add(&x->result.notes,
+                    "iperf3 cannot use GPU memory, so it ran in host memory; the tcp check can");
     if (state->turn_count) {
         serve(x);
         return;

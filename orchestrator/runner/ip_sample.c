@@ -85,6 +85,10 @@ static void take_figures(const struct ip_accounts *accounts, struct sample *samp
     for (size_t i = 0; i < all.figure_count; i++)
         json_object_set_new(sample->figures, ip_figure_names[all.figures[i].name],
                             encode_figure(all.figures[i].value));
+    if (sample->figures && accounts->driven->gpu)
+        json_object_set_new(sample->figures, "sender_gpu", json_text(accounts->driven->gpu));
+    if (sample->figures && accounts->served->gpu)
+        json_object_set_new(sample->figures, "receiver_gpu", json_text(accounts->served->gpu));
     if (sample->outcome == OUTCOME_MEASURED) {
         sample->gbps =
             isnan(accounts->driven->gbps) ? accounts->stopped->gbps : accounts->driven->gbps;

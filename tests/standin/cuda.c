@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/mman.h>
@@ -161,6 +162,24 @@ int cuMemFree_v2(device_pointer pointer)
     return SUCCESS;
 }
 
+int cuMemAllocHost_v2(void **bytes, size_t size)
+{
+    if (!current)
+        return INVALID_CONTEXT;
+    *bytes = malloc(size);
+    standin_cuda.host_allocations += *bytes != NULL;
+    return *bytes ? SUCCESS : OUT_OF_MEMORY;
+}
+
+int cuMemFreeHost(void *bytes)
+{
+    if (!current)
+        return INVALID_CONTEXT;
+    free(bytes);
+    standin_cuda.host_allocations--;
+    return SUCCESS;
+}
+
 int cuMemcpyHtoD_v2(device_pointer to, const void *from, size_t size)
 {
     struct allocation *a = find(to, size);
@@ -168,6 +187,7 @@ int cuMemcpyHtoD_v2(device_pointer to, const void *from, size_t size)
     if (!a || standin_cuda.copies_fail)
         return a ? ECC_UNCORRECTABLE : INVALID_VALUE;
     memcpy(a->bytes + (to - (uintptr_t)a->bytes), from, size);
+    standin_cuda.bytes_in += (long long)size;
     return SUCCESS;
 }
 
@@ -178,6 +198,7 @@ int cuMemcpyDtoH_v2(void *to, device_pointer from, size_t size)
     if (!a || standin_cuda.copies_fail)
         return a ? ECC_UNCORRECTABLE : INVALID_VALUE;
     memcpy(to, a->bytes + (from - (uintptr_t)a->bytes), size);
+    standin_cuda.bytes_out += (long long)size;
     return SUCCESS;
 }
 

@@ -16,6 +16,8 @@ enum {
 extern struct standin_cuda {
     bool lacks_dma_buf;
     bool is_full;
-    bool copies_fail;
+    atomic_bool copies_fail;
     atomic_int allocations[STANDIN_GPUS]; /* made and not yet freed */
+    atomic_int host_allocations;
+    atomic_llong bytes_in, bytes_out; /* copied to and from all GPUs */
 } standin_cuda;

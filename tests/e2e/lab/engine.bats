@@ -76,38 +76,31 @@ assert_each() {
     assert_json .notes '[]'
 }
 
-@test "little memlock gives smaller buffers and one note" {
-    at_login node1 'ulimit -l 2048'
-    at_login node2 'ulimit -l 1024'
-    pair 0 --size 16M
-    assert_each '.figures.buffer_bytes | . >= 4096 and . < 1048576 / 3' true
-    assert_json '[.notes[] | select(contains("memlock"))] | length' 1
-}
-
-@test "a buffer above the device's largest message works, and a cold read of it is cut short" {
-    pair 0 --size 16M --hca mlx5_0
-    assert_each .figures.buffer_bytes 16777216
-    assert_each 'select(.test != "latency") | .figures |
-                 .checked_bytes == .moved_bytes and .checked_bytes < .buffer_bytes' true
-}
-
-@test "an end with only IPv6 meets the IPv6 GID of its peer" {
+@test "an end with only IPv6 meets its peer's IPv6 GID, and a buffer above the largest message works" {
     change node2 'ip -4 address flush dev eth1' 'grep -w eth1 /etc/lab/node2.ip | ip -force -batch - || true'
     for n in 1 2; do
         change "node$n" "ip address add fd00:18::$n/64 dev eth1 nodad" "ip address del fd00:18::$n/64 dev eth1"
         await has_gid "node$n" ^fd00:0018
     done
-    pair 0 --hca mlx5_0
+    pair 0 --size 16M --hca mlx5_0
     assert_each '"\(.from) \(.figures.from.gid)"' 'node1 fd00:18::1' 'node2 fd00:18::2'
+    assert_each .figures.buffer_bytes 16777216
+    # The cold read, too, is cut short.
+    assert_each 'select(.test != "latency") | .figures |
+                 .checked_bytes == .moved_bytes and .checked_bytes < .buffer_bytes' true
 }
 
-@test "renamed and renumbered cards meet their own rail" {
+@test "renamed and renumbered cards meet their own rail, and little memlock gives smaller buffers" {
     change node2 'rdma dev set mlx5_0 name roce9' 'rdma dev set roce9 name mlx5_0'
     change node2 'rdma dev set mlx5_1 name mlx5_0' 'rdma dev set mlx5_0 name mlx5_1'
     change node2 'rdma dev set mlx5_2 name mlx5_1' 'rdma dev set mlx5_1 name mlx5_2'
-    pair 0
+    at_login node1 'ulimit -l 2048'
+    at_login node2 'ulimit -l 1024'
+    pair 0 --size 16M
     assert_each 'select(.from == "node1") | "\(.from_hca) \(.to_hca) \(.status)"' \
         'mlx5_0 roce9 pass' 'mlx5_1 mlx5_0 pass' 'mlx5_2 mlx5_1 pass'
+    assert_each '.figures.buffer_bytes | . >= 4096 and . < 1048576 / 3' true
+    assert_json '[.notes[] | select(contains("memlock"))] | length' 1
 }
 
 @test "one wrong bit fails its rail as corrupt, and no other rail" {
@@ -164,11 +157,20 @@ assert_each() {
     # An empty file hides the driver of a machine that has one.
     change node2 'touch /home/lab/libcuda.so.1' 'rm /home/lab/libcuda.so.1'
     at_login node2 'export LD_LIBRARY_PATH=/home/lab'
-    pair 1 --memory gpu --hca mlx5_0
-    assert_faults 'not-ready node2 mlx5_0'
+    pair 1 --memory gpu --hca mlx5_0 --checks tcp,rdma
+    assert_faults 'not-ready node2 mlx5_0' 'not-ready node2 null'
     assert_says report.json 'the CUDA driver cannot be loaded'
     assert_each .gbps null
 
     pair 0 --memory gpu-host --hca mlx5_0
     assert_each '"\(.from) \(.figures.from.registration)"' 'node1 peermem' 'node2 host'
+}
+
+@test "the tcp check takes GPU memory, and iperf3 says that it cannot" {
+    give_gpus node1
+    campaign 0 "node1 node2" --checks tcp,iperf3 --memory gpu-host --duration 0.2 --tcp-min-gbps 0
+    assert_each '"\(.check) \(.from) \(.gbps > 0) \(.figures.sender_gpu) \(.figures.receiver_gpu)"' \
+        'iperf3 node1 true null null' 'iperf3 node2 true null null' \
+        'tcp node1 true 0000:0a:00.0 null' 'tcp node2 true null 0000:0a:00.0'
+    assert_says report.json 'iperf3 cannot use GPU memory'
 }
