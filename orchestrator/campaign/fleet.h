@@ -4,7 +4,7 @@
 #include "campaign/state.h"
 
 /* fleet.c: takes in a node's HCAs and decides which of them are to be tested. */
-void fleet_admit(struct campaign *c, size_t node, const struct node_report *report);
+void fleet_admit(struct campaign *c, size_t place, const struct node_report *report);
 
 /* fleet.c: once no node is awaited, sorts them into kinds and groups. */
 void fleet_arrange(struct campaign *c);

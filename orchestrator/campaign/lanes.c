@@ -179,7 +179,7 @@ void lanes_build(struct campaign *c)
         else
             free(draft->lane.name);
     }
-    for (size_t i = 0; i < c->node_count; i++)
+    for (size_t i = 0; drafts.all && i < c->node_count; i++)
         settle_ends(c, &drafts, &c->nodes[i]);
     tdestroy(drafts.tree, free);
     free(drafts.all);

@@ -149,7 +149,7 @@ static void grade(struct campaign *c, const struct pair *pair, struct pair_recor
     bool counts_rails = c->settings->rails > 0 && score.rails && pair->purpose <= PURPOSE_RETEST;
     bool enough = counts_rails && score.rails_passed >= (size_t)c->settings->rails;
 
-    if (score.failed->count) {
+    if (score.failed->count && score.first_problem) {
         record->status =
             enough && score.rails_failed == score.failed->count ? PAIR_DEGRADED : PAIR_FAIL;
         record->reason = record->status == PAIR_DEGRADED

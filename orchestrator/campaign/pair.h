@@ -78,6 +78,6 @@ void gates_judge(struct campaign *c, struct pair *pair, const struct job_result 
 void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result);
 
 /* loopback.c */
-void loopback_plan(struct campaign *c, size_t node);
+void loopback_plan(struct campaign *c, size_t place);
 bool loopback_choose(struct campaign *c, struct pair *pair);
 void loopback_conclude(struct campaign *c, const struct pair *pair);

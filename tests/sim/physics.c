@@ -104,7 +104,7 @@ static unsigned loaded_rails(const struct bench *b)
     unsigned loaded = 0;
 
     for (size_t lane = 0; b->job->check == CHECK_RDMA && lane < b->job->lane_count; lane++)
-        loaded |= (unsigned)!b->ended[lane] << rail_at(b, lane, 0);
+        loaded |= (unsigned)!b->ended[lane] << rail_at(b, lane, 0) % SIM_RAILS_MAX;
     return loaded;
 }
 
