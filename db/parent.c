@@ -22,7 +22,16 @@ static const struct field pair_fields[] = {
 };
 static const struct schema pair_schema = SCHEMA(struct parent_pair, pair_fields);
 
+static const struct field median_fields[] = {
+    FIELD(struct roster_median, product),
+    FIELD(struct roster_median, link_gbps),
+    FIELD(struct roster_median, read_gbps),
+    FIELD(struct roster_median, write_gbps),
+};
+static const struct schema median_schema = SCHEMA(struct roster_median, median_fields);
+
 static const struct field parent_fields[] = {
+    LIST_FIELD(struct parent, medians, median_count, median_schema),
     FIELD(struct parent, options),
     LIST_FIELD(struct parent, nodes, node_count, node_schema),
     LIST_FIELD(struct parent, pairs, pair_count, pair_schema),
@@ -43,6 +52,10 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
         sql_strings(db,
                     "SELECT name || '=' || value FROM options WHERE campaign = ? ORDER BY rowid",
                     key, &out->options, err) < 0 ||
+        sql_rows(db,
+                 "SELECT nullif(product, '') AS product, link_gbps, read_gbps, write_gbps FROM "
+                 "medians WHERE campaign = ?",
+                 key, &median_schema, &out->medians, &out->median_count, err) < 0 ||
         sql_rows(db,
                  "SELECT id, name, host, user, coalesce(port, 0) AS port, switch_group, spare,"
                  " status, EXISTS (SELECT 1 FROM hcas h WHERE h.node = n.id"

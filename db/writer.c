@@ -57,6 +57,14 @@ static char *dump_strings(const struct strings *list)
     return text;
 }
 
+static int store_median(struct writer *w, const struct roster_median *median, struct error *err)
+{
+    return sql_run(w->db, "REPLACE INTO medians VALUES (?, coalesce(?, ''), ?, ?, ?)",
+                   VALUES(INTEGER(w->campaign), TEXT(median->product), REAL(median->link_gbps),
+                          REAL(median->read_gbps), REAL(median->write_gbps)),
+                   err);
+}
+
 static int store_start(struct writer *w, const struct campaign_start *start, struct error *err)
 {
     if (insert(w, "INSERT INTO campaigns (parent, label, next_survey, version) VALUES (?, ?, ?, ?)",
@@ -81,6 +89,9 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
                    &w->nodes[i].id, err) < 0)
             return -1;
     }
+    for (size_t i = 0; i < start->roster->median_count; i++)
+        if (store_median(w, &start->roster->medians[i], err) < 0)
+            return -1;
     for (size_t i = 0; i < start->roster->pair_count; i++) {
         const struct roster_pair *pair = &start->roster->pairs[i];
 
@@ -307,6 +318,8 @@ static int store(struct writer *w, const struct record *record, struct error *er
     case RECORD_NOTE:
         return sql_run(w->db, "INSERT INTO notes VALUES (?, ?)",
                        VALUES(INTEGER(w->campaign), TEXT(record->note)), err);
+    case RECORD_MEDIAN:
+        return store_median(w, &record->median, err);
     case RECORD_SURVEY:
         return sql_run(w->db, "UPDATE campaigns SET next_survey = ? WHERE id = ?",
                        VALUES(INTEGER(record->next_survey), INTEGER(w->campaign)), err);

@@ -21,6 +21,16 @@ CREATE TABLE options (
 );
 CREATE INDEX options_by_campaign ON options (campaign);
 
+-- The fleet's medians, for a rerun to be held against.
+CREATE TABLE medians (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    product TEXT NOT NULL, -- empty where the nodes do not say
+    link_gbps REAL NOT NULL,
+    read_gbps REAL,
+    write_gbps REAL,
+    PRIMARY KEY (campaign, product, link_gbps)
+);
+
 CREATE TABLE notes (
     campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
     text TEXT NOT NULL

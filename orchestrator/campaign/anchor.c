@@ -51,7 +51,7 @@ struct anchors anchors_untried(const struct campaign *c, const struct end *end)
     const struct pass *last = &end->passes[0];
     struct anchors before;
 
-    if (c->nodes[end->node].group != NONE || end->exhausted)
+    if (c->nodes[end->node].group != NONE)
         return (struct anchors){0};
     if (last->round && has_struck_with(c, end, last->partner))
         return (struct anchors){0};

@@ -9,7 +9,6 @@
 
 enum {
     FOLLOW_UPS_MAX = 24, /* rounds after one survey */
-    LOG_LINES = 4,
 };
 
 struct campaign *campaign_create(const struct settings *settings, const struct roster *roster)
@@ -41,9 +40,7 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
                      node->report ? "was lost" : "cannot be reached", loss->cause);
 
     node->state = NODE_GONE;
-    for (size_t i = loss->log->count > LOG_LINES ? loss->log->count - LOG_LINES : 0;
-         i < loss->log->count; i++)
-        strings_addf(&finding->evidence, "log: %s", loss->log->items[i]);
+    finding_add_log(finding, loss->log);
     finding_advise(finding, "%s", loss->advice);
     finding_file(c, finding);
     status_update_node(c, place);
@@ -53,6 +50,7 @@ static void take_stock(struct campaign *c)
 {
     fleet_arrange(c);
     rails_assign(c);
+    choice_apply(c);
     if (settings_want(c->settings, CHECK_LINKS)) {
         links_judge(c);
         mismatch_judge(c);

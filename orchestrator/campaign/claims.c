@@ -152,7 +152,14 @@ static void file_claim(struct campaign *c, const struct claim *claim, bool every
         explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
     finding->peer = peer_node(claim);
     add_history(c, claim, finding);
-    finding_advise(finding, "%s", kinds[claim->kind].advice);
+    if (claim->kind == FINDING_AMBIGUOUS && (!c->ended || c->stopped))
+        finding_advise(finding,
+                       "this was not followed up to the end; railcheck rerun will do that");
+    else if (claim->kind == FINDING_AMBIGUOUS && claim->trial->trouble == TROUBLE_CORRUPT)
+        finding_advise(finding,
+                       "take both nodes out of use, and test their memory and cards at length");
+    else
+        finding_advise(finding, "%s", kinds[claim->kind].advice);
     finding_file_verdict(c, finding);
 }
 

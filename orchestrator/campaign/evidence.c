@@ -8,6 +8,7 @@
 
 enum {
     FAILURES_LEAST = 3,
+    FLUKES_WEIGHED = 4,
     ERRATIC_FAILURES_MORE = 4, /* where it is not always the same test that fails */
 };
 
@@ -63,9 +64,15 @@ void evidence_add_pass(struct campaign *c, struct end *const ends[2], struct pas
         if (nodes_cross(c, end->node, pass.partner->node))
             ++*crossings_of(c, end);
     }
-    for (size_t i = 0; i < ends[0]->trial_count; i++)
-        if (trial_partner(ends[0]->trials[i], ends[0]) == ends[1])
-            ends[0]->trials[i]->recovered = true;
+    for (size_t i = 0; i < ends[0]->trial_count; i++) {
+        struct trial *trial = ends[0]->trials[i];
+
+        if (trial_partner(trial, ends[0]) != ends[1] || trial->recovered)
+            continue;
+        trial->recovered = true;
+        c->nodes[ends[0]->node].flukes++;
+        c->nodes[ends[1]->node].flukes++;
+    }
 }
 
 bool evidence_crossing_is_unproven(const struct campaign *c, const struct end *a,
@@ -169,10 +176,10 @@ int evidence_failures_with(const struct campaign *c, const struct end *end, cons
     return tally_most_of_one_test(&tally);
 }
 
-static bool tally_is_steady(const struct campaign *c, const struct tally *tally)
+static bool tally_is_steady(int needed, const struct tally *tally)
 {
-    return tally_most_of_one_test(tally) >= c->failures_needed ||
-           tally->attempts >= c->failures_needed + ERRATIC_FAILURES_MORE;
+    return tally_most_of_one_test(tally) >= needed ||
+           tally->attempts >= needed + ERRATIC_FAILURES_MORE;
 }
 
 /* A rail that is slow may now and then stall, but one that is dead is never merely slow. */
@@ -198,7 +205,7 @@ bool evidence_is_steady(const struct campaign *c, const struct end *end)
 {
     struct tally tally = tally_accusations(c, end);
 
-    return tally_is_steady(c, &tally);
+    return tally_is_steady(c->failures_needed, &tally);
 }
 
 static void reset(struct campaign *c, struct end *end)
@@ -210,7 +217,8 @@ static void reset(struct campaign *c, struct end *end)
     if (end->trial_count) {
         struct tally tally = tally_accusations(c, end);
 
-        end->stuck = tally.partner_count >= PARTNERS_TO_CONVICT && tally_is_steady(c, &tally);
+        end->stuck = tally.partner_count >= PARTNERS_TO_CONVICT &&
+                     tally_is_steady(c->failures_needed, &tally);
         end->trouble = tally_trouble(&tally);
     }
 }
@@ -260,6 +268,7 @@ static bool explains(const struct campaign *c, const struct end *end, const stru
 static bool is_path(const struct campaign *c, const struct trial *trial)
 {
     const struct end *a = trial->ends[0], *b = trial->ends[1];
+    int flukes;
     struct tally tally = {0};
 
     for (size_t i = 0; i < a->trial_count; i++) {
@@ -271,7 +280,12 @@ static bool is_path(const struct campaign *c, const struct trial *trial)
             return false;
         tally_add(&tally, other, a);
     }
-    return !trial->recovered && tally_is_steady(c, &tally);
+    /* A node that comes and goes will fail a few times running by chance. */
+    flukes = c->nodes[a->node].flukes + c->nodes[b->node].flukes;
+    return !trial->recovered &&
+           tally_is_steady(c->failures_needed +
+                               2 * (flukes < FLUKES_WEIGHED ? flukes : FLUKES_WEIGHED),
+                           &tally);
 }
 
 static void account_for(struct campaign *c, struct trial *trial)

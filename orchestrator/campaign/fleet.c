@@ -16,19 +16,6 @@ static char *label_of(const struct hca_facts *card, const struct port_facts *por
     return xasprintf("%s:%d", card->name, port->port);
 }
 
-static bool is_listed(const struct strings *list, const struct hca *hca)
-{
-    char *with_port;
-    bool listed;
-
-    if (list->count == 0)
-        return false;
-    with_port = xasprintf("%s:%d", hca->card->name, hca->port->port);
-    listed = strings_contain(list, hca->card->name) || strings_contain(list, with_port);
-    free(with_port);
-    return listed;
-}
-
 /* A node's rails are its HCAs of the first of these ranks that it has at all. */
 enum rank {
     RANK_BACK_END,
@@ -60,13 +47,9 @@ static void choose_use(const struct settings *settings, struct hca *hca, enum ra
         [RANK_FRONT_END] = "it carries the default route; name it in --hca to test it",
         [RANK_MANAGEMENT] = "it manages switches",
     };
-    bool asked = is_listed(&settings->hcas, hca);
+    bool asked = choice_lists(&settings->hcas, hca);
 
-    if (is_listed(&settings->excluded_hcas, hca))
-        set_use(hca, USE_EXCLUDED, "named in --exclude-hca");
-    else if (settings->hcas.count && !asked)
-        set_use(hca, USE_UNUSED, "not named in --hca");
-    else if (!asked && rank_of(hca) > rails)
+    if (!asked && rank_of(hca) > rails)
         set_use(hca, USE_UNUSED, unused[rank_of(hca)]);
     else if (!asked && hca->port->unused)
         set_use(hca, USE_UNUSED, "a spare port of a multi-plane card");

@@ -15,6 +15,15 @@ void rails_assign(struct campaign *c);
 /* The node's HCA on a rail, or NULL. */
 struct hca *rails_hca_of(const struct node *node, size_t rail);
 
+/* choice.c: applies --hca and --exclude-hca, and reports what they name in vain. */
+void choice_apply(struct campaign *c);
+
+/* Whether the list has the HCA's own name, with or without its port. */
+bool choice_lists(const struct strings *list, const struct hca *hca);
+
+/* readiness.c: adds what HCAs the node has to a finding's evidence. */
+void readiness_add_inventory(struct campaign *c, const struct node *node, struct finding *finding);
+
 /* readiness.c: what keeps a node from the tests that were asked for, whatever its peers are like.
  */
 void readiness_judge(struct campaign *c);
@@ -29,6 +38,9 @@ void mismatch_judge(struct campaign *c);
 
 /* lanes.c: makes the lanes of the pair checks, and each node's ends. */
 void lanes_build(struct campaign *c);
+
+/* coverage.c: says where one of these checks cannot run for want of an address. */
+void coverage_judge(struct campaign *c, unsigned checks);
 
 /* The node's end of a lane, or NULL. */
 struct end *lanes_end_of(const struct node *node, size_t lane);

@@ -82,6 +82,8 @@ static const char *apply_gates(const struct sitting *s, const struct sample *sam
     if (isnan(floor))
         floor = link_gbps(&s->pair->job.lanes[sample->lane], sample->test) *
                 (is_tcp(sample->test) ? TCP_SHARE_OF_SPEED : RDMA_SHARE_OF_RATE);
+    if (isnan(floor) && !is_tcp(sample->test))
+        output_note(c, "some ports report no rate, so they had no floor; --min-gbps gives one");
     if (sample->gbps < floor)
         return output_text(c, "under the floor of %s Gb/s%s%s", figure(floor).text,
                            sample->detail ? "; " : "", sample->detail ? sample->detail : "");
@@ -165,7 +167,7 @@ static void judge_sample(struct sitting *s, const struct sample *sample)
     if (place != UNKNOWN && sample->gbps > 0 &&
         !(sheet->gbps[place] > 0 && sheet->gbps[place] < sample->gbps))
         sheet->gbps[place] = (float)sample->gbps;
-    if (s->result->broken && status == MEASUREMENT_FAIL)
+    if (s->result->broken && status == MEASUREMENT_FAIL && sample->outcome != OUTCOME_CORRUPT)
         record(s, sample, MEASUREMENT_SKIPPED,
                output_text(s->c, "%s (%s)", s->result->broken, error));
     else
@@ -279,7 +281,7 @@ static void judge_lane(const struct sitting *s, size_t lane)
                        s->result->broken ? s->result->broken
                        : ended           ? "not run after the failure before it"
                                          : "the agent gave no figure");
-    if (s->result->broken)
+    if (s->result->broken && sheet->trouble != TROUBLE_CORRUPT) /* Wrong bytes always count. */
         return;
     if (sheet->one_sided) {
         leg->state = sheet->one_sided;

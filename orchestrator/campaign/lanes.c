@@ -58,11 +58,21 @@ static void add_end(struct campaign *c, struct drafts *drafts, struct lane lane,
 static size_t like_of(struct campaign *c, const struct node *node, const struct hca *hca)
 {
     double gbps = isnan(hca->port->gbps) ? 0 : hca->port->gbps;
+    struct like *like;
 
     for (size_t i = 0; i < c->like_count; i++)
         if (c->likes[i].kind == node->kind && c->likes[i].link_gbps == gbps)
             return i;
-    *APPEND(c->likes, c->like_count) = (struct like){node->kind, gbps, {NAN, NAN}};
+    like = APPEND(c->likes, c->like_count);
+    *like = (struct like){node->kind, node->report->facts.product, gbps, {NAN, NAN}, {NAN, NAN}};
+    for (size_t i = 0; i < c->roster->median_count; i++) {
+        const struct roster_median *earlier = &c->roster->medians[i];
+
+        if (text_equal(earlier->product, like->product) && earlier->link_gbps == gbps) {
+            like->median_gbps[0] = like->inherited_gbps[0] = earlier->read_gbps;
+            like->median_gbps[1] = like->inherited_gbps[1] = earlier->write_gbps;
+        }
+    }
     return c->like_count - 1;
 }
 
@@ -77,7 +87,7 @@ static void add_rails(struct campaign *c, struct drafts *drafts, size_t place)
                 (struct end){.node = place, .hca = i, .like = like_of(c, node, &node->hcas[i])});
 }
 
-/* Pings go everywhere, TCP over the primary network, and the rest once over each rail. */
+/* Pings go to every address; TCP once over each interface off the rails; the rest once a rail. */
 static bool applies(enum check check, const struct attachment *all, size_t at)
 {
     bool tcp = check == CHECK_IPERF3 || check == CHECK_TCP;
@@ -85,9 +95,9 @@ static bool applies(enum check check, const struct attachment *all, size_t at)
     if (check == CHECK_PING)
         return true;
     for (size_t i = 0; i < at; i++)
-        if (all[i].hca == all[at].hca && all[i].primary == all[at].primary)
+        if (tcp ? all[i].netdev == all[at].netdev : all[i].hca == all[at].hca)
             return false;
-    return tcp ? all[at].primary : all[at].hca != NONE;
+    return tcp == (all[at].hca == NONE);
 }
 
 static void add_networks(struct campaign *c, struct drafts *drafts, size_t place, unsigned checks)
@@ -183,5 +193,6 @@ void lanes_build(struct campaign *c)
         settle_ends(c, &drafts, &c->nodes[i]);
     tdestroy(drafts.tree, free);
     free(drafts.all);
+    coverage_judge(c, checks);
     c->crossings = xcalloc(c->group_count * c->lane_count, sizeof *c->crossings);
 }

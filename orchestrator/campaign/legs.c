@@ -62,10 +62,8 @@ static void add_leg(const struct campaign *c, struct pair *pair, struct end *a, 
     leg->wanted = !leg->excluded && (retest || (cover && c->settings->rails <= 0) || leg->ballast);
     if (survey || leg->excluded || !(retest || cover))
         return;
-    a->tries += retest ? a->standing != STANDING_CLEAR || b->standing == STANDING_CLEAR
-                       : needs_of(c, a) == NEED_COVER;
-    b->tries += retest ? b->standing != STANDING_CLEAR || a->standing == STANDING_CLEAR
-                       : needs_of(c, b) == NEED_COVER;
+    a->tries += needs_of(c, a) != NEED_NONE;
+    b->tries += needs_of(c, b) != NEED_NONE;
 }
 
 static int compare_legs(const void *x, const void *y)

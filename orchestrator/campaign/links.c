@@ -33,7 +33,7 @@ static struct census *take_census(const struct campaign *c)
             const struct hca *hca = rails_hca_of(node, rail);
 
             census->nodes++;
-            if (!hca || hca->use == USE_EXCLUDED)
+            if (!hca || hca->use == USE_EXCLUDED || hca->use == USE_UNUSED)
                 continue;
             census->model = hca;
             census->holders++;
@@ -44,14 +44,19 @@ static struct census *take_census(const struct campaign *c)
     return all;
 }
 
+/* A few nodes with one more cable must not convict all the others. */
+static bool peers_expect(const struct census *census)
+{
+    return census->active && census->active * 4 >= census->holders;
+}
+
 /* Why a port that is not active ought to be, or NULL. */
 static const char *expectation(struct campaign *c, size_t node, const struct hca *hca,
                                const struct census *census)
 {
     const struct strings *earlier = &c->roster->nodes[node].worked_before;
 
-    /* A few nodes with one more cable must not convict all the others. */
-    if (census->active && census->active * 4 >= census->holders)
+    if (peers_expect(census))
         return output_text(c, "it is active on %s", counted(census->active, "like node").text);
     if (hca->port->state == PORT_INIT || hca->port->state == PORT_ARMED)
         return "it is cabled, but no subnet manager has brought it up";
@@ -79,6 +84,7 @@ static struct finding *judge_down(struct campaign *c, size_t node, struct hca *h
     struct finding *finding;
 
     if (!why) {
+        c->rails[hca->rail].holders--;
         hca->use = USE_UNUSED;
         hca->reason = "its port is down, and nothing says that it should be up";
         if (!card_has_active_port(hca->card))
@@ -100,6 +106,33 @@ static struct finding *judge_down(struct campaign *c, size_t node, struct hca *h
     return finding;
 }
 
+/* The card is in its slot, but in the other link layer or on the front end. */
+static struct finding *judge_misplaced(struct campaign *c, size_t place, const struct hca *model)
+{
+    const struct node *node = &c->nodes[place];
+
+    for (size_t i = 0; model->card->pci && i < node->hca_count; i++) {
+        struct hca *hca = &node->hcas[i];
+        bool layer = hca->port->link_layer != model->port->link_layer;
+        struct finding *finding;
+
+        if (!text_equal(hca->card->pci, model->card->pci) || hca->port->port != model->port->port ||
+            hca->use == USE_EXCLUDED || !(layer || hca->port->front_end))
+            continue;
+        hca->use = USE_UNUSED;
+        hca->condemned = true;
+        finding = finding_make(c, FINDING_MISMATCH, readiness_severity(c, place), place, hca->label,
+                               layer ? "has another link layer than its peers"
+                                     : "carries the default route");
+        strings_addf(&finding->evidence, "on like nodes the card at %s is a rail, over %s",
+                     model->card->pci, link_layer_names[model->port->link_layer]);
+        finding_advise(finding, layer ? "set its LINK_TYPE with mlxconfig"
+                                      : "move the default route to the front-end NIC");
+        return finding;
+    }
+    return NULL;
+}
+
 static struct finding *judge_absent(struct campaign *c, size_t node, size_t rail,
                                     const struct census *census)
 {
@@ -109,6 +142,9 @@ static struct finding *judge_absent(struct campaign *c, size_t node, size_t rail
     /* With --hca, what is asked for by name and absent has been reported. */
     if (!census->active || census->holders * 2 < census->nodes || c->settings->hcas.count)
         return NULL;
+    finding = judge_misplaced(c, node, census->model);
+    if (finding)
+        return finding;
     finding = finding_make(c, FINDING_MISSING, readiness_severity(c, node), node,
                            c->rails[rail].name, "is missing");
     strings_addf(&finding->evidence, "%zu of %zu like nodes have it%s%s", census->holders,
@@ -161,6 +197,7 @@ static void file_node(struct campaign *c, struct finding **found, size_t count, 
     static const char *const messages[] = {
         [FINDING_PORT_DOWN] = "has no active port",
         [FINDING_MISSING] = "has none of the HCAs that its peers have",
+        [FINDING_MISMATCH] = "has no HCA that is set up like its peers'",
         [FINDING_NOT_READY] = "has no IP address on any rail",
     };
 
@@ -253,7 +290,7 @@ static void judge_group(struct campaign *c, const size_t *members, size_t count,
         const struct node *node = &c->nodes[members[i]];
         const struct hca *hca = rails_hca_of(node, rail);
 
-        if (hca && (hca->use != USE_DOWN || !all[node->kind * c->rail_count + rail].active))
+        if (hca && (hca->use != USE_DOWN || !peers_expect(&all[node->kind * c->rail_count + rail])))
             return;
         if (hca)
             strings_add(down, node_id(c, members[i]));

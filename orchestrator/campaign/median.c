@@ -55,10 +55,20 @@ static void update_medians(struct campaign *c)
         }
     }
     for (size_t i = 0; i < c->like_count * RATED_TESTS; i++) {
-        if (all[i].count)
-            c->likes[i / RATED_TESTS].median_gbps[i % RATED_TESTS] =
-                select_value(all[i].values, (ptrdiff_t)all[i].count, (ptrdiff_t)all[i].count / 2);
+        struct like *like = &c->likes[i / RATED_TESTS];
+        ptrdiff_t count = (ptrdiff_t)all[i].count;
+
+        if (count)
+            like->median_gbps[i % RATED_TESTS] = fmax(select_value(all[i].values, count, count / 2),
+                                                      like->inherited_gbps[i % RATED_TESTS]);
         free(all[i].values);
+    }
+    for (size_t i = 0; i < c->like_count; i++) {
+        const struct like *like = &c->likes[i];
+
+        output_record(c, (struct record){RECORD_MEDIAN,
+                                         .median = {like->product, like->link_gbps,
+                                                    like->median_gbps[0], like->median_gbps[1]}});
     }
     free(all);
 }

@@ -119,10 +119,14 @@ static void report(struct campaign *c, const struct property *property, const st
 
     if (property->of_node && !is_first_ready(&c->nodes[odd->node], odd->hca))
         return;
-    finding =
-        finding_make(c, FINDING_MISMATCH, fault ? SEVERITY_FAULT : SEVERITY_WARNING, odd->node,
-                     property->of_node ? NULL : odd->hca->label, "%s is %s, not %s", property->name,
-                     in_words(c, property, odd), in_words(c, property, usual));
+    if (fault && c->settings->rails > 0) { /* so that a spare takes its place */
+        odd->hca->use = USE_DOWN;
+        odd->hca->reason = "its link is below its peers'";
+    }
+    finding = finding_make(
+        c, FINDING_MISMATCH, fault ? readiness_severity(c, odd->node) : SEVERITY_WARNING, odd->node,
+        property->of_node ? NULL : odd->hca->label, "%s is %s, not %s", property->name,
+        in_words(c, property, odd), in_words(c, property, usual));
     strings_addf(&finding->evidence, "it is %s on %s, such as %s", in_words(c, property, usual),
                  counted(usual_count, "like node").text, node_id(c, usual->node));
     finding_advise(finding, "%s",

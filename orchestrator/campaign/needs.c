@@ -5,8 +5,8 @@
 enum {
     COVER_TRIES = 4,
     RETEST_TRIES = 8,
+    REMATCHES = 16,
     ALONE_TRIES = 2,
-    BROKEN_PAIRS = 2,
 };
 
 bool needs_are_met(const struct campaign *c, size_t place)
@@ -50,20 +50,24 @@ enum need needs_of(const struct campaign *c, const struct end *end)
 
 bool needs_rematch(const struct campaign *c, const struct trial *trial)
 {
+    const struct end *a = trial->ends[0];
+    int met = 0;
+
+    for (size_t i = 0; i < a->trial_count; i++)
+        met += trial_partner(a->trials[i], a) == trial->ends[1] && !a->trials[i]->recovered;
     for (int side = 0; side < 2; side++) {
         const struct end *end = trial->ends[side];
 
-        if (end->standing != STANDING_CLEAR || end->tries >= RETEST_TRIES ||
-            evidence_is_open(c, trial, end))
+        if (end->standing != STANDING_CLEAR || evidence_is_open(c, trial, end))
             return false;
     }
-    return trial->account == ACCOUNT_NONE && !trial->recovered;
+    return trial->account == ACCOUNT_NONE && !trial->recovered && met <= REMATCHES;
 }
 
 bool needs_node_is_free(const struct campaign *c, size_t place)
 {
     const struct node *node = &c->nodes[place];
 
-    return node->state == NODE_PRESENT && node->paired_round != c->round &&
+    return node->state == NODE_PRESENT && !node->shunned && node->paired_round != c->round &&
            node->broken_pairs < BROKEN_PAIRS;
 }

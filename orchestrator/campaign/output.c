@@ -7,6 +7,7 @@
 enum {
     FOLD_WIDTH = 60,
     NOTES_MAX = 100,
+    LOG_LINES = 4,
 };
 
 void output_clear(struct campaign *c)
@@ -111,6 +112,12 @@ void finding_advise(struct finding *finding, const char *format, ...)
     va_end(args);
 }
 
+void finding_add_log(struct finding *finding, const struct strings *log)
+{
+    for (size_t i = log->count > LOG_LINES ? log->count - LOG_LINES : 0; i < log->count; i++)
+        strings_addf(&finding->evidence, "log: %s", log->items[i]);
+}
+
 /* What the finding makes of the nodes that it names. NODE_GOOD where it changes nothing. */
 static enum node_status consequence(const struct finding *finding)
 {
@@ -140,8 +147,14 @@ void finding_file(struct campaign *c, const struct finding *finding)
     if (finding->node != NONE) {
         struct node *node = &c->nodes[finding->node];
 
-        if (node_is_spare(c, finding->node) && !node->paired_round)
+        if (node_is_spare(c, finding->node) && !node->paired_round) {
+            if (finding->severity == SEVERITY_FAULT && !node->shunned)
+                output_note(c, "%s is outside this rerun, and now has a fault: %s%s%s",
+                            node_id(c, finding->node), finding->hca ? finding->hca : "",
+                            finding->hca ? " " : "", finding->message);
+            node->shunned |= finding->severity == SEVERITY_FAULT;
             return;
+        }
         worsen(&node->condemned, finding);
     }
     c->faults += finding->severity == SEVERITY_FAULT;

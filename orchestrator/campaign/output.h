@@ -20,7 +20,11 @@ struct finding *finding_make(struct campaign *c, enum finding_kind kind, enum se
     PRINTF_LIKE(6, 7);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Records a finding that stands for good, and holds it against its node. None for a spare. */
+/* Adds the last lines of an agent's log to the evidence. */
+void finding_add_log(struct finding *finding, const struct strings *log);
+
+/* Records a finding that stands for good, and holds it against its node. An idle spare is shunned
+ * instead. */
 void finding_file(struct campaign *c, const struct finding *finding);
 
 /* Records one that the next round may overturn. */

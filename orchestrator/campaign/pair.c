@@ -150,12 +150,15 @@ static void grade(struct campaign *c, const struct pair *pair, struct pair_recor
     bool enough = counts_rails && score.rails_passed >= (size_t)c->settings->rails;
 
     if (score.failed->count && score.first_problem) {
+        struct strings others = {score.failed->items + 1, score.failed->count - 1};
+
         record->status =
             enough && score.rails_failed == score.failed->count ? PAIR_DEGRADED : PAIR_FAIL;
-        record->reason = record->status == PAIR_DEGRADED
-                             ? output_text(c, "passed without %s", output_join(c, score.failed))
-                             : output_text(c, "%s: %s", output_join(c, score.failed),
-                                           score.first_problem->problem);
+        record->reason =
+            record->status == PAIR_DEGRADED
+                ? output_text(c, "passed without %s", output_join(c, score.failed))
+                : output_text(c, "%s: %s%s%s", score.failed->items[0], score.first_problem->problem,
+                              others.count ? "; also " : "", output_join(c, &others));
     } else if (score.first_problem) {
         record->status = PAIR_UNFINISHED;
         record->reason = output_text(c, "%s: %s", name_leg(c, score.first_problem),
@@ -179,6 +182,7 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
     if (!unfinished)
         grade(c, pair, &record);
     output_record(c, (struct record){RECORD_PAIR_END, .pair = record});
+    c->incomplete |= record.status == PAIR_UNFINISHED;
     if (pair->purpose == PURPOSE_LOOPBACK)
         loopback_conclude(c, pair);
     else
@@ -253,10 +257,8 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
         symptoms_judge(c, pair, result);
         return go_on(c, pair);
     }
-    for (int side = 0; !loss && side < 2; side++) {
-        c->nodes[pair->nodes[side]].broken_pairs++;
-        c->nodes[pair->nodes[side]].broken_with = pair->nodes[!side];
-    }
+    for (int side = 0; !loss && side < 2; side++)
+        symptoms_count_broken(c, pair, result, side);
     pair_end(c, pair, loss ? loss : result->broken);
     return false;
 }

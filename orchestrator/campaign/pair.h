@@ -77,6 +77,10 @@ void gates_judge(struct campaign *c, struct pair *pair, const struct job_result 
 /* symptoms.c: findings from what one end of a job shows by itself. */
 void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result);
 
+/* symptoms.c: holds a job that could not be carried through against one of its nodes. */
+void symptoms_count_broken(struct campaign *c, const struct pair *pair,
+                           const struct job_result *result, int side);
+
 /* loopback.c */
 void loopback_plan(struct campaign *c, size_t place);
 bool loopback_choose(struct campaign *c, struct pair *pair);

@@ -18,7 +18,6 @@ struct hca *rails_hca_of(const struct node *node, size_t rail)
     return NULL;
 }
 
-/* Excluded HCAs have rails too, so that their peers do not take them for missing. */
 static bool needs_rail(const struct hca *hca)
 {
     return hca->rail == NONE && hca->use != USE_UNUSED;
@@ -47,6 +46,8 @@ static bool match_name(const struct hca *hca, const struct hca *model, bool same
 /* Nothing speaks against it. As every match must be the only one, this places one leftover. */
 static bool match_leftover(const struct hca *hca, const struct hca *model, bool same_kind)
 {
+    if (same_kind && hca->card->pci && model->card->pci)
+        return false;
     return !hca->port->subnet || !model->port->subnet || match_subnet(hca, model, same_kind);
 }
 

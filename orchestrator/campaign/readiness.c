@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "campaign/fleet.h"
 #include "campaign/output.h"
 #include "model/figure.h"
@@ -45,20 +43,7 @@ static void judge_probes(struct campaign *c, size_t place)
     }
 }
 
-static bool has_hca(const struct node *node, const char *asked)
-{
-    for (size_t i = 0; i < node->hca_count; i++) {
-        const struct hca *hca = &node->hcas[i];
-        size_t length = strlen(hca->card->name);
-
-        if (text_starts_with(asked, hca->card->name) && hca->use != USE_UNUSED &&
-            (asked[length] == '\0' || asked[length] == ':'))
-            return true;
-    }
-    return false;
-}
-
-static void add_inventory(struct campaign *c, const struct node *node, struct finding *finding)
+void readiness_add_inventory(struct campaign *c, const struct node *node, struct finding *finding)
 {
     struct strings *labels = output_list(c);
 
@@ -72,25 +57,6 @@ static void add_inventory(struct campaign *c, const struct node *node, struct fi
     }
     strings_addf(&finding->evidence, "it has %s",
                  labels->count ? output_join(c, labels) : "no RDMA device");
-}
-
-static void judge_asked_hcas(struct campaign *c, size_t place)
-{
-    const struct settings *settings = c->settings;
-
-    for (size_t i = 0; i < settings->hcas.count; i++) {
-        const char *asked = settings->hcas.items[i];
-        struct finding *finding;
-
-        if (has_hca(&c->nodes[place], asked) || strings_contain(&settings->excluded_hcas, asked))
-            continue;
-        finding = finding_make(c, FINDING_MISSING, readiness_severity(c, place), place, asked,
-                               "is named in --hca and is not there");
-        add_inventory(c, &c->nodes[place], finding);
-        finding_advise(finding,
-                       "check the name; if it is right, look for the card in lspci and dmesg");
-        finding_file(c, finding);
-    }
 }
 
 /* Ports that are down or broken have findings of their own. */
@@ -111,22 +77,30 @@ static void judge_rail_count(struct campaign *c, size_t place)
                                "has no usable RDMA device, and --checks asks for rdma");
     else
         return;
-    add_inventory(c, node, finding);
+    readiness_add_inventory(c, node, finding);
     finding_advise(finding, "check the options; if they are right, see ibstatus and dmesg there");
     finding_file(c, finding);
 }
 
-static void note_idle_exclusions(struct campaign *c)
+/* Without the `links` check nothing else tells an uncabled port from one that ought to be up. */
+static void drop_idle_rails(struct campaign *c)
 {
-    const struct strings *excluded = &c->settings->excluded_hcas;
+    for (size_t rail = 0; rail < c->rail_count && !c->settings->hcas.count; rail++) {
+        bool idle = true;
 
-    for (size_t i = 0; i < excluded->count; i++) {
-        size_t node = 0;
+        for (size_t n = 0; idle && n < c->node_count; n++) {
+            const struct hca *hca = rails_hca_of(&c->nodes[n], rail);
 
-        while (node < c->node_count && !has_hca(&c->nodes[node], excluded->items[i]))
-            node++;
-        if (node == c->node_count)
-            output_note(c, "--exclude-hca names %s, which no node has", excluded->items[i]);
+            idle = !hca || hca->port->state == PORT_DOWN;
+        }
+        for (size_t n = 0; idle && n < c->node_count; n++) {
+            struct hca *hca = rails_hca_of(&c->nodes[n], rail);
+
+            if (hca && hca->use == USE_DOWN) {
+                hca->use = USE_UNUSED;
+                hca->reason = "its port is down on every node";
+            }
+        }
     }
 }
 
@@ -140,9 +114,9 @@ void readiness_judge(struct campaign *c)
         if (c->nodes[i].state != NODE_PRESENT)
             continue;
         judge_probes(c, i);
-        judge_asked_hcas(c, i);
         if (rdma)
             judge_rail_count(c, i);
     }
-    note_idle_exclusions(c);
+    if (!settings_want(c->settings, CHECK_LINKS))
+        drop_idle_rails(c);
 }

@@ -19,6 +19,11 @@ enum {
     GROUP_LEAST = 3
 };
 
+/* After so many pairs that could not be carried through, a node is given up. */
+enum {
+    BROKEN_PAIRS = 2
+};
+
 static inline int rated_place(enum test test)
 {
     return test == TEST_READ ? 0 : test == TEST_WRITE ? 1 : UNKNOWN;
@@ -32,7 +37,7 @@ struct hca {
     size_t rail; /* NONE for one that is no rail */
     enum hca_use {
         USE_READY,
-        USE_DOWN,       /* or without an address */
+        USE_DOWN,       /* or without an address, or below its peers */
         USE_BROKEN,     /* it failed by itself, with no partner involved */
         USE_UNTESTABLE, /* it should be tested and cannot be, through no fault */
         USE_UNUSED,
@@ -161,6 +166,8 @@ struct node {
     size_t end_count;
     uint64_t in_service;        /* a bit for each rail that can be loaded */
     int paired_round;           /* the latest in which it has a pair */
+    bool shunned;               /* a spare that is not fit to be a partner */
+    int flukes;                 /* failures that the same pair did not repeat */
     int broken_pairs;           /* that ran out of time, or that an agent refused */
     size_t broken_with;         /* its partner in the last of those */
     enum node_status condemned; /* the best that findings which stand for good allow */
@@ -172,8 +179,10 @@ struct node {
 /* RDMA ends that should be equally fast: of one kind of node, and one link rate. */
 struct like {
     size_t kind;
+    char *product;
     double link_gbps;
-    double median_gbps[RATED_TESTS]; /* NAN until the first round is over */
+    double inherited_gbps[RATED_TESTS]; /* the parent campaign's median, or NAN */
+    double median_gbps[RATED_TESTS];    /* NAN until the first round is over */
 };
 
 /* A part of the fabric in which one lane fails. */

@@ -83,7 +83,12 @@ static const char *rdma_gap(const struct campaign *c, size_t place)
     const char *gap = NULL;
     bool proven = false;
 
-    if (!settings_want(c->settings, CHECK_RDMA) || needs_are_met(c, place))
+    if (!settings_want(c->settings, CHECK_RDMA)) {
+        for (size_t i = 0; i < node->hca_count; i++)
+            proven |= node->hcas[i].use == USE_READY;
+        return proven || !settings_want(c->settings, CHECK_LINKS) ? NULL : "no usable RDMA device";
+    }
+    if (needs_are_met(c, place))
         return NULL;
     for (size_t i = 0; i < node->hca_count; i++) {
         const struct status_record *shown = &node->hcas[i].shown;
@@ -93,7 +98,8 @@ static const char *rdma_gap(const struct campaign *c, size_t place)
             gap = shown->reason;
     }
     /* The default is the rails that a pair has in common, so a card of its own is no gap. */
-    if (proven && c->settings->rails <= 0 && text_equal(gap, NO_COUNTERPART))
+    if (proven && c->settings->rails <= 0 && !c->settings->hcas.count &&
+        text_equal(gap, NO_COUNTERPART))
         return NULL;
     if (text_equal(gap, NO_COUNTERPART) || text_equal(gap, NO_PARTNER))
         return "no working partner for some of its rails";

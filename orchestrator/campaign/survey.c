@@ -83,6 +83,26 @@ static void pair_across(struct campaign *c, struct line line)
             legs_plan_survey(c, near[i], far[i]);
 }
 
+static bool have_met(const struct campaign *c, size_t a, size_t b)
+{
+    for (size_t i = 0; i < c->nodes[a].end_count; i++) {
+        const struct end *end = &c->nodes[a].ends[i];
+
+        for (size_t p = 0; p < COUNT_OF(end->passes); p++)
+            if (end->passes[p].round && end->passes[p].partner->node == b)
+                return true;
+    }
+    return false;
+}
+
+/* Of three nodes one has been in every pair so far. Were it evenly slow, nothing would show it. */
+static void pair_the_third_way(struct campaign *c, struct line line)
+{
+    for (size_t i = 0; i < 3 && c->pair_count == 0; i++)
+        if (!have_met(c, line.nodes[i / 2], line.nodes[i ? 2 : 1]))
+            legs_plan_survey(c, line.nodes[i / 2], line.nodes[i ? 2 : 1]);
+}
+
 /* A round of a tournament in which all meet all: one seat stays, and the others go round it. */
 static void pair_in_turn(struct campaign *c, size_t turn)
 {
@@ -104,7 +124,7 @@ static int count_surveys(const struct campaign *c)
         return (int)(c->node_count - 1 + c->node_count % 2);
     if (pairing == PAIRING_ACROSS || pairing == PAIRING_WITHIN)
         return 1;
-    return c->node_count > (c->group_count ? 2 : 3) ? 2 : 1;
+    return c->node_count > 2 ? 2 : 1;
 }
 
 static void note_pairing(struct campaign *c)
@@ -125,6 +145,8 @@ static void plan_survey(struct campaign *c, int survey)
         loopback_plan(c, line.nodes[0]);
     else if (pairing == PAIRING_ALL)
         pair_in_turn(c, (size_t)survey);
+    else if (survey > 0 && line.count == 3)
+        pair_the_third_way(c, line);
     else if (across && (line.count > 2 || survey == 0))
         pair_across(c, line);
     else if (!across && pairing == PAIRING_RANDOM)

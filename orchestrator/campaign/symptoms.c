@@ -105,7 +105,7 @@ static const struct link_counter {
     {"rx_icrc_encapsulated", INT64_MAX},
 };
 
-static void judge_counters(struct campaign *c, const struct end *end,
+static void judge_counters(struct campaign *c, struct end *end,
                            const struct counter_reading *reading)
 {
     struct hca *hca = end_hca(c, end);
@@ -134,9 +134,14 @@ static void judge_counters(struct campaign *c, const struct end *end,
     hca->errors = xstrdup(output_join(c, rises));
     hca->link_dropped = dropped;
     hca->condemned |= dropped;
+    if (dropped && c->settings->rails > 0) { /* so that a spare takes its place */
+        end->out = true;
+        hca->use = USE_BROKEN;
+        hca->reason = "it lost its link";
+    }
     finding = finding_make(
-        c, FINDING_ERRORS, dropped ? SEVERITY_FAULT : SEVERITY_WARNING, end->node, hca->label,
-        dropped ? "lost its link during a transfer" : "counts errors on its link");
+        c, FINDING_ERRORS, dropped ? readiness_severity(c, end->node) : SEVERITY_WARNING, end->node,
+        hca->label, dropped ? "lost its link during a transfer" : "counts errors on its link");
     strings_add(&finding->evidence, hca->errors);
     finding_advise(finding, "clean or replace its cable and transceivers");
     finding_file(c, finding);
@@ -154,4 +159,24 @@ void symptoms_judge(struct campaign *c, const struct pair *pair, const struct jo
 
         judge_counters(c, pair->job_legs[reading->lane]->ends[reading->side], reading);
     }
+}
+
+void symptoms_count_broken(struct campaign *c, const struct pair *pair,
+                           const struct job_result *result, int side)
+{
+    struct node *node = &c->nodes[pair->nodes[side]];
+    size_t earlier = node->broken_with;
+    struct finding *finding;
+
+    node->broken_with = pair->nodes[!side];
+    if (++node->broken_pairs != BROKEN_PAIRS || earlier == node->broken_with)
+        return;
+    finding = finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, pair->nodes[side], NULL,
+                           "was given up, as its pairs did not finish: %s", result->broken);
+    strings_addf(&finding->evidence, "it was tried with %s and %s", node_id(c, earlier),
+                 node_id(c, node->broken_with));
+    finding_add_log(finding, &result->logs[side]);
+    finding_advise(finding,
+                   "check that --timeout leaves room for --duration; then the node's load");
+    finding_file(c, finding);
 }

@@ -2,7 +2,6 @@
 
 #include "campaign/evidence.h"
 #include "campaign/output.h"
-#include "campaign/rounds.h"
 
 static const enum finding_kind kind_of_trouble[] = {
     [TROUBLE_SLOW] = FINDING_SLOW,
@@ -10,9 +9,25 @@ static const enum finding_kind kind_of_trouble[] = {
     [TROUBLE_CORRUPT] = FINDING_CORRUPT,
 };
 
+/* An end that passes with others is still no spare for a failure of its own. */
+static bool is_above_suspicion(const struct end *end)
+{
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (end->trials[i]->trouble == TROUBLE_CORRUPT && end->trials[i]->account != ACCOUNT_END)
+            return false;
+    return end->standing == STANDING_CLEAR && !end->on_path;
+}
+
 enum severity verdicts_severity(const struct campaign *c, const struct end *end)
 {
-    return end_is_rdma(c, end) && needs_are_met(c, end->node) ? SEVERITY_WARNING : SEVERITY_FAULT;
+    const struct node *node = &c->nodes[end->node];
+    int good = 0;
+
+    if (c->settings->rails <= 0 || !end_is_rdma(c, end))
+        return SEVERITY_FAULT;
+    for (size_t i = 0; i < node->end_count; i++)
+        good += end_is_rdma(c, &node->ends[i]) && is_above_suspicion(&node->ends[i]);
+    return good >= c->settings->rails ? SEVERITY_WARNING : SEVERITY_FAULT;
 }
 
 void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum hca_status status)

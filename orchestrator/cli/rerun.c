@@ -1,5 +1,20 @@
+#include <stdlib.h>
+
 #include "cli/command.h"
 #include "db/parent.h"
+
+/* Whether `a` sets an option that changes a rail's figure otherwise than `b` does. */
+static bool changes_figures(const struct strings *a, const struct strings *b)
+{
+    static const char *const names[] = {
+        "size=", "memory=", "qps=", "rails=", "hca=", "exclude-hca="};
+
+    for (size_t i = 0; i < a->count; i++)
+        for (size_t j = 0; j < COUNT_OF(names); j++)
+            if (text_starts_with(a->items[i], names[j]) && !strings_contain(b, a->items[i]))
+                return true;
+    return false;
+}
 
 static int rerun_parent(struct invocation *call, struct db *db, int campaign,
                         const struct parent *parent)
@@ -15,6 +30,12 @@ static int rerun_parent(struct invocation *call, struct db *db, int campaign,
         return command_fail(EXIT_USAGE, &err);
     }
     rerun_choose(parent, &call->options.settings, &roster);
+    if (roster.median_count && changes_figures(&call->options.inherited, &parent->options)) {
+        fprintf(stderr, "with these options the figures cannot be held against campaign %d's\n",
+                campaign);
+        while (roster.median_count)
+            free(roster.medians[--roster.median_count].product);
+    }
     if (roster.node_count) {
         status = command_conduct(&call->options, &roster, campaign);
     } else {

@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+#include "model/roster.h"
 #include "model/words.h"
 #include "protocol/facts.h"
 #include "protocol/tools.h"
@@ -105,6 +106,7 @@ struct record {
         RECORD_VERDICTS, /* withdraws every earlier RECORD_VERDICT */
         RECORD_VERDICT,  /* `finding`, as things stand after the latest round */
         RECORD_NOTE,     /* `note`: something that the campaign did not test or prove */
+        RECORD_MEDIAN,   /* `median`, which replaces the last for the same HCAs */
         RECORD_SURVEY,   /* `next_survey`: where a rerun must go on, as in struct roster */
         RECORD_END,      /* `end` */
     } kind;
@@ -128,6 +130,7 @@ struct record {
         const struct finding *finding;
         const char *note;
         int next_survey;
+        struct roster_median median;
         enum campaign_status end;
     };
 };

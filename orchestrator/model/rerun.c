@@ -2,13 +2,7 @@
 
 #include <stdlib.h>
 
-enum {
-    SPARES_PER_NODE = 4, /* enough for three strikes, if one of them turns out bad */
-    SPARE_REACH = 256,
-};
-
 enum role {
-    ROLE_NONE,
     ROLE_SPARE,
     ROLE_TESTED,
 };
@@ -36,7 +30,7 @@ static bool has_pair(const struct roster *roster, size_t a, size_t b)
 
 /*
  * A pair that only served to convict or clear one of its nodes is not run again: if the fault is
- * still there, the rerun finds partners of its own. The pairs name the parent's places.
+ * still there, the rerun finds partners of its own.
  */
 static void choose_pairs(const struct parent *parent, enum role *roles, struct roster *roster)
 {
@@ -54,20 +48,6 @@ static void choose_pairs(const struct parent *parent, enum role *roles, struct r
     }
 }
 
-static void choose_spares_near(const struct parent *parent, size_t node, enum role *roles)
-{
-    size_t found = 0;
-
-    for (size_t step = 2; step < SPARE_REACH && found < SPARES_PER_NODE; step++) {
-        size_t other = step % 2 ? node - step / 2 : node + step / 2; /* may wrap, out of range */
-
-        if (other < parent->node_count && roles[other] != ROLE_TESTED) {
-            roles[other] = ROLE_SPARE;
-            found++;
-        }
-    }
-}
-
 /* Returns how many nodes are to be tested, those of the pairs included. */
 static size_t choose_nodes(const struct parent *parent, const struct settings *settings,
                            enum role *roles)
@@ -82,41 +62,45 @@ static size_t choose_nodes(const struct parent *parent, const struct settings *s
     return tested;
 }
 
-static void choose_roles(const struct parent *parent, const struct settings *settings,
+/* Returns whether there is anything to test. */
+static bool choose_roles(const struct parent *parent, const struct settings *settings,
                          enum role *roles, struct roster *roster)
 {
+    size_t tested;
+
     choose_pairs(parent, roles, roster);
+    tested = choose_nodes(parent, settings, roles);
     /* What cannot be laid at any node's door takes the whole campaign again. */
-    if (choose_nodes(parent, settings, roles) == 0 && roster->next_survey == UNKNOWN &&
+    if (tested == 0 && roster->next_survey == UNKNOWN &&
         (!parent->passed || parent->fleet_findings))
         roster->next_survey = 0;
     /* A survey takes every node, and none as a spare, whose absence would go unreported. */
     for (size_t i = 0; roster->next_survey != UNKNOWN && i < parent->node_count; i++)
         roles[i] = ROLE_TESTED;
-    for (size_t i = 0; roster->next_survey == UNKNOWN && i < parent->node_count; i++)
-        if (roles[i] == ROLE_TESTED)
-            choose_spares_near(parent, i, roles);
+    return tested || roster->next_survey != UNKNOWN;
 }
 
 void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out)
 {
     enum role *roles = xcalloc(parent->node_count, sizeof *roles);
-    size_t *places = xcalloc(parent->node_count, sizeof *places);
+    bool any;
 
     /* A campaign whose checks need no pairs passes without having begun a survey. */
     *out = (struct roster){.next_survey = parent->passed ? UNKNOWN : (int)parent->next_survey};
-    choose_roles(parent, settings, roles, out);
-    for (size_t i = 0; i < parent->node_count; i++) {
+    any = choose_roles(parent, settings, roles, out);
+    /* All the others come along as spares: among themselves, the bad nodes would look normal. */
+    for (size_t i = 0; any && i < parent->node_count; i++) {
         const struct parent_node *node = &parent->nodes[i];
 
-        places[i] = out->node_count;
-        if (roles[i] != ROLE_NONE)
-            *APPEND(out->nodes, out->node_count) = (struct roster_node){
-                xstrdup(node->name), xstrdup(node->host),         xstrdup(node->user),
-                node->port,          xstrdup(node->switch_group), roles[i] == ROLE_SPARE};
+        *APPEND(out->nodes, out->node_count) = (struct roster_node){
+            xstrdup(node->name), xstrdup(node->host),         xstrdup(node->user),
+            node->port,          xstrdup(node->switch_group), roles[i] == ROLE_SPARE};
     }
-    for (size_t i = 0; i < out->pair_count; i++)
-        out->pairs[i] = (struct roster_pair){places[out->pairs[i].a], places[out->pairs[i].b]};
-    free(places);
+    for (size_t i = 0; i < parent->median_count; i++) {
+        struct roster_median *median = APPEND(out->medians, out->median_count);
+
+        *median = parent->medians[i];
+        median->product = xstrdup(median->product);
+    }
     free(roles);
 }

@@ -30,6 +30,8 @@ struct parent {
     size_t node_count;
     struct parent_pair *pairs; /* those that did not pass, in the order in which they ran */
     size_t pair_count;
+    struct roster_median *medians;
+    size_t median_count;
     int64_t next_survey;
     bool passed;
     bool fleet_findings; /* some name no node */

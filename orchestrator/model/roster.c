@@ -11,6 +11,9 @@ void roster_free(struct roster *roster)
         free(roster->nodes[i].group);
         strings_free(&roster->nodes[i].worked_before);
     }
+    for (size_t i = 0; i < roster->median_count; i++)
+        free(roster->medians[i].product);
+    free(roster->medians);
     free(roster->nodes);
     free(roster->pairs);
     *roster = (struct roster){0};

@@ -22,12 +22,23 @@ struct roster_pair {
     size_t b;
 };
 
+/* What like HCAs gave in the parent campaign. A rerun's few pairs are no reference for themselves.
+ */
+struct roster_median {
+    char *product; /* the machine model, or NULL */
+    double link_gbps;
+    double read_gbps;
+    double write_gbps;
+};
+
 struct roster {
     struct roster_node *nodes;
     size_t node_count;
     struct roster_pair *pairs; /* for a rerun: those to run again */
     size_t pair_count;
     int next_survey; /* the survey to start with, from 0; negative when none is left */
+    struct roster_median *medians;
+    size_t median_count;
 };
 
 void roster_free(struct roster *roster);

@@ -182,6 +182,12 @@ static int64_t test_ms(enum test test)
                                             : TCP_MS;
 }
 
+static bool hangs(const struct sim_node *node)
+{
+    return node->hangs_from_job && node->jobs >= node->hangs_from_job &&
+           (!node->hangs_until_job || node->jobs <= node->hangs_until_job);
+}
+
 int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result *result)
 {
     struct bench b = {sim, job, result};
@@ -207,7 +213,7 @@ int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result 
     }
     if (sim->nodes[job->nodes[0]].drops_samples || sim->nodes[job->nodes[1]].drops_samples)
         result->sample_count--;
-    if (!sim->nodes[job->nodes[0]].hangs && !sim->nodes[job->nodes[1]].hangs)
+    if (!hangs(&sim->nodes[job->nodes[0]]) && !hangs(&sim->nodes[job->nodes[1]]))
         return total_ms;
     result->broken = (char *)"out of time";
     return job->deadline_ms - sim->now_ms;

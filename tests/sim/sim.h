@@ -57,7 +57,8 @@ struct sim_node {
     enum outcome own_outcome; /* what it shows by itself in `own_check`, on every lane */
     enum check own_check;
     bool drops_samples;
-    bool hangs; /* its jobs run out of time */
+    int hangs_from_job;  /* its jobs run out of time from the n-th on; 0 for never */
+    int hangs_until_job; /* 0 for ever */
 
     enum node_status status;
     size_t pair; /* 1 + the pair that it is in; 0 for none */

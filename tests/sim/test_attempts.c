@@ -101,6 +101,51 @@ static void a_bad_hca_that_spares_make_up_for_is_a_warning(void **state)
         assert_true(sim->pairs[i].status == PAIR_PASS || sim->pairs[i].status == PAIR_DEGRADED);
 }
 
+static void a_failed_rail_is_not_its_own_spare(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 8, .rails = 2});
+
+    sim->settings.rails = 2;
+    sim_break(sim, 3, 0, FAULT_CORRUPT_ONCE);
+    sim_break_path(sim, 0, 1, 1);
+    assert_findings(sim, "fault ambiguous n2+n3 mlx5_0; fault path n0+n1 mlx5_1");
+}
+
+static void a_lower_link_gives_way_to_a_spare(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 3});
+
+    sim->settings.rails = 2;
+    card(sim, 0, 0)->ports[0].gbps = 100;
+    assert_findings(sim, "warning mismatch n0 mlx5_0");
+    assert_joined(&sim->pairs[0].attempts, "mlx5_1,mlx5_2");
+    assert_int_equal(sim->status, CAMPAIGN_PASS);
+}
+
+static void a_name_in_hca_follows_its_rail_through_a_renumbering(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 6, .rails = 4});
+
+    strings_add(&sim->settings.hcas, "mlx5_1");
+    strings_add(&sim->settings.hcas, "mlx5_2");
+    sim_break(sim, 2, 1, FAULT_ABSENT);
+    assert_findings(sim, "fault missing n2 mlx5_1");
+    assert_int_equal(sim->nodes[2].hcas[2].status, HCA_GOOD);
+    assert_int_equal(sim->nodes[2].hcas[3].status, HCA_UNUSED);
+}
+
+static void an_hca_that_is_asked_for_and_has_no_counterpart_is_no_pass(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 2});
+
+    strings_add(&sim->settings.hcas, "mlx5_0");
+    strings_add(&sim->settings.hcas, "mlx5_1");
+    sim->settings.gid_index = 0;
+    card(sim, 2, 1)->ports[0].link_layer = LINK_ETHERNET;
+    sim_run(sim);
+    assert_nodes(sim, "good good untested good");
+}
+
 static void more_rails_than_a_node_has_is_a_fault(void **state)
 {
     struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = 2});
@@ -210,6 +255,10 @@ int main(void)
         SIM_TEST(attempts_are_limited),
         SIM_TEST(one_attempt_still_finds_the_card),
         SIM_TEST(a_bad_hca_that_spares_make_up_for_is_a_warning),
+        SIM_TEST(a_failed_rail_is_not_its_own_spare),
+        SIM_TEST(a_lower_link_gives_way_to_a_spare),
+        SIM_TEST(a_name_in_hca_follows_its_rail_through_a_renumbering),
+        SIM_TEST(an_hca_that_is_asked_for_and_has_no_counterpart_is_no_pass),
         SIM_TEST(more_rails_than_a_node_has_is_a_fault),
         SIM_TEST(hca_and_exclude_hca_narrow_the_rails),
         SIM_TEST(a_mistyped_hca_never_passes),

@@ -54,6 +54,7 @@ static void infiniband_meets_infiniband_and_the_front_end_raises_nothing(void **
     for (size_t node = 0; node < 2; node++) { /* As on Azure, the names are swapped on one. */
         port(sim, node, node)->link_layer = LINK_ETHERNET;
         port(sim, node, node)->front_end = true;
+        set_text(&port(sim, node, !node)->subnet, "fe80::/64");
         sim->nodes[node].rail_of[node] = 0;
         sim->nodes[node].rail_of[!node] = 1;
         sim_break(sim, node, 0, FAULT_DEAD);
@@ -134,6 +135,74 @@ static void ports_down_across_a_switch_group_are_one_finding(void **state)
     assert_findings(sim, "fault fabric mlx5_1");
     assert_told(sim, "is down across switch group leaf1");
     assert_int_equal(sim->nodes[4].status, NODE_UNTESTED);
+}
+
+static void one_more_cable_on_one_node_convicts_no_switch(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){32, 2, 8, true});
+
+    for (size_t node = 1; node < 32; node++)
+        port(sim, node, 1)->state = PORT_DOWN;
+    assert_findings(sim, "warning port-down mlx5_1");
+    assert_int_equal(sim->status, CAMPAIGN_PASS);
+}
+
+static void an_uncabled_port_is_no_gap_without_the_links_check_either(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = 2});
+
+    sim->settings.checks = 1u << CHECK_RDMA;
+    port(sim, 0, 1)->state = port(sim, 1, 1)->state = PORT_DOWN;
+    assert_findings(sim, "");
+    assert_int_equal(sim->status, CAMPAIGN_PASS);
+    assert_told(sim, "not tested: mlx5_1 of n[0-1] (its port is down on every node)");
+}
+
+static void links_alone_does_not_pass_a_fleet_without_rdma(void **state)
+{
+    for (size_t rails = 0; rails < 2; rails++) {
+        struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = rails});
+
+        sim->settings.checks = 1u << CHECK_LINKS;
+        assert_findings(sim, "");
+        assert_int_equal(sim->status, rails ? CAMPAIGN_PASS : CAMPAIGN_INCOMPLETE);
+    }
+}
+
+static void a_card_in_the_other_link_layer_is_not_called_missing(void **state)
+{
+    struct sim *sim = four(state);
+
+    port(sim, 2, 1)->link_layer = LINK_ETHERNET;
+    assert_findings(sim, "fault mismatch n2 mlx5_1");
+    assert_told(sim, "another link layer");
+}
+
+static void a_node_without_its_peers_network_is_untested(void **state)
+{
+    for (size_t netdev = 0; netdev < 2; netdev++) {
+        struct sim *sim =
+            fleet(state, (struct fleet_spec){.nodes = 4, .rails = 1, .networks = true});
+
+        sim->nodes[1].report.facts.netdevs[netdev].up = false;
+        assert_findings(sim, "");
+        assert_nodes(sim, "good untested good good");
+        assert_told(sim, netdev ? "ping could not run on mlx5_0 of n1"
+                                : "iperf3 could not run on the primary network of n1");
+    }
+}
+
+static void a_spare_with_a_fault_of_its_own_is_no_partner(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 6, .rails = 2});
+
+    sim->roster.next_survey = UNKNOWN;
+    for (size_t node = 1; node < 6; node++)
+        sim->roster.nodes[node].spare = true;
+    port(sim, 1, 1)->state = PORT_DOWN;
+    assert_findings(sim, "");
+    assert_round(sim, 1, "n0+n2 pass");
+    assert_told(sim, "n1 is outside this rerun, and now has a fault: mlx5_1 port is DOWN");
 }
 
 static void nodes_of_another_kind_are_no_reference(void **state)
@@ -327,6 +396,12 @@ int main(void)
         SIM_TEST(every_port_down_on_a_node_is_one_finding),
         SIM_TEST(down_everywhere_is_one_warning_unless_something_expects_it),
         SIM_TEST(ports_down_across_a_switch_group_are_one_finding),
+        SIM_TEST(one_more_cable_on_one_node_convicts_no_switch),
+        SIM_TEST(an_uncabled_port_is_no_gap_without_the_links_check_either),
+        SIM_TEST(links_alone_does_not_pass_a_fleet_without_rdma),
+        SIM_TEST(a_card_in_the_other_link_layer_is_not_called_missing),
+        SIM_TEST(a_node_without_its_peers_network_is_untested),
+        SIM_TEST(a_spare_with_a_fault_of_its_own_is_no_partner),
         SIM_TEST(nodes_of_another_kind_are_no_reference),
         SIM_TEST(a_lower_link_is_a_fault_and_other_differences_are_warnings),
         SIM_TEST(a_failed_probe_drops_the_hca_and_says_why),

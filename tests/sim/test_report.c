@@ -228,10 +228,10 @@ static void a_clean_pass_leaves_nothing_to_rerun(void **state)
     assert_chosen(rerun_of(state), "");
 }
 
-static void a_rerun_takes_the_failed_pair_alone_with_spares_nearby(void **state)
+static void a_rerun_takes_the_failed_pair_alone_with_the_rest_as_spares(void **state)
 {
-    sim_break(fleet(state, (struct fleet_spec){.nodes = 32, .rails = 2}), 6, 1, FAULT_DEAD);
-    assert_chosen(rerun_of(state), "(n4) (n5) n6 n7 (n8) (n9) (n10); n6+n7");
+    sim_break(fleet(state, (struct fleet_spec){.nodes = 6, .rails = 2}), 2, 1, FAULT_DEAD);
+    assert_chosen(rerun_of(state), "(n0) (n1) n2 n3 (n4) (n5); n2+n3");
     assert_passes_by_measuring(*state);
     assert_int_equal(((struct sim *)*state)->pair_count, 1);
 }
@@ -239,14 +239,35 @@ static void a_rerun_takes_the_failed_pair_alone_with_spares_nearby(void **state)
 static void a_fault_that_is_still_there_is_convicted_again(void **state)
 {
     sim_break(fleet(state, (struct fleet_spec){.nodes = 32, .rails = 2}), 6, 1, FAULT_DEAD);
-    sim_break(rerun_of(state), 2, 1, FAULT_DEAD);
+    sim_break(rerun_of(state), 6, 1, FAULT_DEAD);
     assert_findings(*state, "fault no-traffic n6 mlx5_1");
+}
+
+static void an_evenly_slow_node_is_held_against_the_parents_median(void **state)
+{
+    sim_break_node(fleet(state, (struct fleet_spec){.nodes = 16, .rails = 2}), 4,
+                   FAULT_SOMEWHAT_SLOW);
+    sim_break_node(rerun_of(state), 4, FAULT_SOMEWHAT_SLOW);
+    assert_findings(*state, "fault slow n4");
+}
+
+static void many_nodes_that_lack_a_card_are_no_reference_for_each_other(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 32, .rails = 2});
+
+    for (int run = 0; run < 2; run++) {
+        sim = run ? rerun_of(state) : sim;
+        for (size_t node = 8; node < 20; node++)
+            sim_break(sim, node, 1, FAULT_ABSENT);
+    }
+    sim_run(sim);
+    assert_int_equal(sim->finding_count, 12);
 }
 
 static void a_node_that_was_not_reached_gets_a_partner(void **state)
 {
     fleet(state, (struct fleet_spec){.nodes = 9, .rails = 2})->nodes[8].unreachable = true;
-    assert_chosen(rerun_of(state), "(n4) (n5) (n6) (n7) n8");
+    assert_chosen(rerun_of(state), "(n0) (n1) (n2) (n3) (n4) (n5) (n6) (n7) n8");
     assert_passes_by_measuring(*state);
 }
 
@@ -302,10 +323,14 @@ int main(void)
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(like_nodes_are_folded, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_clean_pass_leaves_nothing_to_rerun, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_rerun_takes_the_failed_pair_alone_with_spares_nearby,
+        cmocka_unit_test_setup_teardown(a_rerun_takes_the_failed_pair_alone_with_the_rest_as_spares,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_fault_that_is_still_there_is_convicted_again, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(an_evenly_slow_node_is_held_against_the_parents_median,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(many_nodes_that_lack_a_card_are_no_reference_for_each_other,
+                                        set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_node_that_was_not_reached_gets_a_partner, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_fault_of_the_fabric_is_measured_again, set_up, tear_down),

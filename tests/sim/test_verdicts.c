@@ -188,10 +188,57 @@ static void pairs_that_run_out_of_time_cost_only_their_own_result(void **state)
 {
     struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 2});
 
-    sim->nodes[0].hangs = true;
-    assert_findings(sim, "");
-    assert_nodes(sim, "untested good good good");
+    sim->nodes[0].hangs_from_job = 1;
+    assert_findings(sim, "warning unreachable n0");
+    assert_told(sim, "did not finish: out of time");
+    assert_nodes(sim, "unreachable good good good");
     assert_int_equal(sim->status, CAMPAIGN_INCOMPLETE);
+}
+
+static void a_crossing_that_does_not_finish_is_no_pass(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 2});
+
+    sim->nodes[0].hangs_from_job = 2;
+    assert_findings(sim, "");
+    assert_int_equal(sim->status, CAMPAIGN_INCOMPLETE);
+}
+
+static void wrong_bytes_count_even_if_their_job_then_breaks(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 6, .rails = 2});
+
+    sim_break(sim, 0, 1, FAULT_CORRUPT_ONCE);
+    sim->nodes[0].hangs_from_job = sim->nodes[0].hangs_until_job = 1;
+    assert_findings(sim, "fault ambiguous n0+n1 mlx5_1");
+}
+
+static void an_evenly_slow_node_is_found_in_any_place_among_three(void **state)
+{
+    for (size_t node = 0; node < 3; node++) {
+        struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 3, .rails = 4});
+
+        sim_break_node(sim, node, FAULT_SOMEWHAT_SLOW);
+        sim_run(sim);
+        assert_int_equal(sim->finding_count, 1);
+        assert_int_equal(sim->nodes[node].status, NODE_BAD);
+    }
+}
+
+static void a_node_that_comes_and_goes_is_seldom_taken_for_a_path(void **state)
+{
+    size_t paths = 0;
+
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 16, .rails = 8, .seed = seed});
+
+        sim_break_node(sim, 3, FAULT_FLAKY);
+        sim_run(sim);
+        assert_int_equal(sim_score(sim).blamed, 0);
+        for (size_t i = 0; i < sim->finding_count; i++)
+            paths += sim->findings[i].kind == FINDING_PATH;
+    }
+    assert_in_range(paths, 0, 1);
 }
 
 static void every_placement_in_a_small_fleet_is_judged_rightly(void **state)
@@ -241,6 +288,10 @@ int main(void)
         SIM_TEST(losing_any_node_at_any_time_blames_no_good_one),
         SIM_TEST(a_campaign_stopped_at_any_time_is_incomplete_and_blames_no_good_one),
         SIM_TEST(pairs_that_run_out_of_time_cost_only_their_own_result),
+        SIM_TEST(a_crossing_that_does_not_finish_is_no_pass),
+        SIM_TEST(wrong_bytes_count_even_if_their_job_then_breaks),
+        SIM_TEST(an_evenly_slow_node_is_found_in_any_place_among_three),
+        SIM_TEST(a_node_that_comes_and_goes_is_seldom_taken_for_a_path),
         SIM_TEST(every_placement_in_a_small_fleet_is_judged_rightly),
         SIM_TEST(mixed_faults_are_all_found_with_and_without_noise),
     };

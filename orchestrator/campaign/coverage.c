@@ -1,0 +1,76 @@
+/* A check that finds no address to run over must not go unmentioned. */
+#include <stdlib.h>
+
+#include "campaign/fleet.h"
+#include "campaign/output.h"
+#include "campaign/programs.h"
+
+static bool has_end(const struct campaign *c, const struct node *node, enum check check,
+                    size_t rail)
+{
+    for (size_t i = 0; i < node->end_count; i++)
+        if (end_lane(c, &node->ends[i])->check == check &&
+            end_lane(c, &node->ends[i])->rail == rail)
+            return true;
+    return false;
+}
+
+static bool could_have_end(const struct node *node, enum check check, size_t rail)
+{
+    const struct hca *hca = rail == NONE ? NULL : rails_hca_of(node, rail);
+
+    return programs_present(node, check) && (rail == NONE || (hca && hca->use == USE_READY));
+}
+
+/* Nodes that lack what most of their kind have are untested. Returns whether any node has it. */
+static bool judge_network(struct campaign *c, enum check check, size_t rail)
+{
+    int *lead = xcalloc(c->kind_count, sizeof *lead); /* of those that have it */
+    struct strings *lacking = output_list(c);
+    bool any = false;
+
+    for (size_t n = 0; n < c->node_count; n++) {
+        bool has = has_end(c, &c->nodes[n], check, rail);
+
+        any |= has;
+        lead[c->nodes[n].kind] += has ? 1 : -could_have_end(&c->nodes[n], check, rail);
+    }
+    for (size_t n = 0; any && n < c->node_count; n++) {
+        struct node *node = &c->nodes[n];
+
+        if (lead[node->kind] < 0 || node_is_spare(c, n) || has_end(c, node, check, rail) ||
+            !could_have_end(node, check, rail))
+            continue;
+        node->reason = "it has no address on a network that its peers are on";
+        strings_add(lacking, node_id(c, n));
+    }
+    if (lacking->count)
+        output_note(c,
+                    "%s could not run on %s of %s: no interface is up there with an address that "
+                    "its peers can reach",
+                    check_names[check], rail == NONE ? "the primary network" : c->rails[rail].name,
+                    output_fold(c, lacking));
+    free(lead);
+    return any;
+}
+
+void coverage_judge(struct campaign *c, unsigned checks)
+{
+    size_t present = 0;
+
+    for (size_t n = 0; n < c->node_count; n++)
+        present += c->nodes[n].state == NODE_PRESENT;
+    for (enum check check = CHECK_RDMA + 1; check < CHECK_COUNT && present > 1; check++) {
+        bool any;
+
+        if (!(checks >> check & 1))
+            continue;
+        any = judge_network(c, check, NONE);
+        for (size_t rail = 0; rail < c->rail_count && check != CHECK_IPERF3 && check != CHECK_TCP;
+             rail++)
+            any |= judge_network(c, check, rail);
+        if (!any)
+            output_note(c, "%s was skipped: no two nodes share a network for it",
+                        check_names[check]);
+    }
+}
