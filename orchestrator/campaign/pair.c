@@ -250,7 +250,7 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
         seen.broken = xstrdup(loss);
     for (size_t i = 0; i < result->notes.count; i++)
         output_note(c, "%s", result->notes.items[i]);
-    gates_judge(c, pair, &seen);
+    samples_judge(c, pair, &seen);
     if (loss)
         free(seen.broken);
     if (!loss && !result->broken) {

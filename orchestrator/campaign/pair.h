@@ -71,8 +71,13 @@ bool attempts_choose(struct campaign *c, struct pair *pair);
 /* jobs.c: makes the attempt's next job from the legs that are due. False when none is left. */
 bool jobs_issue(struct campaign *c, struct pair *pair);
 
-/* gates.c: judges and records the samples of a job, and sets the state of its legs. */
-void gates_judge(struct campaign *c, struct pair *pair, const struct job_result *result);
+/* gates.c: which gate a sample's figure does not pass, in words, or NULL. */
+const char *gates_apply(struct campaign *c, const struct pair *pair,
+                        const struct job_result *result, const struct sample *sample);
+bool gates_need_gbps(enum test test);
+
+/* samples.c: judges and records the samples of a job, and sets the state of its legs. */
+void samples_judge(struct campaign *c, struct pair *pair, const struct job_result *result);
 
 /* symptoms.c: findings from what one end of a job shows by itself. */
 void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result);
