@@ -9,7 +9,8 @@
 enum {
     PACE_HORIZON_NS = 100000000,
     PACE_WINDOW_BYTES_MAX = 128 << 20, /* 1.3 ms at 800 Gb/s, which outlasts a thread's wake-up */
-    PACE_REQUEST_BYTES_MAX = 64 << 10,
+    PACE_REQUEST_BYTES_MAX =
+        1 << 20, /* each request costs the wire a reply or an acknowledgement */
     PACE_BATCH_MAX = 64,
 };
 
