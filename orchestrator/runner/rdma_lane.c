@@ -112,7 +112,7 @@ static void measure_cold(const struct rdma_lane *lane, struct sample *sample)
     set_real(sample->figures, "read_ms", read_ms);
 }
 
-/* One way, as ib_write_lat counts it, since that is what the limits of shapes were set with. */
+/* Half a round trip, as in ib_write_lat, with which the limits of shapes were set. */
 static void measure_latency(const struct rdma_lane *lane, struct sample *sample)
 {
     sample->latency_us = lane->ran.median_us / 2;

@@ -1,0 +1,2 @@
+add_executable(bench_requests requests.c ../unit/rdma/standin.c)
+target_link_libraries(bench_requests PRIVATE railcheck_rdma)
