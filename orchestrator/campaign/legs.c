@@ -62,8 +62,9 @@ static void add_leg(const struct campaign *c, struct pair *pair, struct end *a, 
     leg->wanted = !leg->excluded && (retest || (cover && c->settings->rails <= 0) || leg->ballast);
     if (survey || leg->excluded || !(retest || cover))
         return;
-    a->tries += needs_of(c, a) != NEED_NONE;
-    b->tries += needs_of(c, b) != NEED_NONE;
+    for (int side = 0; side < 2; side++)
+        if (needs_of(c, leg->ends[side]) != NEED_NONE)
+            leg->ends[side]->tries++;
 }
 
 static int compare_legs(const void *x, const void *y)

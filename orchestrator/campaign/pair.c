@@ -24,6 +24,7 @@ struct pair *pair_plan(struct campaign *c, size_t a, size_t b, enum purpose purp
 
     *pair = (struct pair){c->first_pair + c->pair_count, {a, b}, purpose};
     *APPEND(c->pairs, c->pair_count) = pair;
+    c->any_partners |= a != b;
     c->nodes[a].paired_round = c->nodes[b].paired_round = c->round;
     output_record(c, (struct record){RECORD_PAIR, .pair = describe(c, pair)});
     return pair;

@@ -289,7 +289,8 @@ void partners_plan(struct campaign *c)
     serve_all(&market, NEED_RETEST, 1);
     plan_rematches(&market);
     serve_all(&market, NEED_ALONE, 1);
-    if (c->settings->pairing != PAIRING_ALL || c->survey < 0) /* or its turn will come */
+    /* Under `all`, and in a rerun that resumes the surveys, every node's turn is still to come. */
+    if (c->survey < 0 || (c->settings->pairing != PAIRING_ALL && c->roster->next_survey <= 0))
         serve_all(&market, NEED_COVER, 1);
     free(market.links);
 }

@@ -136,8 +136,8 @@ struct end {
     float best_gbps[RATED_TESTS];
     enum measurement_status alone; /* a slow rail with no other load */
     float alone_gbps;
-    int tries; /* follow-up pairs since it last passed */
-    int alone_tries;
+    uint8_t tries; /* follow-up pairs since it last passed */
+    uint8_t alone_tries;
     bool exhausted; /* no further partner could be found for it */
     bool out;
     bool waived; /* out, and nothing is lost by that */
@@ -221,6 +221,7 @@ struct campaign {
 
     int round;
     int survey;          /* the next */
+    bool any_partners;   /* some pair so far was of two nodes */
     int follow_ups;      /* rounds since the last survey */
     bool *rerun_planned; /* for each pair of the roster */
     struct pair **pairs; /* of this round; NULL once over */

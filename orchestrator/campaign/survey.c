@@ -178,8 +178,7 @@ void survey_plan(struct campaign *c)
         if (c->survey >= count_surveys(c))
             c->survey = UNKNOWN;
         /* Where nothing has been paired, a rerun must start from the first survey again. */
-        if (c->first_pair + c->pair_count > 1 ||
-            (c->pair_count && c->pairs[0]->purpose == PURPOSE_SURVEY))
+        if (c->any_partners)
             output_record(c, (struct record){RECORD_SURVEY, .next_survey = c->survey});
     }
 }

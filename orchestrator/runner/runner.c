@@ -40,9 +40,9 @@ struct runner {
 
 static void step(struct runner *r, struct event event);
 
-static void shut_down(struct runner *r)
+/* Only while the campaign still holds the jobs, which it frees when it stops. */
+static void let_agents_go(struct runner *r)
 {
-    r->ended = true;
     for (size_t i = 0; i < r->roster->node_count; i++)
         agent_close(r->nodes[i].agent);
     for (size_t i = 0; i < r->roster->node_count; i++) {
@@ -54,6 +54,12 @@ static void shut_down(struct runner *r)
             node->exchange = NULL;
         }
     }
+}
+
+static void shut_down(struct runner *r)
+{
+    r->ended = true;
+    let_agents_go(r);
     uv_close((uv_handle_t *)&r->ticker, NULL);
     /* With these gone, one more signal ends the process, for whoever will not wait. */
     for (size_t i = 0; i < COUNT_OF(r->signals); i++)
@@ -176,6 +182,7 @@ static void on_signal(uv_signal_t *handle, int number)
     struct runner *r = handle->data;
 
     r->outcome.signal = number;
+    let_agents_go(r);
     step(r,
          (struct event){.kind = EVENT_STOP,
                         .reason = number == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM"});

@@ -42,7 +42,7 @@ static void add_card(struct sim *sim, size_t place, size_t rail)
     *port = (struct port_facts){
         .port = 1, .state = PORT_ACTIVE, .link_layer = LINK_INFINIBAND, .gbps = 200};
     APPEND(report->probes.rails, report->probes.rail_count)->symptom = SYMPTOM_NONE;
-    sim->nodes[place].rail_of[rail] = rail;
+    sim->nodes[place].rail_of[rail] = (uint8_t)rail;
     if (sim->spec.networks)
         add_netdev(&report->facts, place, rail + 1, card->name);
 }
@@ -122,8 +122,8 @@ void sim_break_node(struct sim *sim, size_t node, enum fault fault)
 
 void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail)
 {
-    sim->nodes[a].hcas[rail].path_to = b + 1;
-    sim->nodes[b].hcas[rail].path_to = a + 1;
+    sim->nodes[a].hcas[rail].path_to = (unsigned)b + 1;
+    sim->nodes[b].hcas[rail].path_to = (unsigned)a + 1;
 }
 
 struct sim_group *sim_group_of(const struct sim *sim, size_t node)

@@ -35,8 +35,8 @@ struct fleet_spec {
 
 struct sim_hca {
     enum fault fault;
-    size_t path_to; /* 1 + a node that it cannot reach; 0 for none */
-    int link_downs; /* added to its counter in each job */
+    unsigned path_to; /* 1 + a node that it cannot reach; 0 for none */
+    int link_downs;   /* added to its counter in each job */
 
     /* What the campaign did with it. */
     enum hca_status status;
@@ -49,7 +49,7 @@ struct sim_hca {
 struct sim_node {
     struct node_report report;
     struct sim_hca hcas[SIM_RAILS_MAX]; /* by true rail */
-    size_t rail_of[SIM_RAILS_MAX];      /* by place among the cards that it reports */
+    uint8_t rail_of[SIM_RAILS_MAX];     /* by place among the cards that it reports */
     unsigned bottleneck;                /* rails that share a PCIe link made for one */
     bool unreachable;
     int lost_in_job; /* it goes down during its n-th job; 0 for never */

@@ -264,6 +264,23 @@ static void many_nodes_that_lack_a_card_are_no_reference_for_each_other(void **s
     assert_int_equal(sim->finding_count, 12);
 }
 
+static void a_rerun_never_repeats_a_pair_that_passed(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 1});
+
+    sim->nodes[1].unreachable = sim->nodes[3].unreachable = true;
+    assert_chosen(rerun_of(state), "(n0) n1 (n2) n3");
+
+    sim = fleet(state, (struct fleet_spec){.nodes = 4, .rails = 1});
+    sim->settings.max_pairs = 1;
+    sim->stop_at_ms = 15000; /* during the second pair */
+    sim = rerun_of(state);
+    sim_run(sim);
+    assert_int_equal(sim->pair_count, 3);
+    assert_round(sim, 1, "n2+n3 pass");
+    assert_round(sim, 2, "n0+n2 pass; n1+n3 pass");
+}
+
 static void a_node_that_was_not_reached_gets_a_partner(void **state)
 {
     fleet(state, (struct fleet_spec){.nodes = 9, .rails = 2})->nodes[8].unreachable = true;
@@ -331,6 +348,8 @@ int main(void)
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(many_nodes_that_lack_a_card_are_no_reference_for_each_other,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_rerun_never_repeats_a_pair_that_passed, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_node_that_was_not_reached_gets_a_partner, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_fault_of_the_fabric_is_measured_again, set_up, tear_down),

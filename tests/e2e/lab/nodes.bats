@@ -71,7 +71,7 @@ is_clean() {
 }
 
 @test "a killed orchestrator leaves nothing behind, keeps what it measured, and a rerun finishes" {
-    start_campaign "node1 node2 node3 node4" --checks rdma --hca mlx5_0 --duration 1 --max-pairs 1
+    start_campaign "node1 node2 node3 node4" --checks rdma --hca mlx5_0 --duration 2 --max-pairs 1
     await has_rows "v_pairs WHERE status = 'pass'"
     kill -KILL "$orchestrator"
     end_campaign 137
