@@ -73,6 +73,6 @@ struct job_result {
     struct counter_reading *readings;
     size_t reading_count;
     struct strings notes;   /* what was done otherwise than asked, for the report */
-    char *broken;           /* why the job could not be carried through, or NULL */
+    const char *broken;     /* why the job could not be carried through, or NULL */
     struct strings logs[2]; /* the last lines of each agent's log */
 };

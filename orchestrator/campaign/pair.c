@@ -248,12 +248,11 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
 
     /* What fails while a node is going down says nothing about its rails, or its partner's. */
     if (loss)
-        seen.broken = xstrdup(loss);
+        seen.broken = loss;
     for (size_t i = 0; i < result->notes.count; i++)
         output_note(c, "%s", result->notes.items[i]);
     samples_judge(c, pair, &seen);
-    if (loss)
-        free(seen.broken);
+
     if (!loss && !result->broken) {
         symptoms_judge(c, pair, result);
         return go_on(c, pair);

@@ -108,7 +108,7 @@ void exchange_destroy(struct exchange *x)
     strings_free(&result->notes);
     free(result->samples);
     free(result->readings);
-    free(result->broken);
+    free(x->broken);
     free(x->state);
     free(x);
 }
@@ -140,7 +140,7 @@ void exchange_break(struct exchange *x, const char *format, ...)
     if (x->result.broken)
         return;
     va_start(args, format);
-    x->result.broken = xvasprintf(format, args);
+    x->result.broken = x->broken = xvasprintf(format, args);
     va_end(args);
 }
 

@@ -37,6 +37,7 @@ struct exchange {
         struct message *replies;
         size_t reply_count;
     } sides[2];
+    char *broken; /* what `result.broken` points to */
     int awaited;
     exchange_step_fn *next;
     bool finishing;

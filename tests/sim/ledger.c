@@ -4,6 +4,12 @@
 
 #include "tests/sim/sim.h"
 
+/* It reads the text, so that the sanitizer sees a record that has outlived it. */
+static bool has_words(const char *text)
+{
+    return text && *text;
+}
+
 static struct sim_hca *hca_at(struct sim *sim, size_t node, size_t index)
 {
     return &sim->nodes[node].hcas[sim->nodes[node].rail_of[index]];
@@ -53,7 +59,8 @@ static void count_failure(struct sim *sim, struct sim_hca *hca)
 
 static void take_measurement(struct sim *sim, const struct measurement_record *m)
 {
-    sim_require(sim, (m->status == MEASUREMENT_PASS) == !m->error, "what did not pass says why");
+    sim_require(sim, (m->status == MEASUREMENT_PASS) == !has_words(m->error),
+                "what did not pass says why");
     for (int side = 0; side < 2 && test_check(m->test) == CHECK_RDMA; side++) {
         struct sim_hca *hca = hca_at(sim, m->node[side], m->hca[side]);
 
@@ -117,6 +124,7 @@ static void take_status(struct sim *sim, const struct status_record *status)
 {
     struct sim_hca *hca;
 
+    sim_require(sim, !status->reason || has_words(status->reason), "a reason has words");
     if (status->hca == NONE) {
         sim->nodes[status->node].status = status->node_status;
         return;
@@ -152,6 +160,8 @@ static void take_record(struct sim *sim, const struct record *r)
             (struct sim_pair){{r->pair.a, r->pair.b}, r->pair.round, r->pair.retest};
         break;
     case RECORD_PAIR_END:
+        sim_require(sim, (r->pair.status == PAIR_PASS) == !has_words(r->pair.reason),
+                    "a pair that did not pass says why");
         sim->pairs[r->pair.pair].status = r->pair.status;
         occupy(sim, r->pair.pair, false);
         break;
@@ -168,6 +178,7 @@ static void take_record(struct sim *sim, const struct record *r)
                                     .hcas[sim->nodes[r->too_slow.node].rail_of[r->too_slow.hca]]);
         break;
     case RECORD_EXCLUSION:
+        sim_require(sim, has_words(r->exclusion.reason), "an exclusion says why");
         strings_addf(&sim->exclusions, "n%zu %s", r->exclusion.node,
                      sim->nodes[r->exclusion.node].report.facts.hcas[r->exclusion.hca].name);
         break;

@@ -215,6 +215,6 @@ int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result 
         result->sample_count--;
     if (!hangs(&sim->nodes[job->nodes[0]]) && !hangs(&sim->nodes[job->nodes[1]]))
         return total_ms;
-    result->broken = (char *)"out of time";
+    result->broken = "out of time";
     return job->deadline_ms - sim->now_ms;
 }
