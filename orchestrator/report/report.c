@@ -2,14 +2,15 @@
 
 #include <errno.h>
 
-const char *const format_names[] = {"text", "json", NULL};
+const char *const format_names[] = {"text",  "json",       "csv",      "html",
+                                    "junit", "prometheus", "hostlist", NULL};
 
 static const struct format_ops *const formats[] = {
     [FORMAT_TEXT] = &text_format,
     [FORMAT_JSON] = &json_format,
 };
 
-static int flush(FILE *out, struct error *err)
+int report_flush(FILE *out, struct error *err)
 {
     if (fflush(out) != 0 || ferror(out))
         return error_errno(err, errno, "cannot write the report");
@@ -22,6 +23,8 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
     struct campaign_rows rows;
     int status;
 
+    if (style->format >= COUNT_OF(formats))
+        return error_set(err, "this build has no %s report", format_names[style->format]);
     if (query_begin(db, err) < 0)
         return -1;
     status = query_campaign(db, campaign, &rows, err);
@@ -29,13 +32,13 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
         status =
             formats[style->format]->write_campaign(&(struct report){db, style, out}, &rows, err);
     schema_free(&campaign_rows_schema, &rows);
-    return query_end(db, status, err) < 0 ? -1 : flush(out, err);
+    return query_end(db, status, err) < 0 ? -1 : report_flush(out, err);
 }
 
 int report_history(struct db *db, const struct history_filter *filter,
                    const struct report_style *style, FILE *out, struct error *err)
 {
-    const struct format_ops *format = formats[style->format];
+    const struct format_ops *format = formats[style->format == FORMAT_JSON];
     bool measurements = filter->node || filter->hca || filter->checks;
     struct history_rows rows;
     int status = measurements ? query_measurement_history(db, filter, &rows, err)
@@ -44,7 +47,7 @@ int report_history(struct db *db, const struct history_filter *filter,
     if (status == 0) {
         (measurements ? format->write_measurements
                       : format->write_campaigns)(&(struct report){db, style, out}, &rows);
-        status = flush(out, err);
+        status = report_flush(out, err);
     }
     schema_free(&history_rows_schema, &rows);
     return status;

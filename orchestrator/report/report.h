@@ -5,9 +5,15 @@
 
 #include "db/query.h"
 
+/* The first three are for every command, the others only for a campaign. */
 enum format {
     FORMAT_TEXT,
     FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_HTML,
+    FORMAT_JUNIT,
+    FORMAT_PROMETHEUS,
+    FORMAT_HOSTLIST,
 };
 
 extern const char *const format_names[];
@@ -17,6 +23,9 @@ struct report_style {
     bool verbose;
     bool colour;
 };
+
+/* Fails if anything that was written to `out` did not arrive. */
+int report_flush(FILE *out, struct error *err);
 
 int report_campaign(struct db *db, int campaign, const struct report_style *style, FILE *out,
                     struct error *err);

@@ -1,0 +1,32 @@
+/*
+ * Indented JSON, written as it goes: building a large report as jansson's objects would take most
+ * of its time. The output is ASCII, and valid whatever bytes the texts hold. Private to report/.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "protocol/schema.h"
+
+enum {
+    JSON_FORMAT = 1
+};
+
+/* Start with only `out` set. Throughout, `key` is NULL in a list and at the top. */
+struct json_writer {
+    FILE *out;
+    int depth;
+    bool filled; /* what is open has a member */
+};
+
+/* `bracket` is one of {}[]. */
+void writer_open(struct json_writer *writer, const char *key, char bracket);
+void writer_close(struct json_writer *writer, char bracket);
+
+void writer_integer(struct json_writer *writer, const char *key, int64_t number);
+
+/* Adds the fields of `value` to the object that is open. */
+void writer_fields(struct json_writer *writer, const struct schema *schema, const void *value);
+
+void writer_list(struct json_writer *writer, const char *key, const struct schema *schema,
+                 const void *items, size_t count);
