@@ -22,6 +22,7 @@ struct report_style {
     enum format format;
     bool verbose;
     bool colour;
+    unsigned statuses; /* of a hostlist: a bit for each enum node_status; 0 for the bad nodes */
 };
 
 /* Fails if anything that was written to `out` did not arrive. */
