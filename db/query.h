@@ -19,17 +19,3 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
 /* Fills `out->measurements`. */
 int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,
                             struct error *err);
-
-/* NULL and 0 match everything. */
-struct history_filter {
-    char *node;
-    char *hca;
-    unsigned checks; /* a bit for each enum check */
-    int limit;
-};
-
-/* The latest `limit` campaigns or measurements, oldest first. */
-int query_campaign_history(struct db *db, const struct history_filter *filter,
-                           struct history_rows *out, struct error *err);
-int query_measurement_history(struct db *db, const struct history_filter *filter,
-                              struct history_rows *out, struct error *err);

@@ -2,42 +2,11 @@
 
 #include <stdlib.h>
 
-#include "db/sql.h"
-
-/* The rows behind the campaign's own numbering. */
-struct writer {
-    struct db *db;
-    int64_t campaign;
-    struct stored_node {
-        int64_t id;
-        int64_t *hcas;
-        size_t hca_count;
-    } * nodes;
-    size_t node_count;
-    struct stored_pair {
-        int64_t id;
-        int64_t attempt; /* the latest */
-    } * pairs;
-    size_t pair_count;
-};
-
-static int64_t node_id(const struct writer *w, size_t node)
-{
-    return node == NONE ? UNKNOWN : w->nodes[node].id;
-}
+#include "db/stored.h"
 
 static int64_t hca_id(const struct writer *w, size_t node, size_t hca)
 {
     return hca == NONE ? UNKNOWN : w->nodes[node].hcas[hca];
-}
-
-static int insert(struct writer *w, const char *sql, const struct value *values, int64_t *id,
-                  struct error *err)
-{
-    if (sql_run(w->db, sql, values, err) < 0)
-        return -1;
-    *id = sqlite3_last_insert_rowid(w->db->handle);
-    return 0;
 }
 
 static char *dump(const json_t *json)
@@ -55,75 +24,6 @@ static char *dump_strings(const struct strings *list)
     text = dump(array);
     json_decref(array);
     return text;
-}
-
-static int store_median(struct writer *w, const struct roster_median *median, struct error *err)
-{
-    return sql_run(w->db, "REPLACE INTO medians VALUES (?, coalesce(?, ''), ?, ?, ?)",
-                   VALUES(INTEGER(w->campaign), TEXT(median->product), REAL(median->link_gbps),
-                          REAL(median->read_gbps), REAL(median->write_gbps)),
-                   err);
-}
-
-static int store_start(struct writer *w, const struct campaign_start *start, struct error *err)
-{
-    if (insert(w, "INSERT INTO campaigns (parent, label, next_survey, version) VALUES (?, ?, ?, ?)",
-               VALUES(INTEGER(start->parent), TEXT(start->label),
-                      INTEGER(start->roster->next_survey), TEXT(RAILCHECK_VERSION)),
-               &w->campaign, err) < 0)
-        return -1;
-    for (size_t i = 0; i < start->options->count; i++)
-        if (sql_run(w->db,
-                    "INSERT INTO options VALUES"
-                    " (?1, substr(?2, 1, instr(?2, '=') - 1), substr(?2, instr(?2, '=') + 1))",
-                    VALUES(INTEGER(w->campaign), TEXT(start->options->items[i])), err) < 0)
-            return -1;
-    for (size_t i = 0; i < w->node_count; i++) {
-        const struct roster_node *node = &start->roster->nodes[i];
-
-        if (insert(w,
-                   "INSERT INTO nodes (campaign, name, host, user, port, switch_group, spare)"
-                   " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?)",
-                   VALUES(INTEGER(w->campaign), TEXT(node->id), TEXT(node->host), TEXT(node->user),
-                          INTEGER(node->port), TEXT(node->group), INTEGER(node->spare)),
-                   &w->nodes[i].id, err) < 0)
-            return -1;
-    }
-    for (size_t i = 0; i < start->roster->median_count; i++)
-        if (store_median(w, &start->roster->medians[i], err) < 0)
-            return -1;
-    for (size_t i = 0; i < start->roster->pair_count; i++) {
-        const struct roster_pair *pair = &start->roster->pairs[i];
-
-        if (sql_run(w->db, "INSERT INTO owed_pairs VALUES (?, ?, ?)",
-                    VALUES(INTEGER(w->campaign), INTEGER(node_id(w, pair->a)),
-                           INTEGER(node_id(w, pair->b))),
-                    err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-int writer_create(struct db *db, const struct campaign_start *start, struct writer **out,
-                  struct error *err)
-{
-    struct writer *w = xcalloc(1, sizeof *w);
-
-    w->db = db;
-    w->node_count = start->roster->node_count;
-    w->nodes = xcalloc(w->node_count, sizeof *w->nodes);
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0 ||
-        sql_end_transaction(db, store_start(w, start, err), err) < 0) {
-        writer_destroy(w);
-        return -1;
-    }
-    *out = w;
-    return 0;
-}
-
-int writer_campaign(const struct writer *writer)
-{
-    return (int)writer->campaign;
 }
 
 static int store_node(struct writer *w, const struct record *record, struct error *err)
@@ -343,15 +243,4 @@ int writer_store(struct writer *writer, const struct record *records, size_t cou
     for (size_t i = 0; status == 0 && i < count; i++)
         status = store(writer, &records[i], err);
     return sql_end_transaction(writer->db, status, err);
-}
-
-void writer_destroy(struct writer *writer)
-{
-    if (!writer)
-        return;
-    for (size_t i = 0; i < writer->node_count; i++)
-        free(writer->nodes[i].hcas);
-    free(writer->nodes);
-    free(writer->pairs);
-    free(writer);
 }

@@ -29,6 +29,7 @@ struct campaign *campaign_create(const struct settings *settings, const struct r
     for (size_t i = 0; i < c->node_count; i++)
         c->nodes[i] =
             (struct node){.in_service = UINT64_MAX, .condemned = NODE_GOOD, .accused = NODE_GOOD};
+    stock_pass_over(c);
     return c;
 }
 
@@ -44,36 +45,6 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
     finding_advise(finding, "%s", loss->advice);
     finding_file(c, finding);
     status_update_node(c, place);
-}
-
-static void take_stock(struct campaign *c)
-{
-    fleet_arrange(c);
-    rails_assign(c);
-    choice_apply(c);
-    if (settings_want(c->settings, CHECK_LINKS)) {
-        links_judge(c);
-        mismatch_judge(c);
-    }
-    readiness_judge(c);
-    tools_judge(c);
-    lanes_build(c);
-    evidence_calibrate(c);
-    evidence_weigh(c);
-}
-
-static void finish(struct campaign *c)
-{
-    enum campaign_status status = CAMPAIGN_PASS;
-
-    c->ended = true;
-    verdicts_draw(c, !c->stopped);
-    status_update(c, true);
-    if (c->stopped || c->incomplete)
-        status = CAMPAIGN_INCOMPLETE;
-    if (!c->stopped && c->faults + c->verdict_faults)
-        status = CAMPAIGN_FAIL;
-    output_record(c, (struct record){RECORD_END, .end = status});
 }
 
 /* Suspects for whom there is no further partner may be convicted by two. Returns whether any is. */
@@ -121,7 +92,7 @@ static void plan_round(struct campaign *c)
     if (c->pair_count == 0 && c->round == 1) /* A rerun may have nodes but no pairs to repeat. */
         partners_plan(c);
     if (c->pair_count == 0) {
-        finish(c);
+        closing_conclude(c);
         return;
     }
     if (c->trial_count)
@@ -147,13 +118,13 @@ static void stop(struct campaign *c, const char *reason)
     c->stopped = true;
     output_note(c, "the campaign was %s", reason);
     if (c->awaited)
-        take_stock(c);
+        stock_take(c);
     for (size_t i = 0; i < c->pair_count; i++)
         if (c->pairs[i])
             pair_end(c, c->pairs[i], reason);
     median_review(c);
     evidence_weigh(c);
-    finish(c);
+    closing_conclude(c);
 }
 
 static void apply(struct campaign *c, const struct event *event)
@@ -172,12 +143,15 @@ static void apply(struct campaign *c, const struct event *event)
         c->running -=
             !pair_take_result(c, c->pairs[event->result->pair - c->first_pair], event->result);
         break;
+    case EVENT_START:
+        break;
     case EVENT_STOP:
         stop(c, event->reason);
         break;
     }
-    if (awaited && --c->awaited == 0)
-        take_stock(c);
+    c->awaited -= awaited;
+    if ((awaited || event->kind == EVENT_START) && c->awaited == 0)
+        stock_take(c);
 }
 
 const struct actions *campaign_step(struct campaign *c, const struct event *event)

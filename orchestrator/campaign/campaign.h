@@ -31,6 +31,7 @@ struct event {
         EVENT_NODE_READY, /* `node`, `report` */
         EVENT_NODE_LOST,  /* `node`, `loss`; at any time, and before the end of the node's job */
         EVENT_JOB_DONE,   /* `result`; exactly one for each job */
+        EVENT_START,      /* first of all */
         EVENT_STOP,       /* `reason`: conclude from what is known */
     } kind;
     int64_t now_ms;

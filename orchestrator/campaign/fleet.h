@@ -3,6 +3,12 @@
 
 #include "campaign/state.h"
 
+/* stock.c: awaits none of the nodes that are not logged in to. */
+void stock_pass_over(struct campaign *c);
+
+/* stock.c: once no node is awaited, judges what each shows by itself, and lays out the lanes. */
+void stock_take(struct campaign *c);
+
 /* fleet.c: takes in a node's HCAs and decides which of them are to be tested. */
 void fleet_admit(struct campaign *c, size_t place, const struct node_report *report);
 

@@ -158,6 +158,7 @@ void finding_file(struct campaign *c, const struct finding *finding)
         worsen(&node->condemned, finding);
     }
     c->faults += finding->severity == SEVERITY_FAULT;
+    c->warnings += finding->severity == SEVERITY_WARNING;
     output_record(c, (struct record){RECORD_FINDING, .finding = finding});
 }
 
@@ -168,5 +169,6 @@ void finding_file_verdict(struct campaign *c, const struct finding *finding)
     if (finding->peer != NONE)
         worsen(&c->nodes[finding->peer].accused, finding);
     c->verdict_faults += finding->severity == SEVERITY_FAULT;
+    c->verdict_warnings += finding->severity == SEVERITY_WARNING;
     output_record(c, (struct record){RECORD_VERDICT, .finding = finding});
 }

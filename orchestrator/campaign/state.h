@@ -236,6 +236,8 @@ struct campaign {
     size_t area_count;
     size_t faults;         /* findings that stand for good */
     size_t verdict_faults; /* of the latest verdicts */
+    size_t warnings;
+    size_t verdict_warnings;
     bool incomplete;
     bool stopped;
     bool ended;

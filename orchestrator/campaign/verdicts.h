@@ -13,6 +13,9 @@ void verdicts_draw(struct campaign *c, bool final);
 enum severity verdicts_severity(const struct campaign *c, const struct end *end);
 void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum hca_status status);
 
+/* closing.c: draws the last verdicts, and records the end. */
+void closing_conclude(struct campaign *c);
+
 /* claims.c */
 void claims_draw(struct campaign *c, bool final);
 

@@ -1,7 +1,9 @@
 #include "cli/command.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 int command_fail(enum exit_status status, const struct error *err)
 {
@@ -21,6 +23,22 @@ int command_settle_options(struct invocation *call, const struct given *first, s
         options_apply(&call->options, &call->config, err) < 0)
         return -1;
     return options_apply(&call->options, &call->arguments, err);
+}
+
+int command_installed_path(const char *relative, char **out, struct error *err)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+
+    if (!self)
+        return error_errno(err, errno, "cannot tell where railcheck is installed");
+    *strrchr(self, '/') = '\0';
+    /* Programs are taken from beside this one, whatever its folder is called. */
+    if (text_starts_with(relative, "bin/"))
+        *out = xasprintf("%s/%s", self, relative + strlen("bin/"));
+    else
+        *out = xasprintf("%s/../%s", self, relative);
+    free(self);
+    return 0;
 }
 
 static char *default_db_path(void)

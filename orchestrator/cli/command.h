@@ -16,7 +16,7 @@ struct invocation {
     struct options options; /* from `config`, then `arguments` */
     struct given config;
     struct given arguments;
-    const char *operand; /* or NULL */
+    const char *operand; /* the first of `arguments`, or NULL */
     bool colour;
 };
 
@@ -37,6 +37,20 @@ int command_open_db(const struct options *options, enum db_mode mode, struct db 
 
 /* Opens the database and finds the campaign that the operand names. Returns an exit status. */
 int command_open_campaign(const struct invocation *call, struct db **db, int *campaign);
+
+/* The path of a file that was installed with railcheck, such as "share/railcheck/shapes". */
+int command_installed_path(const char *relative, char **out, struct error *err);
+
+/* gather.c: the nodes that the inventory and the options name. With --launch there may be none. */
+int command_gather_nodes(const struct invocation *call, struct roster *out, struct error *err);
+
+/* output.c: refuses what cannot be written, before a campaign starts; then writes it all. */
+int command_check_outputs(const struct options *options, struct error *err);
+int command_write_reports(struct db *db, int campaign, const struct options *options,
+                          struct error *err);
+
+/* shape.c: once the nodes' shapes are known, sets the options that the user has left open. */
+int command_apply_shape(struct options *options, const struct roster *roster, struct error *err);
 
 /* Runs a campaign, prints its report, and returns the exit status. `parent` may be UNKNOWN. */
 int command_conduct(struct options *options, struct roster *roster, int parent);

@@ -11,17 +11,13 @@ enum {
     FILES_BESIDES = 64,
 };
 
-static int locate_agent(char **out, struct error *err)
+static int locate_agents(struct transport_options *login, struct error *err)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-
-    if (!self)
-        return error_set(err,
-                         "cannot tell where railcheck is installed; name the agent with --agent");
-    *strrchr(self, '/') = '\0';
-    *out = xasprintf("%s/railcheck-agent", self);
-    free(self);
-    return 0;
+    if (login->agent_path)
+        return 0;
+    if (command_installed_path("bin/railcheck-agent", &login->agent_path, err) < 0)
+        return -1;
+    return command_installed_path("libexec/railcheck", &login->agent_folder, err);
 }
 
 static int raise_file_limit(const struct options *options, size_t nodes, struct error *err)
@@ -60,7 +56,7 @@ static int recall_history(struct db *db, struct roster *roster, struct error *er
 }
 
 static int run_and_report(struct runner *runner, struct db *db, struct writer *writer,
-                          const struct report_style *style)
+                          const struct options *options)
 {
     static const enum exit_status exits[] = {
         [CAMPAIGN_PASS] = EXIT_PASS,
@@ -74,7 +70,7 @@ static int run_and_report(struct runner *runner, struct db *db, struct writer *w
     if (runner_run(runner, writer, &outcome, &err) < 0)
         command_fail(EXIT_INCOMPLETE, &err);
     status = outcome.signal ? EXIT_SIGNAL + outcome.signal : (int)exits[outcome.status];
-    if (report_campaign(db, writer_campaign(writer), style, stdout, &err) < 0)
+    if (command_write_reports(db, writer_campaign(writer), options, &err) < 0)
         return command_fail(status == EXIT_PASS ? EXIT_INCOMPLETE : (enum exit_status)status, &err);
     return status;
 }
@@ -89,14 +85,16 @@ int command_conduct(struct options *options, struct roster *roster, int parent)
     int status;
 
     if (check_choice_of_hcas(&options->settings, &err) < 0 ||
-        (!options->login.agent_path && locate_agent(&options->login.agent_path, &err) < 0) ||
+        command_check_outputs(options, &err) < 0 ||
+        command_apply_shape(options, roster, &err) < 0 ||
+        locate_agents(&options->login, &err) < 0 ||
         raise_file_limit(options, roster->node_count, &err) < 0 ||
         runner_create(&options->settings, &options->login, roster, &runner, &err) < 0 ||
         command_open_db(options, DB_CREATE, &db, &err) < 0 ||
         recall_history(db, roster, &err) < 0 || writer_create(db, &start, &writer, &err) < 0)
         status = command_fail(EXIT_USAGE, &err);
     else
-        status = run_and_report(runner, db, writer, &options->style);
+        status = run_and_report(runner, db, writer, options);
     runner_destroy(runner);
     writer_destroy(writer);
     db_close(db);

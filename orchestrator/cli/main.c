@@ -12,15 +12,16 @@ static const struct command {
     enum command_id id;
     int (*run)(struct invocation *call);
     const char *operand;
+    size_t most_operands;
     const char *summary;
 } commands[] = {
-    {"run", COMMAND_RUN, command_run, "INVENTORY",
+    {"run", COMMAND_RUN, command_run, "[INVENTORY]", 1,
      "test the nodes of a file (- is standard input)"},
-    {"rerun", COMMAND_RERUN, command_rerun, "[CAMPAIGN]",
+    {"rerun", COMMAND_RERUN, command_rerun, "[CAMPAIGN]", 1,
      "run again what failed or did not finish, with the same options"},
-    {"report", COMMAND_REPORT, command_report, "[CAMPAIGN]",
+    {"report", COMMAND_REPORT, command_report, "[CAMPAIGN]", 1,
      "show a campaign (default: the latest)"},
-    {"history", COMMAND_HISTORY, command_history, NULL,
+    {"history", COMMAND_HISTORY, command_history, NULL, 0,
      "list campaigns, or with a filter, measurements over time"},
 };
 
@@ -31,7 +32,7 @@ static void write_overview(FILE *out)
         "Tests the RDMA rails of a cluster over SSH, and says which HCA of which node is bad.\n\n",
         out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s%-12s%s\n", commands[i].name,
+        fprintf(out, "  %-10s%-19s%s\n", commands[i].name,
                 commands[i].operand ? commands[i].operand : "", commands[i].summary);
     fputs("\nrailcheck COMMAND --help lists a command's options.\n", out);
 }
@@ -76,7 +77,7 @@ static int read_invocation(const struct command *command, char *const *words,
                            struct invocation *call, struct error *err)
 {
     const struct strings *operands = &call->arguments.operands;
-    size_t most = command->operand ? 1 : 0;
+    size_t most = command->most_operands;
     const char *term = getenv("TERM"), *no_color = getenv("NO_COLOR");
 
     if (given_from_arguments(command->id, words, &call->arguments, err) < 0 ||

@@ -8,11 +8,15 @@
 
 enum {
     RUNS = COMMAND_RUN | COMMAND_RERUN,
-    ALL = RUNS | COMMAND_REPORT | COMMAND_HISTORY,
+    REPORTS = RUNS | COMMAND_REPORT,
+    NODES = COMMAND_RUN | COMMAND_INVENTORY,
+    LISTINGS = COMMAND_HISTORY | COMMAND_DIFF | COMMAND_EXCLUDE | COMMAND_INVENTORY |
+               COMMAND_CLEANUP | COMMAND_PRUNE,
+    ALL = REPORTS | LISTINGS,
     DAY_S = 86400,
 };
 
-static const char *const via_names[] = {"auto", "libssh2", "ssh", NULL};
+static const char *const via_names[] = {"auto", "libssh2", "ssh", "slurm", "kubectl", NULL};
 static const char *const host_keys_names[] = {"accept-new", "strict", NULL};
 static const char *const select_names[] = {"first", "last", NULL};
 static const char *const memory_names[] = {"host", "gpu", "gpu-host", NULL};
@@ -20,6 +24,28 @@ static const char *const pairing_names[] = {"adjacent", "random", "across", "wit
 
 // clang-format off
 const struct option_spec option_specs[] = {
+    {"nodelist", 'w', NODES, OPTION_TEXTS, AT(nodes.added), "HOSTLIST",
+     "add these nodes, such as gpu[01-16,20]", .heading = "Nodes", .own = true},
+    {"exclude", 'x', NODES, OPTION_TEXTS, AT(nodes.removed), "HOSTLIST", "leave these nodes out",
+     .own = true},
+    {"partners", 0, NODES, OPTION_TEXTS, AT(nodes.partners), "HOSTLIST",
+     "nodes that serve as partners and are not judged", .own = true},
+    {"topology", 0, NODES, OPTION_PATH, AT(nodes.topology), "FILE",
+     "take the switch groups from Slurm's topology.conf", .own = true},
+    {"test-excluded", 0, RUNS, OPTION_FLAG, AT(settings.test_excluded), NULL,
+     "ignore standing exclusions"},
+
+    {"provider", 0, RUNS, OPTION_TEXT, AT(provision.provider), "NAME|PATH",
+     "turns instance IDs into nodes (default: oci for OCIDs)", .heading = "Providers"},
+    {"provider-option", 0, RUNS, OPTION_TEXTS, AT(provision.options), "KEY=VALUE",
+     "passed to the provider; may be repeated"},
+    {"secondary-vnic", 0, RUNS, OPTION_TEXT, AT(provision.subnet), "SUBNET",
+     "give each node a configured secondary VNIC there"},
+    {"launch", 0, RUNS, OPTION_INT, AT(provision.launch), "N",
+     "have the provider allocate N nodes for this campaign", NULL, 1, ROSTER_NODES_MAX},
+    {"keep", 0, RUNS, OPTION_FLAG, AT(provision.keep), NULL,
+     "leave agents, logs, VNICs and launched nodes until railcheck cleanup"},
+
     {"user", 'l', RUNS, OPTION_TEXT, AT(login.user), "NAME",
      "log in as this user (default: what ssh would use)", .heading = "Logins"},
     {"identity", 'i', RUNS, OPTION_PATHS, AT(login.identities), "FILE",
@@ -39,6 +65,14 @@ const struct option_spec option_specs[] = {
      "limit for one login, and for an agent's silence", "20", 0.1, DAY_S},
     {"agent", 0, RUNS, OPTION_PATH, AT(login.agent_path), "FILE",
      "the agent to upload (default: the one beside railcheck)", .own = true},
+    {"selector", 0, RUNS, OPTION_TEXT, AT(login.kube.selector), "LABELS",
+     "for --via kubectl: test the pods with these labels"},
+    {"namespace", 0, RUNS, OPTION_TEXT, AT(login.kube.namespace), "NAME",
+     "for --via kubectl: the pods' namespace"},
+    {"container", 0, RUNS, OPTION_TEXT, AT(login.kube.container), "NAME",
+     "for --via kubectl: the container to run in"},
+    {"context", 0, RUNS, OPTION_TEXT, AT(login.kube.context), "NAME",
+     "for --via kubectl: the kubeconfig context"},
 
     {"checks", 0, RUNS, OPTION_SET, AT(settings.checks), "LIST",
      "run and require these (default: all but tcp, rdmacm and ucx)", .names = check_names,
@@ -62,6 +96,28 @@ const struct option_spec option_specs[] = {
      "pairs measuring at once (default: all)", NULL, 1, ROSTER_NODES_MAX},
     {"timeout", 0, RUNS, OPTION_SECONDS, AT(settings.timeout_ms), "SECONDS",
      "limit for one attempt of a pair", "600", 1, 7 * DAY_S},
+
+    {"force", 0, RUNS, OPTION_FLAG, AT(settings.force), NULL, "load even nodes that are in use",
+     .heading = "On a live cluster"},
+    {"passive", 0, RUNS, OPTION_FLAG, AT(settings.passive), NULL,
+     "send no traffic: compare the nodes and sample their counters"},
+    {"max-crossing", 0, RUNS, OPTION_INT, AT(settings.max_crossing), "N",
+     "pairs that cross between switch groups in a survey (default: all)", "0", 0, ROSTER_NODES_MAX},
+    {"wait-ready", 0, RUNS, OPTION_TIME, AT(settings.wait_ready_ms), "TIME",
+     "wait so long for ports, addresses and 802.1X", NULL, 0, DAY_S},
+    {"soak", 0, RUNS, OPTION_TIME, AT(settings.soak_ms), "TIME",
+     "keep the load up so long, and judge the worst interval", NULL, 0, 7 * DAY_S},
+    {"deadline", 0, RUNS, OPTION_TIME, AT(settings.deadline_ms), "TIME",
+     "end the whole campaign by then, such as 90s or 30m", NULL, 0, 14 * DAY_S},
+
+    {"expect", 0, RUNS, OPTION_EXPECT, AT(settings.expect), "KEY=VALUE,...",
+     "what each node must have: rails, rate, firmware, ofed", .heading = "What a pass means"},
+    {"baseline", 0, RUNS, OPTION_PATH, AT(baseline), "REPORT.json",
+     "each node must have what those of this report had"},
+    {"shape", 0, RUNS, OPTION_TEXT, AT(shape), "NAME",
+     "start from this shape's options, or none (default: the provider's shape)"},
+    {"fail-on", 0, RUNS, OPTION_CHOICE, AT(settings.fail_on), "SEVERITY",
+     "the least severity that fails a campaign", "fault", .names = severity_names},
 
     {"min-gbps", 0, RUNS, OPTION_REAL, AT(settings.min_gbps), "X",
      "floor for each rail (default: 60% of the port's rate)", NULL, 0, 100000,
@@ -93,17 +149,39 @@ const struct option_spec option_specs[] = {
      "list the measurements of this HCA"},
     {"check", 0, COMMAND_HISTORY, OPTION_SET, AT(filter.checks), "LIST",
      "list the measurements of these checks", .names = check_names},
+    {"status", 0, COMMAND_HISTORY, OPTION_TEXT, AT(filter.status), "STATUS",
+     "only campaigns or measurements with this status"},
+    {"since", 0, COMMAND_HISTORY, OPTION_TEXT, AT(filter.since), "DATE",
+     "from this time on, such as 2026-03-01 or 7d"},
+    {"until", 0, COMMAND_HISTORY, OPTION_TEXT, AT(filter.until), "DATE", "up to this time"},
+    {"label", 0, COMMAND_HISTORY, OPTION_TEXT, AT(filter.label), "TEXT",
+     "only campaigns with this label"},
+    {"worst", 0, COMMAND_HISTORY, OPTION_FLAG, AT(filter.worst), NULL,
+     "rank the nodes and HCAs that fail most often, or are flaky"},
     {"limit", 0, COMMAND_HISTORY, OPTION_INT, AT(filter.limit), "N", "only the latest N", "1000",
      1, 1000000},
 
+    {"before", 0, COMMAND_PRUNE, OPTION_TEXT, AT(prune.before), "DATE",
+     "delete the campaigns from before this time, such as 2026-03-01 or 90d",
+     .heading = "What to delete"},
+    {"keep-last", 0, COMMAND_PRUNE, OPTION_INT, AT(prune.keep_last), "N",
+     "keep the latest N campaigns", NULL, 0, INT_MAX},
+
     {"format", 0, ALL, OPTION_CHOICE, AT(style.format), "FORMAT", "of the results", "text",
      .names = format_names, .heading = "General", .own = true},
-    {"verbose", 'v', RUNS | COMMAND_REPORT, OPTION_FLAG, AT(style.verbose), NULL,
+    {"output", 'o', REPORTS, OPTION_TEXTS, AT(outputs), "[FORMAT=]FILE",
+     "also write the report to a file; may be repeated", .own = true},
+    {"status", 0, REPORTS, OPTION_SET, AT(style.statuses), "LIST",
+     "the nodes of a hostlist (default: bad)", .names = node_status_names, .own = true},
+    {"verbose", 'v', REPORTS, OPTION_FLAG, AT(style.verbose), NULL,
      "every finding, pair and measurement, not just one screen", .own = true},
-    {"db", 0, ALL, OPTION_PATH, AT(db), "FILE",
+    {"db", 0, ALL & ~COMMAND_INVENTORY, OPTION_PATH, AT(db), "FILE",
      "the database (default: $RAILCHECK_DB, else ~/.local/share/railcheck/railcheck.db)",
      .own = true},
     {"label", 0, RUNS, OPTION_TEXT, AT(label), "TEXT", "a name for the campaign"},
+    {"reason", 0, COMMAND_EXCLUDE, OPTION_TEXT, AT(reason), "TEXT", "why it is left out"},
+    {"dry-run", 0, RUNS | COMMAND_CLEANUP | COMMAND_PRUNE, OPTION_FLAG, AT(dry_run), NULL,
+     "say what would be done, and do none of it", .own = true},
     {"config", 0, RUNS, OPTION_PATH, AT(config), "FILE",
      "options as `name = value` lines; the command line wins", .own = true},
     {"help", 'h', ALL, OPTION_FLAG, AT(help), NULL, "show this", .own = true},

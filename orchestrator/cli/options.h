@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "db/query.h"
+#include "model/provision.h"
 #include "model/settings.h"
 #include "report/report.h"
 #include "transport/transport.h"
@@ -13,13 +14,37 @@ enum command_id {
     COMMAND_RERUN = 1 << 1,
     COMMAND_REPORT = 1 << 2,
     COMMAND_HISTORY = 1 << 3,
+    COMMAND_DIFF = 1 << 4,
+    COMMAND_EXCLUDE = 1 << 5,
+    COMMAND_INVENTORY = 1 << 6,
+    COMMAND_CLEANUP = 1 << 7,
+    COMMAND_PRUNE = 1 << 8,
+};
+
+/* Which nodes, besides the inventory. The lists hold hostlists. */
+struct node_choice {
+    struct strings added;
+    struct strings removed;
+    struct strings partners;
+    char *topology;
 };
 
 struct options {
     struct settings settings;
+    struct node_choice nodes;
+    struct provision_request provision;
     struct transport_options login;
     struct report_style style;
     struct history_filter filter;
+    struct strings outputs; /* "FORMAT=FILE", or a file */
+    struct {
+        char *before;
+        int keep_last;
+    } prune;
+    char *shape;
+    char *baseline;
+    char *reason;
+    bool dry_run;
     char *label;
     char *db;
     char *config;
@@ -33,13 +58,16 @@ enum option_type {
     OPTION_HEX,     /* int */
     OPTION_REAL,    /* double */
     OPTION_SECONDS, /* int, in milliseconds */
+    OPTION_TIME,    /* int, in milliseconds; takes s, m, h and d; 0 unless given */
     OPTION_BYTES,   /* int64_t */
     OPTION_CHOICE,  /* an enum, by `names` */
     OPTION_SET,     /* unsigned: a bit for each of `names` in a list */
     OPTION_TEXT,    /* char * */
     OPTION_PATH,    /* char *, made absolute */
     OPTION_PATHS,   /* struct strings: one more path each time */
-    OPTION_NAMES,   /* struct strings: a list */
+    OPTION_NAMES,   /* struct strings: a list of HCAs */
+    OPTION_TEXTS,   /* struct strings: one more each time */
+    OPTION_EXPECT,  /* struct expectation */
 };
 
 struct option_spec {
@@ -88,6 +116,10 @@ void options_init(struct options *options);
 /* What it gives replaces what earlier sources gave. */
 int options_apply(struct options *options, const struct given *given, struct error *err);
 void options_free(struct options *options);
+
+/* expectation.c: adds what "rails=8,rate=400" asks for. */
+int expectation_parse(const char *text, struct expectation *out, struct error *err);
+void expectation_clear(struct expectation *expect);
 
 /* help.c */
 void options_write_help(enum command_id command, FILE *out);

@@ -64,6 +64,8 @@ static void add_setting(struct given *given, const struct option_spec *spec, con
 
     if (text_equal(spec->name, "ssh-config") && text_equal(value, "none")) /* as in ssh -F none */
         path = false;
+    if (text_equal(spec->name, "provider") && strchr(value, '/'))
+        path = true;
     *APPEND(given->settings, given->count) =
         (struct setting){spec, path ? resolve_path(value, folder) : xstrdup(value), origin};
 }
@@ -129,7 +131,8 @@ static int check_latest_agrees(const struct given *given, struct error *err)
     const struct setting *latest = &given->settings[given->count - 1];
     enum option_type type = latest->spec->type;
 
-    if (type == OPTION_SET || type == OPTION_NAMES || type == OPTION_PATHS)
+    if (type == OPTION_SET || type == OPTION_NAMES || type == OPTION_PATHS ||
+        type == OPTION_TEXTS || type == OPTION_EXPECT)
         return 0;
     for (const struct setting *earlier = given->settings; earlier < latest; earlier++)
         if (earlier->spec == latest->spec && !text_equal(earlier->value, latest->value))

@@ -40,7 +40,7 @@ static int rerun_parent(struct invocation *call, struct db *db, int campaign,
         status = command_conduct(&call->options, &roster, campaign);
     } else {
         fprintf(stderr, "nothing to run again: every node of campaign %d is good\n", campaign);
-        if (report_campaign(db, campaign, &call->options.style, stdout, &err) < 0)
+        if (command_write_reports(db, campaign, &call->options, &err) < 0)
             status = command_fail(EXIT_INCOMPLETE, &err);
     }
     given_free(&stored);

@@ -1,5 +1,4 @@
 #include "cli/command.h"
-#include "inventory/inventory.h"
 
 int command_run(struct invocation *call)
 {
@@ -7,12 +6,7 @@ int command_run(struct invocation *call)
     struct error err;
     int status;
 
-    if (!call->operand) {
-        error_set(&err,
-                  "run needs an inventory: a file with one node a line, or - for standard input");
-        return command_fail(EXIT_USAGE, &err);
-    }
-    if (inventory_read(call->operand, &roster, &err) < 0)
+    if (command_gather_nodes(call, &roster, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
     status = command_conduct(&call->options, &roster, UNKNOWN);
     roster_free(&roster);

@@ -7,7 +7,8 @@
 #include "cli/options.h"
 
 enum {
-    VALUE_BYTES_MAX = 4096
+    VALUE_BYTES_MAX = 4096,
+    HOSTLIST_BYTES_MAX = 1 << 20,
 };
 
 #define LIST_SEPARATORS ", \t"
@@ -25,8 +26,11 @@ static void clear_value(struct options *options, const struct option_spec *spec)
     if (spec->type == OPTION_TEXT || spec->type == OPTION_PATH) {
         free(*(char **)at);
         *(char **)at = NULL;
-    } else if (spec->type == OPTION_PATHS || spec->type == OPTION_NAMES) {
+    } else if (spec->type == OPTION_PATHS || spec->type == OPTION_NAMES ||
+               spec->type == OPTION_TEXTS) {
         strings_free(at);
+    } else if (spec->type == OPTION_EXPECT) {
+        expectation_clear(at);
     } else if (spec->type == OPTION_SET) {
         *(unsigned *)at = 0;
     }
@@ -69,6 +73,10 @@ static double unit_factor(enum option_type type, const char *unit)
         double factor;
     } units[] = {
         {OPTION_SECONDS, {"s"}, 1},
+        {OPTION_TIME, {"s", "sec"}, 1},
+        {OPTION_TIME, {"m", "min"}, 60},
+        {OPTION_TIME, {"h"}, 3600},
+        {OPTION_TIME, {"d"}, 86400},
         {OPTION_BYTES, {"K", "KB", "KiB"}, 0x1p10},
         {OPTION_BYTES, {"M", "MB", "MiB"}, 0x1p20},
         {OPTION_BYTES, {"G", "GB", "GiB"}, 0x1p30},
@@ -88,6 +96,7 @@ static int parse_number(const struct option_spec *spec, const char *text, double
         [OPTION_INT] = "a whole number",
         [OPTION_REAL] = "a number",
         [OPTION_SECONDS] = "a number of seconds",
+        [OPTION_TIME] = "a time (such as 90s, 30m or 2h), in seconds",
         [OPTION_BYTES] = "a size (such as 16M)",
     };
     bool hex = spec->type == OPTION_HEX;
@@ -117,7 +126,8 @@ static int set_number(const struct option_spec *spec, const char *text, void *at
     else if (spec->type == OPTION_BYTES)
         *(int64_t *)at = (int64_t)number;
     else
-        *(int *)at = (int)lround(spec->type == OPTION_SECONDS ? number * 1000 : number);
+        *(int *)at = (int)lround(
+            spec->type == OPTION_SECONDS || spec->type == OPTION_TIME ? number * 1000 : number);
     return 0;
 }
 
@@ -153,9 +163,12 @@ static int set_value(struct options *options, const struct option_spec *spec, co
                      struct error *err)
 {
     void *at = place_of(options, spec);
+    size_t most = spec->type == OPTION_TEXTS ? HOSTLIST_BYTES_MAX : VALUE_BYTES_MAX;
 
-    if (strlen(text) > VALUE_BYTES_MAX)
-        return error_set(err, "the value is longer than %d bytes", VALUE_BYTES_MAX);
+    if (strlen(text) > most)
+        return error_set(err, "the value is longer than %zu bytes", most);
+    if (spec->type == OPTION_EXPECT)
+        return expectation_parse(text, at, err);
     if (spec->type == OPTION_SET || spec->type == OPTION_NAMES)
         return add_list(spec, text, at, err);
     if (!*text)
@@ -172,6 +185,7 @@ static int set_value(struct options *options, const struct option_spec *spec, co
         *(char **)at = xstrdup(text);
         return 0;
     case OPTION_PATHS:
+    case OPTION_TEXTS:
         strings_add(at, text);
         return 0;
     default:
@@ -232,4 +246,6 @@ void options_free(struct options *options)
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
         clear_value(options, spec);
     strings_free(&options->inherited);
+    free(options->login.agent_folder);
+    free(options->login.slurm_job);
 }

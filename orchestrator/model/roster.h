@@ -1,10 +1,30 @@
 /* The nodes of a campaign. Everything else names a node by its place here. */
 #pragma once
 
+#include "model/settings.h"
 #include "protocol/text.h"
 
 enum {
-    ROSTER_NODES_MAX = 65536
+    ROSTER_NODES_MAX = 100000
+};
+
+/* A standing exclusion. */
+struct roster_exclusion {
+    char *hca;  /* NULL for the whole node */
+    char *guid; /* that the HCA had when it was excluded, or NULL */
+    char *reason;
+    char *time;
+};
+
+/* A secondary VNIC that is attached, and that the node's agent is to configure. */
+struct roster_vnic {
+    char *id; /* NULL for none */
+    char *mac;
+    char *address; /* with its prefix length */
+    char *gateway; /* or NULL */
+    int vlan;      /* or 0 */
+    int mtu;       /* or 0 */
+    bool created;  /* by this campaign */
 };
 
 struct roster_node {
@@ -15,6 +35,13 @@ struct roster_node {
     char *group; /* its switch group, or NULL */
     bool spare;  /* it passed in the parent campaign, and is there in case a partner is needed */
     struct strings worked_before; /* "GUID/PORT" of the HCAs in use in its last campaign */
+    char *name;                   /* what its provider or scheduler calls it, or NULL */
+    char *shape;                  /* or NULL */
+    bool partner;                 /* it serves as a partner, and is not judged */
+    char *provision_error; /* why its provider failed, or NULL; it is then not logged in to */
+    struct roster_vnic vnic;
+    struct roster_exclusion *exclusions;
+    size_t exclusion_count;
 };
 
 struct roster_pair {
@@ -41,4 +68,8 @@ struct roster {
     size_t median_count;
 };
 
+/* Whether the campaign logs in to the node. */
+bool roster_node_is_visited(const struct roster_node *node, const struct settings *settings);
+
+void roster_node_free(struct roster_node *node);
 void roster_free(struct roster *roster);

@@ -23,6 +23,14 @@ enum memory {
     MEMORY_GPU_HOST, /* on a GPU at node a, in host memory at node b */
 };
 
+/* What each node must have. 0 and NULL ask for nothing. */
+struct expectation {
+    int rails;
+    double rate_gbps;
+    char *firmware;
+    char *ofed;
+};
+
 /* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */
 struct settings {
     unsigned checks; /* a bit for each enum check that was named; 0 for the default set */
@@ -47,6 +55,15 @@ struct settings {
     int seed;
     int max_pairs;
     int timeout_ms;
+    int max_crossing; /* pairs across switch groups in one survey; 0 for no limit */
+    struct expectation expect;
+    enum severity fail_on;
+    bool test_excluded;
+    bool passive;
+    bool force;
+    int wait_ready_ms; /* these three are off at 0 */
+    int soak_ms;
+    int deadline_ms;
 };
 
 /* Whether the check is to run, and whether it then must. */

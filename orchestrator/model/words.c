@@ -10,9 +10,9 @@ const char *const pair_status_names[] = {"unfinished", "pass", "degraded", "fail
 const char *const measurement_status_names[] = {"skipped", "pass", "fail", NULL};
 const char *const severity_names[] = {"warning", "fault", NULL};
 const char *const finding_kind_names[] = {
-    "no-traffic", "slow",      "corrupt",     "port-down", "missing", "mismatch",
-    "errors",     "not-ready", "tool",        "routing",   "path",    "ambiguous",
-    "fabric",     "flaky",     "unreachable", "blocked",   NULL};
+    "no-traffic",  "slow",    "corrupt", "port-down", "missing",   "mismatch", "errors",
+    "not-ready",   "tool",    "routing", "path",      "ambiguous", "fabric",   "flaky",
+    "unreachable", "blocked", "drift",   "provision", "busy",      NULL};
 const char *const check_names[] = {"links", "tools",  "rdma", "ping", "iperf3",
                                    "tcp",   "rdmacm", "ucx",  NULL};
 

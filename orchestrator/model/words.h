@@ -62,6 +62,9 @@ enum finding_kind {
     FINDING_FLAKY,
     FINDING_UNREACHABLE,
     FINDING_BLOCKED,
+    FINDING_DRIFT,
+    FINDING_PROVISION,
+    FINDING_BUSY,
 };
 
 /* In the order in which they run. */

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "db/history.h"
 #include "db/query.h"
 
 /* The first three are for every command, the others only for a campaign. */

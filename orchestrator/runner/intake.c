@@ -6,10 +6,9 @@ enum {
     DISCOVER_MS = 15000
 };
 
-static void go_on(struct intake *intake);
+static bool probe_more(struct intake *intake);
 
-/* Whether there is a reply to work with. If not, the intake is over. */
-static bool accept_reply(struct intake *intake, struct message *reply)
+bool intake_accept(struct intake *intake, struct message *reply)
 {
     if (!reply || reply->kind != MESSAGE_REFUSED)
         return reply != NULL;
@@ -23,16 +22,16 @@ static void on_probed(void *owner, struct message *reply)
     struct intake *intake = owner;
     struct rdma_outcomes *all = &intake->report.probes, *some;
 
-    if (!accept_reply(intake, reply))
+    if (!intake_accept(intake, reply))
         return;
     some = &reply->body.rdma_outcomes;
     for (size_t i = 0; i < some->rail_count; i++)
         *APPEND(all->rails, all->rail_count) = some->rails[i];
     free(some->rails);
-    if (all->rail_count == intake->probes_asked)
-        go_on(intake);
-    else
+    if (all->rail_count != intake->probes_asked)
         intake->on_done(intake->user, "it answered the probe for another number of ports");
+    else if (!probe_more(intake))
+        intake_go_on(intake);
 }
 
 /* Asks for the next batch of ports, if any is left. */
@@ -62,53 +61,78 @@ static bool probe_more(struct intake *intake)
     return true;
 }
 
-static void on_tools(void *owner, struct message *reply)
+static void on_facts(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
 
-    if (!accept_reply(intake, reply))
+    if (!intake_accept(intake, reply))
         return;
-    intake->report.tools = reply->body.tool_results;
-    intake->on_done(intake->user, NULL);
+    intake->report.facts = reply->body.facts;
+    intake_go_on(intake);
 }
 
-static void go_on(struct intake *intake)
+static bool ask_facts(struct intake *intake)
 {
-    if (probe_more(intake))
-        return;
-    if (settings_want(intake->settings, CHECK_TOOLS))
-        agent_ask(intake->agent, &(struct message){.kind = MESSAGE_TOOLS}, TOOLS_ANSWER_MS,
-                  on_tools, intake);
-    else
-        intake->on_done(intake->user, NULL);
+    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_DISCOVER}, DISCOVER_MS, on_facts,
+              intake);
+    return true;
 }
 
 static void on_programs(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
 
-    if (!accept_reply(intake, reply))
+    if (!intake_accept(intake, reply))
         return;
     intake->report.programs = reply->body.ip_programs.names;
-    go_on(intake);
+    intake_go_on(intake);
 }
 
-static void on_facts(void *owner, struct message *reply)
+static bool ask_programs(struct intake *intake)
+{
+    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_PROGRAMS}, DISCOVER_MS, on_programs,
+              intake);
+    return true;
+}
+
+static void on_tools(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
 
-    if (!accept_reply(intake, reply))
+    if (!intake_accept(intake, reply))
         return;
-    intake->report.facts = reply->body.facts;
-    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_PROGRAMS}, DISCOVER_MS, on_programs,
+    intake->report.tools = reply->body.tool_results;
+    intake_go_on(intake);
+}
+
+static bool ask_tools(struct intake *intake)
+{
+    if (!settings_want(intake->settings, CHECK_TOOLS))
+        return false;
+    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_TOOLS}, TOOLS_ANSWER_MS, on_tools,
               intake);
+    return true;
+}
+
+void intake_go_on(struct intake *intake)
+{
+    static bool (*const steps[])(struct intake * intake) = {
+        ask_facts,
+        ask_programs,
+        probe_more,
+        ask_tools,
+    };
+
+    while (intake->step < COUNT_OF(steps))
+        if (steps[intake->step++](intake))
+            return;
+    intake->on_done(intake->user, NULL);
 }
 
 void intake_start(struct intake *intake, const char *address)
 {
     intake->report.address = xstrdup(address);
-    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_DISCOVER}, DISCOVER_MS, on_facts,
-              intake);
+    intake_go_on(intake);
 }
 
 void intake_free(struct intake *intake)

@@ -44,7 +44,8 @@ static void step(struct runner *r, struct event event);
 static void let_agents_go(struct runner *r)
 {
     for (size_t i = 0; i < r->roster->node_count; i++)
-        agent_close(r->nodes[i].agent);
+        if (r->nodes[i].agent)
+            agent_close(r->nodes[i].agent);
     for (size_t i = 0; i < r->roster->node_count; i++) {
         struct runner_node *node = &r->nodes[i];
 
@@ -145,6 +146,8 @@ static void on_agent_ready(void *user, const char *address)
 
     node->intake = (struct intake){.agent = node->agent,
                                    .settings = node->runner->settings,
+                                   .node = &node->runner->roster->nodes[place_of(node)],
+                                   .loop = &node->runner->loop,
                                    .on_done = on_intake_done,
                                    .user = node};
     intake_start(&node->intake, address);
@@ -170,7 +173,8 @@ static void on_tick(uv_timer_t *ticker)
     struct runner *r = ticker->data;
 
     for (size_t i = 0; i < r->roster->node_count; i++)
-        agent_tick(r->nodes[i].agent, r->silence_limit_ms);
+        if (r->nodes[i].agent)
+            agent_tick(r->nodes[i].agent, r->silence_limit_ms);
     for (size_t i = 0; i < r->roster->node_count; i++)
         if (r->nodes[i].exchange &&
             (int64_t)uv_now(&r->loop) >= r->nodes[i].exchange->job->deadline_ms)
@@ -231,9 +235,11 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     uv_timer_start(&r->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
     for (size_t i = 0; i < r->roster->node_count; i++) {
         r->nodes[i].runner = r;
-        r->nodes[i].agent =
-            agent_open(r->transport, &r->roster->nodes[i], &callbacks, &r->nodes[i]);
+        if (roster_node_is_visited(&r->roster->nodes[i], r->settings))
+            r->nodes[i].agent =
+                agent_open(r->transport, &r->roster->nodes[i], &callbacks, &r->nodes[i]);
     }
+    step(r, (struct event){.kind = EVENT_START});
     uv_run(&r->loop, UV_RUN_DEFAULT);
     *out = r->outcome;
     if (r->store_failed)

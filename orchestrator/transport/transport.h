@@ -9,6 +9,8 @@ enum via {
     VIA_AUTO, /* libssh2, and the system's ssh for a node that needs what libssh2 lacks */
     VIA_LIBSSH2,
     VIA_SSH,
+    VIA_SLURM,
+    VIA_KUBECTL,
 };
 
 enum host_keys {
@@ -29,6 +31,14 @@ struct transport_options {
     int fanout; /* logins in progress at once, counted from the server's banner */
     int connect_timeout_ms;
     char *agent_path;
+    char *agent_folder; /* of agents for each architecture; NULL where the user named one */
+    char *slurm_job;    /* the allocation to run in; NULL for that of the environment */
+    struct {
+        char *selector;
+        char *namespace;
+        char *container;
+        char *context;
+    } kube;
 };
 
 /* A user or port given here wins over the options. */

@@ -146,7 +146,10 @@ void sim_run(struct sim *sim)
     struct run run = {sim, campaign_create(&sim->settings, &sim->roster),
                       xcalloc(sim->spec.nodes, sizeof *run.heap)};
 
+    step(&run, (struct event){.kind = EVENT_START});
     for (size_t i = 0; i < sim->spec.nodes; i++) {
+        if (!roster_node_is_visited(&sim->roster.nodes[i], &sim->settings))
+            continue;
         if (sim->nodes[i].unreachable)
             lose(&run, i);
         else

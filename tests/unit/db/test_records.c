@@ -1,4 +1,5 @@
 /* What is stored comes back. */
+#include "db/history.h"
 #include "db/parent.h"
 #include "tests/unit/db/sample.h"
 
@@ -93,12 +94,12 @@ static void history_gives_the_latest_matches_oldest_first(void **state)
 {
     (void)state;
     sample_add(db, "w");
-    assert_history((struct history_filter){"b", "mlx5_0", 0, 4}, "1b 2a 2a 2b ");
-    assert_history((struct history_filter){NULL, NULL, 1u << CHECK_RDMA, 1}, "2b ");
-    assert_history((struct history_filter){"a", "mlx5_0:1", 0, 9}, "");
-    assert_history((struct history_filter){NULL, "mlx5", 0, 9}, "");
-    assert_history((struct history_filter){"a", NULL, 1u << CHECK_RDMACM, 9}, "");
-    assert_history((struct history_filter){"c", NULL, 0, 9}, "");
+    assert_history((struct history_filter){"b", "mlx5_0", 0, .limit = 4}, "1b 2a 2a 2b ");
+    assert_history((struct history_filter){NULL, NULL, 1u << CHECK_RDMA, .limit = 1}, "2b ");
+    assert_history((struct history_filter){"a", "mlx5_0:1", 0, .limit = 9}, "");
+    assert_history((struct history_filter){NULL, "mlx5", 0, .limit = 9}, "");
+    assert_history((struct history_filter){"a", NULL, 1u << CHECK_RDMACM, .limit = 9}, "");
+    assert_history((struct history_filter){"c", NULL, 0, .limit = 9}, "");
 }
 
 static void a_node_is_remembered_from_when_it_was_last_reached(void **state)

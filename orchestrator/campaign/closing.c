@@ -1,0 +1,24 @@
+/* How a campaign ends. */
+#include "campaign/output.h"
+#include "campaign/verdicts.h"
+
+static size_t count_failures(const struct campaign *c)
+{
+    bool strict = c->settings->fail_on == SEVERITY_WARNING;
+
+    return c->faults + c->verdict_faults + (strict ? c->warnings + c->verdict_warnings : 0);
+}
+
+void closing_conclude(struct campaign *c)
+{
+    enum campaign_status status = CAMPAIGN_PASS;
+
+    c->ended = true;
+    verdicts_draw(c, !c->stopped);
+    status_update(c, true);
+    if (c->stopped || c->incomplete)
+        status = CAMPAIGN_INCOMPLETE;
+    if (!c->stopped && count_failures(c))
+        status = CAMPAIGN_FAIL;
+    output_record(c, (struct record){RECORD_END, .end = status});
+}
