@@ -18,9 +18,18 @@ struct claims {
     size_t count;
 };
 
-static void claim(struct claims *claims, enum finding_kind kind, struct trial *trial)
+/* The side that a finding is filed under: one that is judged, and else the earlier node. */
+static int leading_side(const struct campaign *c, const struct trial *trial)
 {
-    int first = trial->ends[1]->node < trial->ends[0]->node;
+    size_t a = trial->ends[0]->node, b = trial->ends[1]->node;
+
+    return node_is_partner(c, a) == node_is_partner(c, b) ? b < a : node_is_partner(c, a);
+}
+
+static void claim(const struct campaign *c, struct claims *claims, enum finding_kind kind,
+                  struct trial *trial)
+{
+    int first = leading_side(c, trial);
     struct end *end = trial->ends[first], *peer = trial->ends[!first];
 
     *APPEND(claims->items, claims->count) = (struct claim){kind, end, peer, trial};
@@ -78,18 +87,18 @@ static void gather_claims(const struct campaign *c, struct claims *claims, bool 
         if (trial->told)
             continue;
         if (trial->account == ACCOUNT_PATH)
-            claim(claims, FINDING_PATH, trial);
+            claim(c, claims, FINDING_PATH, trial);
         else if (trial->account == ACCOUNT_NONE && (trial->trouble == TROUBLE_CORRUPT ||
                                                     is_undecided(c, trial, trial->ends[0], final) ||
                                                     is_undecided(c, trial, trial->ends[1], final)))
-            claim(claims, FINDING_AMBIGUOUS, trial);
+            claim(c, claims, FINDING_AMBIGUOUS, trial);
     }
     for (size_t i = 0; i < 2 * c->trial_count; i++)
         if (is_fluke(c, c->trials[i / 2]))
             claim_flaky_end(c, claims, c->trials[i / 2]->ends[i % 2]);
     for (size_t i = 0; i < c->trial_count; i++)
         if (is_fluke(c, c->trials[i]))
-            claim(claims, FINDING_FLAKY, c->trials[i]);
+            claim(c, claims, FINDING_FLAKY, c->trials[i]);
 }
 
 static size_t peer_node(const struct claim *claim)

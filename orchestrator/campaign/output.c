@@ -142,8 +142,20 @@ static void worsen(enum node_status *status, const struct finding *finding)
         *status = consequence(finding);
 }
 
+/* A partner is not judged, but what is wrong with it is no secret. */
+static void note_of_partner(struct campaign *c, const struct finding *finding)
+{
+    output_note(c, "partner %s was not judged, but%s%s %s", node_id(c, finding->node),
+                finding->hca ? " its " : "", finding->hca ? finding->hca : "", finding->message);
+}
+
 void finding_file(struct campaign *c, const struct finding *finding)
 {
+    if (node_is_partner(c, finding->node)) {
+        note_of_partner(c, finding);
+        c->nodes[finding->node].shunned |= finding->severity == SEVERITY_FAULT;
+        return;
+    }
     if (finding->node != NONE) {
         struct node *node = &c->nodes[finding->node];
 
@@ -164,6 +176,11 @@ void finding_file(struct campaign *c, const struct finding *finding)
 
 void finding_file_verdict(struct campaign *c, const struct finding *finding)
 {
+    if (node_is_partner(c, finding->node)) {
+        if (c->ended)
+            note_of_partner(c, finding);
+        return;
+    }
     if (finding->node != NONE)
         worsen(&c->nodes[finding->node].accused, finding);
     if (finding->peer != NONE)

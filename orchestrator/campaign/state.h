@@ -256,9 +256,15 @@ static inline const char *node_id(const struct campaign *c, size_t node)
     return c->roster->nodes[node].id;
 }
 
+static inline bool node_is_partner(const struct campaign *c, size_t node)
+{
+    return node != NONE && c->roster->nodes[node].partner;
+}
+
+/* Whether it is there only for the sake of other nodes, so that it need not be measured. */
 static inline bool node_is_spare(const struct campaign *c, size_t node)
 {
-    return c->roster->nodes[node].spare;
+    return c->roster->nodes[node].spare || c->roster->nodes[node].partner;
 }
 
 static inline const struct lane *end_lane(const struct campaign *c, const struct end *end)

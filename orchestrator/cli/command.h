@@ -25,6 +25,11 @@ int command_run(struct invocation *call);
 int command_rerun(struct invocation *call);
 int command_report(struct invocation *call);
 int command_history(struct invocation *call);
+int command_diff(struct invocation *call);
+int command_exclude(struct invocation *call);
+int command_inventory(struct invocation *call);
+int command_cleanup(struct invocation *call);
+int command_prune(struct invocation *call);
 
 /* Prints the error, and returns `status`. */
 int command_fail(enum exit_status status, const struct error *err);
