@@ -203,11 +203,12 @@ char *text_valid_utf8(const char *bytes, size_t length)
     return buffer_take(&valid);
 }
 
-/* C0 and C1 controls, and the marks that reverse the direction of writing. */
+/* Controls, line separators, marks that set the direction of writing, and what XML forbids. */
 static bool steers_terminal(uint32_t code)
 {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
-           (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+           code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
 char *text_printable(const char *text)

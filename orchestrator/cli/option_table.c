@@ -8,6 +8,7 @@
 
 enum {
     RUNS = COMMAND_RUN | COMMAND_RERUN,
+    VISITS = RUNS | COMMAND_CLEANUP,
     REPORTS = RUNS | COMMAND_REPORT,
     NODES = COMMAND_RUN | COMMAND_INVENTORY,
     LISTINGS = COMMAND_HISTORY | COMMAND_DIFF | COMMAND_EXCLUDE | COMMAND_INVENTORY |
@@ -17,6 +18,7 @@ enum {
 };
 
 static const char *const via_names[] = {"auto", "libssh2", "ssh", "slurm", "kubectl", NULL};
+static const char *const listing_format_names[] = {"text", "json", "csv", NULL};
 static const char *const host_keys_names[] = {"accept-new", "strict", NULL};
 static const char *const select_names[] = {"first", "last", NULL};
 static const char *const memory_names[] = {"host", "gpu", "gpu-host", NULL};
@@ -42,36 +44,41 @@ const struct option_spec option_specs[] = {
     {"secondary-vnic", 0, RUNS, OPTION_TEXT, AT(provision.subnet), "SUBNET",
      "give each node a configured secondary VNIC there"},
     {"launch", 0, RUNS, OPTION_INT, AT(provision.launch), "N",
-     "have the provider allocate N nodes for this campaign", NULL, 1, ROSTER_NODES_MAX},
+     "have the provider allocate N nodes for this campaign", NULL, 1, ROSTER_NODES_MAX,
+     .own = true},
     {"keep", 0, RUNS, OPTION_FLAG, AT(provision.keep), NULL,
-     "leave agents, logs, VNICs and launched nodes until railcheck cleanup"},
+     "leave agents, logs, VNICs and launched nodes until railcheck cleanup", .own = true},
+    {"provider-timeout", 0, VISITS, OPTION_SECONDS, AT(provision.timeout_ms), "SECONDS",
+     "limit for one call of the provider", "600", 0.1, DAY_S},
+    {"provider-fanout", 0, VISITS, OPTION_INT, AT(provision.fanout), "N",
+     "calls of the provider at once", "16", 1, 1024},
 
-    {"user", 'l', RUNS, OPTION_TEXT, AT(login.user), "NAME",
+    {"user", 'l', VISITS, OPTION_TEXT, AT(login.user), "NAME",
      "log in as this user (default: what ssh would use)", .heading = "Logins"},
-    {"identity", 'i', RUNS, OPTION_PATHS, AT(login.identities), "FILE",
+    {"identity", 'i', VISITS, OPTION_PATHS, AT(login.identities), "FILE",
      "a private key; may be repeated"},
-    {"port", 'p', RUNS, OPTION_INT, AT(login.port), "N", "the SSH port", NULL, 1, 65535},
-    {"jump", 'J', RUNS, OPTION_TEXT, AT(login.jump), "HOST", "log in through this jump host"},
-    {"ssh-config", 'F', RUNS, OPTION_PATH, AT(login.ssh_config), "FILE", "ssh's configuration"},
-    {"known-hosts", 0, RUNS, OPTION_PATH, AT(login.known_hosts), "FILE",
+    {"port", 'p', VISITS, OPTION_INT, AT(login.port), "N", "the SSH port", NULL, 1, 65535},
+    {"jump", 'J', VISITS, OPTION_TEXT, AT(login.jump), "HOST", "log in through this jump host"},
+    {"ssh-config", 'F', VISITS, OPTION_PATH, AT(login.ssh_config), "FILE", "ssh's configuration"},
+    {"known-hosts", 0, VISITS, OPTION_PATH, AT(login.known_hosts), "FILE",
      "the host keys (default: ssh's files)"},
-    {"host-keys", 0, RUNS, OPTION_CHOICE, AT(login.host_keys), "POLICY",
+    {"host-keys", 0, VISITS, OPTION_CHOICE, AT(login.host_keys), "POLICY",
      "for unknown hosts; a changed key is always refused", "accept-new", .names = host_keys_names},
-    {"via", 0, RUNS, OPTION_CHOICE, AT(login.via), "WAY", "how agents are reached", "auto",
+    {"via", 0, VISITS, OPTION_CHOICE, AT(login.via), "WAY", "how agents are reached", "auto",
      .names = via_names},
-    {"fanout", 'f', RUNS, OPTION_INT, AT(login.fanout), "N", "logins in progress at once", "64",
+    {"fanout", 'f', VISITS, OPTION_INT, AT(login.fanout), "N", "logins in progress at once", "64",
      1, ROSTER_NODES_MAX},
-    {"connect-timeout", 0, RUNS, OPTION_SECONDS, AT(login.connect_timeout_ms), "SECONDS",
+    {"connect-timeout", 0, VISITS, OPTION_SECONDS, AT(login.connect_timeout_ms), "SECONDS",
      "limit for one login, and for an agent's silence", "20", 0.1, DAY_S},
-    {"agent", 0, RUNS, OPTION_PATH, AT(login.agent_path), "FILE",
+    {"agent", 0, VISITS, OPTION_PATH, AT(login.agent_path), "FILE",
      "the agent to upload (default: the one beside railcheck)", .own = true},
-    {"selector", 0, RUNS, OPTION_TEXT, AT(login.kube.selector), "LABELS",
+    {"selector", 0, VISITS, OPTION_TEXT, AT(login.kube.selector), "LABELS",
      "for --via kubectl: test the pods with these labels"},
-    {"namespace", 0, RUNS, OPTION_TEXT, AT(login.kube.namespace), "NAME",
+    {"namespace", 0, VISITS, OPTION_TEXT, AT(login.kube.namespace), "NAME",
      "for --via kubectl: the pods' namespace"},
-    {"container", 0, RUNS, OPTION_TEXT, AT(login.kube.container), "NAME",
+    {"container", 0, VISITS, OPTION_TEXT, AT(login.kube.container), "NAME",
      "for --via kubectl: the container to run in"},
-    {"context", 0, RUNS, OPTION_TEXT, AT(login.kube.context), "NAME",
+    {"context", 0, VISITS, OPTION_TEXT, AT(login.kube.context), "NAME",
      "for --via kubectl: the kubeconfig context"},
 
     {"checks", 0, RUNS, OPTION_SET, AT(settings.checks), "LIST",
@@ -97,7 +104,7 @@ const struct option_spec option_specs[] = {
     {"timeout", 0, RUNS, OPTION_SECONDS, AT(settings.timeout_ms), "SECONDS",
      "limit for one attempt of a pair", "600", 1, 7 * DAY_S},
 
-    {"force", 0, RUNS, OPTION_FLAG, AT(settings.force), NULL, "load even nodes that are in use",
+    {"force", 0, VISITS, OPTION_FLAG, AT(settings.force), NULL, "load even nodes that are in use",
      .heading = "On a live cluster"},
     {"passive", 0, RUNS, OPTION_FLAG, AT(settings.passive), NULL,
      "send no traffic: compare the nodes and sample their counters"},
@@ -167,8 +174,10 @@ const struct option_spec option_specs[] = {
     {"keep-last", 0, COMMAND_PRUNE, OPTION_INT, AT(prune.keep_last), "N",
      "keep the latest N campaigns", NULL, 0, INT_MAX},
 
-    {"format", 0, ALL, OPTION_CHOICE, AT(style.format), "FORMAT", "of the results", "text",
+    {"format", 0, REPORTS, OPTION_CHOICE, AT(style.format), "FORMAT", "of the report", "text",
      .names = format_names, .heading = "General", .own = true},
+    {"format", 0, LISTINGS, OPTION_CHOICE, AT(style.format), "FORMAT", "of the results", "text",
+     .names = listing_format_names, .heading = "General", .own = true},
     {"output", 'o', REPORTS, OPTION_TEXTS, AT(outputs), "[FORMAT=]FILE",
      "also write the report to a file; may be repeated", .own = true},
     {"status", 0, REPORTS, OPTION_SET, AT(style.statuses), "LIST",

@@ -9,4 +9,6 @@ struct provision_request {
     char *subnet;           /* of the secondary VNICs, or NULL */
     int launch;             /* nodes, or UNKNOWN */
     bool keep;
+    int timeout_ms; /* of one call */
+    int fanout;
 };
