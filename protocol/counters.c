@@ -1,5 +1,7 @@
 #include "protocol/counters.h"
 
+#include <string.h>
+
 static const struct field counter_fields[] = {
     NAME_FIELD(struct counter, name),
     FIELD(struct counter, value),
@@ -17,4 +19,16 @@ int64_t counters_value(const struct counters *counters, const char *name)
         if (text_equal(counters->items[i].name, name))
             return counters->items[i].value;
     return UNKNOWN;
+}
+
+int64_t counters_rise(const struct counters *before, const struct counters *after, const char *name)
+{
+    int64_t first = counters_value(before, name), last = counters_value(after, name);
+
+    return first == UNKNOWN || last < first ? UNKNOWN : last - first;
+}
+
+bool counter_is_pause(const char *name)
+{
+    return strstr(name, "pause") || strstr(name, "pfc") || strstr(name, "xoff");
 }

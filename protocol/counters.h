@@ -4,7 +4,7 @@
 #include "protocol/schema.h"
 
 struct counter {
-    char *name;    /* the file's name in sysfs: "symbol_error", "out_of_sequence" */
+    char *name;    /* as in sysfs or ethtool: "symbol_error", "out_of_sequence" */
     int64_t value; /* UNKNOWN where it could not be read; INT64_MAX for all that is larger */
 };
 
@@ -15,5 +15,12 @@ struct counters {
 
 /* The value of `name`, or UNKNOWN. */
 int64_t counters_value(const struct counters *counters, const char *name);
+
+/* By how much `name` rose. UNKNOWN where a reading lacks it, or it was reset in between. */
+int64_t counters_rise(const struct counters *before, const struct counters *after,
+                      const char *name);
+
+/* Whether an interface's statistic of this name is about pause frames, as any driver spells it. */
+bool counter_is_pause(const char *name);
 
 extern const struct schema counter_schema, counters_schema;

@@ -72,6 +72,7 @@ static const struct field outcome_fields[] = {
     FIELD(struct rdma_outcome, bytes),
     FIELD(struct rdma_outcome, moved_bytes),
     FIELD(struct rdma_outcome, elapsed_ms),
+    FIELD(struct rdma_outcome, stalled_ms),
     ENUM_FIELD(struct rdma_outcome, registration, registration_names),
     FIELD(struct rdma_outcome, gpu),
     FIELD(struct rdma_outcome, round_trips),

@@ -129,6 +129,7 @@ struct rdma_outcome {
     int64_t bytes;                 /* run: how much of the buffer, from its start, was moved */
     int64_t moved_bytes;           /* run: all the payload, with that of the warm-up */
     double elapsed_ms; /* open: the registration; connect: all of it; run: the timed window */
+    int stalled_ms;    /* run: the longest time in which no request completed */
     enum registration registration; /* open */
     char *gpu;                      /* open: the PCI address of the buffer's GPU */
     int round_trips;                /* latency: how many were timed */

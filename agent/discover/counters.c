@@ -1,7 +1,15 @@
-/* A port's counters: those of the InfiniBand standard, and the driver's own. */
+/* A port's counters: the InfiniBand standard's, the driver's, its interface's and its card's. */
 #include <errno.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "agent/discover/discover.h"
 #include "agent/discover/sysfs.h"
@@ -9,6 +17,8 @@
 enum {
     LIFESPAN_MAX_MS = 10000, /* the most that the kernel accepts */
     JIFFY_MAX_MS = 10,       /* it measures the cache's age in these */
+    STATISTICS_MAX = 1 << 16,
+    STATISTICS_SPARE = 4096, /* the kernel writes all that it has, were they more by then */
 };
 
 static void outwait_cache(struct folder port)
@@ -45,6 +55,86 @@ static void read_group(struct folder port, const char *group, struct counters *c
     sysfs_close(folder);
 }
 
+/* Each file lists the kinds of error, and then their total. */
+static void read_pcie_errors(struct folder card, struct counters *counters)
+{
+    static const char *const files[] = {"aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal"};
+
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        char *text = sysfs_text(card, files[i]);
+        const char *total = text ? strstr(text, "TOTAL_ERR_") : NULL;
+        long long value = total ? strtoll(total + strcspn(total, " "), NULL, 10) : UNKNOWN;
+
+        if (value >= 0)
+            add_counter(counters, files[i], value);
+        free(text);
+    }
+}
+
+static bool ask_ethtool(int fd, const char *netdev, void *command)
+{
+    struct ifreq request = {.ifr_data = command};
+
+    snprintf(request.ifr_name, sizeof request.ifr_name, "%s", netdev);
+    return ioctl(fd, SIOCETHTOOL, &request) == 0;
+}
+
+static uint32_t count_statistics(int fd, const char *netdev)
+{
+    struct ethtool_drvinfo info = {.cmd = ETHTOOL_GDRVINFO};
+
+    return ask_ethtool(fd, netdev, &info) && info.n_stats <= STATISTICS_MAX ? info.n_stats : 0;
+}
+
+static void keep_pauses(const struct ethtool_gstrings *names, const struct ethtool_stats *values,
+                        struct counters *counters)
+{
+    for (size_t i = 0; names->len == values->n_stats && i < names->len; i++) {
+        char *name = xstrndup((const char *)names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
+
+        if (counter_is_pause(name))
+            add_counter(counters, name,
+                        values->data[i] > INT64_MAX ? INT64_MAX : (int64_t)values->data[i]);
+        free(name);
+    }
+}
+
+/* Only `ethtool -S` has them, among thousands of others. It needs no privilege. */
+static void read_pauses(const char *netdev, struct counters *counters)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    size_t count = fd < 0 ? 0 : count_statistics(fd, netdev), room = count + STATISTICS_SPARE;
+    struct ethtool_gstrings *names = xcalloc(1, sizeof *names + room * ETH_GSTRING_LEN);
+    struct ethtool_stats *values = xcalloc(1, sizeof *values + room * sizeof(uint64_t));
+
+    *names = (struct ethtool_gstrings){ETHTOOL_GSTRINGS, ETH_SS_STATS, (uint32_t)count};
+    *values = (struct ethtool_stats){ETHTOOL_GSTATS, (uint32_t)count};
+    if (count && ask_ethtool(fd, netdev, names) && ask_ethtool(fd, netdev, values))
+        keep_pauses(names, values, counters);
+    if (fd >= 0)
+        close(fd);
+    free(names);
+    free(values);
+}
+
+/* The first GID of an Ethernet port is that of its own interface, and not of a VLAN's. */
+static void read_interface(struct folder root, struct folder port, struct counters *counters)
+{
+    char *netdev = sysfs_text(port, "gid_attrs/ndevs/0");
+    struct folder folder;
+    int64_t downs;
+
+    if (!netdev)
+        return;
+    folder = sysfs_open(root, "class/net/%s", netdev);
+    downs = sysfs_int64(folder, "carrier_down_count");
+    if (downs != UNKNOWN)
+        add_counter(counters, "carrier_down_count", downs);
+    read_pauses(netdev, counters);
+    sysfs_close(folder);
+    free(netdev);
+}
+
 static int compare_counters(const void *a, const void *b)
 {
     return text_compare_natural(((const struct counter *)a)->name,
@@ -53,7 +143,7 @@ static int compare_counters(const void *a, const void *b)
 
 void discover_counters(const char *sysfs, const char *hca, int port, struct counters *out)
 {
-    struct folder root, folder;
+    struct folder root, folder, card;
 
     schema_init(&counters_schema, out);
     if (strchr(hca, '/'))
@@ -63,6 +153,10 @@ void discover_counters(const char *sysfs, const char *hca, int port, struct coun
     outwait_cache(folder);
     read_group(folder, "counters", out);
     read_group(folder, "hw_counters", out);
+    read_interface(root, folder, out);
+    card = sysfs_open(folder, "../../device");
+    read_pcie_errors(card, out);
+    sysfs_close(card);
     array_sort(out->items, out->count, sizeof *out->items, compare_counters);
     sysfs_close(folder);
     sysfs_close(root);

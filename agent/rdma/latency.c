@@ -24,6 +24,7 @@ struct reader {
     struct job *job;
     int stall_ms;
     int64_t done; /* reads, which walk the first RDMA_LATENCY_BYTES of the buffers */
+    int64_t longest_wait_ns;
 };
 
 static enum symptom await_read(struct reader *r, int64_t posted_ns, struct error *err)
@@ -48,6 +49,7 @@ static enum symptom await_read(struct reader *r, int64_t posted_ns, struct error
         else
             poll(NULL, 0, 1);
     }
+    r->longest_wait_ns = MAX(r->longest_wait_ns, waited_ns);
     if (transfer_check_poll(r->ep, count, &done, "read", err) < 0)
         return SYMPTOM_COMPLETION;
     return SYMPTOM_NONE;
@@ -136,6 +138,7 @@ enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *
         out->round_trips = (int)count;
         out->median_us = (double)latency_percentile(trips_ns, count, 50) / 1e3;
         out->p99_us = (double)latency_percentile(trips_ns, count, 99) / 1e3;
+        out->stalled_ms = (int)(r.longest_wait_ns / NS_PER_MS);
         out->moved_bytes = r.done * READ_BYTES;
         out->bytes = MIN(out->moved_bytes, RDMA_LATENCY_BYTES);
     }

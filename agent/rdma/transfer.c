@@ -29,7 +29,8 @@ struct transfer {
     struct pace pace;
     struct phase phase;
     int64_t now_ns;
-    int64_t quiet_ns;   /* since the last completion */
+    int64_t quiet_ns; /* since the last completion */
+    int64_t longest_quiet_ns;
     int64_t overdue_ns; /* since the phase should have ended */
     int64_t offset;
     int64_t unposted_bytes; /* of a transfer that ends by itself */
@@ -203,6 +204,7 @@ static void account(struct transfer *t, int64_t bytes)
     int64_t gap_ns = MIN(now_ns - t->now_ns, TRANSFER_GAP_MAX_MS * NS_PER_MS);
 
     t->now_ns = now_ns;
+    t->longest_quiet_ns = MAX(t->longest_quiet_ns, t->quiet_ns + gap_ns);
     t->quiet_ns = bytes ? 0 : t->quiet_ns + gap_ns;
     t->overdue_ns = now_ns > t->phase.end_ns ? t->overdue_ns + gap_ns : 0;
     if (bytes == 0)
@@ -292,6 +294,7 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
     }
     out->gbps = 8.0 * (double)t.phase.completed_bytes / (double)(t.now_ns - t.phase.start_ns);
     out->elapsed_ms = (double)(t.now_ns - t.phase.start_ns) / NS_PER_MS;
+    out->stalled_ms = (int)(t.longest_quiet_ns / NS_PER_MS);
     out->moved_bytes = t.moved_bytes;
     out->bytes = MIN(t.moved_bytes, peer->span_bytes);
     return SYMPTOM_NONE;

@@ -1,0 +1,1 @@
+railcheck_library(activity railcheck_protocol railcheck_discover railcheck_checks railcheck_rdma)
