@@ -5,6 +5,10 @@ const char *const port_state_names[] = {"",       "DOWN",         "INIT", "ARMED
 const char *const link_layer_names[] = {"", "InfiniBand", "Ethernet", "Unknown", NULL};
 const char *const netdev_kind_names[] = {"none", "ipoib", "roce", "iwarp", NULL};
 static const char *const gid_type_names[] = {"infiniband", "roce-v1", "roce-v2", "iwarp", NULL};
+static const char *const dot1x_names[] = {"", "authorized", "unauthorized", "not-started", NULL};
+static const char *const acs_names[] = {"", "no-switch", "off", "redirecting", NULL};
+static const char *const iommu_names[] = {"", "off", "passthrough", "translating", NULL};
+static const char *const support_names[] = {"", "present", "absent", NULL};
 
 static const struct field gid_fields[] = {
     FIELD(struct gid_facts, index),
@@ -28,6 +32,12 @@ static const struct field port_fields[] = {
     FIELD(struct port_facts, netdevs),
     FIELD(struct port_facts, front_end),
     FIELD(struct port_facts, unused),
+    FIELD(struct port_facts, link_downs),
+    ENUM_FIELD(struct port_facts, dot1x, dot1x_names),
+    FIELD(struct port_facts, dot1x_detail),
+    FIELD(struct port_facts, switch_id),
+    FIELD(struct port_facts, switch_name),
+    FIELD(struct port_facts, switch_port),
 };
 const struct schema port_facts_schema = SCHEMA(struct port_facts, port_fields);
 
@@ -37,6 +47,8 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, system_guid),
     FIELD(struct hca_facts, firmware),
     FIELD(struct hca_facts, board),
+    FIELD(struct hca_facts, serial),
+    FIELD(struct hca_facts, part_number),
     FIELD(struct hca_facts, driver),
     FIELD(struct hca_facts, driver_version),
     FIELD(struct hca_facts, pci),
@@ -47,6 +59,13 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, pcie_max_gts),
     FIELD(struct hca_facts, pcie_width),
     FIELD(struct hca_facts, pcie_max_width),
+    FIELD(struct hca_facts, pcie_link),
+    FIELD(struct hca_facts, pcie_gbps),
+    FIELD(struct hca_facts, pcie_own_link),
+    FIELD(struct hca_facts, pcie_own_gbps),
+    FIELD(struct hca_facts, aer_correctable),
+    FIELD(struct hca_facts, aer_uncorrectable),
+    FIELD(struct hca_facts, lacks_device_file),
     FIELD(struct hca_facts, iwarp),
     FIELD(struct hca_facts, virtual_function),
     FIELD(struct hca_facts, management),
@@ -54,6 +73,14 @@ static const struct field hca_fields[] = {
     LIST_FIELD(struct hca_facts, ports, port_count, port_facts_schema),
 };
 const struct schema hca_facts_schema = SCHEMA(struct hca_facts, hca_fields);
+
+static const struct field arp_fields[] = {
+    FIELD(struct arp_facts, arp_ignore),
+    FIELD(struct arp_facts, arp_announce),
+    FIELD(struct arp_facts, arp_filter),
+    FIELD(struct arp_facts, rp_filter),
+};
+static const struct schema arp_facts_schema = SCHEMA(struct arp_facts, arp_fields);
 
 static const struct field netdev_fields[] = {
     NAME_FIELD(struct netdev_facts, name),
@@ -67,28 +94,41 @@ static const struct field netdev_fields[] = {
     FIELD(struct netdev_facts, up),
     FIELD(struct netdev_facts, default_route),
     FIELD(struct netdev_facts, addresses),
+    FIELD(struct netdev_facts, master),
+    OBJECT_FIELD(struct netdev_facts, sysctl, arp_facts_schema),
 };
 const struct schema netdev_facts_schema = SCHEMA(struct netdev_facts, netdev_fields);
 
 static const struct field gpu_fields[] = {
-    NAME_FIELD(struct gpu_facts, pci),
-    FIELD(struct gpu_facts, numa),
-    FIELD(struct gpu_facts, hca),
+    NAME_FIELD(struct gpu_facts, pci),   FIELD(struct gpu_facts, numa),
+    FIELD(struct gpu_facts, hca),        ENUM_FIELD(struct gpu_facts, acs, acs_names),
+    FIELD(struct gpu_facts, acs_bridge),
 };
 const struct schema gpu_facts_schema = SCHEMA(struct gpu_facts, gpu_fields);
 
 static const struct field bare_card_fields[] = {
     NAME_FIELD(struct bare_card_facts, pci), FIELD(struct bare_card_facts, pci_device),
     FIELD(struct bare_card_facts, driver),   FIELD(struct bare_card_facts, flash_recovery),
-    FIELD(struct bare_card_facts, bonded),
+    FIELD(struct bare_card_facts, bonded),   FIELD(struct bare_card_facts, virtual_function),
 };
 const struct schema bare_card_facts_schema = SCHEMA(struct bare_card_facts, bare_card_fields);
+
+static const struct field gpudirect_fields[] = {
+    ENUM_FIELD(struct gpudirect_facts, iommu, iommu_names),
+    ENUM_FIELD(struct gpudirect_facts, peermem, support_names),
+    ENUM_FIELD(struct gpudirect_facts, dma_buf, support_names),
+};
+static const struct schema gpudirect_schema = SCHEMA(struct gpudirect_facts, gpudirect_fields);
 
 static const struct field node_fields[] = {
     FIELD(struct node_facts, hostname),
     FIELD(struct node_facts, boot_id),
     FIELD(struct node_facts, kernel),
     FIELD(struct node_facts, ofed),
+    FIELD(struct node_facts, machine),
+    FIELD(struct node_facts, serial),
+    FIELD(struct node_facts, guest),
+    FIELD(struct node_facts, source_routing),
     FIELD(struct node_facts, lockdown),
     FIELD(struct node_facts, product),
     FIELD(struct node_facts, memlock_bytes),
@@ -96,5 +136,22 @@ static const struct field node_fields[] = {
     LIST_FIELD(struct node_facts, netdevs, netdev_count, netdev_facts_schema),
     LIST_FIELD(struct node_facts, gpus, gpu_count, gpu_facts_schema),
     LIST_FIELD(struct node_facts, bare_cards, bare_card_count, bare_card_facts_schema),
+    OBJECT_FIELD(struct node_facts, gpudirect, gpudirect_schema),
 };
 const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);
+
+static const struct field request_fields[] = {
+    FIELD(struct discovery_request, pause_ms),
+    FIELD(struct discovery_request, brief),
+};
+const struct schema discovery_request_schema = SCHEMA(struct discovery_request, request_fields);
+
+bool port_is_active(const struct port_facts *port)
+{
+    return port->state == PORT_ACTIVE || port->state == PORT_ACTIVE_DEFER;
+}
+
+bool port_is_addressed(const struct port_facts *port)
+{
+    return port->gid_count && !text_starts_with(port->gids[0].gid, "fe80:");
+}

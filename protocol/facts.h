@@ -36,6 +36,34 @@ enum netdev_kind {
     NETDEV_IWARP,
 };
 
+enum dot1x {
+    DOT1X_UNKNOWN, /* or not in use */
+    DOT1X_AUTHORIZED,
+    DOT1X_UNAUTHORIZED,
+    DOT1X_NOT_STARTED, /* the node is set up for it, and no supplicant runs on this port */
+};
+
+/* What PCIe's access control does to traffic between a GPU and its HCA. */
+enum acs {
+    ACS_UNKNOWN,
+    ACS_NO_SWITCH, /* they share none, so it passes the root complex in any case */
+    ACS_OFF,
+    ACS_REDIRECTING,
+};
+
+enum iommu {
+    IOMMU_UNKNOWN,
+    IOMMU_OFF,
+    IOMMU_PASSTHROUGH,
+    IOMMU_TRANSLATING,
+};
+
+enum support {
+    SUPPORT_UNKNOWN,
+    SUPPORT_PRESENT,
+    SUPPORT_ABSENT,
+};
+
 enum {
     PCI_VENDOR_MELLANOX = 0x15b3
 };
@@ -62,6 +90,12 @@ struct port_facts {
     struct strings netdevs;
     bool front_end; /* one of its interfaces carries the default route */
     bool unused; /* a multi-plane card lists it, but it has no interface and never carries data */
+    int64_t link_downs; /* since the driver was loaded or the counter cleared */
+    enum dot1x dot1x;
+    char *dot1x_detail; /* the supplicant's own words */
+    char *switch_id;    /* its LLDP chassis ID, or its node GUID */
+    char *switch_name;
+    char *switch_port;
 };
 
 struct hca_facts {
@@ -70,6 +104,8 @@ struct hca_facts {
     char *system_guid; /* shared by the functions of one card */
     char *firmware;
     char *board;
+    char *serial;
+    char *part_number;
     char *driver;
     char *driver_version; /* drivers that come with the kernel mostly have none */
     char *pci;            /* "0000:0c:00.0" */
@@ -80,12 +116,28 @@ struct hca_facts {
     double pcie_max_gts;
     int pcie_width;
     int pcie_max_width;
+    /* A link is named by the slot below it, "0000:0c:00", and its rate is of data, one way. */
+    char *pcie_link; /* the narrowest between the card and the host's memory */
+    double pcie_gbps;
+    char *pcie_own_link; /* all that data for a GPU behind the same PCIe switch has to cross */
+    double pcie_own_gbps;
+    int64_t aer_correctable; /* PCIe errors since boot */
+    int64_t aer_uncorrectable;
+    bool lacks_device_file; /* its verbs device is not in /dev/infiniband */
     bool iwarp;
     bool virtual_function;
     bool management;          /* it manages switches and carries no data, so it is no rail */
     char *gpu;                /* the PCI address of the nearest */
     struct port_facts *ports; /* in numeric order */
     size_t port_count;
+};
+
+/* The values in force, which come from `all` and from the interface's own. */
+struct arp_facts {
+    int arp_ignore;
+    int arp_announce;
+    int arp_filter;
+    int rp_filter;
 };
 
 struct netdev_facts {
@@ -100,12 +152,23 @@ struct netdev_facts {
     bool up;
     bool default_route;
     struct strings addresses; /* "198.18.1.1/24", "fd00::1/64"; none that is link-local */
+    char *master;             /* its bond, bridge or VRF */
+    struct arp_facts sysctl;
 };
 
 struct gpu_facts {
     char *pci;
     int numa;
     char *hca; /* the nearest by PCI path */
+    enum acs acs;
+    char *acs_bridge; /* the first that redirects */
+};
+
+/* Known only on a node with GPUs. */
+struct gpudirect_facts {
+    enum iommu iommu; /* the strictest of those of its GPUs and their HCAs */
+    enum support peermem;
+    enum support dma_buf; /* as far as the kernel and the GPU driver tell */
 };
 
 /* A PCI function of an NVIDIA network card that has no RDMA device. A host's VFs are left out. */
@@ -122,7 +185,11 @@ struct node_facts {
     char *hostname;
     char *boot_id;
     char *kernel;
+    char *machine; /* "x86_64" */
     char *ofed;
+    char *serial;
+    bool guest;             /* it is a virtual machine */
+    bool source_routing;    /* an IPv4 rule chooses routes by source address */
     bool lockdown;          /* the kernel keeps even root from the registers of cards */
     char *product;          /* the machine's model */
     int64_t memlock_bytes;  /* the hard limit; INT64_MAX where there is none */
@@ -134,11 +201,29 @@ struct node_facts {
     size_t gpu_count;
     struct bare_card_facts *bare_cards;
     size_t bare_card_count;
+    struct gpudirect_facts gpudirect;
 };
+
+/* The zero value asks for everything, at once. */
+struct discovery_request {
+    int pause_ms; /* before looking, for a caller that asks again and again */
+    bool brief;   /* only sysfs's quick facts and what tells whether ports are ready */
+};
+
+enum {
+    DISCOVERY_PAUSE_MAX_MS = 5000,
+    DISCOVERY_ANSWER_MS = 60000, /* the longest that a request takes */
+};
+
+bool port_is_active(const struct port_facts *port);
+
+/* RoCE gives every port a link-local GID, whether or not it has an address. */
+bool port_is_addressed(const struct port_facts *port);
 
 extern const char *const port_state_names[];
 extern const char *const link_layer_names[];
 extern const char *const netdev_kind_names[];
 
 extern const struct schema gid_facts_schema, port_facts_schema, hca_facts_schema,
-    netdev_facts_schema, gpu_facts_schema, bare_card_facts_schema, node_facts_schema;
+    netdev_facts_schema, gpu_facts_schema, bare_card_facts_schema, node_facts_schema,
+    discovery_request_schema;

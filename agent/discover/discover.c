@@ -24,6 +24,19 @@ static bool read_lockdown(struct folder root)
     return lockdown;
 }
 
+/* Feature 0x9F of an x86 processor is "hypervisor". */
+static bool read_guest(struct folder root)
+{
+    char *processor = sysfs_text(root, "devices/system/cpu/modalias");
+    char *maker = sysfs_text(root, "class/dmi/id/sys_vendor");
+    bool guest = text_equal(maker, "QEMU") ||
+                 (processor && strstr(processor, "type:x86") && strstr(processor, ",009F"));
+
+    free(maker);
+    free(processor);
+    return guest;
+}
+
 void discover_node(const char *sysfs, struct node_facts *out)
 {
     struct host host = {.memlock_bytes = UNKNOWN};
@@ -43,6 +56,9 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     out->hostname = xstrdup(host->hostname);
     out->boot_id = xstrdup(host->boot_id);
     out->kernel = xstrdup(host->kernel);
+    out->machine = xstrdup(host->machine);
+    out->source_routing = host->source_routing;
+    out->guest = read_guest(discovery.root);
     out->ofed = xstrdup(host->ofed);
     out->memlock_bytes = host->memlock_bytes;
     out->product = sysfs_text(discovery.root, "class/dmi/id/product_name");
@@ -50,6 +66,7 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
 
     netdevs_read(&discovery);
     hcas_read(&discovery);
+    pcie_links_read(&discovery);
     management_mark(&discovery);
     netdevs_attach(&discovery);
     unused_ports_mark(&discovery);

@@ -99,12 +99,14 @@ void host_read(struct host *out)
     *out = (struct host){
         .boot_id = read_text("/proc/sys/kernel/random/boot_id"),
         .ofed = host_ofed_release(ofed_info),
+        .ipv4_conf = "/proc/sys/net/ipv4/conf",
         .memlock_bytes = read_memlock_bytes(),
     };
     free(ofed_info);
     if (uname(&system) == 0) {
         out->hostname = xstrdup(system.nodename);
         out->kernel = xstrdup(system.release);
+        out->machine = xstrdup(system.machine);
     }
     read_addresses(out);
     host_read_routes(out);
@@ -121,6 +123,7 @@ void host_free(struct host *host)
     free(host->hostname);
     free(host->boot_id);
     free(host->kernel);
+    free(host->machine);
     free(host->ofed);
     *host = (struct host){.memlock_bytes = UNKNOWN};
 }

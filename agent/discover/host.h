@@ -23,7 +23,10 @@ struct host {
     char *hostname;
     char *boot_id;
     char *kernel;
+    char *machine;
     char *ofed;
+    const char *ipv4_conf; /* the folder of the interfaces' sysctls, or NULL */
+    bool source_routing;
     int64_t memlock_bytes;
     struct host_address *addresses;
     size_t address_count;
@@ -35,7 +38,7 @@ struct host {
 void host_read(struct host *out);
 void host_free(struct host *host);
 
-/* For host_read: adds the running machine's default routes. */
+/* For host_read: adds the running machine's default routes, and whether it routes by source. */
 void host_read_routes(struct host *host);
 
 /* The release that an ofed_info script would print, or NULL. The caller frees it. */

@@ -73,6 +73,32 @@ static void add_addresses(const struct host *host, struct netdev_facts *netdev)
     }
 }
 
+/* For each of these the kernel takes the greater of the two. */
+static int read_sysctl(struct folder conf, const char *netdev, const char *name)
+{
+    char *common_path = xasprintf("all/%s", name), *own_path = xasprintf("%s/%s", netdev, name);
+    int common = sysfs_int(conf, common_path), own = sysfs_int(conf, own_path);
+
+    free(common_path);
+    free(own_path);
+    if (common == UNKNOWN || own == UNKNOWN)
+        return UNKNOWN;
+    return common > own ? common : own;
+}
+
+static void read_sysctls(const char *ipv4_conf, struct netdev_facts *netdev)
+{
+    struct folder conf = sysfs_open_root(ipv4_conf);
+
+    netdev->sysctl = (struct arp_facts){
+        .arp_ignore = read_sysctl(conf, netdev->name, "arp_ignore"),
+        .arp_announce = read_sysctl(conf, netdev->name, "arp_announce"),
+        .arp_filter = read_sysctl(conf, netdev->name, "arp_filter"),
+        .rp_filter = read_sysctl(conf, netdev->name, "rp_filter"),
+    };
+    sysfs_close(conf);
+}
+
 static void add_netdev(struct discovery *discovery, struct folder folder, const char *name)
 {
     struct netdev_facts *netdev = APPEND(discovery->node->netdevs, discovery->node->netdev_count);
@@ -84,7 +110,10 @@ static void add_netdev(struct discovery *discovery, struct folder folder, const 
     netdev->mtu = sysfs_int(folder, "mtu");
     netdev->gbps = mbps > 0 ? mbps / 1000.0 : NAN;
     netdev->up = read_up(folder);
+    netdev->master = sysfs_link_name(folder, "master");
     add_addresses(discovery->host, netdev);
+    if (discovery->host->ipv4_conf && netdev->addresses.count)
+        read_sysctls(discovery->host->ipv4_conf, netdev);
     if (is_tunnel(folder))
         strings_add(&discovery->overlays, name);
 }

@@ -1,8 +1,10 @@
 #include "agent/discover/pci.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "agent/discover/sysfs.h"
 #include "protocol/facts.h"
 
 #define HEX "[0123456789abcdef]"
@@ -27,6 +29,18 @@ const char *pci_cut_path(char *path)
         if (pci_address_is_valid(slash + 1))
             return slash + 1;
     return NULL;
+}
+
+struct strings pci_chain(const char *sysfs, const char *address)
+{
+    char *path = address ? sysfs_resolve(sysfs, "bus/pci/devices/%s", address) : NULL;
+    struct strings chain = {0};
+
+    for (char *rest = path, *name; (name = strsep(&rest, "/"));)
+        if (pci_address_is_valid(name))
+            strings_add(&chain, name);
+    free(path);
+    return chain;
 }
 
 bool pci_is_virtual_function_id(int vendor, int device)

@@ -3,6 +3,7 @@
  * them, and a RoCE rail often has a default route in a table of its own.
  */
 #include <errno.h>
+#include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <stdlib.h>
@@ -82,6 +83,16 @@ static void read_route(struct host *host, const char *payload, size_t length)
     read_attributes(route, payload + sizeof head, length - sizeof head);
 }
 
+static void read_rule(struct host *host, const char *payload, size_t length)
+{
+    struct fib_rule_hdr head;
+
+    if (length < sizeof head)
+        return;
+    memcpy(&head, payload, sizeof head);
+    host->source_routing |= head.family == AF_INET && head.src_len > 0;
+}
+
 /* Returns whether more replies follow. */
 static bool read_reply(struct host *host, const char *reply, size_t length)
 {
@@ -89,21 +100,23 @@ static bool read_reply(struct host *host, const char *reply, size_t length)
 
     for (size_t at = 0; at + sizeof head <= length; at += aligned(head.nlmsg_len)) {
         memcpy(&head, reply + at, sizeof head);
-        if (head.nlmsg_type != RTM_NEWROUTE || head.nlmsg_len < sizeof head ||
-            at + head.nlmsg_len > length)
+        if ((head.nlmsg_type != RTM_NEWROUTE && head.nlmsg_type != RTM_NEWRULE) ||
+            head.nlmsg_len < sizeof head || at + head.nlmsg_len > length)
             return false;
-        read_route(host, reply + at + sizeof head, head.nlmsg_len - sizeof head);
+        (head.nlmsg_type == RTM_NEWRULE ? read_rule : read_route)(host, reply + at + sizeof head,
+                                                                  head.nlmsg_len - sizeof head);
     }
     return true;
 }
 
-void host_read_routes(struct host *host)
+/* The heads of routes and of rules have one size. */
+static void read_all(struct host *host, uint16_t request_type)
 {
     const struct {
         struct nlmsghdr head;
         struct rtmsg all_families;
     } request = {.head = {.nlmsg_len = sizeof request,
-                          .nlmsg_type = RTM_GETROUTE,
+                          .nlmsg_type = request_type,
                           .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP}};
     const struct timeval timeout = {.tv_sec = REPLY_TIMEOUT_S};
     int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
@@ -120,4 +133,10 @@ void host_read_routes(struct host *host)
         more = length > 0 && read_reply(host, reply, (size_t)length);
     }
     close(fd);
+}
+
+void host_read_routes(struct host *host)
+{
+    read_all(host, RTM_GETROUTE);
+    read_all(host, RTM_GETRULE);
 }

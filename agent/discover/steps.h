@@ -23,6 +23,9 @@ void hcas_read(struct discovery *discovery);
 void gids_read(const struct discovery *discovery, struct folder folder, bool iwarp,
                struct port_facts *port);
 
+/* Gives each HCA its own PCIe link and the narrowest on its path. */
+void pcie_links_read(struct discovery *discovery);
+
 /* Marks the HCAs that carry no data. */
 void management_mark(struct discovery *discovery);
 

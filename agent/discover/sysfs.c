@@ -141,6 +141,18 @@ double sysfs_quantity(struct folder folder, const char *path)
     return number;
 }
 
+int64_t sysfs_labelled(struct folder folder, const char *path, const char *label)
+{
+    char *text = sysfs_text(folder, path);
+    int64_t number = UNKNOWN;
+
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+        if (text_starts_with(line, label))
+            number = parse_number(text_trim(line + strlen(label)));
+    free(text);
+    return number;
+}
+
 char *sysfs_link_name(struct folder folder, const char *path)
 {
     char target[PATH_MAX];

@@ -36,6 +36,9 @@ int sysfs_int(struct folder folder, const char *path);
 /* The number with which a file starts: "2.5 Gb/sec (1X SDR)". */
 double sysfs_quantity(struct folder folder, const char *path);
 
+/* The number after `label` in a file of lines such as "TOTAL_ERR_COR 3". */
+int64_t sysfs_labelled(struct folder folder, const char *path, const char *label);
+
 /* The last name in a link's target. The caller frees it. */
 char *sysfs_link_name(struct folder folder, const char *path);
 

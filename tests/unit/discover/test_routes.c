@@ -30,6 +30,7 @@ static void the_kernel_gives_the_default_routes_of_the_main_table(void **state)
                                    "nexthop via 198.18.1.1 dev rail\n"
                                    "route add default via 198.18.1.1 metric 900\n"
                                    "route add default via 198.18.1.1 table 7\n"
+                                   "rule add from 198.18.1.2 table 7\n"
                                    "route add unreachable default metric 5\n"
                                    "route add ::/0 dev rail table 1000 metric 1\n"
                                    "route add ::/0 dev front metric 50\n";
@@ -39,12 +40,16 @@ static void the_kernel_gives_the_default_routes_of_the_main_table(void **state)
     (void)state;
     if (!enter_private_network())
         skip();
+    host_read(&host);
+    assert_false(host.source_routing);
+    host_free(&host);
     ip = popen("PATH=$PATH:/usr/sbin:/sbin ip -batch -", "w");
     assert_non_null(ip);
     fputs(commands, ip);
     assert_int_equal(pclose(ip), 0);
 
     host_read(&host);
+    assert_true(host.source_routing);
     assert_int_equal(host.route_count, 3);
     assert_strings(&host.routes[0].netdevs, "front rail");
     assert_strings(&host.routes[1].netdevs, "rail");

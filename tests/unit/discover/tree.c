@@ -246,6 +246,11 @@ void tree_route(const char *netdev, bool ipv6, uint32_t metric)
     strings_add(&route->netdevs, netdev);
 }
 
+struct host *tree_host(void)
+{
+    return &host;
+}
+
 void tree_discover(void)
 {
     schema_free(&node_facts_schema, &node);

@@ -49,6 +49,9 @@ void tree_roce_card(const char *hca, const char *pci, const char *netdev);
 void tree_address(const char *netdev, const char *address, int prefix_bits);
 void tree_route(const char *netdev, bool ipv6, uint32_t metric);
 
+/* The rest of that; tree_teardown frees it. */
+struct host *tree_host(void);
+
 void tree_discover(void);
 
 /* Each fails the test where discovery did not find it. */
