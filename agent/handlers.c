@@ -1,5 +1,6 @@
 #include "agent/handlers.h"
 
+#include "agent/activity/activity.h"
 #include "agent/checks/ip.h"
 #include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
@@ -46,6 +47,13 @@ static int on_programs(struct handlers *handlers, const struct message *request,
     return 0;
 }
 
+static int on_watch(struct handlers *handlers, const struct message *request,
+                    union message_body *reply, struct error *err)
+{
+    (void)handlers;
+    return activity_watch("", &request->body.watch, &reply->activity, err);
+}
+
 static void log_failures(const struct ip_step *step, const struct ip_results *results)
 {
     for (size_t i = 0; i < results->lane_count; i++)
@@ -87,7 +95,7 @@ static handler_fn *const table[MESSAGE_KIND_COUNT] = {
     [MESSAGE_RDMA_PROBE] = on_rdma,   [MESSAGE_RDMA_OPEN] = on_rdma,
     [MESSAGE_RDMA_CONNECT] = on_rdma, [MESSAGE_RDMA_FILL] = on_rdma,
     [MESSAGE_RDMA_RUN] = on_rdma,     [MESSAGE_RDMA_CHECK] = on_rdma,
-    [MESSAGE_RDMA_CLOSE] = on_rdma,
+    [MESSAGE_RDMA_CLOSE] = on_rdma,   [MESSAGE_WATCH] = on_watch,
 };
 
 struct handlers *handlers_create(void)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "protocol/activity.h"
 #include "protocol/facts.h"
 #include "protocol/ip.h"
 #include "protocol/rdma.h"
@@ -25,6 +26,7 @@ enum message_kind {
     MESSAGE_DISCOVER,
     MESSAGE_TOOLS,
     MESSAGE_PROGRAMS,
+    MESSAGE_WATCH,    /* watch */
     MESSAGE_IP_SERVE, /* ip_step */
     MESSAGE_IP_DRIVE, /* ip_step */
     MESSAGE_IP_STOP,
@@ -40,6 +42,7 @@ enum message_kind {
     MESSAGE_REFUSED, /* note: why the request as a whole could not be carried out */
     MESSAGE_FACTS,
     MESSAGE_TOOL_RESULTS,
+    MESSAGE_ACTIVITY,
     MESSAGE_IP_PROGRAMS,
     MESSAGE_IP_RESULTS,
     MESSAGE_RDMA_OUTCOMES,
@@ -58,6 +61,8 @@ struct message {
         struct note note;
         struct node_facts facts;
         struct tool_results tool_results;
+        struct watch watch;
+        struct activity activity;
         struct ip_programs ip_programs;
         struct ip_step ip_step;
         struct ip_results ip_results;
