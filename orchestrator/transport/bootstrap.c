@@ -6,62 +6,16 @@
 #include <string.h>
 
 #include "protocol/alloc.h"
-#include "protocol/file.h"
 #include "protocol/greeting.h"
 #include "transport/link.h"
 
-#define MARK "railcheck-bootstrap: "
-
 enum {
-    PROGRAM_LIMIT = 64 << 20,
     LOG_LIMIT = 16384,
     LINE_LIMIT = 4096,
     LINE_KEPT = 256, /* more than a mark or a greeting takes */
     NOISE_KEPT = 400,
     SHELL_SIGNAL_BASE = 128,
 };
-
-/*
- * One line with no single quote, backslash or exclamation mark inside, which is what sh, csh and
- * fish all quote alike. A folder is tried by running an empty file and then filling it, since the
- * upload comes only once. The shell stays as the agent's parent: only it can clean up after a
- * program that the kernel or the loader turns down.
- */
-#define COMMAND                                                                                    \
-    "exec /bin/sh -c '"                                                                            \
-    "n=%zu; d=; "                                                                                  \
-    "say() { echo \"" MARK "$*\"; }; "                                                             \
-    "tidy() { [ -d \"$d\" ] && rm -rf -- \"$d\"; d=; }; "                                          \
-    "trap tidy EXIT; trap \"exit 1\" HUP INT PIPE TERM; "                                          \
-    "for t in \"$TMPDIR\" /tmp /var/tmp /dev/shm \"$XDG_RUNTIME_DIR\" \"$HOME\"; do "              \
-    "[ -d \"$t\" ] || continue; "                                                                  \
-    "{ d=$(mktemp -d -- \"$t/railcheck.XXXXXXXXXX\") && f=$d/railcheck-agent && true >\"$f\" && "  \
-    "chmod 700 \"$f\" && \"$f\" && head -c $n /dev/zero >\"$f\"; } 2>/dev/null && break; "         \
-    "tidy; done; "                                                                                 \
-    "[ -n \"$d\" ] || { say no-folder; exit 1; }; "                                                \
-    "say send; "                                                                                   \
-    "head -c $n >\"$f\" && [ $(wc -c <\"$f\") -eq $n ] || { say cut-short; exit 1; }; "            \
-    "\"$f\" serve --remove-self; s=$?; "                                                           \
-    "[ -e \"$f\" ] && say cannot-run $(uname -m) $(getconf GNU_LIBC_VERSION 2>/dev/null); "        \
-    "exit $s'"
-
-int payload_load(struct payload *payload, const char *path, struct error *err)
-{
-    if (file_read(path, PROGRAM_LIMIT, &payload->program, err) < 0)
-        return -1;
-    if (payload->program.length == 0)
-        return error_set(err, "%s: the file is empty", path);
-    payload->greeting = greeting_for(payload->program.data, payload->program.length);
-    payload->command = xasprintf(COMMAND, payload->program.length);
-    return 0;
-}
-
-void payload_free(struct payload *payload)
-{
-    buffer_free(&payload->program);
-    free(payload->greeting);
-    free(payload->command);
-}
 
 /* Cloud images answer for root with a forced command that names the user to take instead. */
 static bool asks_for_other_user(struct bootstrap *bootstrap)
@@ -114,13 +68,15 @@ void bootstrap_flush(struct link *link)
 
 static void take_mark(struct link *link, const char *word)
 {
-    const struct buffer *program = &link->transport->payload.program;
+    static const char send[] = "send ";
 
-    if (text_equal(word, "send") && !link->bootstrap.uploaded) {
-        link->bootstrap.uploaded = true;
+    if (text_starts_with(word, send) && !link->bootstrap.uploaded) {
+        const struct program *program = payload_for(&link->transport->payload, word + strlen(send));
+
+        link->bootstrap.uploaded = program;
         buffer_free(&link->bootstrap.noise);
         link_set_phase(link, TROUBLE_SLOW, "uploading and starting the agent");
-        link->ops->write(link->carrier, program->data, program->length);
+        link->ops->write(link->carrier, program->bytes.data, program->bytes.length);
     } else if (!link->bootstrap.verdict) {
         link->bootstrap.verdict = xstrndup(word, strnlen(word, LINE_KEPT));
     }
@@ -128,7 +84,7 @@ static void take_mark(struct link *link, const char *word)
 
 static void take_greeting(struct link *link, const char *greeting)
 {
-    const char *expected = link->transport->payload.greeting;
+    const char *expected = link->bootstrap.uploaded->greeting;
 
     if (text_equal(greeting, expected))
         link_greeted(link);
@@ -148,7 +104,7 @@ static void take_line(struct link *link)
 {
     struct buffer line = link->bootstrap.line;
     char *greeting = link->bootstrap.uploaded ? find(&line, GREETING_PREFIX) : NULL;
-    char *ours = greeting ? greeting : find(&line, MARK);
+    char *ours = greeting ? greeting : find(&line, PAYLOAD_MARK);
 
     link->bootstrap.line = (struct buffer){0};
     bootstrap_take_noise(link, line.data, ours ? (size_t)(ours - line.data) : line.length);
@@ -157,7 +113,7 @@ static void take_line(struct link *link)
         if (greeting)
             take_greeting(link, greeting);
         else
-            take_mark(link, ours + strlen(MARK));
+            take_mark(link, ours + strlen(PAYLOAD_MARK));
     }
     buffer_free(&line);
 }
@@ -212,9 +168,37 @@ static char *last_words(struct buffer *noise)
     return xasprintf("%s%s", *words ? ": " : "", words);
 }
 
+/* The loader complains once for each version that it misses. Returns 0 if it named none. */
+static long newest_glibc_missed(const char *words)
+{
+    static const char name[] = "version `GLIBC_2.";
+    long newest = 0;
+
+    for (const char *at = words; (at = strstr(at, name)); at++) {
+        long minor = strtol(at + strlen(name), NULL, 10);
+
+        newest = minor > newest ? minor : newest;
+    }
+    return newest;
+}
+
+static void explain_refusal_to_run(struct link *link, const char *system, const char *end,
+                                   const char *words)
+{
+    long minor = newest_glibc_missed(words);
+
+    if (minor > 0)
+        link_fail(link, TROUBLE_OLD_LIBC,
+                  "the node's C library is too old (%s): the agent needs glibc 2.%ld", system,
+                  minor);
+    else
+        link_fail(link, TROUBLE_CANNOT_RUN, "the agent cannot run on this node (%s), where it %s%s",
+                  system, end, words);
+}
+
 static void explain_failed_start(struct link *link, const char *end)
 {
-    static const char cannot_run[] = "cannot-run ";
+    static const char cannot_run[] = "cannot-run ", no_agent[] = "no-agent ";
     const char *verdict = link->bootstrap.verdict ? link->bootstrap.verdict : "";
     char *words = last_words(&link->bootstrap.noise);
 
@@ -225,8 +209,11 @@ static void explain_failed_start(struct link *link, const char *end)
     else if (text_equal(verdict, "cut-short"))
         link_fail(link, TROUBLE_UPLOAD, "the upload was cut short%s", words);
     else if (text_starts_with(verdict, cannot_run))
-        link_fail(link, TROUBLE_CANNOT_RUN, "the agent cannot run on this node (%s), where it %s%s",
-                  verdict + strlen(cannot_run), end, words);
+        explain_refusal_to_run(link, verdict + strlen(cannot_run), end, words);
+    else if (text_starts_with(verdict, no_agent))
+        link_fail(link, TROUBLE_NO_AGENT,
+                  "there is no agent for this node's architecture: %s has no railcheck-agent-%s",
+                  link->transport->options->agent_folder, verdict + strlen(no_agent));
     else if (link->bootstrap.uploaded)
         link_fail(link, TROUBLE_AGENT_ENDED, "the agent %s before its greeting%s", end, words);
     else

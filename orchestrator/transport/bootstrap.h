@@ -1,27 +1,17 @@
-/* What runs on a node before the agent does, and the reading of what it prints. */
+/* Reads what a node prints before its agent has greeted, and sends the agent when asked. */
 #pragma once
 
-#include "protocol/text.h"
+#include "transport/payload.h"
 
 struct link;
-
-/* The agent, and what follows from its bytes. */
-struct payload {
-    struct buffer program;
-    char *greeting;
-    char *command; /* for the login shell, whichever that is */
-};
-
-int payload_load(struct payload *payload, const char *path, struct error *err);
-void payload_free(struct payload *payload);
 
 /* Zero it to start. */
 struct bootstrap {
     struct buffer line;  /* of standard output, so far */
     struct buffer noise; /* the end of all else that was printed */
     size_t logged;
-    bool uploaded;
-    char *verdict; /* the command's own word on why it gave up */
+    const struct program *uploaded; /* NULL until the node has asked for one */
+    char *verdict;                  /* the command's own word on why it gave up */
     char wanted_user[64];
 };
 

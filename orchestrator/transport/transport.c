@@ -103,7 +103,7 @@ static int load_agent(struct transport *transport, struct error *err)
         return error_set(err, "there is no agent to upload; %s", cure);
     if (check_file("the agent", path, cure, err) < 0)
         return -1;
-    if (payload_load(&transport->payload, path, err) < 0)
+    if (payload_load(&transport->payload, path, transport->options->agent_folder, err) < 0)
         return error_set(err, "the agent %s; %s", err->text, cure);
     return 0;
 }

@@ -28,6 +28,10 @@ static const char *const advice[] = {
                           "allows programs to run",
     [TROUBLE_UPLOAD] = "check the node's disk and memory, and that nothing else in its login "
                        "reads standard input",
+    [TROUBLE_NO_AGENT] = "build railcheck-agent on a node of that architecture, and put it there "
+                         "under that name",
+    [TROUBLE_OLD_LIBC] = "use the agent of a release, or build one against the node's C library "
+                         "and name it with --agent",
     [TROUBLE_CANNOT_RUN] = "use a railcheck-agent built for the node's architecture and C library",
     [TROUBLE_AGENT_ENDED] = "read the agent's log, and the node's kernel log (dmesg)",
     [TROUBLE_LOST] = "check whether the node rebooted or lost its network, and its sshd's log",

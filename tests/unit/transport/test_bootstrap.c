@@ -1,4 +1,6 @@
 /* Getting the agent started on nodes that are set up in awkward ways. */
+#include <gnu/libc-version.h>
+
 #include "protocol/greeting.h"
 #include "tests/unit/transport/node.h"
 
@@ -125,6 +127,65 @@ static void agent_for_a_newer_libc_is_named(void **state)
     assert_contains(assert_login_fails("cannot run on this node", "C library").cause, "GLIBC_9");
 }
 
+static void node_with_an_old_glibc_is_told_the_version(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    shell("LC_ALL=C sed -E 's/GLIBC_2\\.[0-9]{2}/GLIBC_2.99/g' " ECHO_AGENT " >agent");
+    site.options.agent_path = text("agent");
+    assert_contains(assert_login_fails("the agent needs glibc 2.99", "--agent").cause,
+                    text("glibc %s)", gnu_get_libc_version()));
+}
+
+/* The node's uname prints what the file `machine` holds. */
+static void start_sshd_of_any_machine(void)
+{
+    shell("mkdir bin agents && ln -s ../uname bin");
+    write_text("uname", "#!/bin/sh\ncat \"$HOME/machine\"\n");
+    shell("chmod +x uname");
+    site_start_sshd_forcing("PATH=$HOME/bin:$PATH " RUN_COMMAND);
+    site.options.agent_folder = text("agents");
+}
+
+static void each_architecture_gets_its_agent_in_one_login(void **state)
+{
+    (void)state;
+    start_sshd_of_any_machine();
+    use_agent("#!/bin/sh\nrm \"$0\"; echo default; exit 3\n");
+    write_text("agents/railcheck-agent-x86_64", "#!/bin/sh\nrm \"$0\"; echo for x86; exit 3\n");
+    write_text("agents/railcheck-agent-x86_64.old", "");
+    shell("cp " ECHO_AGENT " agents/railcheck-agent-aarch64");
+    write_text("machine", "aarch64\n");
+    assert_login_works();
+    assert_int_equal(count_in_file("sshd.log", "Accepted publickey"), 1);
+    write_text("machine", "x86_64\n");
+    assert_login_fails("for x86", "log");
+    write_text("machine", "riscv64\n");
+    assert_login_fails("default", "log");
+}
+
+static void architecture_without_an_agent_is_named(void **state)
+{
+    (void)state;
+    start_sshd_of_any_machine();
+    write_text("machine", "riscv64\n");
+    assert_login_fails("agents has no railcheck-agent-riscv64", "build");
+    shell("rmdir agents && uname -m >machine");
+    assert_login_works();
+    write_text("machine", "riscv64\n");
+    site.options.agent_folder = NULL;
+    assert_login_works();
+}
+
+static void installed_agent_travels_without_its_symbols(void **state)
+{
+    (void)state;
+    site_start_sshd_forcing("tee \"$HOME/sent\" | " RUN_COMMAND);
+    site.options.agent_folder = text("agents");
+    assert_login_works();
+    shell("grep -q obey " ECHO_AGENT " && grep -q ELF sent && ! grep -q obey sent");
+}
+
 static void agent_that_dies_before_its_greeting_is_reported(void **state)
 {
     (void)state;
@@ -183,6 +244,10 @@ int main(void)
         BOTH_WAYS(upload_cut_short_is_not_run),
         BOTH_WAYS(agent_of_another_architecture_is_named),
         BOTH_WAYS(agent_for_a_newer_libc_is_named),
+        SITE_TEST(node_with_an_old_glibc_is_told_the_version),
+        SITE_TEST(each_architecture_gets_its_agent_in_one_login),
+        SITE_TEST(architecture_without_an_agent_is_named),
+        SITE_TEST(installed_agent_travels_without_its_symbols),
         BOTH_WAYS(agent_that_dies_before_its_greeting_is_reported),
         SITE_TEST(noexec_and_full_folders_are_passed_over),
         SITE_TEST(node_without_any_folder_says_so),
