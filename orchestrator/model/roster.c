@@ -10,6 +10,18 @@ bool roster_node_is_visited(const struct roster_node *node, const struct setting
     return !node->provision_error;
 }
 
+static void free_exclusions(struct roster_exclusion *all, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(all[i].hca);
+        free(all[i].guid);
+        free(all[i].reason);
+        free(all[i].node);
+        free(all[i].pci);
+    }
+    free(all);
+}
+
 void roster_node_free(struct roster_node *node)
 {
     free(node->id);
@@ -24,13 +36,7 @@ void roster_node_free(struct roster_node *node)
     free(node->vnic.mac);
     free(node->vnic.address);
     free(node->vnic.gateway);
-    for (size_t i = 0; i < node->exclusion_count; i++) {
-        free(node->exclusions[i].hca);
-        free(node->exclusions[i].guid);
-        free(node->exclusions[i].reason);
-        free(node->exclusions[i].time);
-    }
-    free(node->exclusions);
+    free_exclusions(node->exclusions, node->exclusion_count);
     *node = (struct roster_node){0};
 }
 
@@ -40,6 +46,7 @@ void roster_free(struct roster *roster)
         roster_node_free(&roster->nodes[i]);
     for (size_t i = 0; i < roster->median_count; i++)
         free(roster->medians[i].product);
+    free_exclusions(roster->strays, roster->stray_count);
     free(roster->medians);
     free(roster->nodes);
     free(roster->pairs);

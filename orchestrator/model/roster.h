@@ -13,7 +13,10 @@ struct roster_exclusion {
     char *hca;  /* NULL for the whole node */
     char *guid; /* that the HCA had when it was excluded, or NULL */
     char *reason;
-    char *time;
+    int64_t id;
+    char *node; /* as it was called then */
+    char *pci;  /* where the HCA was, or NULL */
+    int port;   /* 0 for every port */
 };
 
 /* A secondary VNIC that is attached, and that the node's agent is to configure. */
@@ -66,6 +69,8 @@ struct roster {
     int next_survey; /* the survey to start with, from 0; negative when none is left */
     struct roster_median *medians;
     size_t median_count;
+    struct roster_exclusion *strays; /* of cards on other nodes, which may turn up on these */
+    size_t stray_count;
 };
 
 /* Whether the campaign logs in to the node. */
