@@ -8,6 +8,7 @@
 #include "agent/discover/discover.h"
 #include "agent/self.h"
 #include "agent/serve.h"
+#include "agent/setup/keeper.h"
 #include "agent/supervisor.h"
 
 enum {
@@ -103,6 +104,12 @@ static int run_serve(struct option_given remove_self)
     return supervise(serve, &err) < 0 ? complain(STATUS_FAILED, &err) : STATUS_OK;
 }
 
+static int run_vnic(struct option_given none)
+{
+    (void)none;
+    return keeper_serve() < 0 ? STATUS_FAILED : STATUS_OK;
+}
+
 static const struct command commands[] = {
     {"discover", "--sysfs", "DIR", "print what this node has, as JSON; DIR stands for /sys",
      run_discover},
@@ -110,6 +117,7 @@ static const struct command commands[] = {
      run_tools},
     {"serve", "--remove-self", NULL,
      "answer railcheck on standard input and output, after deleting this file if asked", run_serve},
+    {"vnic", NULL, NULL, "change the network for `serve`, which runs this as root", run_vnic},
 };
 
 static int print_help(void)

@@ -8,6 +8,7 @@
 
 #include "agent/output.h"
 #include "agent/self.h"
+#include "agent/setup/keeper.h"
 #include "agent/supervisor.h"
 #include "agent/worker.h"
 #include "protocol/clock.h"
@@ -106,6 +107,7 @@ int serve(struct error *err)
             beat_ms = clock_now_ms() + HEARTBEAT_MS;
         }
     }
+    keeper_release();
     buffer_free(&input.bytes);
     return status;
 }

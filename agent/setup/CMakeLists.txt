@@ -1,0 +1,1 @@
+railcheck_library(setup railcheck_checks)

@@ -1,0 +1,121 @@
+#include "agent/setup/plan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool has_mac(const struct interface *interface, const char *text)
+{
+    unsigned char mac[6];
+
+    return mac_parse(text, mac) && memcmp(mac, interface->mac, sizeof mac) == 0;
+}
+
+/* The interface with that MAC and VLAN, where 0 is none. */
+static const struct interface *find(const struct network *network, const char *mac, int vlan)
+{
+    for (size_t i = 0; i < network->interface_count; i++) {
+        const struct interface *interface = &network->interfaces[i];
+
+        if (has_mac(interface, mac) && interface->vlan == vlan && !interface->enslaved)
+            return interface;
+    }
+    return NULL;
+}
+
+static bool is_in_use(const struct network *network, const struct interface *interface)
+{
+    for (size_t i = 0; i < network->interface_count; i++)
+        if (network->interfaces[i].parent == interface->index && network->interfaces[i].up)
+            return true;
+    return interface->up && interface->addressed;
+}
+
+static struct change *add(struct changes *changes, enum change_kind kind,
+                          const struct interface *on, const char *text, int number)
+{
+    struct change *change = APPEND(changes->items, changes->count);
+
+    *change = (struct change){kind, on->index, xstrdup(on->name), xstrdup(text), number, on->mtu};
+    return change;
+}
+
+/* A new MTU resets many NICs, so one that is in use keeps its own. Returns the MTU it will have. */
+static int raise_link(const struct network *network, const struct interface *interface, int mtu,
+                      struct changes *out)
+{
+    if (mtu <= 0 || is_in_use(network, interface))
+        mtu = interface->mtu;
+    if (mtu != interface->mtu)
+        add(out, CHANGE_MTU, interface, NULL, mtu);
+    if (!interface->up)
+        add(out, CHANGE_UP, interface, NULL, 0);
+    return mtu;
+}
+
+/* Describes in `made` the VLAN's interface as it will be when it has just been made. */
+static void make_vlan(const struct network *network, const struct interface *parent,
+                      const struct vnic *vnic, int *mtu, struct interface *made,
+                      struct changes *out)
+{
+    *made = (struct interface){.index = parent->index};
+    made->mtu = raise_link(network, parent, *mtu > parent->mtu ? *mtu : 0, out);
+    snprintf(made->name, sizeof made->name, "vnic%u.%u", (unsigned)parent->index % 1000000,
+             (unsigned)vnic->vlan % 4096);
+    add(out, CHANGE_VLAN, made, vnic->mac, vnic->vlan);
+    made->index = UNKNOWN;
+    if (*mtu > made->mtu)
+        *mtu = made->mtu;
+}
+
+static void add_routing(const struct network *network, const struct interface *interface,
+                        const struct vnic *vnic, struct changes *out)
+{
+    int table = PLAN_FIRST_TABLE;
+
+    while (network_uses_table(network, (uint32_t)table))
+        table++;
+    add(out, CHANGE_ADDRESS, interface, vnic->address, 0);
+    add(out, CHANGE_SUBNET, interface, vnic->address, table);
+    if (vnic->gateway)
+        add(out, CHANGE_GATEWAY, interface, vnic->gateway, table);
+    add(out, CHANGE_RULE, interface, vnic->address, table);
+}
+
+/* Whoever gave it the address has also chosen its MTU and routes. */
+static int plan_configured(const struct interface *holder, const struct vnic *vnic,
+                           struct changes *out, struct error *err)
+{
+    if (!has_mac(holder, vnic->mac))
+        return error_set(err, "its address %s is taken by %s, whose MAC is not %s", vnic->address,
+                         holder->name, vnic->mac);
+    if (!holder->up)
+        add(out, CHANGE_UP, holder, NULL, 0);
+    return 1;
+}
+
+int plan_vnic(const struct network *network, const struct vnic *vnic, struct changes *out,
+              struct error *err)
+{
+    int vlan = vnic->vlan > 0 ? vnic->vlan : 0, mtu = vnic->mtu;
+    const struct interface *primary = network_interface(network, network->primary);
+    const struct interface *own = find(network, vnic->mac, vlan), *holder;
+    const struct interface *parent = find(network, vnic->mac, 0);
+    struct interface made;
+    struct prefix address;
+
+    *out = (struct changes){0};
+    prefix_parse(vnic->address, &address);
+    if ((holder = network_holder(network, &address)))
+        return plan_configured(holder, vnic, out, err);
+    if (mtu <= 0 && primary)
+        mtu = primary->mtu;
+    if (!own && vlan && (parent || (parent = find(network, vnic->parent_mac, 0)))) {
+        make_vlan(network, parent, vnic, &mtu, &made, out);
+        own = &made;
+    }
+    if (!own)
+        return 0;
+    raise_link(network, own, mtu, out);
+    add_routing(network, own, vnic, out);
+    return 1;
+}

@@ -1,0 +1,16 @@
+/* Works out what a node lacks of a VNIC. It changes nothing. */
+#pragma once
+
+#include "agent/setup/change.h"
+#include "agent/setup/network.h"
+
+enum {
+    PLAN_FIRST_TABLE = 7200
+};
+
+/*
+ * 1 with the changes to make, which are none for a VNIC that is configured; 0 while its interface
+ * has not appeared; or -1. `vnic` has passed vnic_check. The caller frees `out` by its schema.
+ */
+int plan_vnic(const struct network *network, const struct vnic *vnic, struct changes *out,
+              struct error *err);
