@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What a guest boots from, its QEMU process, and the two ways to talk to it: SSH and QMP.
 
-readonly GUEST_USER=lab
+readonly GUEST_USER=lab GUEST_SUDOER=opc
 readonly GUEST_MEMORY_MIB=512
 
 guest_write_accounts() {
@@ -11,12 +11,15 @@ guest_write_accounts() {
     cat >etc/passwd <<END
 root:*:0:0::/root:/bin/bash
 $GUEST_USER:*:$uid:$uid::/home/$GUEST_USER:/bin/bash
+$GUEST_SUDOER:*:$((uid + 1)):$uid::/home/$GUEST_SUDOER:/bin/bash
 sshd:*:100:65534::/run/sshd:/usr/sbin/nologin
 nobody:*:65534:65534::/nonexistent:/usr/sbin/nologin
 END
     printf '%s\n' root:x:0: tty:x:5: "$GUEST_USER:x:$uid:" nogroup:x:65534: >etc/group
     printf '%s: files\n' passwd group hosts services protocols >etc/nsswitch.conf
-    touch etc/shadow etc/resolv.conf
+    touch etc/shadow etc/resolv.conf etc/sudo.conf
+    printf '%s\n' 'Defaults !pam_acct_mgmt, !pam_session, !pam_setcred, !syslog' \
+        'Defaults secure_path=/usr/sbin:/usr/bin:/sbin:/bin' "$GUEST_SUDOER ALL=(ALL) NOPASSWD: ALL" >etc/sudoers
 }
 
 guest_write_sshd() {

@@ -9,6 +9,8 @@
 
 readonly MANAGEMENT_NET=198.19.0
 readonly RAIL_MTU=4200
+# The subnets 198.18.N.0/24 of the provider `lab`, which plugs NICs into spare taps of their bridges.
+readonly VNIC_SUBNETS=(100 101)
 # Deep enough to drop nothing, since Soft-RoCE recovers badly from loss.
 readonly QUEUE_PACKETS=10000
 # The opcode follows the IPv4 and UDP headers. These are the read responses and acknowledgements of RC.
@@ -74,8 +76,17 @@ link set port$port up
 END
 }
 
+network_subnet_links() {
+    local node
+    echo "link add subnet$1 up type bridge"
+    for ((node = 1; node <= NODES; node++)); do
+        echo "tuntap add tap$node.$1 mode tap user $EUID"
+        echo "link set tap$node.$1 mtu $((RAIL_MTU + 4)) master subnet$1 up"
+    done
+}
+
 network_links() {
-    local node rail
+    local node rail subnet
     echo "link set lo up"
     echo "link add management address $(management_mac 254) up type bridge"
     echo "address add $MANAGEMENT_NET.254/24 dev management"
@@ -88,6 +99,9 @@ network_links() {
         for ((rail = 0; rail < RAILS; rail++)); do
             network_port_links "$node" "$rail"
         done
+    done
+    for subnet in "${VNIC_SUBNETS[@]}"; do
+        network_subnet_links "$subnet"
     done
 }
 

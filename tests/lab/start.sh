@@ -33,7 +33,7 @@ start_parse() {
 start_check_host() {
     local tool missing=()
     [[ $(uname -m) == x86_64 ]] || die "the guests run this machine's programs, so it must be x86-64"
-    for tool in apt-get bridge busybox cpio depmod ip nsenter qemu-system-x86_64 rdma socat ssh sshd tc xz zstd; do
+    for tool in apt-get bridge busybox cpio depmod ip jq nsenter qemu-system-x86_64 rdma socat ssh sshd tc xz zstd; do
         type -P "$tool" >/dev/null || missing+=("$tool")
     done
     ((${#missing[@]} == 0)) || die "missing: ${missing[*]}; run scripts/install-deps on Debian or Ubuntu"
@@ -47,7 +47,7 @@ start_claim_folder() {
     local name
     (umask 077 && mkdir -p "$LAB") || die "cannot make $LAB; set RAILCHECK_LAB to another folder"
     state_check_owner
-    for name in run hosts.txt lab.conf ssh_config known_hosts id_ed25519 id_ed25519.pub; do
+    for name in run hosts.txt instances.txt lab.conf ssh_config known_hosts id_ed25519 id_ed25519.pub; do
         [[ -e $LAB/lab.lock || ! -e $LAB/$name ]] ||
             die "$LAB is not a lab's folder, and start would replace its $name; set RAILCHECK_LAB to another"
     done
@@ -63,10 +63,12 @@ start_claim_folder() {
 start_write_names() {
     local node
     echo "# The nodes of the lab." >"$LAB/hosts.txt"
+    echo "# The same nodes, as the provider lab knows them." >"$LAB/instances.txt"
     printf '%s localhost\n' 127.0.0.1 ::1 >"$RUN/hosts"
     : >"$LAB/known_hosts"
     for ((node = 1; node <= NODES; node++)); do
         echo "node$node" >>"$LAB/hosts.txt"
+        echo "instance$node" >>"$LAB/instances.txt"
         echo "$MANAGEMENT_NET.$node node$node" >>"$RUN/hosts"
         echo "node$node,$MANAGEMENT_NET.$node $(cut -d ' ' -f 1,2 "$RUN/host_key.pub")" >>"$LAB/known_hosts"
     done
