@@ -30,6 +30,7 @@ add_subdirectory(protocol)
 add_subdirectory(agent)
 add_subdirectory(db)
 add_subdirectory(orchestrator)
+add_subdirectory(inventories)
 
 if(RAILCHECK_TESTS)
   enable_testing()

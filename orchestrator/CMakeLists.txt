@@ -1,6 +1,7 @@
 add_subdirectory(model)
 add_subdirectory(inventory)
 add_subdirectory(transport)
+add_subdirectory(provision)
 add_subdirectory(campaign)
 add_subdirectory(runner)
 add_subdirectory(report)

@@ -15,6 +15,8 @@ void closing_conclude(struct campaign *c)
 
     c->ended = true;
     verdicts_draw(c, !c->stopped);
+    laggards_draw(c);
+    proof_note(c);
     status_update(c, true);
     if (c->stopped || c->incomplete)
         status = CAMPAIGN_INCOMPLETE;

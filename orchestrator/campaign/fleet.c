@@ -117,9 +117,16 @@ static const char *group_of(const struct campaign *c, size_t node)
     return c->roster->nodes[node].group;
 }
 
-static const char *product_of(const struct campaign *c, size_t node)
+char *fleet_model_of(const struct campaign *c, size_t node)
 {
+    if (c->roster->nodes[node].shape)
+        return c->roster->nodes[node].shape;
     return c->nodes[node].report ? c->nodes[node].report->facts.product : NULL;
+}
+
+static const char *model_of(const struct campaign *c, size_t node)
+{
+    return fleet_model_of(c, node);
 }
 
 static const char *boot_of(const struct campaign *c, size_t node)
@@ -162,7 +169,7 @@ void fleet_arrange(struct campaign *c)
         c->order[i] = sorted[i].node;
     }
     free(sorted);
-    sorted = sort_nodes(c, product_of);
+    sorted = sort_nodes(c, model_of);
     for (size_t i = 0; i < c->node_count; i++) {
         if (i == 0 || !text_equal(sorted[i].key, sorted[i - 1].key))
             c->kind_count++;

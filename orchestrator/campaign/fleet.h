@@ -15,6 +15,9 @@ void fleet_admit(struct campaign *c, size_t place, const struct node_report *rep
 /* fleet.c: once no node is awaited, sorts them into kinds and groups. */
 void fleet_arrange(struct campaign *c);
 
+/* fleet.c: what makes nodes alike: the shape, or else the machine model. May be NULL. */
+char *fleet_model_of(const struct campaign *c, size_t node);
+
 /* rails.c: gives each HCA its fleet-wide rail. */
 void rails_assign(struct campaign *c);
 
@@ -41,6 +44,17 @@ enum severity readiness_severity(const struct campaign *c, size_t node);
 /* links.c and mismatch.c: the `links` check, which holds each node against its like peers. */
 void links_judge(struct campaign *c);
 void mismatch_judge(struct campaign *c);
+
+/* expect.c: holds each node against --expect and --baseline. */
+void expect_judge(struct campaign *c);
+
+/* pcie.c: the end's part of a PCIe link that it shares with rails of `load`, or INFINITY. */
+double pcie_share_gbps(const struct campaign *c, const struct end *end, uint64_t load);
+double pcie_pair_share_gbps(const struct campaign *c, struct end *const ends[2], uint64_t load);
+
+/* gates.c: why a figure under `load` is too far below the fleet's median, or NULL. */
+const char *gates_apply_median(struct campaign *c, struct end *const ends[2], enum test test,
+                               double gbps, uint64_t load, double *floor);
 
 /* lanes.c: makes the lanes of the pair checks, and each node's ends. */
 void lanes_build(struct campaign *c);

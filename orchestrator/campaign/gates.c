@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "campaign/evidence.h"
+#include "campaign/fleet.h"
 #include "campaign/output.h"
 #include "campaign/pair.h"
 #include "model/figure.h"
@@ -45,36 +46,71 @@ static double best_like_gbps(const struct pair *pair, const struct job_result *r
     return best;
 }
 
+static uint64_t load_of(const struct campaign *c, const struct pair *pair)
+{
+    uint64_t load = 0;
+
+    for (size_t i = 0; i < pair->job.lane_count; i++)
+        load |= rail_bit(end_lane(c, pair->job_legs[i]->ends[0])->rail);
+    return load;
+}
+
+static const char *apply_floor(struct campaign *c, const struct sample *sample, double floor)
+{
+    if (!(sample->gbps < floor))
+        return NULL;
+    return output_text(c, "under the floor of %s Gb/s%s%s", figure(floor).text,
+                       sample->detail ? "; " : "", sample->detail ? sample->detail : "");
+}
+
+const char *gates_apply_median(struct campaign *c, struct end *const ends[2], enum test test,
+                               double gbps, uint64_t load, double *floor)
+{
+    double median = median_for(c, ends, test), share = pcie_pair_share_gbps(c, ends, load);
+
+    *floor = (share < median ? share : median) * c->settings->min_ratio;
+    if (!(gbps < *floor))
+        return NULL;
+    return output_text(c, "under %s of the fleet's median of %s Gb/s",
+                       figure(c->settings->min_ratio).text, figure(median).text);
+}
+
+static const char *apply_to_rail(struct campaign *c, const struct pair *pair,
+                                 const struct job_result *result, const struct sample *sample)
+{
+    const struct settings *settings = c->settings;
+    struct end *const *ends = pair->job_legs[sample->lane]->ends;
+    uint64_t load = load_of(c, pair);
+    double share = pcie_pair_share_gbps(c, ends, load), floor = settings->min_gbps;
+    double link = link_gbps(&pair->job.lanes[sample->lane], sample->test);
+    double best = best_like_gbps(pair, result, sample);
+
+    if (isnan(floor))
+        floor = (share < link ? share : link) *
+                (isnan(settings->min_share) ? RDMA_SHARE_OF_RATE : settings->min_share);
+    if (isnan(floor))
+        output_note(c, "some ports report no rate, so they had no floor; --min-gbps gives one");
+    if (sample->gbps < floor)
+        return apply_floor(c, sample, floor);
+    if (sample->gbps < fmin(best, share) * settings->min_ratio)
+        return output_text(c, "under %s of the pair's best like rail, at %s Gb/s",
+                           figure(settings->min_ratio).text, figure(best).text);
+    return gates_apply_median(c, ends, sample->test, sample->gbps, load, &floor);
+}
+
 const char *gates_apply(struct campaign *c, const struct pair *pair,
                         const struct job_result *result, const struct sample *sample)
 {
     const struct settings *settings = c->settings;
-    double ratio = settings->min_ratio, floor, best, median;
+    double floor = settings->tcp_min_gbps;
 
     if (sample->test == TEST_LATENCY && settings->max_latency_us > 0 &&
         sample->latency_us > settings->max_latency_us)
         return output_text(c, "%s us is over the limit of %s us", figure(sample->latency_us).text,
                            figure(settings->max_latency_us).text);
-    if (!gates_need_gbps(sample->test))
-        return NULL;
-    floor = is_tcp(sample->test) ? settings->tcp_min_gbps : settings->min_gbps;
+    if (!is_tcp(sample->test))
+        return gates_need_gbps(sample->test) ? apply_to_rail(c, pair, result, sample) : NULL;
     if (isnan(floor))
-        floor = link_gbps(&pair->job.lanes[sample->lane], sample->test) *
-                (is_tcp(sample->test) ? TCP_SHARE_OF_SPEED : RDMA_SHARE_OF_RATE);
-    if (isnan(floor) && !is_tcp(sample->test))
-        output_note(c, "some ports report no rate, so they had no floor; --min-gbps gives one");
-    if (sample->gbps < floor)
-        return output_text(c, "under the floor of %s Gb/s%s%s", figure(floor).text,
-                           sample->detail ? "; " : "", sample->detail ? sample->detail : "");
-    if (is_tcp(sample->test))
-        return NULL;
-    best = best_like_gbps(pair, result, sample);
-    if (sample->gbps < best * ratio)
-        return output_text(c, "under %s of the pair's best like rail, at %s Gb/s",
-                           figure(ratio).text, figure(best).text);
-    median = median_for(c, pair->job_legs[sample->lane]->ends, sample->test);
-    if (sample->gbps < median * ratio)
-        return output_text(c, "under %s of the fleet's median of %s Gb/s", figure(ratio).text,
-                           figure(median).text);
-    return NULL;
+        floor = link_gbps(&pair->job.lanes[sample->lane], sample->test) * TCP_SHARE_OF_SPEED;
+    return apply_floor(c, sample, floor);
 }

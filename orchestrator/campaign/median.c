@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
+#include "campaign/fleet.h"
 #include "campaign/output.h"
-#include "model/figure.h"
 
 static const enum test rated_tests[RATED_TESTS] = {TEST_READ, TEST_WRITE};
 
@@ -102,14 +102,13 @@ static const char *review_pass(struct campaign *c, struct end *end)
     struct trial *trial = NULL;
 
     for (size_t i = 0; i < RATED_TESTS; i++) {
-        double median = median_for(c, ends, rated_tests[i]),
-               floor = median * c->settings->min_ratio;
-        const char *error;
+        double floor;
+        const char *error = pass.gbps[i] > 0 ? gates_apply_median(c, ends, rated_tests[i],
+                                                                  pass.gbps[i], pass.load, &floor)
+                                             : NULL;
 
-        if (!(pass.gbps[i] > 0 && pass.gbps[i] < floor))
+        if (!error)
             continue;
-        error = output_text(c, "under %s of the fleet's median of %s Gb/s",
-                            figure(c->settings->min_ratio).text, figure(median).text);
         output_record(c,
                       (struct record){RECORD_TOO_SLOW, .too_slow = {pass.pair, end->node, end->hca,
                                                                     rated_tests[i], floor, error}});

@@ -8,6 +8,7 @@
 
 #define NO_PARTNER "no working partner had this rail"
 #define NO_COUNTERPART "no other node has this rail"
+#define NOT_JUDGED "it served as a partner, and was not judged"
 
 static bool wants_pairs(const struct settings *settings)
 {
@@ -63,7 +64,10 @@ static struct status_record rate_hca(const struct campaign *c, size_t place, siz
     struct status_record out = {place, index,
                                 .rail = hca->rail == NONE ? NULL : c->rails[hca->rail].name};
 
-    if (hca->condemned || hca->accused) {
+    if (node_is_partner(c, place)) {
+        out.hca_status = HCA_UNUSED;
+        out.reason = NOT_JUDGED;
+    } else if (hca->condemned || hca->accused) {
         out.hca_status = hca->condemned ? HCA_BAD : hca->accused;
     } else if (hca->use == USE_READY) {
         rate_ready_hca(c, node, rdma_end_of(c, node, index), &out);
@@ -136,6 +140,8 @@ static struct status_record rate_node(const struct campaign *c, size_t place)
     struct status_record out = {place, NONE,
                                 node->condemned > node->accused ? node->condemned : node->accused};
 
+    if (node_is_partner(c, place))
+        return (struct status_record){place, NONE, NODE_UNTESTED, .reason = NOT_JUDGED};
     for (size_t i = 0; i < node->end_count; i++)
         if (node->ends[i].standing == STANDING_SUSPECT && out.node_status == NODE_GOOD)
             out.node_status = NODE_SUSPECT;
@@ -163,7 +169,7 @@ static bool is_unsettled(const struct campaign *c, size_t place)
 {
     const struct node *node = &c->nodes[place];
 
-    if (node_is_spare(c, place) && !node->paired_round)
+    if (node_is_partner(c, place) || (node_is_spare(c, place) && !node->paired_round))
         return false;
     if (node->state != NODE_PRESENT || node->reason || rdma_gap(c, place) || other_gap(c, place))
         return true;

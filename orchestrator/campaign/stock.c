@@ -39,6 +39,7 @@ void stock_take(struct campaign *c)
         links_judge(c);
         mismatch_judge(c);
     }
+    expect_judge(c);
     readiness_judge(c);
     tools_judge(c);
     lanes_build(c);

@@ -62,6 +62,27 @@ static void leave_one_out(const struct campaign *c, struct line *line)
         line->nodes[out] = line->nodes[out + 1];
 }
 
+/* Under --max-crossing, the pairs that leave the most groups not yet left come first. */
+static void plan_crossings(struct campaign *c, const size_t *near, const size_t *far, size_t count)
+{
+    size_t most = c->settings->max_crossing > 0 ? (size_t)c->settings->max_crossing : count;
+    bool *left = xcalloc(c->group_count + 1, sizeof *left);
+
+    for (int news = most < count ? 2 : 0; news >= 0; news--) {
+        for (size_t i = 0; i < count && c->pair_count < most; i++) {
+            /* NONE + 1 is 0, the place of the nodes without a group. */
+            bool *a = &left[c->nodes[near[i]].group + 1], *b = &left[c->nodes[far[i]].group + 1];
+
+            if (share_a_group(c, near[i], far[i]) || !needs_node_is_free(c, near[i]) ||
+                !*a + !*b < news)
+                continue;
+            *a = *b = true;
+            legs_plan_survey(c, near[i], far[i]);
+        }
+    }
+    free(left);
+}
+
 /*
  * Node i meets node i + n/2. Where groups are known the partners are then shuffled, so that each
  * group meets many others, and a dead uplink stands out from those that merely met it.
@@ -78,9 +99,7 @@ static void pair_across(struct campaign *c, struct line line)
         if (!share_a_group(c, near[i], far[j]) && !share_a_group(c, near[j], far[i]))
             swap(&far[i], &far[j]);
     }
-    for (size_t i = 0; i < half; i++)
-        if (!share_a_group(c, near[i], far[i]))
-            legs_plan_survey(c, near[i], far[i]);
+    plan_crossings(c, near, far, half);
 }
 
 static bool have_met(const struct campaign *c, size_t a, size_t b)
@@ -116,21 +135,79 @@ static void pair_in_turn(struct campaign *c, size_t turn)
     }
 }
 
+/* The free partner that the node has not met: one of its own group first, and later of another. */
+static size_t choose_partner(const struct campaign *c, struct line partners, size_t node,
+                             int survey)
+{
+    size_t any = NONE;
+
+    for (size_t i = 0; i < partners.count; i++) {
+        size_t partner = partners.nodes[i];
+
+        if (!needs_node_is_free(c, partner) || have_met(c, node, partner))
+            continue;
+        if (nodes_cross(c, node, partner) == (survey > 0 && c->settings->pairing != PAIRING_WITHIN))
+            return partner;
+        any = any == NONE ? partner : any;
+    }
+    return any;
+}
+
+/*
+ * Each node that is judged meets a partner. Two more partners meet once, since a pair by itself
+ * would be its own median.
+ */
+static void pair_with_partners(struct campaign *c, struct line line, int survey)
+{
+    struct line partners = {xcalloc(line.count, sizeof *partners.nodes), 0};
+
+    for (size_t i = 0; i < line.count; i++)
+        if (node_is_partner(c, line.nodes[i]))
+            partners.nodes[partners.count++] = line.nodes[i];
+    for (size_t i = 0, taken = 0; i < line.count && taken < partners.count; i++) {
+        size_t node = line.nodes[i];
+        size_t partner =
+            node_is_partner(c, node) ? NONE : choose_partner(c, partners, node, survey);
+
+        if (partner != NONE)
+            legs_plan_survey(c, node, partner);
+        taken += partner != NONE;
+    }
+    for (size_t i = 0, first = NONE; survey == 0 && c->pair_count && i < partners.count; i++) {
+        if (!needs_node_is_free(c, partners.nodes[i]))
+            continue;
+        if (first != NONE) {
+            legs_plan_survey(c, first, partners.nodes[i]);
+            break;
+        }
+        first = partners.nodes[i];
+    }
+    free(partners.nodes);
+}
+
+static bool has_partners(const struct campaign *c, struct line line)
+{
+    for (size_t i = 0; i < line.count; i++)
+        if (node_is_partner(c, line.nodes[i]))
+            return true;
+    return false;
+}
+
 static int count_surveys(const struct campaign *c)
 {
     enum pairing pairing = c->settings->pairing;
 
     if (pairing == PAIRING_ALL)
         return (int)(c->node_count - 1 + c->node_count % 2);
-    if (pairing == PAIRING_ACROSS || pairing == PAIRING_WITHIN)
+    if (pairing == PAIRING_WITHIN)
+        return c->settings->max_crossing > 0 && c->group_count > 1 ? 2 : 1;
+    if (pairing == PAIRING_ACROSS)
         return 1;
     return c->node_count > 2 ? 2 : 1;
 }
 
 static void note_pairing(struct campaign *c)
 {
-    if (c->settings->pairing == PAIRING_WITHIN && c->group_count > 1)
-        output_note(c, "--pairing within: the links between switch groups were not tested");
     if (c->settings->pairing == PAIRING_WITHIN && c->group_count == 0)
         output_note(c, "--pairing within: no switch groups are known, so neighbours were paired");
 }
@@ -141,11 +218,13 @@ static void plan_survey(struct campaign *c, int survey)
     bool across = pairing == PAIRING_ACROSS || survey > 0;
     struct line line = free_nodes(c, across || pairing == PAIRING_WITHIN);
 
-    if (survey == 0 && line.count == 1)
+    if (has_partners(c, line))
+        pair_with_partners(c, line, survey);
+    else if (survey == 0 && line.count == 1)
         loopback_plan(c, line.nodes[0]);
     else if (pairing == PAIRING_ALL)
         pair_in_turn(c, (size_t)survey);
-    else if (survey > 0 && line.count == 3)
+    else if (survey > 0 && line.count == 3 && pairing != PAIRING_WITHIN)
         pair_the_third_way(c, line);
     else if (across && (line.count > 2 || survey == 0))
         pair_across(c, line);

@@ -16,6 +16,12 @@ void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum h
 /* closing.c: draws the last verdicts, and records the end. */
 void closing_conclude(struct campaign *c);
 
+/* laggards.c: adds to the last verdicts what is slow, though it passed the gates. */
+void laggards_draw(struct campaign *c);
+
+/* proof.c: notes what the campaign as a whole has left unproved. */
+void proof_note(struct campaign *c);
+
 /* claims.c */
 void claims_draw(struct campaign *c, bool final);
 

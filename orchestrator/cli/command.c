@@ -14,7 +14,7 @@ int command_fail(enum exit_status status, const struct error *err)
     return (int)status;
 }
 
-int command_settle_options(struct invocation *call, const struct given *first, struct error *err)
+int command_apply_sources(struct invocation *call, const struct given *first, struct error *err)
 {
     options_free(&call->options);
     options_init(&call->options);
@@ -23,6 +23,17 @@ int command_settle_options(struct invocation *call, const struct given *first, s
         options_apply(&call->options, &call->config, err) < 0)
         return -1;
     return options_apply(&call->options, &call->arguments, err);
+}
+
+int command_settle_options(struct invocation *call, const struct given *first, struct error *err)
+{
+    struct options *options = &call->options;
+
+    if (command_apply_sources(call, first, err) < 0)
+        return -1;
+    if (options->baseline && baseline_read(options->baseline, &options->settings.baseline, err) < 0)
+        return error_prefix(err, "--baseline");
+    return 0;
 }
 
 int command_installed_path(const char *relative, char **out, struct error *err)

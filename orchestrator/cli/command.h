@@ -35,6 +35,9 @@ int command_prune(struct invocation *call);
 int command_fail(enum exit_status status, const struct error *err);
 
 /* Fills `call->options` anew: from `first`, which may be NULL, then from the call's own sources. */
+int command_apply_sources(struct invocation *call, const struct given *first, struct error *err);
+
+/* The same, and then reads the baseline that they name. */
 int command_settle_options(struct invocation *call, const struct given *first, struct error *err);
 
 int command_open_db(const struct options *options, enum db_mode mode, struct db **out,

@@ -81,7 +81,7 @@ static int read_invocation(const struct command *command, char *const *words,
     const char *term = getenv("TERM"), *no_color = getenv("NO_COLOR");
 
     if (given_from_arguments(command->id, words, &call->arguments, err) < 0 ||
-        command_settle_options(call, NULL, err) < 0)
+        command_apply_sources(call, NULL, err) < 0)
         return -1;
     if (operands->count > most)
         return error_set(err, "%s does not expect '%.80s'; see railcheck %s --help", command->name,

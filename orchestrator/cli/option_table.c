@@ -49,7 +49,7 @@ const struct option_spec option_specs[] = {
     {"keep", 0, RUNS, OPTION_FLAG, AT(provision.keep), NULL,
      "leave agents, logs, VNICs and launched nodes until railcheck cleanup", .own = true},
     {"provider-timeout", 0, VISITS, OPTION_SECONDS, AT(provision.timeout_ms), "SECONDS",
-     "limit for one call of the provider", "600", 0.1, DAY_S},
+     "limit for one call of the provider (default: 600, and 3600 to launch)", NULL, 0.1, DAY_S},
     {"provider-fanout", 0, VISITS, OPTION_INT, AT(provision.fanout), "N",
      "calls of the provider at once", "16", 1, 1024},
 
@@ -127,8 +127,11 @@ const struct option_spec option_specs[] = {
      "the least severity that fails a campaign", "fault", .names = severity_names},
 
     {"min-gbps", 0, RUNS, OPTION_REAL, AT(settings.min_gbps), "X",
-     "floor for each rail (default: 60% of the port's rate)", NULL, 0, 100000,
+     "floor for each rail (default: --min-share of its rate)", NULL, 0, 100000,
      .heading = "Gates (0 turns one off)"},
+    {"min-share", 0, RUNS, OPTION_REAL, AT(settings.min_share), "R",
+     "floor as a share of the port's rate, or of its part of a shared PCIe link (default: 0.6)",
+     NULL, 0, 1},
     {"min-ratio", 0, RUNS, OPTION_REAL, AT(settings.min_ratio), "R",
      "floor against the pair's best like rail and the fleet's median", "0.75", 0, 1},
     {"max-latency-us", 0, RUNS, OPTION_REAL, AT(settings.max_latency_us), "X",

@@ -246,6 +246,7 @@ void options_free(struct options *options)
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
         clear_value(options, spec);
     strings_free(&options->inherited);
+    baseline_free(&options->settings.baseline);
     free(options->login.agent_folder);
     free(options->login.slurm_job);
 }

@@ -31,6 +31,20 @@ struct expectation {
     char *ofed;
 };
 
+/* What every good node of an earlier report had. */
+struct baseline {
+    int campaign;
+    struct baseline_rail {
+        double link_gbps;
+        double read_gbps; /* the fleet's medians on it, or NAN */
+        double write_gbps;
+    } * rails; /* the fastest link first */
+    size_t rail_count;
+    struct strings firmware; /* any one of these will do */
+    struct strings ofed;
+    struct strings tools; /* that passed */
+};
+
 /* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */
 struct settings {
     unsigned checks; /* a bit for each enum check that was named; 0 for the default set */
@@ -40,6 +54,7 @@ struct settings {
     enum rail_select select;
     int attempts;
     double min_gbps;
+    double min_share;
     double min_ratio;
     double max_latency_us;
     double tcp_min_gbps;
@@ -55,8 +70,9 @@ struct settings {
     int seed;
     int max_pairs;
     int timeout_ms;
-    int max_crossing; /* pairs across switch groups in one survey; 0 for no limit */
-    struct expectation expect;
+    int max_crossing;          /* pairs across switch groups in one survey; 0 for no limit */
+    struct expectation expect; /* wins over the baseline */
+    struct baseline baseline;
     enum severity fail_on;
     bool test_excluded;
     bool passive;

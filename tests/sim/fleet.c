@@ -7,6 +7,7 @@ static const struct settings defaults = {
     .rails = UNKNOWN,
     .attempts = 3,
     .fail_on = SEVERITY_FAULT,
+    .min_share = NAN,
     .min_gbps = NAN,
     .min_ratio = 0.75,
     .tcp_min_gbps = NAN,

@@ -59,7 +59,7 @@ static void within_never_crosses_and_across_always_does(void **state)
     assert_findings(sim, "");
     assert_int_equal(sim->status, CAMPAIGN_PASS);
     assert_int_equal(sim->groups[0].crossings + sim->groups[1].crossings, 0);
-    assert_told(sim, "the links between switch groups were not tested");
+    assert_told(sim, "uplinks not tested");
 
     sim = fleet(state, (struct fleet_spec){16, 1, 4, true});
     sim->settings.pairing = PAIRING_ACROSS;

@@ -1,0 +1,125 @@
+/* Rails that pass every gate, and still are slower than their like or than the baseline. */
+#include <math.h>
+
+#include "campaign/evidence.h"
+#include "campaign/fleet.h"
+#include "campaign/output.h"
+#include "campaign/verdicts.h"
+#include "model/figure.h"
+
+#define WARNING_RATIO 0.93
+
+/* What the end should reach in one of the rated tests, or NAN. */
+static double like_gbps(const struct campaign *c, const struct end *end, size_t rated)
+{
+    double median = c->likes[end->like].median_gbps[rated];
+
+    return isnan(median) ? NAN : fmin(median, pcie_share_gbps(c, end, end->passes[0].load));
+}
+
+/* Its best figure counts, so that one slow partner does not make it lag. */
+static bool lags_in(const struct campaign *c, const struct end *end, size_t rated)
+{
+    const struct end *partner = end->passes[0].partner;
+
+    return end->passes[0].round && end->best_gbps[rated] > 0 &&
+           end->best_gbps[rated] <
+               WARNING_RATIO * fmin(like_gbps(c, end, rated), like_gbps(c, partner, rated));
+}
+
+/* Whether a partner has shown that it can do better, so that it did not hold this end back. */
+static bool lags_by_itself(const struct campaign *c, const struct end *end, size_t rated)
+{
+    for (size_t i = 0; i < COUNT_OF(end->passes); i++)
+        if (end->passes[i].round && !lags_in(c, end->passes[i].partner, rated))
+            return true;
+    return false;
+}
+
+/* Of two ends that lag together, one speaks for both, unless the other is known to be the cause. */
+static bool speaks_for_both(const struct campaign *c, const struct end *end, size_t rated)
+{
+    const struct end *partner = end->passes[0].partner;
+
+    if (lags_by_itself(c, partner, rated))
+        return false;
+    return partner->passes[0].partner != end || node_is_partner(c, partner->node) ||
+           end->node < partner->node;
+}
+
+static void warn(struct campaign *c, const struct end *end, size_t rated, bool by_itself)
+{
+    struct finding *finding =
+        finding_make(c, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
+                     "%s at %s Gb/s at best, %s of the median of like rails",
+                     rated ? "writes" : "reads", figure(end->best_gbps[rated]).text,
+                     figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
+
+    strings_addf(&finding->evidence, "it passes the gates, and is under %s of %s Gb/s; %s",
+                 figure(WARNING_RATIO).text, figure(like_gbps(c, end, rated)).text,
+                 by_itself ? "a partner of its was faster with others"
+                           : "nothing shows which of the two ends holds it back");
+    finding->peer = by_itself ? NONE : end->passes[0].partner->node;
+    finding_advise(finding, "a job waits for its slowest rail: see its trend in railcheck history");
+    finding_file_verdict(c, finding);
+}
+
+static void hold_against_fleet(struct campaign *c, const struct end *end)
+{
+    for (size_t rated = 0; rated < RATED_TESTS; rated++) {
+        if (!lags_in(c, end, rated))
+            continue;
+        if (lags_by_itself(c, end, rated) || speaks_for_both(c, end, rated))
+            warn(c, end, rated, lags_by_itself(c, end, rated));
+        return;
+    }
+}
+
+/* The least that the baseline's rails of this link rate gave, or NAN. */
+static double earlier_gbps(const struct baseline *baseline, double link_gbps, size_t rated)
+{
+    double least = NAN;
+
+    for (size_t i = 0; i < baseline->rail_count; i++)
+        if (baseline->rails[i].link_gbps == fmax(link_gbps, 0))
+            least =
+                fmin(least, rated ? baseline->rails[i].write_gbps : baseline->rails[i].read_gbps);
+    return least;
+}
+
+/* What is slow among its like has been found; here the whole of them has fallen. */
+static void hold_against_baseline(struct campaign *c, const struct like *like)
+{
+    const struct baseline *baseline = &c->settings->baseline;
+
+    for (size_t rated = 0; rated < RATED_TESTS; rated++) {
+        double earlier = earlier_gbps(baseline, like->link_gbps, rated);
+        struct finding *finding;
+
+        if (!(like->median_gbps[rated] < earlier * c->settings->min_ratio))
+            continue;
+        finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,
+                               "rails %s at a median of %s Gb/s, not %s", rated ? "write" : "read",
+                               figure(like->median_gbps[rated]).text, figure(earlier).text);
+        strings_addf(&finding->evidence, "that is under %s of the baseline, campaign %d",
+                     figure(c->settings->min_ratio).text, baseline->campaign);
+        finding_advise(finding, "compare the two images' drivers and settings, and the options");
+        finding_file_verdict(c, finding);
+        return;
+    }
+}
+
+void laggards_draw(struct campaign *c)
+{
+    for (size_t i = 0; i < c->like_count; i++)
+        hold_against_baseline(c, &c->likes[i]);
+    for (size_t n = 0; c->settings->min_ratio > 0 && n < c->node_count; n++) {
+        for (size_t i = 0; !node_is_partner(c, n) && i < c->nodes[n].end_count; i++) {
+            const struct end *end = &c->nodes[n].ends[i];
+
+            if (end_is_rdma(c, end) && end->standing == STANDING_CLEAR &&
+                !end_hca(c, end)->accused && !end_hca(c, end)->condemned)
+                hold_against_fleet(c, end);
+        }
+    }
+}
