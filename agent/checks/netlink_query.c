@@ -53,6 +53,7 @@ void netlink_add(struct buffer *body, uint16_t type, const void *value, size_t s
 
     buffer_add(body, &head, sizeof head);
     buffer_add(body, value, size);
+    buffer_add(body, (char[4]){0}, -size % 4);
 }
 
 /* Gives 0 or an errno at the end of the answer, and EAGAIN if more is to come. */

@@ -20,7 +20,7 @@ struct netlink_query {
 
 typedef void netlink_answer_fn(struct span payload, void *user);
 
-/* `size` is a multiple of 4. */
+/* Pads the value to whole words. */
 void netlink_add(struct buffer *body, uint16_t type, const void *value, size_t size);
 
 /* Frees the body. Gives 0 or an errno. `on_answer` is called for each message of the answer. */

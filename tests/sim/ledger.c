@@ -75,7 +75,9 @@ static void take_measurement(struct sim *sim, const struct measurement_record *m
 static void note_conviction(struct sim *sim, const struct finding *finding)
 {
     struct sim_node *node = &sim->nodes[finding->node];
-    bool failed = node->tcp_slow || sim->spec.networks;
+    /* Without --rails, a warning is of a rail that passed the gates. */
+    bool failed = node->tcp_slow || sim->spec.networks ||
+                  (finding->severity == SEVERITY_WARNING && sim->settings.rails <= 0);
 
     for (size_t i = 0; i < node->report.facts.hca_count; i++) {
         struct sim_hca *hca = hca_at(sim, finding->node, i);
@@ -141,13 +143,13 @@ static void take_end(struct sim *sim, enum campaign_status status)
     sim->ended = true;
     sim->status = status;
     for (size_t i = 0; i < sim->finding_count; i++)
-        faults += sim->findings[i].severity == SEVERITY_FAULT;
+        faults += sim->findings[i].severity >= sim->settings.fail_on;
     sim_require(sim, sim->stop_at_ms || (status == CAMPAIGN_FAIL) == (faults > 0),
                 "it fails if and only if there is a fault");
     for (size_t i = 0; status == CAMPAIGN_PASS && i < sim->spec.nodes; i++)
         sim_require(sim,
-                    sim->roster.nodes[i].spare || sim->nodes[i].status == NODE_GOOD ||
-                        sim->nodes[i].status == NODE_SUSPECT,
+                    sim->roster.nodes[i].spare || sim->roster.nodes[i].partner ||
+                        sim->nodes[i].status == NODE_GOOD || sim->nodes[i].status == NODE_SUSPECT,
                     "it passes only when every node was tested");
 }
 
