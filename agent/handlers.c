@@ -5,6 +5,7 @@
 #include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
 #include "agent/output.h"
+#include "agent/provision.h"
 #include "agent/rdma/engine.h"
 
 struct handlers {
@@ -15,6 +16,15 @@ struct handlers {
 /* `reply` starts as message_init leaves the kind that answers the request. */
 typedef int handler_fn(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err);
+
+static int on_setup(struct handlers *handlers, const struct message *request,
+                    union message_body *reply, struct error *err)
+{
+    (void)handlers;
+    return request->kind == MESSAGE_SET_UP
+               ? provision_set_up(&request->body.node_setup, err)
+               : provision_tear_down(&request->body.node_setup, &reply->node_teardown, err);
+}
 
 static int on_discover(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err)
@@ -89,6 +99,7 @@ static int on_rdma(struct handlers *handlers, const struct message *request,
 }
 
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {
+    [MESSAGE_SET_UP] = on_setup,      [MESSAGE_TEAR_DOWN] = on_setup,
     [MESSAGE_DISCOVER] = on_discover, [MESSAGE_TOOLS] = on_tools,
     [MESSAGE_PROGRAMS] = on_programs, [MESSAGE_IP_SERVE] = on_ip_step,
     [MESSAGE_IP_DRIVE] = on_ip_step,  [MESSAGE_IP_STOP] = on_ip_stop,

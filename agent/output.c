@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int stream_fd = -1;
 static int stream_errno;
+static int log_fd = -1;
 
 int output_open(struct error *err)
 {
@@ -57,6 +59,11 @@ int output_send(const struct message *message, struct error *err)
     return send_and_free(&bytes, err);
 }
 
+void output_copy_log(int fd)
+{
+    log_fd = fd;
+}
+
 void agent_log(const char *format, ...)
 {
     struct message message;
@@ -67,6 +74,8 @@ void agent_log(const char *format, ...)
     va_start(args, format);
     message.body.note.text = xvasprintf(format, args);
     va_end(args);
+    if (log_fd >= 0)
+        dprintf(log_fd, "%s\n", message.body.note.text);
     output_send(&message, &ignored);
     message_free(&message);
 }

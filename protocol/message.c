@@ -15,6 +15,8 @@ static const struct kind {
 } kinds[MESSAGE_KIND_COUNT] = {
     [MESSAGE_HEARTBEAT] = {"heartbeat", &empty_schema, MESSAGE_REFUSED},
     [MESSAGE_LOG] = {"log", &note_schema, MESSAGE_REFUSED},
+    [MESSAGE_SET_UP] = {"set-up", &node_setup_schema, MESSAGE_DONE},
+    [MESSAGE_TEAR_DOWN] = {"tear-down", &node_setup_schema, MESSAGE_TORN_DOWN},
     [MESSAGE_DISCOVER] = {"discover", &empty_schema, MESSAGE_FACTS},
     [MESSAGE_TOOLS] = {"tools", &empty_schema, MESSAGE_TOOL_RESULTS},
     [MESSAGE_PROGRAMS] = {"programs", &empty_schema, MESSAGE_IP_PROGRAMS},
@@ -30,6 +32,8 @@ static const struct kind {
     [MESSAGE_RDMA_CHECK] = {"rdma-check", &rdma_step_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_RDMA_CLOSE] = {"rdma-close", &rdma_step_schema, MESSAGE_RDMA_OUTCOMES},
     [MESSAGE_REFUSED] = {"refused", &note_schema, MESSAGE_REFUSED},
+    [MESSAGE_DONE] = {"done", &empty_schema, MESSAGE_REFUSED},
+    [MESSAGE_TORN_DOWN] = {"torn-down", &node_teardown_schema, MESSAGE_REFUSED},
     [MESSAGE_FACTS] = {"facts", &node_facts_schema, MESSAGE_REFUSED},
     [MESSAGE_TOOL_RESULTS] = {"tool-results", &tool_results_schema, MESSAGE_REFUSED},
     [MESSAGE_ACTIVITY] = {"activity", &activity_schema, MESSAGE_REFUSED},

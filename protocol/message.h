@@ -7,6 +7,7 @@
 #include "protocol/activity.h"
 #include "protocol/facts.h"
 #include "protocol/ip.h"
+#include "protocol/provision.h"
 #include "protocol/rdma.h"
 #include "protocol/tools.h"
 
@@ -23,6 +24,8 @@ enum message_kind {
     MESSAGE_LOG, /* note: a line of the agent's log */
 
     /* Requests, with their bodies. */
+    MESSAGE_SET_UP,    /* node_setup */
+    MESSAGE_TEAR_DOWN, /* node_setup, of which only the tag counts */
     MESSAGE_DISCOVER,
     MESSAGE_TOOLS,
     MESSAGE_PROGRAMS,
@@ -40,6 +43,8 @@ enum message_kind {
 
     /* Replies. */
     MESSAGE_REFUSED, /* note: why the request as a whole could not be carried out */
+    MESSAGE_DONE,
+    MESSAGE_TORN_DOWN,
     MESSAGE_FACTS,
     MESSAGE_TOOL_RESULTS,
     MESSAGE_ACTIVITY,
@@ -59,6 +64,8 @@ struct message {
     int id; /* 0 for those that are never answered */
     union message_body {
         struct note note;
+        struct node_setup node_setup;
+        struct node_teardown node_teardown;
         struct node_facts facts;
         struct tool_results tool_results;
         struct watch watch;

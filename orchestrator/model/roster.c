@@ -32,10 +32,7 @@ void roster_node_free(struct roster_node *node)
     free(node->name);
     free(node->shape);
     free(node->provision_error);
-    free(node->vnic.id);
-    free(node->vnic.mac);
-    free(node->vnic.address);
-    free(node->vnic.gateway);
+    schema_free(&node_setup_schema, &node->setup);
     free_exclusions(node->exclusions, node->exclusion_count);
     *node = (struct roster_node){0};
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/settings.h"
-#include "protocol/text.h"
+#include "protocol/provision.h"
 
 enum {
     ROSTER_NODES_MAX = 100000
@@ -19,17 +19,6 @@ struct roster_exclusion {
     int port;   /* 0 for every port */
 };
 
-/* A secondary VNIC that is attached, and that the node's agent is to configure. */
-struct roster_vnic {
-    char *id; /* NULL for none */
-    char *mac;
-    char *address; /* with its prefix length */
-    char *gateway; /* or NULL */
-    int vlan;      /* or 0 */
-    int mtu;       /* or 0 */
-    bool created;  /* by this campaign */
-};
-
 struct roster_node {
     char *id;
     char *host;
@@ -41,8 +30,9 @@ struct roster_node {
     char *name;                   /* what its provider or scheduler calls it, or NULL */
     char *shape;                  /* or NULL */
     bool partner;                 /* it serves as a partner, and is not judged */
-    char *provision_error; /* why its provider failed, or NULL; it is then not logged in to */
-    struct roster_vnic vnic;
+    char *provision_error;   /* why its provider failed, or NULL; it is then not logged in to */
+    bool provided;           /* its address is its provider's answer, and a rerun asks again */
+    struct node_setup setup; /* what its agent sets up first; nothing without a tag */
     struct roster_exclusion *exclusions;
     size_t exclusion_count;
 };

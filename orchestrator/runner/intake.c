@@ -61,6 +61,26 @@ static bool probe_more(struct intake *intake)
     return true;
 }
 
+static void on_set_up(void *owner, struct message *reply)
+{
+    struct intake *intake = owner;
+
+    intake->unprovisioned = reply && reply->kind == MESSAGE_REFUSED;
+    if (intake_accept(intake, reply))
+        intake_go_on(intake);
+}
+
+static bool set_up(struct intake *intake)
+{
+    const struct node_setup *setup = &intake->node->setup;
+
+    if (!setup->tag)
+        return false;
+    agent_ask(intake->agent, &(struct message){MESSAGE_SET_UP, .body.node_setup = *setup},
+              setup->appear_ms + VNIC_KEEPER_MS + VNIC_CARRIER_MS, on_set_up, intake);
+    return true;
+}
+
 static void on_facts(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
@@ -68,6 +88,7 @@ static void on_facts(void *owner, struct message *reply)
     if (!intake_accept(intake, reply))
         return;
     intake->report.facts = reply->body.facts;
+    vnic_mark_front_end(&intake->node->setup.vnic, &intake->report.facts);
     intake_go_on(intake);
 }
 
@@ -117,10 +138,7 @@ static bool ask_tools(struct intake *intake)
 void intake_go_on(struct intake *intake)
 {
     static bool (*const steps[])(struct intake * intake) = {
-        ask_facts,
-        ask_programs,
-        probe_more,
-        ask_tools,
+        set_up, ask_facts, ask_programs, probe_more, ask_tools,
     };
 
     while (intake->step < COUNT_OF(steps))

@@ -11,6 +11,7 @@ struct intake {
     struct node_report report;
     size_t step; /* the next */
     size_t probes_asked;
+    bool unprovisioned; /* the refusal is of the node's setup, such as its secondary VNIC */
     /* `refusal` is NULL when the report is whole. Not called for an agent that is lost. */
     void (*on_done)(void *user, const char *refusal);
     void *user;

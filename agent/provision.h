@@ -1,0 +1,10 @@
+/* Answers the requests of protocol/provision.h. */
+#pragma once
+
+#include "protocol/provision.h"
+
+int provision_set_up(const struct node_setup *setup, struct error *err);
+
+/* Only the tag of `setup` counts. The caller frees `out` by its schema. */
+int provision_tear_down(const struct node_setup *setup, struct node_teardown *out,
+                        struct error *err);
