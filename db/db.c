@@ -1,4 +1,4 @@
-#include "db/sql.h"
+#include "db/medium.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,6 +10,10 @@ enum {
     APPLICATION_ID = 0x5261696c, /* "Rail" */
     BUSY_TIMEOUT_MS = 20000,
     BUSY_PAUSE_MS = 20,
+    PAGE_BYTES_LEAST = 512,
+    /* To look at every page takes about a second for 200 MB, so large files are spared it. */
+    VERIFIED_TO_READ_BYTES = 4 << 20,
+    VERIFIED_TO_WRITE_BYTES = 256 << 20,
 };
 
 static const char *const migrations[] = {
@@ -75,10 +79,9 @@ static int migrate(struct db *db, struct error *err)
 }
 
 /* The change of journal ignores the busy timeout when two processes ask for it at once. */
-static int use_wal(struct db *db, struct error *err)
+static int change_journal(struct db *db, const char *pragma, struct error *err)
 {
-    for (int waited_ms = 0; execute_script(db, "PRAGMA journal_mode = WAL", err) < 0;
-         waited_ms += BUSY_PAUSE_MS) {
+    for (int waited_ms = 0; execute_script(db, pragma, err) < 0; waited_ms += BUSY_PAUSE_MS) {
         if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited_ms >= BUSY_TIMEOUT_MS)
             return -1;
         sqlite3_sleep(BUSY_PAUSE_MS);
@@ -86,25 +89,100 @@ static int use_wal(struct db *db, struct error *err)
     return 0;
 }
 
-static int prepare_file(struct db *db, struct error *err)
+/*
+ * A write-ahead log needs memory that all users of the file share, so they must be on one machine.
+ * A file never goes back to one, as the server of a shared folder sees it on a local disk.
+ */
+static int choose_journal(struct db *db, int64_t format, struct error *err)
+{
+    const char *system = medium_shared(db);
+
+    if (!system)
+        return format ? 0 : change_journal(db, "PRAGMA journal_mode = WAL", err);
+    db->caution = xasprintf("database %s is on %s. It is slower there, and it is not safe to use "
+                            "from two machines at once unless locks work between them; --db can "
+                            "name a file on a local disk",
+                            db->path, system);
+    return change_journal(db, "PRAGMA journal_mode = DELETE", err);
+}
+
+int db_verify(struct db *db, struct error *err)
+{
+    struct strings said = {0};
+    int status = sql_strings(db, "PRAGMA quick_check(1)", NULL, &said, err);
+
+    if (status == 0 && !strings_contain(&said, "ok"))
+        status = sql_damage(db, "a page is malformed", err);
+    strings_free(&said);
+    return status;
+}
+
+/* Writes nothing. */
+static int inspect(struct db *db, enum db_mode mode, int64_t *format, struct error *err)
+{
+    int64_t bytes;
+
+    if (sql_run(db, "BEGIN", NULL, err) < 0 ||
+        sql_end_transaction(db, read_format(db, format, err), err) < 0)
+        return -1;
+    bytes = medium_bytes(db);
+    if (bytes % PAGE_BYTES_LEAST)
+        return sql_damage(db, "it ends within a page", err);
+    if (*format < (int64_t)COUNT_OF(migrations) ||
+        bytes <= (mode == DB_CREATE ? VERIFIED_TO_WRITE_BYTES : VERIFIED_TO_READ_BYTES))
+        return db_verify(db, err);
+    return 0;
+}
+
+static int bring_up_to_date(struct db *db, int64_t format, struct error *err)
+{
+    if (format == (int64_t)COUNT_OF(migrations))
+        return 0;
+    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
+        return -1;
+    return sql_end_transaction(db, migrate(db, err), err);
+}
+
+static int prepare_read_only(struct db *db, enum db_mode mode, struct error *err)
 {
     int64_t format = 0;
 
-    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
-    if (sql_run(db, "BEGIN", NULL, err) < 0 ||
-        sql_end_transaction(db, read_format(db, &format, err), err) < 0)
+    if (mode == DB_CREATE)
+        return error_set(err, "database %s or its folder is read-only", db->path);
+    if (medium_open_frozen(db, err) < 0 || inspect(db, mode, &format, err) < 0)
         return -1;
     if (format < (int64_t)COUNT_OF(migrations) &&
-        (use_wal(db, err) < 0 || sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0 ||
-         sql_end_transaction(db, migrate(db, err), err) < 0))
+        (medium_open_copy(db, err) < 0 || bring_up_to_date(db, format, err) < 0))
         return -1;
-    return execute_script(db, "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL", err);
+    return execute_script(db, "PRAGMA query_only = ON", err);
+}
+
+static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
+{
+    /* Closing would otherwise move a log that was left behind into a file that we refuse. */
+    int keep_log = medium_log_bytes(db) > 0;
+    int64_t format = 0;
+
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    if (!medium_is_writable(db))
+        return prepare_read_only(db, mode, err);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep_log, NULL);
+    if (inspect(db, mode, &format, err) < 0)
+        return -1;
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    if (choose_journal(db, format, err) < 0 || bring_up_to_date(db, format, err) < 0)
+        return -1;
+    /* Only with a write-ahead log does NORMAL survive a loss of power. */
+    if (medium_log_bytes(db) != UNKNOWN &&
+        execute_script(db, "PRAGMA synchronous = NORMAL", err) < 0)
+        return -1;
+    return execute_script(db, "PRAGMA foreign_keys = ON", err);
 }
 
 int db_open(const char *path, enum db_mode mode, struct db **out, struct error *err)
 {
     bool none = mode == DB_EMPTY_IF_NONE && access(path, F_OK) < 0 && errno == ENOENT;
-    int flags = SQLITE_OPEN_READWRITE | (mode == DB_CREATE ? SQLITE_OPEN_CREATE : 0);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == DB_CREATE ? SQLITE_OPEN_CREATE : 0);
     struct db *db;
     char *name;
     int status;
@@ -115,7 +193,7 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
     db->path = xstrdup(path);
     /* With "./" before it, no path is taken for ":memory:" or a URI. */
     name = none ? xstrdup(":memory:") : xasprintf("%s%s", *path == '/' ? "" : "./", path);
-    status = sqlite3_open_v2(name, &db->handle, flags, NULL) == SQLITE_OK ? prepare_file(db, err)
+    status = sqlite3_open_v2(name, &db->handle, flags, NULL) == SQLITE_OK ? prepare_file(db, mode, err)
                                                                           : sql_error(db, err);
     free(name);
     if (status < 0) {
@@ -130,10 +208,8 @@ void db_close(struct db *db)
 {
     if (!db)
         return;
-    for (size_t i = 0; i < db->statement_count; i++)
-        sqlite3_finalize(db->statements[i].prepared);
-    sqlite3_close(db->handle);
-    free(db->statements);
+    sql_disconnect(db);
+    free(db->caution);
     free(db->path);
     free(db);
 }
@@ -141,4 +217,9 @@ void db_close(struct db *db)
 const char *db_path(const struct db *db)
 {
     return db->path;
+}
+
+const char *db_caution(const struct db *db)
+{
+    return db->caution;
 }

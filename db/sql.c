@@ -4,9 +4,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+int sql_damage(struct db *db, const char *sign, struct error *err)
+{
+    return error_set(err,
+                     "database %s is damaged: %s; restore a copy, or save what is left with "
+                     "sqlite3's .recover",
+                     db->path, sign);
+}
+
 int sql_error(struct db *db, struct error *err)
 {
-    return error_set(err, "database %s: %s", db->path, sqlite3_errmsg(db->handle));
+    int code = sqlite3_errcode(db->handle);
+
+    if (code == SQLITE_CORRUPT)
+        return sql_damage(db, sqlite3_errmsg(db->handle), err);
+    return error_set(err, "database %s: %s%s", db->path, sqlite3_errmsg(db->handle),
+                     code == SQLITE_BUSY ? "; another program has not let go of it" : "");
+}
+
+void sql_disconnect(struct db *db)
+{
+    for (size_t i = 0; i < db->statement_count; i++)
+        sqlite3_finalize(db->statements[i].prepared);
+    sqlite3_close(db->handle);
+    free(db->statements);
+    db->handle = NULL;
+    db->statements = NULL;
+    db->statement_count = 0;
 }
 
 static sqlite3_stmt *prepare(struct db *db, const char *sql)
@@ -58,6 +82,15 @@ static int execute(struct db *db, const char *sql, const struct value *values, r
 int sql_run(struct db *db, const char *sql, const struct value *values, struct error *err)
 {
     return execute(db, sql, values, NULL, NULL, err);
+}
+
+int sql_insert(struct db *db, const char *sql, const struct value *values, int64_t *id,
+               struct error *err)
+{
+    if (sql_run(db, sql, values, err) < 0)
+        return -1;
+    *id = sqlite3_last_insert_rowid(db->handle);
+    return 0;
 }
 
 static void read_integer(sqlite3_stmt *statement, void *into)

@@ -9,6 +9,7 @@
 struct db {
     sqlite3 *handle;
     char *path;
+    char *caution;
     struct statement {
         const char *sql;
         sqlite3_stmt *prepared;
@@ -58,6 +59,16 @@ int sql_rows(struct db *db, const char *sql, const struct value *values,
 
 /* Sets `err` to SQLite's last error, with the file's name. */
 int sql_error(struct db *db, struct error *err);
+
+/* The same for damage that SQLite did not report as an error. */
+int sql_damage(struct db *db, const char *sign, struct error *err);
+
+/* Closes the connection, with its statements. */
+void sql_disconnect(struct db *db);
+
+/* Runs an INSERT, and gives the id of the new row. */
+int sql_insert(struct db *db, const char *sql, const struct value *values, int64_t *id,
+               struct error *err);
 
 /* Commits when `status` is 0 and rolls back otherwise. Returns the status of the whole. */
 int sql_end_transaction(struct db *db, int status, struct error *err);
