@@ -182,7 +182,8 @@ static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
 int db_open(const char *path, enum db_mode mode, struct db **out, struct error *err)
 {
     bool none = mode == DB_EMPTY_IF_NONE && access(path, F_OK) < 0 && errno == ENOENT;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == DB_CREATE ? SQLITE_OPEN_CREATE : 0);
+    int flags =
+        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (mode == DB_CREATE ? SQLITE_OPEN_CREATE : 0);
     struct db *db;
     char *name;
     int status;
@@ -193,8 +194,9 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
     db->path = xstrdup(path);
     /* With "./" before it, no path is taken for ":memory:" or a URI. */
     name = none ? xstrdup(":memory:") : xasprintf("%s%s", *path == '/' ? "" : "./", path);
-    status = sqlite3_open_v2(name, &db->handle, flags, NULL) == SQLITE_OK ? prepare_file(db, mode, err)
-                                                                          : sql_error(db, err);
+    status = sqlite3_open_v2(name, &db->handle, flags, NULL) == SQLITE_OK
+                 ? prepare_file(db, mode, err)
+                 : sql_error(db, err);
     free(name);
     if (status < 0) {
         db_close(db);

@@ -84,15 +84,6 @@ int sql_run(struct db *db, const char *sql, const struct value *values, struct e
     return execute(db, sql, values, NULL, NULL, err);
 }
 
-int sql_insert(struct db *db, const char *sql, const struct value *values, int64_t *id,
-               struct error *err)
-{
-    if (sql_run(db, sql, values, err) < 0)
-        return -1;
-    *id = sqlite3_last_insert_rowid(db->handle);
-    return 0;
-}
-
 static void read_integer(sqlite3_stmt *statement, void *into)
 {
     if (sqlite3_column_type(statement, 0) != SQLITE_NULL)

@@ -66,9 +66,5 @@ int sql_damage(struct db *db, const char *sign, struct error *err);
 /* Closes the connection, with its statements. */
 void sql_disconnect(struct db *db);
 
-/* Runs an INSERT, and gives the id of the new row. */
-int sql_insert(struct db *db, const char *sql, const struct value *values, int64_t *id,
-               struct error *err);
-
 /* Commits when `status` is 0 and rolls back otherwise. Returns the status of the whole. */
 int sql_end_transaction(struct db *db, int status, struct error *err);

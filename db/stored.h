@@ -4,6 +4,10 @@
 #include "db/sql.h"
 #include "db/writer.h"
 
+enum {
+    STORED_DIGITS = 9 /* of a real in JSON */
+};
+
 /* The rows behind the campaign's own numbering. */
 struct writer {
     struct db *db;
@@ -12,6 +16,7 @@ struct writer {
         int64_t id;
         int64_t *hcas;
         size_t hca_count;
+        int64_t tool_count;
     } * nodes;
     size_t node_count;
     struct stored_pair {
@@ -26,6 +31,11 @@ static inline int64_t node_id(const struct writer *w, size_t node)
     return node == NONE ? UNKNOWN : w->nodes[node].id;
 }
 
+static inline int64_t hca_id(const struct writer *w, size_t node, size_t hca)
+{
+    return hca == NONE ? UNKNOWN : w->nodes[node].hcas[hca];
+}
+
 static inline int insert(struct writer *w, const char *sql, const struct value *values, int64_t *id,
                          struct error *err)
 {
@@ -35,4 +45,15 @@ static inline int insert(struct writer *w, const char *sql, const struct value *
     return 0;
 }
 
+/* Compact JSON, which the caller frees. */
+char *stored_json(const json_t *json);
+
+/* Gives the id of the row that `find` selects, or of a new one. Both take the same values. */
+int stored_once(struct writer *w, const char *find, const char *add, const struct value *values,
+                int64_t *id, struct error *err);
+
+int store_node(struct writer *w, const struct record *record, struct error *err);
+int store_hca(struct writer *w, const struct hca_record *hca, struct error *err);
+int store_tool(struct writer *w, size_t node, const struct tool_result *tool, struct error *err);
+int store_measurement(struct writer *w, const struct measurement_record *m, struct error *err);
 int store_median(struct writer *w, const struct roster_median *median, struct error *err);

@@ -4,14 +4,22 @@
 
 #include "db/stored.h"
 
-static int64_t hca_id(const struct writer *w, size_t node, size_t hca)
+char *stored_json(const json_t *json)
 {
-    return hca == NONE ? UNKNOWN : w->nodes[node].hcas[hca];
+    char *text =
+        json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(STORED_DIGITS));
+
+    if (!text)
+        abort();
+    return text;
 }
 
-static char *dump(const json_t *json)
+int stored_once(struct writer *w, const char *find, const char *add, const struct value *values,
+                int64_t *id, struct error *err)
 {
-    return json ? json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(9)) : NULL;
+    if (sql_integer(w->db, find, values, id, err) < 0)
+        return -1;
+    return *id == UNKNOWN ? insert(w, add, values, id, err) : 0;
 }
 
 static char *dump_strings(const struct strings *list)
@@ -21,62 +29,9 @@ static char *dump_strings(const struct strings *list)
 
     for (size_t i = 0; i < list->count; i++)
         json_array_append_new(array, json_text(list->items[i]));
-    text = dump(array);
+    text = stored_json(array);
     json_decref(array);
     return text;
-}
-
-static int store_node(struct writer *w, const struct record *record, struct error *err)
-{
-    const struct node_facts *facts = record->node.facts;
-    json_t *json = schema_encode(&node_facts_schema, facts);
-    char *text = dump(json);
-    int status =
-        sql_run(w->db, "UPDATE nodes SET address = ?, kernel = ?, ofed = ?, facts = ? WHERE id = ?",
-                VALUES(TEXT(record->node.address), TEXT(facts->kernel), TEXT(facts->ofed),
-                       TEXT(text), INTEGER(node_id(w, record->node.node))),
-                err);
-
-    free(text);
-    json_decref(json);
-    return status;
-}
-
-static int store_hca(struct writer *w, const struct hca_record *hca, struct error *err)
-{
-    struct stored_node *node = &w->nodes[hca->node];
-
-    return insert(
-        w,
-        "INSERT INTO hcas (node, name, port, label, guid, pci, firmware, state,"
-        " link_layer, gbps) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), ?)",
-        VALUES(INTEGER(node->id), TEXT(hca->card->name), INTEGER(hca->port->port), TEXT(hca->label),
-               TEXT(hca->card->node_guid), TEXT(hca->card->pci), TEXT(hca->card->firmware),
-               TEXT(port_state_names[hca->port->state]),
-               TEXT(link_layer_names[hca->port->link_layer]), REAL(hca->port->gbps)),
-        APPEND(node->hcas, node->hca_count), err);
-}
-
-static int store_tool(struct writer *w, size_t node, const struct tool_result *tool,
-                      struct error *err)
-{
-    json_t *values = json_object();
-    char *said;
-    int status;
-
-    for (size_t i = 0; i < tool->value_count; i++)
-        json_object_set_new(values, tool->values[i].name, json_text(tool->values[i].value));
-    said = dump(values);
-    status = sql_run(w->db,
-                     "INSERT INTO tools (node, name, device, hca, status, reason, detail, said)"
-                     " VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?, ?)",
-                     VALUES(INTEGER(node_id(w, node)), TEXT(tool->name), TEXT(tool->device),
-                            TEXT(tool->hca), TEXT(tool_status_names[tool->status]),
-                            TEXT(tool_reason_names[tool->reason]), TEXT(tool->detail), TEXT(said)),
-                     err);
-    free(said);
-    json_decref(values);
-    return status;
 }
 
 static int store_status(struct writer *w, const struct status_record *s, struct error *err)
@@ -129,27 +84,6 @@ static int store_attempt(struct writer *w, const struct attempt_record *attempt,
     return status;
 }
 
-static int store_measurement(struct writer *w, const struct measurement_record *m,
-                             struct error *err)
-{
-    char *figures = dump(m->figures);
-    int status =
-        sql_run(w->db,
-                "INSERT INTO measurements (attempt, \"check\", test, status, from_node, from_hca,"
-                " from_address, to_node, to_hca, to_address, gbps, latency_us, figures, error)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                VALUES(INTEGER(w->pairs[m->pair].attempt), TEXT(check_names[test_check(m->test)]),
-                       TEXT(test_name(m->test)), TEXT(measurement_status_names[m->status]),
-                       INTEGER(node_id(w, m->node[0])), INTEGER(hca_id(w, m->node[0], m->hca[0])),
-                       TEXT(m->address[0]), INTEGER(node_id(w, m->node[1])),
-                       INTEGER(hca_id(w, m->node[1], m->hca[1])), TEXT(m->address[1]),
-                       REAL(m->gbps), REAL(m->latency_us), TEXT(figures), TEXT(m->error)),
-                err);
-
-    free(figures);
-    return status;
-}
-
 static int store_too_slow(struct writer *w, const struct too_slow_record *slow, struct error *err)
 {
     return sql_run(w->db,
@@ -168,6 +102,26 @@ static int store_exclusion(struct writer *w, const struct exclusion_record *x, s
                    VALUES(INTEGER(w->pairs[x->pair].attempt), INTEGER(hca_id(w, x->node, x->hca)),
                           TEXT(x->reason)),
                    err);
+}
+
+/* An exclusion that was set by name learns its card here, to follow it from now on. */
+static int store_obeyed(struct writer *w, const struct obeyed_record *x, struct error *err)
+{
+    const struct value *values = VALUES(INTEGER(x->exclusion), INTEGER(node_id(w, x->node)),
+                                        INTEGER(hca_id(w, x->node, x->hca)));
+
+    if (sql_run(w->db,
+                "INSERT INTO obeyed_exclusions (campaign, node, hca, reason, time)"
+                " SELECT n.campaign, n.name, coalesce((SELECT label FROM hcas WHERE id = ?3),"
+                " x.hca), x.reason, x.time FROM standing_exclusions x, nodes n"
+                " WHERE x.id = ?1 AND n.id = ?2",
+                values, err) < 0)
+        return -1;
+    return sql_run(w->db,
+                   "UPDATE standing_exclusions SET (machine, guid, pci) ="
+                   " (SELECT machine, known_guid, pci FROM cards WHERE id = ?3 AND node = ?2)"
+                   " WHERE id = ?1 AND ?3 IS NOT NULL AND guid IS NULL AND pci IS NULL",
+                   values, err);
 }
 
 static int store_finding(struct writer *w, const struct finding *f, bool verdict, struct error *err)
@@ -209,6 +163,8 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return store_too_slow(w, &record->too_slow, err);
     case RECORD_EXCLUSION:
         return store_exclusion(w, &record->exclusion, err);
+    case RECORD_OBEYED:
+        return store_obeyed(w, &record->obeyed, err);
     case RECORD_FINDING:
     case RECORD_VERDICT:
         return store_finding(w, record->finding, record->kind == RECORD_VERDICT, err);

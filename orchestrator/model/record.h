@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <string.h>
 
 #include "model/roster.h"
 #include "model/words.h"
@@ -13,6 +14,12 @@
 #include "protocol/tools.h"
 
 #define NONE SIZE_MAX /* no node, HCA, rail or pair */
+
+/* EFA and new virtual functions all have a GUID of zero. */
+static inline bool guid_is_known(const char *guid)
+{
+    return guid && guid[strspn(guid, "0:")];
+}
 
 struct hca_record {
     size_t node;
@@ -79,6 +86,13 @@ struct exclusion_record {
     const char *reason;
 };
 
+/* A standing exclusion kept a node or an HCA out. */
+struct obeyed_record {
+    int64_t exclusion;
+    size_t node;
+    size_t hca; /* NONE for the whole node, and for a card that is not there */
+};
+
 struct finding {
     enum severity severity;
     enum finding_kind kind;
@@ -102,6 +116,7 @@ struct record {
         RECORD_MEASUREMENT,
         RECORD_TOO_SLOW, /* `too_slow` */
         RECORD_EXCLUSION,
+        RECORD_OBEYED,
         RECORD_FINDING,  /* `finding`, which stands for good */
         RECORD_VERDICTS, /* withdraws every earlier RECORD_VERDICT */
         RECORD_VERDICT,  /* `finding`, as things stand after the latest round */
@@ -127,6 +142,7 @@ struct record {
         struct measurement_record measurement;
         struct too_slow_record too_slow;
         struct exclusion_record exclusion;
+        struct obeyed_record obeyed;
         const struct finding *finding;
         const char *note;
         int next_survey;

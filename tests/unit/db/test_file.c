@@ -7,7 +7,8 @@
 #include "tests/unit/db/sample.h"
 
 #define STORED                                                                                     \
-    "SELECT (SELECT count(*) FROM hcas) + (SELECT count(*) FROM tools) + (SELECT count(*) FROM "   \
+    "SELECT (SELECT count(*) FROM hcas) + (SELECT count(*) FROM node_tools) + (SELECT count(*) "   \
+    "FROM "                                                                                        \
     "pairs)"                                                                                       \
     " + (SELECT count(*) FROM measurements) + (SELECT count(*) FROM findings)"                     \
     " + (SELECT count(*) FROM notes) + (SELECT count(facts) FROM nodes) + (SELECT "                \
@@ -64,7 +65,7 @@ static void a_batch_stores_nothing_whichever_statement_fails(void **state)
 {
     static const char *const changes[] = {"UPDATE ON nodes",
                                           "INSERT ON hcas",
-                                          "INSERT ON tools",
+                                          "INSERT ON node_tools",
                                           "INSERT ON findings",
                                           "INSERT ON pairs",
                                           "UPDATE OF rounds ON campaigns",
@@ -84,7 +85,7 @@ static void a_batch_stores_nothing_whichever_statement_fails(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         struct writer *writer = sample_start(db);
-        char *trap = xasprintf("DROP TRIGGER IF EXISTS trap; CREATE TRIGGER trap BEFORE %s"
+        char *trap = xasprintf("CREATE TRIGGER trap BEFORE %s"
                                " BEGIN SELECT raise(FAIL, 'trapped'); END",
                                changes[i]);
 
@@ -92,6 +93,7 @@ static void a_batch_stores_nothing_whichever_statement_fails(void **state)
         assert_int_equal(sample_store(writer, "w", &err), -1);
         assert_contains(err.text, "trapped");
         assert_taken(sample_sql("r.db", STORED), "0");
+        free(sample_sql("r.db", "DROP TRIGGER trap"));
         writer_destroy(writer);
         free(trap);
     }
