@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "protocol/clock.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -31,6 +32,7 @@ int command_settle_options(struct invocation *call, const struct given *first, s
 
     if (command_apply_sources(call, first, err) < 0)
         return -1;
+    options->settings.started_ms = clock_now_ms();
     if (options->baseline && baseline_read(options->baseline, &options->settings.baseline, err) < 0)
         return error_prefix(err, "--baseline");
     return 0;

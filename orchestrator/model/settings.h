@@ -80,6 +80,7 @@ struct settings {
     int wait_ready_ms; /* these three are off at 0 */
     int soak_ms;
     int deadline_ms;
+    int64_t started_ms; /* when the command began, by clock_now_ms; the deadline counts from then */
 };
 
 /* Whether the check is to run, and whether it then must. */
@@ -87,6 +88,8 @@ static inline bool settings_want(const struct settings *settings, enum check che
 {
     const unsigned by_default = ~(1u << CHECK_TCP | 1u << CHECK_RDMACM | 1u << CHECK_UCX);
 
+    if (settings->passive && check >= CHECK_RDMA)
+        return false;
     return (settings->checks ? settings->checks : by_default) >> check & 1;
 }
 
