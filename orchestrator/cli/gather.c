@@ -1,11 +1,172 @@
-/* The inventory and the options that name nodes -> a roster. */
-#include "cli/command.h"
+#include "cli/gather.h"
+
+#include <stdlib.h>
+
 #include "inventory/inventory.h"
+#include "inventory/textfile.h"
+#include "model/hostlist.h"
+
+enum {
+    NOTES_SHOWN = 10
+};
+
+/* With a provider there are two, and each sees only some of the nodes' names. */
+enum pass {
+    PASS_ONLY,
+    PASS_UNRESOLVED,
+    PASS_RESOLVED,
+};
+
+static void show_notes(struct strings *notes)
+{
+    for (size_t i = 0; i < notes->count && i < NOTES_SHOWN; i++) {
+        char *safe = text_printable(notes->items[i]);
+
+        fprintf(stderr, "note: %s\n", safe);
+        free(safe);
+    }
+    if (notes->count > NOTES_SHOWN)
+        fprintf(stderr, "note: and %zu more like these\n", notes->count - NOTES_SHOWN);
+    strings_free(notes);
+}
+
+/* Empties `names`. */
+static void note_names(struct strings *notes, const char *what, struct strings *names)
+{
+    char *folded = hostlist_fold(names, INVENTORY_NOTE_WIDTH);
+
+    if (names->count)
+        strings_addf(notes, "%s: %s", what, folded);
+    free(folded);
+    strings_free(names);
+}
+
+static int add_nodes(const char *option, const struct strings *lists, struct roster *roster,
+                     struct error *err)
+{
+    for (size_t i = 0; i < lists->count; i++) {
+        struct roster more;
+
+        if (inventory_from_hostlist(option, lists->items[i], &more, err) < 0 ||
+            inventory_join(roster, &more, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int set_partners(const struct node_choice *choice, struct roster *roster, struct error *err)
+{
+    for (size_t i = 0; i < choice->partners.count; i++)
+        if (inventory_set_partners(roster, choice->partners.items[i], true, err) < 0)
+            return -1;
+    for (size_t i = 0; choice->partners.count && i < choice->added.count; i++)
+        if (inventory_set_partners(roster, choice->added.items[i], false, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int apply_topology(const char *path, struct roster *roster, struct strings *ungrouped,
+                          struct error *err)
+{
+    char *text;
+    int status;
+
+    if (textfile_read(path, &text, err) < 0)
+        return error_prefix(err, "--topology");
+    status = inventory_apply_topology(path, text, roster, err);
+    free(text);
+    for (size_t i = 0; status == 0 && ungrouped && i < roster->node_count; i++)
+        if (!roster->nodes[i].group)
+            strings_add(ungrouped, roster->nodes[i].id);
+    return status;
+}
+
+static int leave_out(const struct strings *lists, struct roster *roster, struct strings *unmatched,
+                     struct error *err)
+{
+    char *all = strings_join(lists, ",");
+    int status = inventory_exclude(roster, all, unmatched, err);
+
+    free(all);
+    return status;
+}
+
+static int apply_choice(const struct options *options, struct roster *roster, enum pass pass,
+                        struct strings *notes, struct error *err)
+{
+    const struct node_choice *choice = &options->nodes;
+    struct strings names = {0};
+
+    if (set_partners(choice, roster, err) < 0 ||
+        leave_out(&choice->removed, roster, pass == PASS_ONLY ? &names : NULL, err) < 0)
+        return -1;
+    note_names(notes, "-x names what is not among the nodes", &names);
+    inventory_drop_twins(roster, options->login.port, notes);
+    if (choice->topology &&
+        apply_topology(choice->topology, roster, pass == PASS_UNRESOLVED ? NULL : &names, err) < 0)
+        return -1;
+    note_names(notes, "not in the topology, and so in no switch group", &names);
+    return 0;
+}
+
+static bool awaits_provider(const struct options *options, const struct roster *roster)
+{
+    for (size_t i = 0; i < roster->node_count; i++)
+        if (text_starts_with(roster->nodes[i].host, "ocid1."))
+            return true;
+    return options->provision.provider || options->provision.launch > 0;
+}
+
+static int check_some_judged(const struct roster *roster, struct error *err)
+{
+    for (size_t i = 0; i < roster->node_count; i++)
+        if (!roster->nodes[i].partner)
+            return 0;
+    if (roster->node_count)
+        return error_set(err, "every node is a partner; name those to be judged with -w");
+    return error_set(err, "no node is left to test; see the inventory, -w and -x");
+}
+
+int gather_again(const struct options *options, struct roster *roster, struct error *err)
+{
+    struct strings notes = {0};
+    int status = apply_choice(options, roster, PASS_RESOLVED, &notes, err);
+
+    show_notes(&notes);
+    return status < 0 ? -1 : check_some_judged(roster, err);
+}
+
+int gather_nodes(const char *command, const struct invocation *call, struct roster *out,
+                 const char **form, struct error *err)
+{
+    const struct options *options = &call->options;
+    bool launches = options->provision.launch > 0;
+    struct inventory_remarks remarks = {0};
+    int status = 0;
+
+    *out = (struct roster){0};
+    if (!call->operand && !options->nodes.added.count && !launches)
+        return error_set(err,
+                         "%s needs an inventory: a file of nodes, - for standard input, or -w "
+                         "HOSTLIST",
+                         command);
+    if ((call->operand && inventory_read(call->operand, out, &remarks, err) < 0) ||
+        add_nodes("-w", &options->nodes.added, out, err) < 0 ||
+        add_nodes("--partners", &options->nodes.partners, out, err) < 0 ||
+        apply_choice(options, out, awaits_provider(options, out) ? PASS_UNRESOLVED : PASS_ONLY,
+                     &remarks.notes, err) < 0 ||
+        (!launches && check_some_judged(out, err) < 0)) {
+        roster_free(out);
+        status = -1;
+    }
+    show_notes(&remarks.notes);
+    *form = remarks.form;
+    return status;
+}
 
 int command_gather_nodes(const struct invocation *call, struct roster *out, struct error *err)
 {
-    if (!call->operand)
-        return error_set(
-            err, "run needs an inventory: a file with one node a line, or - for standard input");
-    return inventory_read(call->operand, out, err);
+    const char *form;
+
+    return gather_nodes("run", call, out, &form, err);
 }

@@ -47,8 +47,11 @@ static char *normalise(const char *text)
     struct buffer out = {0};
 
     while (*text) {
-        size_t i = 0;
+        size_t i = 0, plain = strcspn(text, "\r\xc2\xe2\xef");
 
+        buffer_add(&out, text, plain);
+        if (!*(text += plain))
+            break;
         while (i < COUNT_OF(swaps) && !text_starts_with(text, swaps[i].found))
             i++;
         if (i == COUNT_OF(swaps)) {
@@ -70,6 +73,11 @@ static int decode(struct buffer *bytes, struct error *err)
     return 0;
 }
 
+const char *textfile_name(const char *path)
+{
+    return text_equal(path, "-") ? "standard input" : path;
+}
+
 int textfile_read(const char *path, char **out, struct error *err)
 {
     bool standard_input = text_equal(path, "-");
@@ -78,7 +86,7 @@ int textfile_read(const char *path, char **out, struct error *err)
                                 : file_read(path, TEXTFILE_BYTES_MAX, &bytes, err);
 
     if (status == 0 && decode(&bytes, err) < 0)
-        status = error_prefix(err, "%s", standard_input ? "standard input" : path);
+        status = error_prefix(err, "%s", textfile_name(path));
     if (status == 0)
         *out = normalise(buffer_text(&bytes));
     buffer_free(&bytes);
@@ -113,4 +121,16 @@ char *textfile_next_line(char **rest, int *number)
             return line;
     }
     return NULL;
+}
+
+bool textfile_has_line(const char *text, size_t most, bool (*test)(char *line))
+{
+    char *copy = xstrdup(text), *rest = copy, *line;
+    bool found = false;
+    int number = 0;
+
+    while (!found && most-- && (line = textfile_next_line(&rest, &number)))
+        found = test(line);
+    free(copy);
+    return found;
 }

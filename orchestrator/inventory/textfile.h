@@ -1,10 +1,13 @@
 /* Text files as people and their editors save them. */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #include "protocol/error.h"
 
 enum {
-    TEXTFILE_BYTES_MAX = 16 << 20
+    TEXTFILE_BYTES_MAX = 64 << 20
 };
 
 /*
@@ -13,8 +16,14 @@ enum {
  */
 int textfile_read(const char *path, char **out, struct error *err);
 
+/* What messages call the file. */
+const char *textfile_name(const char *path);
+
 /*
  * Cuts the next line that says something off `*rest`, without its comment (from a # that starts a
  * word outside quotes) and outer white space. Counts every line in `*number`. NULL at the end.
  */
 char *textfile_next_line(char **rest, int *number);
+
+/* Whether one of the first `most` such lines passes `test`, which may cut up the copy it gets. */
+bool textfile_has_line(const char *text, size_t most, bool (*test)(char *line));

@@ -3,6 +3,8 @@
 
 #include "protocol/text.h"
 
+#define HOSTLIST_SEPARATORS ", \t\r\n"
+
 enum {
     HOSTLIST_PATTERN_BYTES_MAX = 1024 /* without the insides of its ranges */
 };

@@ -220,11 +220,10 @@ size_t hostlist_span(const char *text, const char *separators)
 
 int hostlist_expand(const char *list, size_t limit, struct strings *out, struct error *err)
 {
-    static const char separators[] = ", \t\r\n";
     int status = 0;
 
-    while (status == 0 && *(list += strspn(list, separators))) {
-        char *pattern = xstrndup(list, hostlist_span(list, separators));
+    while (status == 0 && *(list += strspn(list, HOSTLIST_SEPARATORS))) {
+        char *pattern = xstrndup(list, hostlist_span(list, HOSTLIST_SEPARATORS));
 
         status = hostlist_expand_pattern(pattern, HOSTLIST_PDSH, limit, out, err);
         list += strlen(pattern);

@@ -1,0 +1,14 @@
+/* The inventory and the options that name nodes -> a roster. Notes go to standard error. */
+#pragma once
+
+#include "cli/command.h"
+
+/* As command_gather_nodes, for any command. `*form` is that of the inventory, or NULL. */
+int gather_nodes(const char *command, const struct invocation *call, struct roster *out,
+                 const char **form, struct error *err);
+
+/*
+ * Once a provider has given members, names and addresses: applies --partners, -x and --topology
+ * again, and drops second entries for one machine. It fails if no node is left to be judged.
+ */
+int gather_again(const struct options *options, struct roster *roster, struct error *err);

@@ -1,0 +1,183 @@
+/* CSV, TSV and the like, under a header that may have a title above it. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "inventory/cells.h"
+#include "inventory/record.h"
+#include "protocol/alloc.h"
+
+enum {
+    TITLE_LINES_MAX = 20
+};
+
+struct header {
+    size_t offset;
+    int lines_before;
+    char delimiter;
+    size_t known;  /* columns; 0 where there is no header */
+    size_t filled; /* cells */
+};
+
+static bool has_digit(const char *word)
+{
+    return strpbrk(word, "0123456789");
+}
+
+/* Whether a line is nodes rather than a title: words with digits, or one word in lower case. */
+static bool is_nodes(const char *line)
+{
+    char *copy = xstrndup(line, strcspn(line, "#\n")), *rest = copy, *word;
+    size_t words = 0, numbered = 0;
+    bool lower = islower((unsigned char)*line) && !strchr(copy, '=');
+
+    while ((word = strsep(&rest, ", \t;"))) {
+        words += *word && !strchr(word, '=');
+        numbered +=
+            has_digit(word) && strpbrk(word, "abcdefghijklmnopqrstuvwxyz.") && !strchr(word, '=');
+    }
+    free(copy);
+    return words && (numbered == words || (words == 1 && lower));
+}
+
+static struct header try_header(const char *line, char delimiter)
+{
+    struct header header = {.delimiter = delimiter};
+    struct strings cells = {0};
+    bool names_nodes = false;
+    int lines = 0;
+
+    cells_next_row(&line, delimiter, &cells, &lines);
+    for (size_t i = 0; i < cells.count; i++) {
+        enum column column = column_of(cells.items[i]);
+
+        /* "host,ip" is no single heading, and "node-[1]" or "-node" none at all. */
+        if (strpbrk(cells.items[i], ",;\t|[@$`") || *cells.items[i] == '-')
+            column = COLUMN_UNKNOWN;
+        header.filled += *cells.items[i] != '\0';
+        header.known += column != COLUMN_UNKNOWN;
+        names_nodes |= column <= COLUMN_PUBLIC_ADDRESS;
+    }
+    /* "node,gpu1,gpu2" with nothing below is a list, and "Hosts of rack 7" a title. */
+    if (!names_nodes || (delimiter == ' ' && header.known < header.filled) ||
+        (header.known == 1 && header.filled > 1 && !line[strspn(line, " \n")]))
+        header.known = 0;
+    strings_free(&cells);
+    return header;
+}
+
+/* The line near the top with the most known columns. */
+static struct header find_header(const char *text)
+{
+    struct header best = {0};
+    const char *line = text;
+
+    for (int lines = 0, titles = 0; *line && titles < TITLE_LINES_MAX; lines++) {
+        bool is_header = false;
+
+        for (const char *delimiter = ",\t;| "; *delimiter; delimiter++) {
+            struct header header = try_header(line, *delimiter);
+
+            header.offset = (size_t)(line - text);
+            header.lines_before = lines;
+            is_header |= header.known > 0;
+            if (header.known > best.known &&
+                !(*delimiter == ' ' && best.offset == header.offset && best.known))
+                best = header;
+        }
+        if (!is_header && (is_nodes(line) || (best.known && has_digit(line) && best.filled > 1)))
+            break;
+        titles += *line != '#' && *line != '\n';
+        line += strcspn(line, "\n");
+        line += *line == '\n';
+    }
+    return best;
+}
+
+bool is_table(const char *text)
+{
+    return find_header(text).known > 0;
+}
+
+/* Files that were joined repeat their header. */
+static bool repeats(const struct strings *cells, const struct strings *headings)
+{
+    for (size_t i = 0; i < cells->count; i++)
+        if (strcasecmp(cells->items[i], i < headings->count ? headings->items[i] : "") != 0)
+            return false;
+    return true;
+}
+
+/* A spreadsheet that takes a column for decimals writes port 22 as 22.0. */
+static void cut_zero_fraction(char *cell)
+{
+    char *point = cell + strspn(cell, "0123456789");
+
+    if ((*point == '.' || *point == ',') && point[1] && !point[1 + strspn(point + 1, "0")])
+        *point = '\0';
+}
+
+static int read_row(struct collector *c, const struct strings *cells, const enum column *columns,
+                    size_t column_count, struct error *err)
+{
+    struct record record = {0};
+
+    for (size_t i = 0; i < cells->count; i++) {
+        enum column column = i < column_count ? columns[i] : COLUMN_UNKNOWN;
+        char *cell = cells->items[i];
+
+        if (i >= column_count && *cell && *cell != '#')
+            return error_set(err, "'%.80s' is in no column: the header has only %zu", cell,
+                             column_count);
+        if (column == COLUMN_PORT)
+            cut_zero_fraction(cell);
+        if (!text_equal(cell, "-") && record_set(&record, column, cell, err) < 0)
+            return -1;
+    }
+    return record_add(&record, c, err);
+}
+
+static int read_rows(struct collector *c, const char *rest, char delimiter,
+                     const struct strings *headings, struct error *err)
+{
+    enum column *columns = xcalloc(headings->count, sizeof *columns);
+    int status = 0, lines = c->line;
+
+    for (size_t i = 0; i < headings->count; i++)
+        columns[i] = column_of(headings->items[i]);
+    while (status == 0 && *rest) {
+        struct strings cells = {0};
+
+        c->line = lines + 1;
+        if (!cells_next_row(&rest, delimiter, &cells, &lines))
+            status = error_set(err, "a quote is not closed");
+        else if (!repeats(&cells, headings))
+            status = read_row(c, &cells, columns, headings->count, err);
+        strings_free(&cells);
+    }
+    free(columns);
+    return status;
+}
+
+int read_table(struct collector *c, char *text, struct error *err)
+{
+    struct header header = find_header(text);
+    const char *rest = text + header.offset;
+    struct strings headings = {0};
+    int status;
+
+    c->line = header.lines_before;
+    cells_next_row(&rest, header.delimiter, &headings, &c->line);
+    if (header.filled == 1) {
+        c->remarks->form = "list under a heading";
+        status = read_list(c, text + (rest - text), err);
+    } else {
+        c->remarks->form = header.delimiter == '\t'         ? "TSV"
+                           : strchr(",;", header.delimiter) ? "CSV"
+                                                            : "table";
+        status = read_rows(c, rest, header.delimiter, &headings, err);
+    }
+    strings_free(&headings);
+    return status;
+}

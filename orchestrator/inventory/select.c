@@ -1,0 +1,216 @@
+/* Changes to a roster by name: leaving out, joining, twins and groups. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "inventory/collector.h"
+#include "protocol/alloc.h"
+
+enum {
+    SSH_PORT = 22
+};
+
+static void add_with_short_form(struct strings *names, const char *name)
+{
+    size_t label = strcspn(name, ".");
+
+    strings_add(names, name);
+    if (name[label] && !name_is_address(name) && !text_starts_with(name, "ocid1."))
+        strings_addf(names, "%.*s", (int)label, name);
+}
+
+/* The closest first. The caller frees them. */
+static struct strings names_of(const struct roster_node *node)
+{
+    struct strings names = {0};
+
+    add_with_short_form(&names, node->id);
+    if (node->name)
+        add_with_short_form(&names, node->name);
+    if (node->host)
+        add_with_short_form(&names, node->host);
+    return names;
+}
+
+/* Frees the nodes that are marked, and closes the gaps. */
+static void remove_marked(struct roster *roster, const bool *marked)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < roster->node_count; i++)
+        if (marked[i])
+            roster_node_free(&roster->nodes[i]);
+        else
+            roster->nodes[kept++] = roster->nodes[i];
+    roster->node_count = kept;
+}
+
+/* Sets `used` for each name of the index that the node answers to. */
+static bool answers_to_any(const struct roster_node *node, const struct name_index *index,
+                           bool *used)
+{
+    struct strings names = names_of(node);
+    bool found = false;
+    size_t place;
+
+    for (size_t i = 0; i < names.count; i++)
+        if (index_find(index, names.items[i], &place))
+            found = used[place] = true;
+    strings_free(&names);
+    return found;
+}
+
+/* Marks the nodes that a hostlist names. */
+static int mark_named(const char *source, const struct roster *roster, const char *hostlist,
+                      bool *marked, struct strings *unmatched, struct error *err)
+{
+    struct collector c = {.source = source};
+    int status = collector_add_hostlist(&c, hostlist, (struct entry){0}, err);
+    bool *used = xcalloc(c.roster.node_count, sizeof *used);
+    struct roster named;
+
+    for (size_t i = 0; status == 0 && c.roster.node_count && i < roster->node_count; i++)
+        marked[i] = answers_to_any(&roster->nodes[i], &c.ids, used);
+    collector_finish(&c, status, &named, err);
+    for (size_t i = 0; unmatched && i < named.node_count; i++)
+        if (!used[i])
+            strings_add(unmatched, named.nodes[i].id);
+    roster_free(&named);
+    free(used);
+    return status;
+}
+
+int inventory_exclude(struct roster *roster, const char *hostlist, struct strings *unmatched,
+                      struct error *err)
+{
+    bool *marked = xcalloc(roster->node_count, sizeof *marked);
+    int status = mark_named("-x", roster, hostlist, marked, unmatched, err);
+
+    remove_marked(roster, marked);
+    free(marked);
+    return status;
+}
+
+int inventory_set_partners(struct roster *roster, const char *hostlist, bool partner,
+                           struct error *err)
+{
+    bool *marked = xcalloc(roster->node_count, sizeof *marked);
+    int status = mark_named(partner ? "--partners" : "-w", roster, hostlist, marked, NULL, err);
+
+    for (size_t i = 0; i < roster->node_count; i++)
+        if (marked[i])
+            roster->nodes[i].partner = partner;
+    free(marked);
+    return status;
+}
+
+/* Ids go in first, and a name that several nodes share is only that of the first. */
+static void index_nodes(const struct roster *roster, struct name_index *index)
+{
+    for (size_t i = 0; i < roster->node_count; i++)
+        index_claim(index, roster->nodes[i].id, i);
+    for (size_t i = 0; i < roster->node_count; i++) {
+        struct strings names = names_of(&roster->nodes[i]);
+
+        for (size_t j = 0; j < names.count; j++)
+            index_claim(index, names.items[j], i);
+        strings_free(&names);
+    }
+}
+
+static void take_user(struct roster_node *node, const struct roster_node *again)
+{
+    if (again->user) {
+        free(node->user);
+        node->user = xstrdup(again->user);
+    }
+}
+
+int inventory_join(struct roster *roster, struct roster *more, struct error *err)
+{
+    struct name_index index = {0};
+    size_t place;
+
+    index_nodes(roster, &index);
+    for (size_t i = 0; i < more->node_count; i++) {
+        if (index_find(&index, more->nodes[i].id, &place)) {
+            take_user(&roster->nodes[place], &more->nodes[i]);
+        } else {
+            *APPEND(roster->nodes, roster->node_count) = more->nodes[i];
+            more->nodes[i] = (struct roster_node){0};
+        }
+    }
+    index_free(&index);
+    roster_free(more);
+    if (roster->node_count > ROSTER_NODES_MAX)
+        return error_set(err, "more than %d nodes in all; split the inventory", ROSTER_NODES_MAX);
+    return 0;
+}
+
+/* A node that only its provider could place has no address yet. The caller frees the result. */
+static char *endpoint_of(const struct roster_node *node, int usual_port)
+{
+    char *host = name_canonical(node->host ? node->host : node->id);
+    char *endpoint = name_with_port(host, node->port       ? node->port
+                                          : usual_port > 0 ? usual_port
+                                                           : SSH_PORT);
+
+    free(host);
+    return endpoint;
+}
+
+void inventory_drop_twins(struct roster *roster, int usual_port, struct strings *notes)
+{
+    bool *marked = xcalloc(roster->node_count, sizeof *marked);
+    struct name_index endpoints = {0}, names = {0};
+
+    for (size_t i = 0; i < roster->node_count; i++) {
+        const struct roster_node *node = &roster->nodes[i];
+        char *endpoint = endpoint_of(node, usual_port);
+        size_t first = index_claim(&endpoints, endpoint, i);
+
+        /* An option may have named a cluster's member before the provider did. */
+        if (first == i && !node->name && text_equal(node->id, node->host))
+            index_find(&names, node->id, &first);
+        if (node->name)
+            index_claim(&names, node->name, i);
+        marked[i] = first != i;
+        if (marked[i])
+            strings_addf(notes, "%s is left out: it is the same machine as %s (%s)", node->id,
+                         roster->nodes[first].id, endpoint);
+        free(endpoint);
+    }
+    remove_marked(roster, marked);
+    index_free(&endpoints);
+    index_free(&names);
+    free(marked);
+}
+
+static void take_group(struct roster_node *node, const struct collector *topology)
+{
+    struct strings names = names_of(node);
+    size_t i = 0, place;
+
+    while (i < names.count && !index_find(&topology->ids, names.items[i], &place))
+        i++;
+    if (i < names.count) {
+        free(node->group);
+        node->group = xstrdup(topology->roster.nodes[place].group);
+    }
+    strings_free(&names);
+}
+
+int inventory_apply_topology(const char *source, const char *text, struct roster *roster,
+                             struct error *err)
+{
+    struct collector c = {.source = source};
+    char *copy = xstrdup(text);
+    int status = read_topology(&c, copy, err);
+    struct roster switches;
+
+    for (size_t i = 0; status == 0 && i < roster->node_count; i++)
+        take_group(&roster->nodes[i], &c);
+    collector_finish(&c, status, &switches, err);
+    roster_free(&switches);
+    free(copy);
+    return status;
+}
