@@ -23,6 +23,8 @@ static const struct command {
      "show a campaign (default: the latest)"},
     {"history", COMMAND_HISTORY, command_history, NULL, 0,
      "list campaigns, or with a filter, measurements over time"},
+    {"inventory", COMMAND_INVENTORY, command_inventory, "[INVENTORY]", 1,
+     "show how an inventory is read; contacts no node"},
 };
 
 static void write_overview(FILE *out)
