@@ -22,7 +22,7 @@ struct watch {
     size_t port_count;
 };
 
-enum holding {
+enum device_holding {
     HOLDING_QUEUE_PAIRS,
     HOLDING_VERBS, /* an open device file, where the kernel does not list queue pairs */
     HOLDING_GPUS,
@@ -30,7 +30,7 @@ enum holding {
 
 /* A process other than the agent, and what it holds. */
 struct device_user {
-    enum holding holding;
+    enum device_holding holding;
     int count;
     int pid;    /* UNKNOWN where it is hidden, as in another container */
     char *name; /* of at most 15 bytes, as the kernel keeps it; or NULL */

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct device_user *entry_of(struct device_user *users, size_t count, enum holding holding,
-                                    int pid)
+static struct device_user *entry_of(struct device_user *users, size_t count,
+                                    enum device_holding holding, int pid)
 {
     for (size_t i = count; i > 0; i--)
         if (users[i - 1].holding == holding && users[i - 1].pid == pid)
@@ -62,7 +62,7 @@ static char *name_of(struct folder top, int pid)
     return name;
 }
 
-void holders_report(struct folder top, struct holders *holders, enum holding holding,
+void holders_report(struct folder top, struct holders *holders, enum device_holding holding,
                     const char *device, struct activity *out)
 {
     bool own_open = holders->count && process_has_open(top, "self", device);

@@ -21,7 +21,7 @@ void holders_count(struct holders *holders, int thread);
  * Adds them to `out` by process, without the agent's own, and frees them. While the agent has a
  * file open whose name starts with `device`, what has no visible owner is taken to be its own.
  */
-void holders_report(struct folder top, struct holders *holders, enum holding holding,
+void holders_report(struct folder top, struct holders *holders, enum device_holding holding,
                     const char *device, struct activity *out);
 
 /* Whether a process, named as in /proc, has a file open whose name starts with `device`. */

@@ -3,6 +3,7 @@
 
 #include "campaign/evidence.h"
 #include "campaign/fleet.h"
+#include "campaign/live.h"
 #include "campaign/output.h"
 #include "campaign/rounds.h"
 #include "campaign/verdicts.h"
@@ -45,6 +46,14 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
     finding_advise(finding, "%s", loss->advice);
     finding_file(c, finding);
     status_update_node(c, place);
+}
+
+static void conclude(struct campaign *c)
+{
+    passive_conclude(c);
+    others_conclude(c);
+    soak_conclude(c);
+    closing_conclude(c);
 }
 
 /* Suspects for whom there is no further partner may be convicted by two. Returns whether any is. */
@@ -92,7 +101,7 @@ static void plan_round(struct campaign *c)
     if (c->pair_count == 0 && c->round == 1) /* A rerun may have nodes but no pairs to repeat. */
         partners_plan(c);
     if (c->pair_count == 0) {
-        closing_conclude(c);
+        conclude(c);
         return;
     }
     if (c->trial_count)
@@ -104,19 +113,41 @@ static void advance(struct campaign *c)
 {
     size_t most = c->settings->max_pairs > 0 ? (size_t)c->settings->max_pairs : SIZE_MAX;
 
+    if (c->settings->passive && !c->watched && !c->ended)
+        c->running = passive_start(c);
     while (!c->ended) {
         while (c->started < c->pair_count && c->running < most)
             c->running += pair_start(c, c->pairs[c->started++]);
         if (c->running)
             return;
-        plan_round(c);
+        if (c->watched)
+            conclude(c);
+        else
+            plan_round(c);
     }
 }
 
-static void stop(struct campaign *c, const char *reason)
+static struct pair *pair_of(const struct campaign *c, const struct job_result *result)
 {
+    return c->pairs[result->pair - c->first_pair];
+}
+
+static void take_result(struct campaign *c, const struct job_result *result)
+{
+    if (c->watched)
+        passive_take_result(c, result);
+    c->running -= c->watched || !pair_take_result(c, pair_of(c, result), result);
+}
+
+static void stop(struct campaign *c, const struct event *event)
+{
+    const char *reason = event->reason;
+
     c->stopped = true;
+    c->out_of_time = event->out_of_time;
     output_note(c, "the campaign was %s", reason);
+    for (size_t i = 0; i < event->cut_short_count && !c->watched; i++)
+        samples_judge(c, pair_of(c, event->cut_short[i]), event->cut_short[i]);
     if (c->awaited)
         stock_take(c);
     for (size_t i = 0; i < c->pair_count; i++)
@@ -124,7 +155,7 @@ static void stop(struct campaign *c, const char *reason)
             pair_end(c, c->pairs[i], reason);
     median_review(c);
     evidence_weigh(c);
-    closing_conclude(c);
+    conclude(c);
 }
 
 static void apply(struct campaign *c, const struct event *event)
@@ -135,18 +166,20 @@ static void apply(struct campaign *c, const struct event *event)
     case EVENT_NODE_READY:
         fleet_admit(c, event->node, event->report);
         tools_record(c, event->node);
+        others_take_usage(c, event->node, &event->report->usage);
         break;
     case EVENT_NODE_LOST:
         lose_node(c, event->node, &event->loss);
         break;
     case EVENT_JOB_DONE:
-        c->running -=
-            !pair_take_result(c, c->pairs[event->result->pair - c->first_pair], event->result);
+        take_result(c, event->result);
         break;
     case EVENT_START:
+        if (c->settings->passive)
+            output_note(c, "--passive: no traffic was sent, so no rail was proved to work");
         break;
     case EVENT_STOP:
-        stop(c, event->reason);
+        stop(c, event);
         break;
     }
     c->awaited -= awaited;
@@ -171,6 +204,8 @@ static void free_node(struct node *node)
         free(node->hcas[i].label);
         free(node->hcas[i].errors);
         free(node->hcas[i].oddity);
+        free(node->hcas[i].watched);
+        free(node->hcas[i].error_counts);
     }
     for (size_t i = 0; i < node->end_count; i++)
         free(node->ends[i].trials);
@@ -184,6 +219,7 @@ void campaign_destroy(struct campaign *c)
         return;
     output_clear(c);
     areas_clear(c);
+    passive_free(c);
     for (size_t i = 0; i < c->pair_count; i++)
         pair_free(c->pairs[i]);
     for (size_t i = 0; i < c->trial_count; i++)

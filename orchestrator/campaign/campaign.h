@@ -18,6 +18,7 @@ struct node_report {
     struct rdma_outcomes probes; /* one for each port of `facts`, in order */
     struct tool_results tools;   /* none unless the check is wanted */
     struct strings programs; /* those of the pair checks that it has; "tcp" is the agent itself */
+    struct usage usage;
 };
 
 struct node_loss {
@@ -32,7 +33,7 @@ struct event {
         EVENT_NODE_LOST,  /* `node`, `loss`; at any time, and before the end of the node's job */
         EVENT_JOB_DONE,   /* `result`; exactly one for each job */
         EVENT_START,      /* first of all */
-        EVENT_STOP,       /* `reason`: conclude from what is known */
+        EVENT_STOP,       /* `reason`, `cut_short`: conclude from what is known */
     } kind;
     int64_t now_ms;
     size_t node;
@@ -40,6 +41,10 @@ struct event {
     struct node_loss loss;
     const struct job_result *result;
     const char *reason;
+    const struct job_result *const
+        *cut_short; /* what the running jobs had measured; each is `broken` */
+    size_t cut_short_count;
+    bool out_of_time; /* the stop is that of --deadline, so the verdicts so far stand */
 };
 
 /*

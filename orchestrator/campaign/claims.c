@@ -54,8 +54,8 @@ static bool is_undecided(const struct campaign *c, const struct trial *trial, co
 
 static bool is_fluke(const struct campaign *c, const struct trial *trial)
 {
-    return !trial->told && trial->account == ACCOUNT_NONE && trial->trouble != TROUBLE_CORRUPT &&
-           !evidence_is_open(c, trial, trial->ends[0]) &&
+    return !trial->told && !trial->congested && trial->account == ACCOUNT_NONE &&
+           trial->trouble != TROUBLE_CORRUPT && !evidence_is_open(c, trial, trial->ends[0]) &&
            !evidence_is_open(c, trial, trial->ends[1]);
 }
 
@@ -136,6 +136,36 @@ static void add_history(struct campaign *c, const struct claim *claim, struct fi
     explain_logs(c, claim->trial, finding);
 }
 
+static bool rests_on_congestion(const struct campaign *c, const struct claim *claim)
+{
+    for (int side = 0; side < 2; side++) {
+        const struct end *end = claim->trial->ends[side];
+
+        for (size_t i = 0; i < end->trial_count; i++)
+            if (!end->trials[i]->congested && end->trials[i]->account != ACCOUNT_END &&
+                (trial_partner(end->trials[i], end) == claim->trial->ends[!side] ||
+                 evidence_accuses(c, end->trials[i], end)))
+                return false;
+    }
+    return claim->trial->congested;
+}
+
+/* At --deadline, a failure that may yet have been a fluke is not enough to fail the campaign. */
+static bool was_cut_short(const struct campaign *c, const struct claim *claim)
+{
+    return c->out_of_time && claim->kind == FINDING_AMBIGUOUS &&
+           claim->trial->trouble != TROUBLE_CORRUPT && !evidence_is_steady(c, claim->end) &&
+           !evidence_is_steady(c, claim->peer);
+}
+
+static enum severity severity_of(const struct campaign *c, const struct claim *claim)
+{
+    if (claim->kind == FINDING_FLAKY || rests_on_congestion(c, claim) || was_cut_short(c, claim))
+        return SEVERITY_WARNING;
+    return verdicts_severity(c, claim->end) == SEVERITY_FAULT ? SEVERITY_FAULT
+                                                              : verdicts_severity(c, claim->peer);
+}
+
 static void file_claim(struct campaign *c, const struct claim *claim, bool every_rail)
 {
     static const struct {
@@ -149,19 +179,20 @@ static void file_claim(struct campaign *c, const struct claim *claim, bool every
         [FINDING_FLAKY] = {"now and then: it failed, and then passed",
                            "watch it in railcheck history; if it comes back, check the cable"},
     };
-    enum severity severity =
-        claim->kind == FINDING_FLAKY ? SEVERITY_WARNING : verdicts_severity(c, claim->end);
+    bool congested = rests_on_congestion(c, claim);
     struct finding *finding;
 
-    if (claim->kind != FINDING_FLAKY && verdicts_severity(c, claim->peer) == SEVERITY_FAULT)
-        severity = SEVERITY_FAULT;
     finding = finding_make(
-        c, claim->kind, severity, claim->end->node, every_rail ? NULL : end_label(c, claim->end),
-        "%s%s %s", every_rail ? "every rail " : "",
+        c, claim->kind, severity_of(c, claim), claim->end->node,
+        every_rail ? NULL : end_label(c, claim->end), "%s%s %s", every_rail ? "every rail " : "",
         explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
     finding->peer = peer_node(claim);
     add_history(c, claim, finding);
-    if (claim->kind == FINDING_AMBIGUOUS && (!c->ended || c->stopped))
+    c->incomplete |= c->ended && congested && claim->kind == FINDING_AMBIGUOUS;
+    if (congested)
+        finding_advise(finding, "other traffic was in the way, so this convicts no card; run again "
+                                "when the fabric is quiet");
+    else if (claim->kind == FINDING_AMBIGUOUS && (!c->ended || c->stopped))
         finding_advise(finding,
                        "this was not followed up to the end; railcheck rerun will do that");
     else if (claim->kind == FINDING_AMBIGUOUS && claim->trial->trouble == TROUBLE_CORRUPT)

@@ -126,7 +126,7 @@ bool evidence_counts_against(const struct campaign *c, const struct trial *trial
     bool stands = trial->trouble == TROUBLE_CORRUPT ? trial->witness != trial_side(trial, end)
                                                     : evidence_accuses(c, trial, end);
 
-    if (!stands || evidence_crossing_is_unproven(c, end, partner))
+    if (!stands || trial->congested || evidence_crossing_is_unproven(c, end, partner))
         return false;
     if (!partner->stuck &&
         (trial->witness == trial_side(trial, partner) || partner->passes[0].round > trial->round))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/words.h"
-#include "protocol/counters.h"
+#include "protocol/activity.h"
 #include "protocol/facts.h"
 
 #define RDMA_TESTS (1u << TEST_READ_COLD | 1u << TEST_READ | 1u << TEST_WRITE | 1u << TEST_LATENCY)
@@ -19,6 +19,7 @@ struct job_end {
 /* A rail, or a network that both nodes are on. Index 0 is node a throughout, and 1 is node b. */
 struct job_lane {
     struct job_end ends[2];
+    bool soaking; /* a soak goes on only while one such lane is left */
 };
 
 struct job {
@@ -31,6 +32,21 @@ struct job {
     struct job_lane *lanes;
     size_t lane_count;
     int64_t deadline_ms; /* on the clock of the events */
+    bool look;           /* first see whether a node is in use; if so, do nothing, unless forced */
+    int soak_ms;         /* repeat `read` and `write` for so long, and give the worst of each */
+    int watch_ms;        /* CHECK_LINKS, on one node: how long to watch its lanes' ends 0 */
+};
+
+/* What a look at a node has shown. */
+struct usage {
+    struct strings signs; /* of other people's work; none if it is idle */
+    struct strings blind; /* what could not be seen */
+};
+
+/* What the ports' counters showed during a transfer. */
+struct strain {
+    bool held_back;  /* by the fabric, and not visibly on the receiver's account */
+    bool surplus[2]; /* that end's port carried much more than the transfer */
 };
 
 enum outcome {
@@ -56,14 +72,15 @@ struct sample {
     double latency_us; /* or NAN */
     json_t *figures;   /* an object of whatever else was measured, or NULL */
     char *detail;      /* why it failed; for a figure, the limit that the evidence points to */
+    int stalled_ms;    /* the longest time without progress */
+    struct strain strain;
 };
 
 /* The counters of one end's port around the job. */
 struct counter_reading {
     size_t lane;
     int side;
-    struct counters before;
-    struct counters after;
+    struct port_window window;
 };
 
 struct job_result {
@@ -75,4 +92,5 @@ struct job_result {
     struct strings notes;   /* what was done otherwise than asked, for the report */
     const char *broken;     /* why the job could not be carried through, or NULL */
     struct strings logs[2]; /* the last lines of each agent's log */
+    struct usage usage[2];  /* for a job with `look` */
 };

@@ -60,6 +60,7 @@ static void add_lane(const struct campaign *c, struct pair *pair, struct leg *le
 {
     struct job_lane *lane = &pair->job.lanes[pair->job.lane_count];
 
+    *lane = (struct job_lane){0};
     for (int side = 0; side < 2; side++) {
         const struct end *end = leg->ends[side];
         const struct hca *hca = end_hca(c, end);
@@ -83,6 +84,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
         .one_way = pair->purpose == PURPOSE_LOOPBACK,
         .lanes = xreallocarray(job->lanes, pair->leg_count, sizeof *job->lanes),
         .deadline_ms = pair->deadline_ms,
+        .look = pair->jobs == 0,
     };
     pair->job_legs = xreallocarray(pair->job_legs, pair->leg_count, sizeof(void *));
     for (enum check check = CHECK_RDMA; check < CHECK_COUNT && !job->lane_count; check++) {
@@ -106,6 +108,8 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
 
         job->tests = 1u << end_slow_trial(slow)->test;
     }
+    soak_shape_job(c, pair);
+    pair->jobs++;
     *APPEND(c->actions.jobs, c->actions.job_count) = job;
     return true;
 }

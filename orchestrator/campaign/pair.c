@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
+#include "campaign/live.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
@@ -180,6 +181,7 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
     struct pair_record record = describe(c, pair);
 
     record.reason = unfinished;
+    soak_break_off(pair);
     if (!unfinished)
         grade(c, pair, &record);
     output_record(c, (struct record){RECORD_PAIR_END, .pair = record});
@@ -208,6 +210,7 @@ static void begin_attempt(struct campaign *c, struct pair *pair)
     }
     pair->attempt++;
     pair->deadline_ms = c->now_ms + c->settings->timeout_ms;
+    soak_begin(c, pair);
     output_record(c, (struct record){RECORD_ATTEMPT,
                                      .attempt = {pair->number, pair->attempt, rails, excluded}});
 }
@@ -241,11 +244,27 @@ bool pair_start(struct campaign *c, struct pair *pair)
     return go_on(c, pair);
 }
 
+/* Why the pair must not go on, if the look before its job has found a node in use. */
+static const char *use_of(struct campaign *c, const struct pair *pair,
+                          const struct job_result *result)
+{
+    const char *why = NULL;
+
+    for (int side = 0; pair->job.look && side < 1 + (pair->purpose != PURPOSE_LOOPBACK); side++)
+        if (others_take_usage(c, pair->nodes[side], &result->usage[side]))
+            why = output_text(c, "%s is in use", node_id(c, pair->nodes[side]));
+    return why;
+}
+
 bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_result *result)
 {
-    const char *loss = loss_of(c, pair);
+    const char *loss = loss_of(c, pair), *use = loss ? NULL : use_of(c, pair, result);
     struct job_result seen = *result;
 
+    if (use) {
+        pair_end(c, pair, use);
+        return false;
+    }
     /* What fails while a node is going down says nothing about its rails, or its partner's. */
     if (loss)
         seen.broken = loss;
@@ -255,6 +274,7 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
 
     if (!loss && !result->broken) {
         symptoms_judge(c, pair, result);
+        soak_go_on(c, pair);
         return go_on(c, pair);
     }
     for (int side = 0; !loss && side < 2; side++)

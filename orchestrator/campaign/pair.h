@@ -19,6 +19,7 @@ struct leg {
     bool wanted;  /* the pair was made for its sake */
     bool ballast; /* convicted already, and there only as load */
     bool due;     /* in this attempt */
+    bool soaking; /* an end of it has yet to pass a soak */
     bool excluded;
     enum leg_state {
         LEG_UNRUN,
@@ -41,6 +42,9 @@ struct pair {
     size_t leg_count;
     int attempt;
     int64_t deadline_ms;
+    int64_t soak_end_ms; /* 0 unless a soak is under way */
+    int soak_jobs;       /* of this attempt */
+    int jobs;
     struct job job;
     struct leg **job_legs; /* NULL while no job is out */
 };
@@ -85,6 +89,18 @@ void symptoms_judge(struct campaign *c, const struct pair *pair, const struct jo
 /* symptoms.c: holds a job that could not be carried through against one of its nodes. */
 void symptoms_count_broken(struct campaign *c, const struct pair *pair,
                            const struct job_result *result, int side);
+
+/* soak.c: around an attempt's start, and each job's start and end. */
+void soak_begin(struct campaign *c, struct pair *pair);
+void soak_shape_job(struct campaign *c, struct pair *pair);
+void soak_go_on(struct campaign *c, struct pair *pair);
+
+/* soak.c: why a sample of a soak fails whatever its figure, or NULL. */
+const char *soak_gate(struct campaign *c, const struct pair *pair, const struct sample *sample);
+
+/* soak.c: part of a soak is no pass. */
+void soak_break_off(struct pair *pair);
+void soak_conclude(struct campaign *c);
 
 /* loopback.c */
 void loopback_plan(struct campaign *c, size_t place);

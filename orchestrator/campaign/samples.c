@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "campaign/evidence.h"
+#include "campaign/live.h"
 #include "campaign/output.h"
-#include "campaign/pair.h"
 #include "model/figure.h"
 
 /* A job under judgement. */
@@ -25,6 +25,8 @@ struct sitting {
         const char *error;
         enum leg_state one_sided; /* what an end's own symptom makes of it, or LEG_UNRUN */
         float gbps[RATED_TESTS];
+        bool congested;   /* during some transfer */
+        bool own_failure; /* one that congestion does not explain */
     } * sheets;
 };
 
@@ -68,12 +70,28 @@ static enum leg_state one_sided_state(const struct sample *sample)
     return sample->outcome == OUTCOME_BLOCKED ? LEG_UNMEASURED : LEG_BROKEN;
 }
 
+/* Latency is taken without counters, so it goes by the transfers just before it. */
+static bool mark_congestion(const struct sitting *s, const struct sample *sample)
+{
+    struct lane_sheet *sheet = &s->sheets[sample->lane];
+    bool congested =
+        sample->outcome == OUTCOME_MEASURED &&
+        (sample->test == TEST_LATENCY ? sheet->congested
+                                      : others_congest(s->c, s->pair, s->result, sample));
+
+    sheet->congested |= congested;
+    if (congested && sample->figures)
+        json_object_set_new(sample->figures, "congested", json_true());
+    return congested;
+}
+
 static void judge_sample(struct sitting *s, const struct sample *sample)
 {
     struct lane_sheet *sheet = &s->sheets[sample->lane];
     const char *error = sample->detail ? sample->detail : "it failed";
     enum measurement_status status = MEASUREMENT_FAIL;
     int place = rated_place(sample->test);
+    bool congested = mark_congestion(s, sample), excused = false;
 
     sheet->seen[sample->from] |= 1u << sample->test;
     if (sample->outcome > OUTCOME_CORRUPT) {
@@ -86,12 +104,17 @@ static void judge_sample(struct sitting *s, const struct sample *sample)
                      sample->outcome == OUTCOME_CORRUPT ? TROUBLE_CORRUPT : TROUBLE_DEAD, error);
     } else if (gates_need_gbps(sample->test) && !(sample->gbps > 0)) {
         note_failure(sheet, sample, TROUBLE_DEAD, error = "nothing was moved");
+    } else if ((error = soak_gate(s->c, s->pair, sample))) {
+        note_failure(sheet, sample, TROUBLE_DEAD, error);
     } else if ((error = gates_apply(s->c, s->pair, s->result, sample))) {
+        if ((excused = congested))
+            error = output_text(s->c, "%s, under congestion", error);
         note_failure(sheet, sample, TROUBLE_SLOW, error);
     } else {
         status = MEASUREMENT_PASS;
         sheet->passed[sample->from] |= 1u << sample->test;
     }
+    sheet->own_failure |= status == MEASUREMENT_FAIL && !excused;
     if (place != UNKNOWN && sample->gbps > 0 &&
         !(sheet->gbps[place] > 0 && sheet->gbps[place] < sample->gbps))
         sheet->gbps[place] = (float)sample->gbps;
@@ -165,6 +188,7 @@ static void add_to_trial(const struct sitting *s, struct leg *leg, const struct 
                       (trial->trouble == TROUBLE_DEAD ||
                        (trial->trouble == TROUBLE_SLOW && worst->gbps > trial->gbps)));
 
+    trial->congested = !sheet->own_failure && (trial->congested || trial->attempts == 1);
     for (enum test test = 0; test < TEST_COUNT; test++)
         trial->failures[test] = (uint8_t)(trial->failures[test] + (sheet->failed >> test & 1));
     if (!says_more)
@@ -198,6 +222,21 @@ static bool adds_to_rdma_trial(const struct sitting *s, const struct leg *ping, 
     return false;
 }
 
+static void keep_pass(const struct sitting *s, struct leg *leg, const struct lane_sheet *sheet)
+{
+    struct pass pass = {
+        s->c->round,     s->pair->number, NULL, s->load, {sheet->gbps[0], sheet->gbps[1]},
+        sheet->congested};
+
+    if (s->pair->job.soak_ms && s->pair->soak_jobs > 1) { /* Keep the worst. */
+        for (size_t i = 0; i < RATED_TESTS; i++)
+            leg->pass.gbps[i] = fminf(leg->pass.gbps[i], pass.gbps[i]);
+        leg->pass.congested |= pass.congested;
+    } else if (s->pair->purpose == PURPOSE_SURVEY || !(leg->pass.load & ~s->load)) {
+        leg->pass = pass; /* Keep the fullest. */
+    }
+}
+
 static void judge_lane(const struct sitting *s, size_t lane)
 {
     const struct lane_sheet *sheet = &s->sheets[lane];
@@ -225,16 +264,15 @@ static void judge_lane(const struct sitting *s, size_t lane)
         problem = "a sample is missing";
     } else {
         leg->state = LEG_PASSED;
-        if (s->pair->purpose == PURPOSE_SURVEY ||
-            !(leg->pass.load & ~s->load)) /* Keep the fullest. */
-            leg->pass = (struct pass){
-                s->c->round, s->pair->number, NULL, s->load, {sheet->gbps[0], sheet->gbps[1]}};
+        keep_pass(s, leg, sheet);
     }
     if (problem) {
         free(leg->problem);
         leg->problem = xstrdup(problem);
     }
-    for (size_t i = 0; i < 2 * (size_t)RATED_TESTS && s->pair->purpose <= PURPOSE_RETEST; i++) {
+    for (size_t i = 0;
+         i < 2 * (size_t)RATED_TESTS && s->pair->purpose <= PURPOSE_RETEST && !sheet->congested;
+         i++) {
         float *best = &leg->ends[i % 2]->best_gbps[i / 2];
 
         *best = fmaxf(*best, sheet->gbps[i / 2]);

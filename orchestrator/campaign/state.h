@@ -24,6 +24,8 @@ enum {
     BROKEN_PAIRS = 2
 };
 
+#define REASON_IN_USE "it is in use"
+
 static inline int rated_place(enum test test)
 {
     return test == TEST_READ ? 0 : test == TEST_WRITE ? 1 : UNKNOWN;
@@ -43,10 +45,13 @@ struct hca {
         USE_UNUSED,
         USE_EXCLUDED,
     } use;
-    const char *reason; /* for any use but USE_READY */
-    char *errors;       /* the error counters that rose, or NULL */
-    char *oddity;       /* how it differs from its peers, or NULL */
+    const char *reason;    /* for any use but USE_READY */
+    char *errors;          /* the error counters that rose, or NULL */
+    char *oddity;          /* how it differs from its peers, or NULL */
+    char *watched;         /* what --passive saw of it, or NULL */
+    int64_t *error_counts; /* at its latest reading, or NULL */
     bool link_dropped;
+    bool pcie_errors;
     bool condemned;             /* by a finding that stands for good */
     enum hca_status accused;    /* by the latest verdicts */
     struct status_record shown; /* as last recorded */
@@ -73,6 +78,7 @@ struct pass {
     struct end *partner;
     uint64_t load;           /* a bit for each rail that was moving data meanwhile */
     float gbps[RATED_TESTS]; /* the slower direction */
+    bool congested;
 };
 
 /* In rising order of gravity. */
@@ -94,6 +100,7 @@ struct trial {
     int witness;     /* the side that had just passed while the other was suspect, or UNKNOWN */
     bool rematch;    /* both ends had been cleared since they last failed together */
     bool cleared[2]; /* each end, by a pass before its latest */
+    bool congested;  /* in every attempt it was only slow, under others' traffic */
     bool recovered;  /* the same two ends have passed together since */
     enum account {   /* worked out anew after each round */
         ACCOUNT_NONE,
@@ -136,6 +143,13 @@ struct end {
     float best_gbps[RATED_TESTS];
     enum measurement_status alone; /* a slow rail with no other load */
     float alone_gbps;
+    struct held { /* the latest rate to which what it received was held back */
+        float gbps;
+        bool own; /* it was the same with another sender */
+        const struct end *sender;
+    } held[RATED_TESTS];
+    bool soaked;
+    int soak_tries;
     uint8_t tries; /* follow-up pairs since it last passed */
     uint8_t alone_tries;
     bool exhausted; /* no further partner could be found for it */
@@ -164,9 +178,11 @@ struct node {
     size_t hca_count;
     struct end *ends; /* by rising lane */
     size_t end_count;
-    uint64_t in_service;        /* a bit for each rail that can be loaded */
-    int paired_round;           /* the latest in which it has a pair */
-    bool shunned;               /* a spare that is not fit to be a partner */
+    uint64_t in_service; /* a bit for each rail that can be loaded */
+    int paired_round;    /* the latest in which it has a pair */
+    bool shunned;        /* it is in use, or a spare that is not fit to be a partner */
+    bool in_use;         /* at the latest look */
+    bool was_in_use;
     int flukes;                 /* failures that the same pair did not repeat */
     int broken_pairs;           /* that ran out of time, or that an agent refused */
     size_t broken_with;         /* its partner in the last of those */
@@ -229,6 +245,7 @@ struct campaign {
     size_t first_pair; /* the number of pairs[0] in the campaign */
     size_t started;
     size_t running;
+    struct watched_node *watched; /* for each node, once --passive has begun to watch */
 
     struct trial **trials;
     size_t trial_count;
@@ -240,6 +257,7 @@ struct campaign {
     size_t verdict_warnings;
     bool incomplete;
     bool stopped;
+    bool out_of_time; /* stopped by --deadline */
     bool ended;
     struct strings notes;
 

@@ -1,9 +1,6 @@
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "campaign/fleet.h"
+#include "campaign/live.h"
 #include "campaign/output.h"
-#include "campaign/pair.h"
 
 static const struct {
     enum finding_kind kind;
@@ -87,64 +84,15 @@ static void judge_sample(struct campaign *c, const struct pair *pair,
     finding_file(c, finding);
 }
 
-/*
- * Counters of the port's own link. Those of the transport (timeouts, sequence errors) rise at a
- * good port whose partner is bad, so they say nothing about it.
- */
-static const struct link_counter {
-    const char *name;
-    int64_t full; /* InfiniBand's counters stop at their maximum */
-    bool drop;
-} link_counters[] = {
-    {"link_downed", 0xff, true},
-    {"link_error_recovery", 0xff},
-    {"symbol_error", 0xffff},
-    {"port_rcv_errors", 0xffff},
-    {"local_link_integrity_errors", 0xf},
-    {"excessive_buffer_overrun_errors", 0xf},
-    {"rx_icrc_encapsulated", INT64_MAX},
-};
-
-static void judge_counters(struct campaign *c, struct end *end,
-                           const struct counter_reading *reading)
+/* A lost link explains the end's failures, which then accuse none of its partners. */
+static void judge_reading(struct campaign *c, const struct leg *leg,
+                          const struct counter_reading *reading)
 {
+    struct end *end = leg->ends[reading->side];
     struct hca *hca = end_hca(c, end);
-    struct strings *rises = NULL;
-    struct finding *finding;
-    bool dropped = false;
 
-    for (size_t i = 0; i < COUNT_OF(link_counters); i++) {
-        const struct link_counter *counter = &link_counters[i];
-        int64_t before = counters_value(&reading->before, counter->name);
-        int64_t after = counters_value(&reading->after, counter->name);
-
-        if (before == UNKNOWN || after < before || (after == before && after != counter->full))
-            continue;
-        rises = rises ? rises : output_list(c);
-        if (after == before)
-            strings_addf(rises, "%s is full at %" PRId64 ", so further errors go unseen",
-                         counter->name, after);
-        else
-            strings_addf(rises, "%s rose by %" PRId64, counter->name, after - before);
-        dropped |= counter->drop && after > before;
-    }
-    if (!rises || hca->link_dropped || (hca->errors && !dropped))
-        return;
-    free(hca->errors);
-    hca->errors = xstrdup(output_join(c, rises));
-    hca->link_dropped = dropped;
-    hca->condemned |= dropped;
-    if (dropped && c->settings->rails > 0) { /* so that a spare takes its place */
-        end->out = true;
-        hca->use = USE_BROKEN;
-        hca->reason = "it lost its link";
-    }
-    finding = finding_make(
-        c, FINDING_ERRORS, dropped ? readiness_severity(c, end->node) : SEVERITY_WARNING, end->node,
-        hca->label, dropped ? "lost its link during a transfer" : "counts errors on its link");
-    strings_add(&finding->evidence, hca->errors);
-    finding_advise(finding, "clean or replace its cable and transceivers");
-    finding_file(c, finding);
+    link_errors_judge(c, end->node, hca, &reading->window);
+    end->out |= hca->link_dropped && (c->settings->rails > 0 || leg->trial || end->trial_count);
 }
 
 void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result)
@@ -154,11 +102,10 @@ void symptoms_judge(struct campaign *c, const struct pair *pair, const struct jo
     for (size_t i = 0; i < result->sample_count; i++)
         if (result->samples[i].outcome > OUTCOME_CORRUPT)
             judge_sample(c, pair, result, &result->samples[i], &told);
-    for (size_t i = 0; settings_want(c->settings, CHECK_LINKS) && i < result->reading_count; i++) {
-        const struct counter_reading *reading = &result->readings[i];
-
-        judge_counters(c, pair->job_legs[reading->lane]->ends[reading->side], reading);
-    }
+    if (!settings_want(c->settings, CHECK_LINKS) && !c->settings->soak_ms)
+        return;
+    for (size_t i = 0; i < result->reading_count; i++)
+        judge_reading(c, pair->job_legs[result->readings[i].lane], &result->readings[i]);
 }
 
 void symptoms_count_broken(struct campaign *c, const struct pair *pair,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "protocol/clock.h"
 #include "runner/rdma_replies.h"
 
 enum {
@@ -44,6 +45,28 @@ static const struct transfer *seek(const struct exchange *x, const struct transf
         if (x->job->tests >> at->test & 1 && !(x->job->one_way && at->from))
             return at;
     return NULL;
+}
+
+static bool soak_goes_on(const struct exchange *x)
+{
+    const struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active && x->job->lanes[i].soaking)
+            return clock_now_ms() < state->soak_end_ms;
+    return false;
+}
+
+/* A soak goes round the reads and writes, on the same connections. */
+static const struct transfer *following(const struct exchange *x, const struct transfer *now)
+{
+    const struct transfer *next = seek(x, now + 1);
+
+    if (!transfer_is_bandwidth(now) || (next && transfer_is_bandwidth(next)) || !soak_goes_on(x))
+        return next;
+    for (next = seek(x, transfers); !transfer_is_bandwidth(next);)
+        next = seek(x, next + 1);
+    return next;
 }
 
 static bool any_active(const struct exchange *x)
@@ -145,8 +168,8 @@ static void on_checked(struct exchange *x)
 static void on_ran(struct exchange *x)
 {
     struct rdma_state *state = x->state;
-    const struct transfer *next = seek(x, state->now + 1);
     struct rdma_outcome *ran = rdma_take(x, initiator_of(state->now), 0);
+    const struct transfer *next = following(x, state->now);
 
     if (!ran)
         return;
@@ -232,6 +255,7 @@ static void start(struct exchange *x)
     state->now = state->next = seek(x, transfers);
     assert(state->now && x->job->lane_count <= RDMA_RAILS_MAX);
     uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
+    state->soak_end_ms = clock_now_ms() + x->job->soak_ms;
     state->next_pattern = (int64_t)(seed >> 2);
     for (size_t i = 0; i < x->job->lane_count; i++)
         state->rails[i].active = true;

@@ -3,9 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "campaign/busy.h"
+#include "runner/look.h"
+
 static const struct check_ops *const checks[CHECK_COUNT] = {
-    [CHECK_RDMA] = &rdma_ops,    [CHECK_PING] = &ip_check_ops,   [CHECK_IPERF3] = &ip_check_ops,
-    [CHECK_TCP] = &ip_check_ops, [CHECK_RDMACM] = &ip_check_ops, [CHECK_UCX] = &ip_check_ops,
+    [CHECK_LINKS] = &watch_ops,     [CHECK_RDMA] = &rdma_ops,    [CHECK_PING] = &ip_check_ops,
+    [CHECK_IPERF3] = &ip_check_ops, [CHECK_TCP] = &ip_check_ops, [CHECK_RDMACM] = &ip_check_ops,
+    [CHECK_UCX] = &ip_check_ops,
 };
 
 static void run_step(struct exchange *x, exchange_step_fn *step)
@@ -74,12 +78,15 @@ struct exchange *exchange_start(const struct job *job, const struct settings *se
         .on_done = on_done,
         .user = user,
     };
-    run_step(x, x->ops->start);
+    run_step(x, job->look ? look_before_job : x->ops->start);
     return x;
 }
 
 void exchange_abandon(struct exchange *x, const char *why)
 {
+    if (x->abandoned)
+        return;
+    x->abandoned = true;
     exchange_break(x, "%s", why);
     finish(x);
     for (int side = 0; side < 2; side++)
@@ -96,14 +103,15 @@ void exchange_destroy(struct exchange *x)
         free(result->samples[i].detail);
     }
     for (size_t i = 0; i < result->reading_count; i++) {
-        schema_free(&counters_schema, &result->readings[i].before);
-        schema_free(&counters_schema, &result->readings[i].after);
+        schema_free(&counters_schema, &result->readings[i].window.before);
+        schema_free(&counters_schema, &result->readings[i].window.after);
     }
     for (int side = 0; side < 2; side++) {
         for (size_t i = 0; i < x->sides[side].reply_count; i++)
             message_free(&x->sides[side].replies[i]);
         free(x->sides[side].replies);
         strings_free(&result->logs[side]);
+        usage_free(&result->usage[side]);
     }
     strings_free(&result->notes);
     free(result->samples);

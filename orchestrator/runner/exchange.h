@@ -14,9 +14,9 @@ struct check_ops {
     size_t state_size;
     exchange_step_fn *start;
     /*
-     * Runs last, exactly once, however the job ended: asks the agents to let go, and frees what the
-     * state holds. Its replies are not read, but waiting for them proves that both nodes still
-     * live.
+     * Runs last, exactly once, however the job ended, even before `start`: asks the agents to let
+     * go, and frees what the state holds. Its replies are not read, but waiting for them proves
+     * that both nodes still live.
      */
     exchange_step_fn *finish;
 };
@@ -41,6 +41,7 @@ struct exchange {
     int awaited;
     exchange_step_fn *next;
     bool finishing;
+    bool abandoned;
     void (*on_done)(void *user, struct exchange *x);
     void *user;
 };
@@ -52,7 +53,7 @@ struct exchange *exchange_start(const struct job *job, const struct settings *se
                                 struct agent *const agents[2],
                                 void (*on_done)(void *user, struct exchange *x), void *user);
 
-/* Ends it at once as broken, without `on_done`. The result can then be read. */
+/* Ends it at once as broken, without `on_done`. The result can then be read. Safe to repeat. */
 void exchange_abandon(struct exchange *x, const char *why);
 
 /* Once it is done or abandoned. */

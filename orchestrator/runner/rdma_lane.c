@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "campaign/congestion.h"
+
 /* The first address of the port's interfaces in one family, with its prefix length, or NULL. */
 static const char *find_address(const struct job *job, size_t lane, int side, bool ipv6)
 {
@@ -131,6 +133,7 @@ void rdma_lane_measure(const struct rdma_lane *lane, bool proven, struct sample 
                   mtu_bytes(lane), "connection", a->cm_port == UNKNOWN ? "verbs" : "rdma-cm",
                   "from", describe_end(&lane->opened[sample->from]), "to",
                   describe_end(&lane->opened[!sample->from]));
+    sample->stalled_ms = MAX(lane->ran.stalled_ms, 0);
     if (sample->test == TEST_READ_COLD) {
         measure_cold(lane, sample);
     } else if (sample->test == TEST_LATENCY) {
@@ -140,6 +143,18 @@ void rdma_lane_measure(const struct rdma_lane *lane, bool proven, struct sample 
         set_real(sample->figures, "window_ms", lane->ran.elapsed_ms);
         json_object_set_new(sample->figures, "counted", json_boolean(proven));
     }
+}
+
+void rdma_lane_add_counters(const struct rdma_lane *lane, const struct counters *const after[2],
+                            struct sample *sample)
+{
+    const struct interval ends[2] = {{&lane->counters[0], after[0]},
+                                     {&lane->counters[1], after[1]}};
+
+    sample->strain = congestion_strain(ends, sample->from, lane->ran.moved_bytes, mtu_bytes(lane));
+    for (int side = 0; side < 2; side++) /* NULL leaves the key out. */
+        json_object_set_new(json_object_get(sample->figures, side == sample->from ? "from" : "to"),
+                            "counters", congestion_rises(ends[side]));
 }
 
 void rdma_lane_free(struct rdma_lane *lane)

@@ -26,5 +26,9 @@ struct tally rdma_lane_tally(const struct rdma_lane *lane, int side, bool sent,
 /* Gives a sample the figures of that transfer. `proven` is what both ports' counters said. */
 void rdma_lane_measure(const struct rdma_lane *lane, bool proven, struct sample *sample);
 
+/* Adds what the counters of both ends showed during that transfer. */
+void rdma_lane_add_counters(const struct rdma_lane *lane, const struct counters *const after[2],
+                            struct sample *sample);
+
 /* Accepts a zeroed struct. */
 void rdma_lane_free(struct rdma_lane *lane);

@@ -1,5 +1,7 @@
 #include "runner/rdma_replies.h"
 
+#include <sys/param.h>
+
 static void note(struct exchange *x, const char *text)
 {
     if (!strings_contain(&x->result.notes, text))
@@ -64,8 +66,8 @@ void rdma_take_readings(struct exchange *x, struct rdma_outcome *const closed[2]
             struct counter_reading *reading = APPEND(x->result.readings, x->result.reading_count);
 
             *reading = (struct counter_reading){.lane = i, .side = side};
-            move_counters(&reading->before, &state->lanes[i].opened[side].counters);
-            move_counters(&reading->after, &closed[side][i].counters);
+            move_counters(&reading->window.before, &state->lanes[i].opened[side].counters);
+            move_counters(&reading->window.after, &closed[side][i].counters);
         }
     }
 }
@@ -88,6 +90,29 @@ static void judge_routes(struct exchange *x, int side, struct tally *tallies)
     }
 }
 
+/* A soak keeps one sample of each test and direction: the slowest, with the longest stall of all.
+ */
+static void keep_worst(struct job_result *result)
+{
+    struct sample *latest = &result->samples[result->sample_count - 1], *kept = result->samples;
+    json_int_t intervals;
+
+    while (kept->lane != latest->lane || kept->test != latest->test || kept->from != latest->from)
+        kept++;
+    intervals = json_integer_value(json_object_get(kept->figures, "intervals")) + 1;
+    if (kept != latest) {
+        int stalled_ms = MAX(kept->stalled_ms, latest->stalled_ms);
+        bool worse = latest->gbps < kept->gbps;
+
+        json_decref(worse ? kept->figures : latest->figures);
+        *kept = worse ? *latest : *kept;
+        kept->stalled_ms = stalled_ms;
+        result->sample_count--;
+    }
+    json_object_set_new(kept->figures, "intervals", json_integer(intervals));
+    json_object_set_new(kept->figures, "stalled_ms", json_integer(kept->stalled_ms));
+}
+
 void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2])
 {
     struct rdma_state *state = x->state;
@@ -100,12 +125,21 @@ void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2])
                                                &after[side][i].counters);
     for (int side = 0; side < 2 && transfer_is_bandwidth(now); side++)
         judge_routes(x, side, tallies[side]);
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        if (state->rails[i].active)
-            rdma_lane_measure(&state->lanes[i],
-                              tallies[0][i].route == ROUTE_PROVEN &&
-                                  tallies[1][i].route == ROUTE_PROVEN,
-                              exchange_sample(x, i, now->test, now->from));
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        const struct counters *const counters[2] = {&after[0][i].counters, &after[1][i].counters};
+        struct sample *sample;
+
+        if (!state->rails[i].active)
+            continue;
+        sample = exchange_sample(x, i, now->test, now->from);
+        rdma_lane_measure(
+            &state->lanes[i],
+            tallies[0][i].route == ROUTE_PROVEN && tallies[1][i].route == ROUTE_PROVEN, sample);
+        if (transfer_is_bandwidth(now))
+            rdma_lane_add_counters(&state->lanes[i], counters, sample);
+        if (transfer_is_bandwidth(now) && x->job->soak_ms)
+            keep_worst(&x->result);
+    }
 }
 
 /* The peer has no part in what fails this early, so both ends of a lane may be reported. */

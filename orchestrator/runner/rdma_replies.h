@@ -16,6 +16,7 @@ struct rdma_state {
     const struct transfer *next; /* the one that the last fills were for; NULL once closed */
     bool confirming;             /* some rail goes through RDMA CM */
     int64_t next_pattern;
+    int64_t soak_end_ms;
     struct rdma_step_rail rails[RDMA_RAILS_MAX];
     struct rdma_lane lanes[RDMA_RAILS_MAX];
 };

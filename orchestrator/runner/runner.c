@@ -2,13 +2,16 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "protocol/clock.h"
 #include "runner/exchange.h"
 #include "runner/intake.h"
 #include "runner/progress.h"
 
 enum {
-    SILENCE_LEAST_MS = 5 * HEARTBEAT_MS
+    SILENCE_LEAST_MS = 5 * HEARTBEAT_MS,
+    WINDING_UP_MS = 4000, /* to store the verdicts and take the agents down */
 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM};
@@ -23,6 +26,7 @@ struct runner_node {
 struct runner {
     uv_loop_t loop;
     uv_timer_t ticker;
+    uv_timer_t deadline;
     uv_signal_t signals[COUNT_OF(stop_signals)];
     const struct settings *settings;
     const struct roster *roster;
@@ -41,26 +45,26 @@ struct runner {
 static void step(struct runner *r, struct event event);
 
 /* Only while the campaign still holds the jobs, which it frees when it stops. */
-static void let_agents_go(struct runner *r)
+static void let_agents_go(struct runner *r, const char *why)
 {
     for (size_t i = 0; i < r->roster->node_count; i++)
         if (r->nodes[i].agent)
             agent_close(r->nodes[i].agent);
-    for (size_t i = 0; i < r->roster->node_count; i++) {
-        struct runner_node *node = &r->nodes[i];
-
-        if (node->exchange) {
-            exchange_abandon(node->exchange, "the campaign ended");
-            exchange_destroy(node->exchange);
-            node->exchange = NULL;
-        }
-    }
+    for (size_t i = 0; i < r->roster->node_count; i++)
+        if (r->nodes[i].exchange)
+            exchange_abandon(r->nodes[i].exchange, why);
 }
 
 static void shut_down(struct runner *r)
 {
     r->ended = true;
-    let_agents_go(r);
+    let_agents_go(r, "the campaign ended");
+    for (size_t i = 0; i < r->roster->node_count; i++) {
+        if (r->nodes[i].exchange)
+            exchange_destroy(r->nodes[i].exchange);
+        r->nodes[i].exchange = NULL;
+    }
+    uv_close((uv_handle_t *)&r->deadline, NULL);
     uv_close((uv_handle_t *)&r->ticker, NULL);
     /* With these gone, one more signal ends the process, for whoever will not wait. */
     for (size_t i = 0; i < COUNT_OF(r->signals); i++)
@@ -181,23 +185,67 @@ static void on_tick(uv_timer_t *ticker)
             time_out(r, &r->nodes[i]);
 }
 
+static void stop(struct runner *r, const char *reason, bool out_of_time)
+{
+    const struct job_result **results = NULL;
+    size_t count = 0;
+
+    let_agents_go(r, reason);
+    for (size_t i = 0; i < r->roster->node_count; i++)
+        if (r->nodes[i].exchange)
+            *APPEND(results, count) = &r->nodes[i].exchange->result;
+    step(r, (struct event){.kind = EVENT_STOP,
+                           .reason = reason,
+                           .cut_short = results,
+                           .cut_short_count = count,
+                           .out_of_time = out_of_time});
+    free(results);
+}
+
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct runner *r = handle->data;
 
     r->outcome.signal = number;
-    let_agents_go(r);
-    step(r,
-         (struct event){.kind = EVENT_STOP,
-                        .reason = number == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM"});
+    stop(r, number == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM", false);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    stop(timer->data, "stopped by --deadline", true);
+}
+
+static void start_deadline(struct runner *r)
+{
+    int whole_ms = r->settings->deadline_ms;
+    int64_t left_ms =
+        r->settings->started_ms + whole_ms - MIN(whole_ms / 10, WINDING_UP_MS) - clock_now_ms();
+
+    uv_timer_init(&r->loop, &r->deadline);
+    r->deadline.data = r;
+    if (whole_ms)
+        uv_timer_start(&r->deadline, on_deadline, (uint64_t)MAX(left_ms, 0), 0);
+}
+
+static int check_settings(const struct settings *settings, struct error *err)
+{
+    if (settings->soak_ms && settings->passive)
+        return error_set(err, "--soak keeps up a load, and --passive sends none; give one of them");
+    if (settings->soak_ms && !settings_want(settings, CHECK_RDMA))
+        return error_set(err, "--soak repeats the rdma check, so --checks must name rdma");
+    return 0;
 }
 
 int runner_create(const struct settings *settings, const struct transport_options *login,
                   const struct roster *roster, struct runner **out, struct error *err)
 {
-    struct runner *r = xcalloc(1, sizeof *r);
-    int code = uv_loop_init(&r->loop);
+    struct runner *r;
+    int code;
 
+    if (check_settings(settings, err) < 0)
+        return -1;
+    r = xcalloc(1, sizeof *r);
+    code = uv_loop_init(&r->loop);
     if (code < 0) {
         free(r);
         return error_set(err, "cannot start the event loop: %s", uv_strerror(code));
@@ -233,6 +281,7 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     uv_timer_init(&r->loop, &r->ticker);
     r->ticker.data = r;
     uv_timer_start(&r->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
+    start_deadline(r);
     for (size_t i = 0; i < r->roster->node_count; i++) {
         r->nodes[i].runner = r;
         if (roster_node_is_visited(&r->roster->nodes[i], r->settings))

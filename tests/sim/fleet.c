@@ -144,6 +144,8 @@ void sim_destroy(struct sim *sim)
         schema_free(&rdma_outcomes_schema, &report->probes);
         schema_free(&tool_results_schema, &report->tools);
         strings_free(&report->programs);
+        strings_free(&report->usage.signs);
+        strings_free(&report->usage.blind);
     }
     for (size_t i = 0; i < sim->pair_count; i++)
         strings_free(&sim->pairs[i].attempts);

@@ -64,6 +64,7 @@ static void take_measurement(struct sim *sim, const struct measurement_record *m
     for (int side = 0; side < 2 && test_check(m->test) == CHECK_RDMA; side++) {
         struct sim_hca *hca = hca_at(sim, m->node[side], m->hca[side]);
 
+        hca->congested += json_is_true(json_object_get(m->figures, "congested"));
         hca->passes += m->status == MEASUREMENT_PASS;
         /* To fail with a bad partner is no symptom of a bottleneck. */
         if (m->status == MEASUREMENT_FAIL && (!sim->nodes[m->node[side]].bottleneck ||
@@ -96,7 +97,7 @@ static void take_finding(struct sim *sim, const struct finding *finding, bool ve
 
     sim_require(sim, finding->message && finding->evidence.count && finding->advice,
                 "a finding has a message, evidence and advice");
-    if (finding->kind <= FINDING_CORRUPT)
+    if (finding->kind <= FINDING_CORRUPT && !sim->settings.passive)
         note_conviction(sim, finding);
     copy.hca = xstrdup(finding->hca);
     copy.message = xstrdup(finding->message);
@@ -144,9 +145,12 @@ static void take_end(struct sim *sim, enum campaign_status status)
     sim->status = status;
     for (size_t i = 0; i < sim->finding_count; i++)
         faults += sim->findings[i].severity >= sim->settings.fail_on;
-    sim_require(sim, sim->stop_at_ms || (status == CAMPAIGN_FAIL) == (faults > 0),
+    sim_require(sim,
+                (sim->stop_at_ms && !sim->stop_is_deadline) ||
+                    (status == CAMPAIGN_FAIL) == (faults > 0),
                 "it fails if and only if there is a fault");
-    for (size_t i = 0; status == CAMPAIGN_PASS && i < sim->spec.nodes; i++)
+    for (size_t i = 0; status == CAMPAIGN_PASS && !sim->settings.passive && i < sim->spec.nodes;
+         i++)
         sim_require(sim,
                     sim->roster.nodes[i].spare || sim->roster.nodes[i].partner ||
                         sim->nodes[i].status == NODE_GOOD || sim->nodes[i].status == NODE_SUSPECT,

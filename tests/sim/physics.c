@@ -89,6 +89,7 @@ struct bench {
     struct job_result *result;
     bool ended[RDMA_RAILS_MAX];
     bool flaking[RDMA_RAILS_MAX];
+    bool crowded[RDMA_RAILS_MAX];
 };
 
 static size_t rail_at(const struct bench *b, size_t lane, int side)
@@ -124,6 +125,27 @@ static double lane_gbps(struct bench *b, size_t lane, int from, unsigned loaded)
     return sim->nodes[nodes[0]].tcp_slow || sim->nodes[nodes[1]].tcp_slow ? 9 : 46;
 }
 
+/* As on InfiniBand, a sender waits alike for a crowded switch and for a slow receiver. */
+static void add_strain(struct bench *b, struct sample *sample, unsigned loaded)
+{
+    size_t rail = rail_at(b, sample->lane, 0);
+    const struct sim_node *from = &b->sim->nodes[b->job->nodes[sample->from]];
+    const struct sim_node *to = &b->sim->nodes[b->job->nodes[!sample->from]];
+
+    sample->strain.held_back = b->sim->spec.counts_waits && end_gbps(to, rail, false, loaded) <
+                                                                end_gbps(from, rail, true, loaded);
+    if (b->crowded[sample->lane]) {
+        sample->gbps /= 2;
+        sample->strain.held_back = true;
+    }
+    for (int side = 0; side < 2; side++) {
+        sample->strain.surplus[side] = sim_hca_of(b->sim, b->job, sample->lane, side)->job_gbps > 0;
+        sample->gbps /= 1 + sample->strain.surplus[side];
+    }
+    if (sample->strain.held_back || sample->strain.surplus[0] || sample->strain.surplus[1])
+        sample->figures = json_object();
+}
+
 /* Returns whether the lane stalled. */
 static bool measure(struct bench *b, size_t lane, enum test test, int from, unsigned loaded)
 {
@@ -147,30 +169,56 @@ static bool measure(struct bench *b, size_t lane, enum test test, int from, unsi
     }
     if (!sample->outcome)
         *(timed ? &sample->latency_us : &sample->gbps) = timed ? 2.5 : fabs(gbps);
+    if (!sample->outcome && (test == TEST_READ || test == TEST_WRITE))
+        add_strain(b, sample, loaded);
     b->ended[lane] = sample->outcome != OUTCOME_MEASURED;
     return sample->outcome == OUTCOME_NO_TRAFFIC;
-}
-
-static void add_counter(struct counters *counters, int64_t value)
-{
-    *APPEND(counters->items, counters->count) = (struct counter){xstrdup("link_downed"), value};
 }
 
 static void look_at_ends(struct bench *b, size_t lane)
 {
     for (int side = 0; side < 2 && b->job->check == CHECK_RDMA; side++) {
-        const struct sim_hca *hca =
-            &b->sim->nodes[b->job->nodes[side]].hcas[rail_at(b, lane, side)];
-        struct counter_reading *reading;
+        struct sim_hca *hca = sim_hca_of(b->sim, b->job, lane, side);
 
         b->flaking[lane] |= hca->fault == FAULT_FLAKY && uniform(b->sim) < 1.0 / 3;
-        if (!hca->link_downs)
-            continue;
-        reading = APPEND(b->result->readings, b->result->reading_count);
-        *reading = (struct counter_reading){lane, side};
-        add_counter(&reading->before, 0);
-        add_counter(&reading->after, hca->link_downs);
+        if (hca->crowded_jobs && hca->crowded_jobs--)
+            b->crowded[lane] = true;
+        if (hca->hot_after_ms && b->sim->nodes[b->job->nodes[side]].soaked_ms >= hca->hot_after_ms)
+            hca->fault = FAULT_SLOW;
     }
+}
+
+/* The job's last sample of the lane shows a cut that fell within it. */
+static void show_cut(struct bench *b, size_t lane, int side, int64_t total_ms)
+{
+    const struct sim_hca *hca = sim_hca_of(b->sim, b->job, lane, side);
+    int64_t at_ms = hca->cut_at_ms - b->sim->now_ms;
+
+    for (size_t i = b->result->sample_count;
+         hca->cut_at_ms && at_ms >= 0 && at_ms < total_ms && i--;) {
+        if (b->result->samples[i].lane == lane) {
+            b->result->samples[i].stalled_ms = hca->cut_ms;
+            return;
+        }
+    }
+}
+
+/* Returns how long the job takes in all. */
+static int64_t finish_rdma(struct bench *b, int64_t total_ms)
+{
+    const struct job *job = b->job;
+
+    for (size_t lane = 0; lane < job->lane_count; lane++)
+        if (job->lanes[lane].soaking && !b->ended[lane] && total_ms < job->soak_ms)
+            total_ms = job->soak_ms;
+    for (int side = 0; side < 2; side++) {
+        b->sim->nodes[job->nodes[side]].soaked_ms += job->soak_ms ? total_ms : 0;
+        for (size_t lane = 0; lane < job->lane_count; lane++) {
+            show_cut(b, lane, side, total_ms);
+            sim_add_reading(b->sim, job, lane, side, total_ms, b->result);
+        }
+    }
+    return total_ms;
 }
 
 static int64_t test_ms(enum test test)
@@ -194,6 +242,12 @@ int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result 
     int64_t total_ms = SETUP_MS;
 
     *result = (struct job_result){.pair = job->pair};
+    for (size_t lane = 0; job->check == CHECK_LINKS && lane < job->lane_count; lane++)
+        sim_add_reading(sim, job, lane, 0, job->watch_ms, result);
+    if (job->check == CHECK_LINKS || sim_look(sim, job, result))
+        return SETUP_MS + job->watch_ms;
+    for (int side = 0; side < 2; side++)
+        sim->nodes[job->nodes[side]].loads++;
     for (size_t lane = 0; lane < job->lane_count; lane++)
         look_at_ends(&b, lane);
     for (enum test test = 0; test < TEST_COUNT; test++) {
@@ -211,6 +265,8 @@ int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result 
             total_ms += step_ms;
         }
     }
+    if (job->check == CHECK_RDMA)
+        total_ms = finish_rdma(&b, total_ms);
     if (sim->nodes[job->nodes[0]].drops_samples || sim->nodes[job->nodes[1]].drops_samples)
         result->sample_count--;
     if (!hangs(&sim->nodes[job->nodes[0]]) && !hangs(&sim->nodes[job->nodes[1]]))

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "campaign/busy.h"
 #include "tests/sim/sim.h"
 
 enum {
@@ -71,11 +72,12 @@ static void start_jobs(struct run *run, const struct actions *actions)
         const struct job *job = actions->jobs[i];
         struct pending pending = {.nodes = {job->nodes[0], job->nodes[1]}};
 
-        for (int side = 0; side < 2; side++) {
+        for (int side = 0; side < (job->check == CHECK_LINKS ? 1 : 2); side++) {
             struct sim_node *node = &sim->nodes[job->nodes[side]];
 
             sim_require(sim, !node->lost && !node->unreachable, "no job goes to a lost node");
-            sim_require(sim, node->pair == job->pair + 1, "a job belongs to its node's pair");
+            sim_require(sim, node->pair == job->pair + 1 || job->check == CHECK_LINKS,
+                        "a job belongs to its node's pair");
             node->lost = ++node->jobs == node->lost_in_job;
         }
         sim_require(sim, job->lane_count && job->lane_count <= RDMA_RAILS_MAX,
@@ -114,11 +116,34 @@ static void lose(struct run *run, size_t node)
 static void free_result(struct job_result *result)
 {
     for (size_t i = 0; i < result->reading_count; i++) {
-        schema_free(&counters_schema, &result->readings[i].before);
-        schema_free(&counters_schema, &result->readings[i].after);
+        schema_free(&counters_schema, &result->readings[i].window.before);
+        schema_free(&counters_schema, &result->readings[i].window.after);
     }
+    for (size_t i = 0; i < result->sample_count; i++)
+        json_decref(result->samples[i].figures);
+    usage_free(&result->usage[0]);
+    usage_free(&result->usage[1]);
     free(result->readings);
     free(result->samples);
+}
+
+/* The running jobs have got through half of their samples. */
+static void stop(struct run *run)
+{
+    struct job_result *halves = xcalloc(run->count, sizeof *halves);
+    const struct job_result **results = xcalloc(run->count, sizeof(void *));
+
+    for (size_t i = 0; i < run->count; i++) {
+        halves[i] = run->heap[i].result;
+        halves[i].sample_count /= 2;
+        halves[i].broken = "stopped";
+        results[i] = &halves[i];
+    }
+    step(run,
+         (struct event){EVENT_STOP, .reason = "stopped", .cut_short = results,
+                        .cut_short_count = run->count, .out_of_time = run->sim->stop_is_deadline});
+    free(results);
+    free(halves);
 }
 
 static void end_next_job(struct run *run)
@@ -129,12 +154,12 @@ static void end_next_job(struct run *run)
     sim_require(sim, run->count > 0, "a campaign that has not ended waits for a job");
     sim_require(sim, sim->now_ms < 7LL * VIRTUAL_DAY_MS, "a campaign ends");
     if (sim->stop_at_ms && run->heap[0].at_ms > sim->stop_at_ms) {
-        step(run, (struct event){EVENT_STOP, .reason = "stopped"});
+        stop(run);
         return;
     }
     done = pop(run);
     sim->now_ms = done.at_ms;
-    for (int side = 0; side < 2; side++)
+    for (int side = 0; side < (done.nodes[0] == done.nodes[1] ? 1 : 2); side++)
         if (sim->nodes[done.nodes[side]].lost)
             lose(run, done.nodes[side]);
     step(run, (struct event){EVENT_JOB_DONE, .result = &done.result});

@@ -31,16 +31,25 @@ struct fleet_spec {
     bool networks; /* it has interfaces, ping and iperf3 */
     double noise;  /* the share of measurements that fail at random */
     uint64_t seed;
+    bool counts_waits; /* its ports have port_xmit_wait */
 };
 
 struct sim_hca {
     enum fault fault;
-    unsigned path_to; /* 1 + a node that it cannot reach; 0 for none */
-    int link_downs;   /* added to its counter in each job */
+    unsigned path_to;  /* 1 + a node that it cannot reach; 0 for none */
+    int link_downs;    /* added to its counter in each job */
+    int64_t cut_at_ms; /* 0 for never */
+    int cut_ms;        /* for which it then moves nothing */
+    bool cut_drops_link;
+    int64_t hot_after_ms; /* of a soak, from which on it is slow for good; 0 for never */
+    int crowded_jobs;     /* in which others' traffic holds it back, in both directions */
+    double job_gbps;      /* what other people's job sends and receives on it */
+    int64_t xmit_waits;   /* that the job brings in one window */
 
     /* What the campaign did with it. */
     enum hca_status status;
     int passes;
+    int congested; /* measurements that were marked so */
     int failures;
     int first_failure_round;
     int named_round; /* after which a verdict first named it or its node */
@@ -57,12 +66,15 @@ struct sim_node {
     enum outcome own_outcome; /* what it shows by itself in `own_check`, on every lane */
     enum check own_check;
     bool drops_samples;
+    int busy_from_job;   /* another's job runs there from its n-th on; 0 for never */
     int hangs_from_job;  /* its jobs run out of time from the n-th on; 0 for never */
     int hangs_until_job; /* 0 for ever */
 
     enum node_status status;
     size_t pair; /* 1 + the pair that it is in; 0 for none */
     int jobs;
+    int loads;         /* jobs that sent traffic */
+    int64_t soaked_ms; /* in those */
     bool lost;
 };
 
@@ -89,6 +101,7 @@ struct sim {
     struct sim_group *groups;
     size_t uplink_pairs; /* crossing pairs that a group carries at full speed; 0 for all */
     int64_t stop_at_ms;  /* 0 for never */
+    bool stop_is_deadline;
     uint64_t random;
     /* Sees every step's records, as the database would. */
     void (*on_records)(void *user, const struct actions *actions);
@@ -118,6 +131,8 @@ void sim_destroy(struct sim *sim);
 void sim_break(struct sim *sim, size_t node, size_t rail, enum fault fault);
 void sim_break_node(struct sim *sim, size_t node, enum fault fault);
 void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail);
+/* Another's job runs on the node from the start. */
+void sim_occupy(struct sim *sim, size_t node);
 struct sim_group *sim_group_of(const struct sim *sim, size_t node);
 
 /* physics.c: fills in a job's result, and returns how long it takes. */
@@ -126,6 +141,12 @@ int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result 
 /* What one transfer gives with these rails loaded; 0 for no traffic, and negative for wrong bytes.
  */
 double sim_transfer(struct sim *sim, size_t from, size_t to, size_t rail, unsigned loaded);
+
+/* others.c: other people's jobs, and the counters. Whether the job's look calls it off. */
+bool sim_look(const struct sim *sim, const struct job *job, struct job_result *result);
+void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int side, int64_t ms,
+                     struct job_result *result);
+struct sim_hca *sim_hca_of(const struct sim *sim, const struct job *job, size_t lane, int side);
 
 /* run.c: runs a campaign to its end, and aborts with the cause if an invariant does not hold. */
 void sim_run(struct sim *sim);

@@ -1,0 +1,36 @@
+/* What a port's counters say of its traffic, and of what held that back. */
+#pragma once
+
+#include "campaign/job.h"
+#include "protocol/activity.h"
+
+struct traffic {
+    double sent_gbps;
+    double received_gbps;
+};
+
+/* A counter that has never moved gives 0. */
+struct traffic congestion_traffic(const struct node_facts *facts, const struct port_facts *port,
+                                  const struct port_window *window);
+
+/* Two readings of one port. */
+struct interval {
+    const struct counters *before;
+    const struct counters *after;
+};
+
+/* The pause, ECN, wait, link-down and PCIe error counters that rose, by how much; or NULL. */
+json_t *congestion_rises(struct interval port);
+
+enum pushback {
+    PUSHBACK_SENDING,   /* the fabric held up what the port sent */
+    PUSHBACK_RECEIVING, /* what it received had waited in a switch's queue */
+    PUSHBACK_OWN,       /* it could not keep up, and paused the fabric */
+};
+
+/* The name of a counter that shows more of that than comes with so many bytes anyway, or NULL. */
+const char *congestion_sign(struct interval port, enum pushback kind, double bytes);
+
+/* Of a transfer of `bytes` from end `from`. */
+struct strain congestion_strain(const struct interval ends[2], int from, int64_t bytes,
+                                int mtu_bytes);
