@@ -1,4 +1,4 @@
-/* Offers a link's keys through libssh2: its key files, then those of ssh-agent. */
+/* Offers a link's keys through libssh2: its key files, those of ssh-agent, then locked ones. */
 #pragma once
 
 #include "transport/link.h"
@@ -8,6 +8,7 @@ enum auth_result {
     AUTH_WAITING,
     AUTH_ACCEPTED,
     AUTH_REFUSED,
+    AUTH_STOPPED, /* with the carrier, to start over once a key is unlocked */
 };
 
 /* The owner zeroes it and sets the first three. */
@@ -16,9 +17,10 @@ struct auth {
     LIBSSH2_SESSION *session;
     struct wire *wire;
 
-    size_t next_file;
-    bool asked_ssh_agent, offering, out_of_keys;
-    LIBSSH2_AGENT *ssh_agent;
+    size_t stage, next_file;
+    bool probing, probe_accepted;
+    const struct identity *stays_locked; /* and the server would accept it */
+    LIBSSH2_AGENT *ssh_agent;            /* only while one of its keys is on offer */
     struct libssh2_agent_publickey *ssh_agent_key;
     struct strings tried;
     char *needs_ssh; /* why ssh may get further */
@@ -32,3 +34,7 @@ void auth_give_up(struct auth *auth);
 
 /* Before the session is freed. May be repeated. */
 void auth_free(struct auth *auth);
+
+/* For auth_agent. */
+enum auth_result auth_judge(struct auth *auth, int status, const char *name);
+void auth_note_obstacle(struct auth *auth, const char *subject, const char *obstacle);

@@ -51,7 +51,7 @@ void bootstrap_take_noise(struct link *link, const char *bytes, size_t length)
     for (size_t i = 0; i < length; i++)
         buffer_add(&bootstrap->noise, bytes[i] && !strchr("\r\n", bytes[i]) ? bytes + i : " ", 1);
     bootstrap_log(link, bytes, length);
-    if (asks_for_other_user(bootstrap))
+    if (link->settings && asks_for_other_user(bootstrap))
         link_fail(link, TROUBLE_OTHER_USER, "the node asks for the user \"%s\" rather than \"%s\"",
                   bootstrap->wanted_user, link->settings->user);
 }

@@ -224,6 +224,7 @@ static void on_connected(void *user)
     struct error err;
 
     session->wire.fd = watch_fd(session->dial.socket);
+    session->wire.output_fd = watch_output_fd(session->dial.socket);
     session->wire.unread = &session->dial.received;
     session->ssh = wire_open_session(&session->wire);
     session->auth = (struct auth){.link = link, .session = session->ssh, .wire = &session->wire};
@@ -297,4 +298,4 @@ static void stop(void *carrier)
     uv_close((uv_handle_t *)&session->lifetime, on_closed);
 }
 
-const struct carrier_ops carrier_libssh2 = {start, write_input, end_input, stop};
+const struct carrier_ops carrier_libssh2 = {start, write_input, end_input, stop, .files = 1};

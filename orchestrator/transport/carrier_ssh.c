@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "protocol/alloc.h"
+#include "transport/bastion.h"
 #include "transport/child.h"
 #include "transport/dial.h"
 #include "transport/ssh_command.h"
@@ -55,6 +56,15 @@ static void on_output(void *user, const char *bytes, size_t length)
     link_take_output(ssh->link, bytes, length);
 }
 
+/* It got this far before the stop reached it, and must not stay stopped. */
+static void go_on_regardless(struct ssh_carrier *ssh)
+{
+    if (ssh->stopped_at_banner) {
+        link_leave(ssh->link);
+        resume(ssh);
+    }
+}
+
 static void on_log(void *user, const char *bytes, size_t length)
 {
     struct ssh_carrier *ssh = user;
@@ -62,6 +72,12 @@ static void on_log(void *user, const char *bytes, size_t length)
     enum ssh_stage before = ssh->log.stage;
 
     ssh_log_take(&ssh->log, link, bytes, length);
+    if (link->serves)
+        refusals_take_log(&link->serves->refusals, bytes, length);
+    if (link->serves && link->state == LINK_LOGGING_IN && ssh->log.stage == SSH_LOGGED_IN) {
+        go_on_regardless(ssh);
+        link_greeted(link);
+    }
     if (link->state != LINK_LOGGING_IN || link->bootstrap.uploaded || ssh->log.stage == before ||
         before >= SSH_GOT_BANNER)
         return;
@@ -101,7 +117,7 @@ static void spawn(void *argument)
     struct strings command = {0};
     struct error err;
 
-    ssh_command_for_login(link, &command);
+    ssh_command_for_login(link, ssh_keys_choose_agent(link), &command);
     if (child_start(link->transport->loop, &command, &callbacks, ssh, &ssh->child, &err) < 0)
         link_fail(link, TROUBLE_LOCAL, "cannot start ssh: %s", err.text);
     else
@@ -118,9 +134,9 @@ static void *start(struct link *link)
     ssh->lifetime.data = ssh;
     link->retries = 0;
     snprintf(link->address, sizeof link->address, "%s", link->hostname);
-    if (link->settings->jump || link->settings->has_proxy_command)
+    if (link->bastion || link->settings->has_proxy_command)
         link_set_phase(link, TROUBLE_JUMP, "waiting for the SSH banner through %s",
-                       link->settings->jump ? link->settings->jump : "the ProxyCommand");
+                       link->bastion ? link->bastion->name : "the ProxyCommand");
     else
         link_set_phase(link, TROUBLE_NAME, "resolving %s", link->hostname);
     wait_to_spawn(ssh);
@@ -131,11 +147,7 @@ static void write_input(void *carrier, const char *bytes, size_t length)
 {
     struct ssh_carrier *ssh = carrier;
 
-    /* It got as far as the upload before the stop reached it, and must not stay stopped. */
-    if (ssh->stopped_at_banner) {
-        link_leave(ssh->link);
-        resume(ssh);
-    }
+    go_on_regardless(ssh);
     child_write(ssh->child, bytes, length);
 }
 
@@ -160,4 +172,4 @@ static void stop(void *carrier)
     uv_close((uv_handle_t *)&ssh->lifetime, on_closed);
 }
 
-const struct carrier_ops carrier_ssh = {start, write_input, end_input, stop};
+const struct carrier_ops carrier_ssh = {start, write_input, end_input, stop, .files = CHILD_FILES};

@@ -1,8 +1,11 @@
 #include "transport/child.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "protocol/alloc.h"
 
@@ -11,7 +14,7 @@ enum {
     OUTPUT,
     LOG,
     LIFELINE,
-    PIPE_COUNT
+    PIPE_COUNT = CHILD_FILES
 };
 
 /*
@@ -95,23 +98,33 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     free(buffer->base);
 }
 
+/* libuv's own are sockets, which a script cannot open as /dev/stdin or /dev/stderr. */
+static int open_pipe(uv_pipe_t *ours, bool child_writes, uv_stdio_container_t *theirs)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return uv_translate_sys_error(errno);
+    *theirs = (uv_stdio_container_t){UV_INHERIT_FD, .data.fd = ends[child_writes]};
+    return uv_pipe_open(ours, ends[!child_writes]);
+}
+
 static int spawn(uv_loop_t *loop, struct child *child, const struct strings *command)
 {
-    uv_stdio_container_t stdio[PIPE_COUNT];
+    uv_stdio_container_t stdio[PIPE_COUNT] = {0};
     uv_process_options_t options = {.file = "/bin/sh",
                                     .exit_cb = on_process_exit,
                                     .flags = UV_PROCESS_DETACHED,
                                     .stdio = stdio,
                                     .stdio_count = PIPE_COUNT};
     struct strings args = {0};
-    int status;
+    int status = 0;
 
     for (int i = 0; i < PIPE_COUNT; i++) {
         uv_pipe_init(loop, &child->pipes[i], 0);
         child->pipes[i].data = child;
-        stdio[i].flags =
-            UV_CREATE_PIPE | (i == OUTPUT || i == LOG ? UV_WRITABLE_PIPE : UV_READABLE_PIPE);
-        stdio[i].data.stream = (uv_stream_t *)&child->pipes[i];
+        if (status == 0)
+            status = open_pipe(&child->pipes[i], i == OUTPUT || i == LOG, &stdio[i]);
     }
     strings_add(&args, "sh");
     strings_add(&args, "-c");
@@ -120,8 +133,13 @@ static int spawn(uv_loop_t *loop, struct child *child, const struct strings *com
     strings_add_all(&args, command);
     strings_add(&args, NULL);
     options.args = args.items;
-    status = uv_spawn(loop, &child->process, &options);
+    child->open_handles = PIPE_COUNT + (status == 0);
+    if (status == 0)
+        status = uv_spawn(loop, &child->process, &options);
     child->process.data = child;
+    for (int i = 0; i < PIPE_COUNT; i++)
+        if (stdio[i].flags == UV_INHERIT_FD)
+            close(stdio[i].data.fd);
     strings_free(&args);
     return status;
 }
@@ -133,7 +151,6 @@ int child_start(uv_loop_t *loop, const struct strings *command,
     struct child *child = xcalloc(1, sizeof *child);
     int status = spawn(loop, child, command);
 
-    child->open_handles = PIPE_COUNT + 1;
     if (status < 0) {
         child->exited = true;
         child_release(child);
@@ -164,9 +181,16 @@ void child_write(struct child *child, const char *bytes, size_t length)
         free(pending);
 }
 
+static void on_input_written(uv_shutdown_t *request, int status)
+{
+    (void)status; /* A pipe cannot be shut down, but the request has waited for the writes. */
+    close_handle(request->handle);
+}
+
 void child_end_input(struct child *child)
 {
-    uv_shutdown(&child->shutdown, (uv_stream_t *)&child->pipes[INPUT], NULL);
+    if (uv_shutdown(&child->shutdown, (uv_stream_t *)&child->pipes[INPUT], on_input_written) < 0)
+        close_handle(&child->pipes[INPUT]);
 }
 
 void child_signal(struct child *child, int signal_number)
@@ -180,9 +204,9 @@ void child_release(struct child *child)
     if (!child)
         return;
     child->released = true;
-    if (child->exited)
+    if (child->exited && child->process.loop)
         close_handle(&child->process);
-    else
+    else if (!child->exited)
         uv_kill(-child->process.pid, SIGKILL);
     for (int i = 0; i < PIPE_COUNT; i++)
         close_handle(&child->pipes[i]);

@@ -5,6 +5,10 @@
 
 #include "protocol/text.h"
 
+enum {
+    CHILD_FILES = 4 /* that we hold for one */
+};
+
 struct child_callbacks {
     void (*on_output)(void *user, const char *bytes, size_t length);
     void (*on_log)(void *user, const char *bytes, size_t length);

@@ -3,17 +3,21 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "protocol/alloc.h"
+#include "transport/bastion.h"
 
 enum {
     BEFORE_BANNER_LIMIT = 8192,
-    STRANGER_SHOWN = 60
+    STRANGER_SHOWN = 60,
+    BUSY_MASTER_MS = 20
 };
 
 static void try_next_address(void *argument);
+static void ask_for_tunnel(void *argument);
 
 bool server_is_busy(const char *line)
 {
@@ -25,6 +29,7 @@ static void hang_up(struct dial *dial)
 {
     watch_close(dial->socket);
     dial->socket = NULL;
+    tunnel_close(&dial->tunnel);
     buffer_free(&dial->received);
     free(dial->stranger);
     dial->stranger = NULL;
@@ -58,7 +63,7 @@ static void dial_again(struct dial *dial)
     hang_up(dial);
     dial->next--;
     link_set_phase(dial->link, TROUBLE_DROPPED, DROPPED_PHASE);
-    link_retry(dial->link, try_next_address, dial);
+    link_retry(dial->link, dial->link->bastion ? ask_for_tunnel : try_next_address, dial);
 }
 
 static void on_place(void *argument)
@@ -132,6 +137,49 @@ static void on_readable(void *user)
     }
 }
 
+static void wait_for_banner(struct dial *dial)
+{
+    if (!dial->link->retries)
+        link_set_phase(dial->link, TROUBLE_SILENT, "waiting for the SSH banner on port %d",
+                       dial->link->settings->port);
+    watch_for(dial->socket, UV_READABLE, on_readable, dial);
+}
+
+static void on_tunnel_answer(void *user)
+{
+    struct dial *dial = user;
+    enum tunnel_answer answer = tunnel_read_answer(&dial->tunnel);
+
+    if (answer == TUNNEL_PENDING)
+        return;
+    watch_for(dial->tunnel.control, 0, NULL, NULL);
+    if (answer == TUNNEL_OPEN)
+        wait_for_banner(dial);
+    else if (answer == TUNNEL_REFUSED)
+        bastion_fail_refused(dial->link);
+    else
+        link_fail(dial->link, TROUBLE_JUMP, "the ssh to the jump host %s hung up",
+                  dial->link->bastion->name);
+}
+
+static void ask_for_tunnel(void *argument)
+{
+    struct dial *dial = argument;
+    struct link *link = dial->link;
+    int number = tunnel_ask(&dial->tunnel, link->transport->loop, link->bastion->socket,
+                            link->hostname, link->settings->port, &dial->socket);
+
+    if (number == EAGAIN) {
+        hang_up(dial);
+        link_later(link, BUSY_MASTER_MS, ask_for_tunnel, dial);
+    } else if (number) {
+        link_fail(link, TROUBLE_JUMP, "cannot use the ssh to the jump host %s: %s",
+                  link->bastion->name, strerror(number));
+    } else {
+        watch_for(dial->tunnel.control, UV_READABLE, on_tunnel_answer, dial);
+    }
+}
+
 static void on_writable(void *user)
 {
     struct dial *dial = user;
@@ -145,10 +193,7 @@ static void on_writable(void *user)
         note_error(dial, number);
         try_next_address(dial);
     } else {
-        if (!dial->link->retries)
-            link_set_phase(dial->link, TROUBLE_SILENT, "waiting for the SSH banner on port %d",
-                           dial->link->settings->port);
-        watch_for(dial->socket, UV_READABLE, on_readable, dial);
+        wait_for_banner(dial);
     }
 }
 
@@ -237,6 +282,13 @@ void dial_start(struct dial *dial)
 {
     struct link *link = dial->link;
 
+    if (link->bastion) {
+        snprintf(link->address, sizeof link->address, "%s", link->hostname);
+        link_set_phase(link, TROUBLE_SILENT, "connecting through %s to port %d",
+                       link->bastion->name, link->settings->port);
+        link_later(link, 0, ask_for_tunnel, dial);
+        return;
+    }
     link_set_phase(link, TROUBLE_NAME, "resolving %s", link->hostname);
     resolver_parse(link->hostname, link->settings->port, link->settings->address_family,
                    &dial->addresses);

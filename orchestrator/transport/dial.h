@@ -3,7 +3,7 @@
 
 #include "transport/link.h"
 #include "transport/resolver.h"
-#include "transport/watch.h"
+#include "transport/tunnel.h"
 
 #define DROPPED_PHASE "trying again: the server drops each connection before its SSH banner"
 
@@ -14,6 +14,7 @@ struct dial {
     void *user;
 
     struct watch *socket;
+    struct tunnel tunnel;   /* behind a jump host */
     struct buffer received; /* from the banner on */
     struct addresses addresses;
     int next;

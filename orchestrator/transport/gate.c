@@ -5,19 +5,26 @@
 void gate_init(struct gate *gate, int places)
 {
     gate->free_places = places;
+    gate->held = false;
     TAILQ_INIT(&gate->queue);
 }
 
 static void admit_next(struct gate *gate)
 {
-    struct ticket *ticket = TAILQ_FIRST(&gate->queue);
+    while (!TAILQ_EMPTY(&gate->queue) && gate->free_places > 0 && !gate->held) {
+        struct ticket *ticket = TAILQ_FIRST(&gate->queue);
 
-    if (!ticket || gate->free_places == 0)
-        return;
-    TAILQ_REMOVE(&gate->queue, ticket, entry);
-    gate->free_places--;
-    ticket->admitted = true;
-    ticket->on_admitted(ticket->user);
+        TAILQ_REMOVE(&gate->queue, ticket, entry);
+        gate->free_places--;
+        ticket->admitted = true;
+        ticket->on_admitted(ticket->user);
+    }
+}
+
+void gate_hold(struct gate *gate, bool held)
+{
+    gate->held = held;
+    admit_next(gate);
 }
 
 void gate_enter(struct gate *gate, struct ticket *ticket)

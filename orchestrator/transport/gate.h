@@ -15,6 +15,7 @@ struct ticket {
 
 struct gate {
     int free_places;
+    bool held;
     TAILQ_HEAD(, ticket) queue;
 };
 
@@ -25,3 +26,6 @@ void gate_enter(struct gate *gate, struct ticket *ticket);
 
 /* Gives up the place, or the wait for one. Accepts a ticket that has neither. */
 void gate_leave(struct ticket *ticket);
+
+/* While a gate is held, it lets nobody in. */
+void gate_hold(struct gate *gate, bool held);

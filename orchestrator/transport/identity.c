@@ -14,8 +14,35 @@ enum {
 };
 
 static const char is_rsa[] = "is an RSA key, which needs libssh2 1.11";
-static const char has_passphrase[] = "has a passphrase";
+static const char lacks_public_key[] = "has a passphrase, and no .pub file beside it";
 static const char is_foreign[] = "is of a kind that libssh2 may not read";
+
+static const char *examine_public_key(const struct identity *identity)
+{
+    struct span type =
+        key_type((struct span){identity->public_key.data, identity->public_key.length});
+
+    if (key_type_is_usable(type))
+        return NULL;
+    return span_is(type, "ssh-rsa") ? is_rsa : is_foreign;
+}
+
+/* A locked PEM file hides its public key too. */
+static const char *examine_locked_pem(struct identity *identity)
+{
+    char *path = xasprintf("%s.pub", identity->path);
+    struct buffer text = {0};
+    struct error err;
+    const char *space =
+        file_read(path, KEY_FILE_LIMIT, &text, &err) == 0 ? strchr(buffer_text(&text), ' ') : NULL;
+    bool found = space && base64_decode((struct span){space + 1, strcspn(space + 1, " \r\n")},
+                                        &identity->public_key);
+
+    identity->locked = true;
+    buffer_free(&text);
+    free(path);
+    return found ? examine_public_key(identity) : lacks_public_key;
+}
 
 /* The cipher and the public key come first in OpenSSH's format, and are never encrypted. */
 static const char *examine_openssh_key(struct identity *identity, struct span body)
@@ -33,9 +60,8 @@ static const char *examine_openssh_key(struct identity *identity, struct span bo
     if (!span_take_string(&body, &key))
         return is_foreign;
     buffer_add(&identity->public_key, key.data, key.length);
-    if (!key_type_is_usable(key_type(key)))
-        return span_is(key_type(key), "ssh-rsa") ? is_rsa : is_foreign;
-    return span_is(cipher, "none") ? NULL : has_passphrase;
+    identity->locked = !span_is(cipher, "none");
+    return examine_public_key(identity);
 }
 
 static void wipe(struct buffer *secret)
@@ -59,7 +85,7 @@ static const char *examine(struct identity *identity, const char *text)
         return obstacle;
     }
     if (strstr(text, "ENCRYPTED"))
-        return has_passphrase;
+        return examine_locked_pem(identity);
     if (strstr(text, "BEGIN RSA PRIVATE KEY"))
         return key_rsa_is_usable() ? NULL : is_rsa;
     return strstr(text, "BEGIN EC PRIVATE KEY") ? NULL : is_foreign;
@@ -71,8 +97,7 @@ static void load(struct identity *identity)
     struct buffer text = {0};
     struct error err;
 
-    identity->exists = file_read(identity->path, KEY_FILE_LIMIT, &text, &err) == 0;
-    if (identity->exists) {
+    if (file_read(identity->path, KEY_FILE_LIMIT, &text, &err) == 0) {
         identity->needs_ssh = examine(identity, buffer_text(&text));
         identity->usable = !identity->needs_ssh;
         if (identity->usable && access(certificate, R_OK) == 0)
@@ -82,8 +107,8 @@ static void load(struct identity *identity)
     free(certificate);
 }
 
-const struct identity *identities_get(struct identities *identities, const struct link *link,
-                                      size_t index)
+struct identity *identities_get(struct identities *identities, const struct link *link,
+                                size_t index)
 {
     const char *pattern = link->settings->identity_files.items[index];
     char *expanded = settings_expand(link->settings, link->host, link->hostname, pattern);
@@ -140,6 +165,7 @@ void identities_free(struct identities *identities)
     for (size_t i = 0; i < identities->count; i++) {
         buffer_free(&identities->items[i]->public_key);
         free(identities->items[i]->path);
+        free(identities->items[i]->stays_locked);
         free(identities->items[i]);
     }
     free(identities->items);

@@ -7,9 +7,12 @@ struct link;
 
 struct identity {
     char *path;
-    bool exists, usable;
-    const char *needs_ssh; /* why ssh may get further with it: "has a passphrase"; or NULL */
+    bool usable;           /* by libssh2; if it is locked, through the keyring */
+    const char *needs_ssh; /* why ssh may get further with it: "has a certificate"; or NULL */
     struct buffer public_key;
+    bool locked;        /* the file has a passphrase */
+    int keyring_place;  /* n for the n-th key to be unlocked, else 0 */
+    char *stays_locked; /* why, once that has failed */
 };
 
 /* Zero it to start. */
@@ -19,8 +22,8 @@ struct identities {
 };
 
 /* The link's key file at this place in its settings. It lives as long as `identities`. */
-const struct identity *identities_get(struct identities *identities, const struct link *link,
-                                      size_t index);
+struct identity *identities_get(struct identities *identities, const struct link *link,
+                                size_t index);
 
 /* The socket of the link's ssh-agent, or NULL. The caller frees it. */
 char *identity_agent_path(const struct link *link);

@@ -6,6 +6,7 @@
 
 #include "protocol/alloc.h"
 #include "protocol/clock.h"
+#include "transport/bastion.h"
 #include "transport/lookup.h"
 
 enum {
@@ -25,18 +26,11 @@ static void on_handle_closed(uv_handle_t *handle)
     bootstrap_free(&link->bootstrap);
     free(link->host);
     free(link->login_user);
+    free(link->jump);
     free(link->phase);
     free(link->cause);
     free(link->advice);
     free(link);
-}
-
-static void stop_carrier(struct link *link)
-{
-    if (link->carrier)
-        link->ops->stop(link->carrier);
-    link->carrier = NULL;
-    uv_timer_stop(&link->step_timer);
 }
 
 static void finish(struct link *link)
@@ -44,29 +38,25 @@ static void finish(struct link *link)
     if (link->state == LINK_ENDED)
         return;
     link->state = LINK_ENDED;
-    stop_carrier(link);
+    link_stop_carrier(link);
     lookup_leave(link);
     gate_leave(&link->ticket);
+    bastion_leave(link);
+    if (!link->serves && --link->transport->node_links == 0) {
+        bastions_close(link->transport);
+        prompt_cancel(link->transport->keyring.prompt);
+    }
     uv_close((uv_handle_t *)&link->deadline, on_handle_closed);
     uv_close((uv_handle_t *)&link->step_timer, on_handle_closed);
 }
 
-void link_fail(struct link *link, enum trouble trouble, const char *format, ...)
+void link_fail_with(struct link *link, const char *cause, const char *advice)
 {
-    va_list args;
-    char *cause;
-
-    va_start(args, format);
-    cause = xvasprintf(format, args);
-    va_end(args);
     bootstrap_flush(link);
     if (link->state == LINK_LOGGING_IN || link->state == LINK_READY) {
         link->cause = text_printable(cause);
-        link->advice = trouble == TROUBLE_OTHER_USER
-                           ? xasprintf("log in as that user: -l %s", link->bootstrap.wanted_user)
-                           : xstrdup(trouble_advice(trouble));
+        link->advice = xstrdup(advice);
     }
-    free(cause);
     finish(link);
 }
 
@@ -82,6 +72,11 @@ static void start_timer(uv_timer_t *timer, uv_timer_cb callback, int64_t delay_m
 {
     uv_update_time(timer->loop);
     uv_timer_start(timer, callback, delay_ms > 0 ? (uint64_t)delay_ms : 0, 0);
+}
+
+void link_start_deadline(struct link *link, int64_t delay_ms)
+{
+    start_timer(&link->deadline, on_deadline, delay_ms);
 }
 
 int64_t link_time_left_ms(const struct link *link)
@@ -158,49 +153,6 @@ void link_leave(struct link *link)
     gate_leave(&link->ticket);
 }
 
-static void use_carrier(struct link *link, const struct carrier_ops *ops)
-{
-    stop_carrier(link);
-    link->ops = ops;
-    link->carrier = ops->start(link);
-}
-
-static bool may_use_ssh(const struct transport *transport)
-{
-    return transport->options->via != VIA_LIBSSH2 && transport->ssh_path;
-}
-
-void link_fall_back(struct link *link, const char *format, ...)
-{
-    va_list args;
-    char *reason;
-
-    if (may_use_ssh(link->transport)) {
-        use_carrier(link, &carrier_ssh);
-        return;
-    }
-    va_start(args, format);
-    reason = xvasprintf(format, args);
-    va_end(args);
-    link_fail(link, TROUBLE_NEEDS_SSH, "libssh2 cannot log in: %s", reason);
-    free(reason);
-}
-
-void link_start_carrier(struct link *link, int64_t spent_ms)
-{
-    struct transport *transport = link->transport;
-    const struct settings *settings = link->settings;
-
-    start_timer(&link->deadline, on_deadline, transport->connect_timeout_ms - spent_ms);
-    if (transport->options->via == VIA_SSH ||
-        (may_use_ssh(transport) && identities_need_ssh(&transport->identities, link)))
-        use_carrier(link, &carrier_ssh);
-    else if (settings->needs_ssh)
-        link_fall_back(link, "this node is set up with %s", settings->needs_ssh);
-    else
-        use_carrier(link, &carrier_libssh2);
-}
-
 void link_greeted(struct link *link)
 {
     link_leave(link);
@@ -225,19 +177,29 @@ void link_take_log(struct link *link, const char *bytes, size_t length)
         link->callbacks.on_log(link->user, bytes, length);
 }
 
+/* A scheduler's carrier needs no ssh_config, and its link has no `settings`. */
+static void use_scheduler(struct link *link, const struct carrier_ops *ops)
+{
+    link_start_deadline(link, link->transport->connect_timeout_ms);
+    link_use_carrier(link, ops);
+}
+
 static void begin(void *argument)
 {
     struct link *link = argument;
+    enum via via = link->transport->options->via;
     struct error err;
 
     if (settings_check_target(link->host, link->login_user, link->port, &err) < 0)
         link_fail(link, TROUBLE_BAD_TARGET, "%s", err.text);
+    else if (via == VIA_SLURM || via == VIA_KUBECTL)
+        use_scheduler(link, via == VIA_SLURM ? &carrier_slurm : &carrier_kubectl);
     else
         lookup_join(link);
 }
 
-struct link *link_open(struct transport *transport, const struct link_target *target,
-                       const struct link_callbacks *callbacks, void *user)
+struct link *link_create(struct transport *transport, const struct link_target *target,
+                         const struct link_callbacks *callbacks, void *user)
 {
     struct link *link = xcalloc(1, sizeof *link);
 
@@ -245,8 +207,8 @@ struct link *link_open(struct transport *transport, const struct link_target *ta
     link->callbacks = *callbacks;
     link->user = user;
     link->host = xstrdup(target->host);
-    link->login_user = xstrdup(target->user ? target->user : transport->options->user);
-    link->port = target->port ? target->port : transport->options->port;
+    link->login_user = xstrdup(target->user);
+    link->port = target->port;
     link->ticket = (struct ticket){.on_admitted = on_admitted, .user = link};
     uv_timer_init(transport->loop, &link->deadline);
     uv_timer_init(transport->loop, &link->step_timer);
@@ -254,6 +216,22 @@ struct link *link_open(struct transport *transport, const struct link_target *ta
     link->open_handles = 2;
     link_set_phase(link, TROUBLE_SSH_CONFIG, "reading ssh_config");
     link_later(link, 0, begin, link);
+    return link;
+}
+
+struct link *link_open(struct transport *transport, const struct link_target *target,
+                       const struct link_callbacks *callbacks, void *user)
+{
+    const struct transport_options *options = transport->options;
+    struct link_target filled = *target;
+    struct link *link;
+
+    filled.user = target->user ? target->user : options->user;
+    filled.port = target->port ? target->port : options->port;
+    link = link_create(transport, &filled, callbacks, user);
+    link->jump = xstrdup(options->jump);
+    if (++transport->node_links > transport->most_node_links)
+        transport->most_node_links = transport->node_links;
     return link;
 }
 

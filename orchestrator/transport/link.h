@@ -6,7 +6,9 @@
 #include "transport/bootstrap.h"
 #include "transport/gate.h"
 #include "transport/identity.h"
+#include "transport/keyring.h"
 #include "transport/known_hosts.h"
+#include "transport/open_files.h"
 #include "transport/settings.h"
 #include "transport/ssh_config.h"
 #include "transport/transport.h"
@@ -22,23 +24,33 @@ struct carrier_ops {
     void (*end_input)(void *carrier);
     /* Never waits. The carrier reports no more, and frees itself in a later turn of the loop. */
     void (*stop)(void *carrier);
+    size_t files; /* that one holds open */
 };
 
 extern const struct carrier_ops carrier_libssh2;
 extern const struct carrier_ops carrier_ssh;
+extern const struct carrier_ops carrier_slurm;
+extern const struct carrier_ops carrier_kubectl;
 
 struct transport {
     uv_loop_t *loop;
     const struct transport_options *options;
     int connect_timeout_ms;
     struct payload payload;
-    char *ssh_path; /* NULL where there is no ssh */
+    struct slurm_step *slurm_step; /* that links may still join, or NULL */
+    char *ssh_path;                /* NULL where there is no ssh */
     struct gate logins, name_queries, config_queries;
     struct ssh_config ssh_config;
     LIST_HEAD(, lookup) lookups;
     struct known_hosts known_hosts;
     struct identities identities;
+    struct strings ssh_agents_seen; /* the sockets of those that have answered */
     bool ssh_agent_hangs;
+    struct keeper folder; /* for sockets; made when one is needed */
+    struct keyring keyring;
+    LIST_HEAD(, bastion) bastions;
+    struct open_files files;
+    size_t node_links, most_node_links;
 };
 
 enum link_state {
@@ -59,13 +71,21 @@ struct link {
     char *host;
     char *login_user; /* from the target or the options; NULL leaves it to ssh_config */
     int port;         /* likewise, with 0 */
+    char *jump;       /* likewise */
     struct lookup *lookup;
     LIST_ENTRY(link) lookup_entry;
     const struct settings *settings;
     const char *hostname; /* `host` after ssh_config */
     char address[256];
 
+    struct bastion *serves;  /* whose login this is; NULL for a node */
+    struct bastion *bastion; /* through which it goes, or NULL */
+    LIST_ENTRY(link) bastion_entry;
+    int keyring_keys;     /* how many the keyring held when ssh was last given it, else 0 */
+    bool keyring_refused; /* ssh got nowhere with those */
+
     const struct carrier_ops *ops;
+    size_t files; /* the carrier's share */
     void *carrier;
     struct bootstrap bootstrap;
 
@@ -81,6 +101,10 @@ struct link {
     char *cause, *advice;
 };
 
+/* As link_open, for a link that is no node's: no option fills in its target. */
+struct link *link_create(struct transport *transport, const struct link_target *target,
+                         const struct link_callbacks *callbacks, void *user);
+
 /* Calls `step` from the loop, unless the link ends first. Replaces the step before; NULL cancels.
  */
 void link_later(struct link *link, int64_t delay_ms, link_step_fn *step, void *argument);
@@ -94,6 +118,7 @@ void link_wait(struct link *link, struct gate *gate, link_step_fn *step, void *a
 /* Gives up the place, or the wait for one. */
 void link_leave(struct link *link);
 
+void link_start_deadline(struct link *link, int64_t delay_ms);
 int64_t link_time_left_ms(const struct link *link);
 
 /* Says what a timeout from now on would mean: the words follow "timed out while". */
@@ -104,6 +129,17 @@ void link_set_phase(struct link *link, enum trouble trouble, const char *format,
 
 /* Ends the link. One that is closing ends without a failure. */
 void link_fail(struct link *link, enum trouble trouble, const char *format, ...) PRINTF_LIKE(3, 4);
+void link_fail_with(struct link *link, const char *cause, const char *advice);
+void link_fail_for_files(struct link *link);
+
+void link_stop_carrier(struct link *link);
+void link_use_carrier(struct link *link, const struct carrier_ops *ops);
+
+/* A link_step_fn, for a link that has its settings, and its bastion if it needs one. */
+void link_choose_carrier(void *argument);
+
+/* Stops the carrier, and starts it afresh once logins may go on. */
+void link_start_over(struct link *link);
 
 /* libssh2 lacks something: goes on with the system's ssh where that is allowed, else fails. */
 void link_fall_back(struct link *link, const char *format, ...) PRINTF_LIKE(2, 3);

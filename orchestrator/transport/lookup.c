@@ -148,7 +148,8 @@ static void on_admitted(void *user)
 static struct lookup *find_or_add(struct link *link)
 {
     struct transport *transport = link->transport;
-    char *class = ssh_config_class(&transport->ssh_config, link->host);
+    char *class = link->serves ? xasprintf("jump %s %s", link->host, link->jump ? link->jump : "")
+                               : ssh_config_class(&transport->ssh_config, link->host);
     char *key = xasprintf("%s %s %d", class, link->login_user ? link->login_user : "", link->port);
     struct lookup *lookup = LIST_FIRST(&transport->lookups);
 

@@ -17,9 +17,16 @@ enum {
 
 /* Keywords that change how a node is reached or trusted, in ways that libssh2 cannot follow. */
 static const char *const ssh_only[] = {
-    "ProxyJump",       "ProxyCommand",      "BindAddress",      "BindInterface",
-    "RevokedHostKeys", "KnownHostsCommand", "VerifyHostKeyDNS", "NoHostAuthenticationForLocalhost",
-    "PKCS11Provider",  "GSSAPIKeyExchange", "SetEnv",
+    "ProxyCommand",
+    "BindAddress",
+    "BindInterface",
+    "RevokedHostKeys",
+    "KnownHostsCommand",
+    "VerifyHostKeyDNS",
+    "NoHostAuthenticationForLocalhost",
+    "PKCS11Provider",
+    "GSSAPIKeyExchange",
+    "SetEnv",
 };
 
 static bool is_name(const char *text, const char *allowed)
@@ -78,6 +85,7 @@ static void take_setting(struct settings *s, const char *key, const char *value)
         {"ciphers", .text = &s->ciphers},
         {"macs", .text = &s->macs},
         {"proxyjump", .text = &s->jump},
+        {"controlpath", .text = &s->control_path},
         {"proxycommand", .flag = &s->has_proxy_command},
         {"identitiesonly", .flag = &s->identities_only},
         {"certificatefile", .flag = &s->has_certificate},
@@ -270,6 +278,7 @@ void settings_free(struct settings *settings)
     free(settings->ciphers);
     free(settings->macs);
     free(settings->jump);
+    free(settings->control_path);
     strings_free(&settings->identity_files);
     strings_free(&settings->user_hosts_files);
     strings_free(&settings->global_hosts_files);

@@ -14,7 +14,7 @@ struct settings {
     char *host_key_alias;
     bool hash_known_hosts;
     char *key_exchanges, *ciphers, *macs;
-    char *jump;
+    char *jump, *control_path;
     bool has_proxy_command;
     const char *needs_ssh; /* a keyword in use that only the system's ssh can honour, or NULL */
 };

@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "protocol/alloc.h"
-
-enum {
-    JUMP_HOP_LIMIT = 4
-};
+#include "transport/bastion.h"
 
 static void add_words(struct strings *command, const char *const *words)
 {
@@ -23,8 +20,20 @@ static void add_path_option(struct strings *command, const char *keyword, const 
     free(escaped);
 }
 
-/* What holds for a node and for its jump hosts alike. */
-static void add_common(struct strings *command, const struct transport *transport)
+static void add_keys(struct strings *command, const struct link *link)
+{
+    struct strings keys = {0};
+
+    strings_add_all(&keys, &link->transport->options->identities);
+    /* Naming a key turns off the default ones, which a jump host may need. */
+    if (link->serves && keys.count)
+        settings_add_default_keys(&keys);
+    for (size_t i = 0; i < keys.count; i++)
+        add_path_option(command, "IdentityFile", keys.items[i]);
+    strings_free(&keys);
+}
+
+static void add_common(struct strings *command, const struct link *link)
 {
     static const char *const always[] = {"-T",
                                          "-x",
@@ -35,9 +44,9 @@ static void add_common(struct strings *command, const struct transport *transpor
                                          "-oRemoteCommand=none",
                                          "-oUpdateHostKeys=no",
                                          NULL};
-    const struct transport_options *options = transport->options;
+    const struct transport_options *options = link->transport->options;
 
-    strings_add(command, transport->ssh_path);
+    strings_add(command, link->transport->ssh_path);
     add_words(command, always);
     strings_addf(command, "-oStrictHostKeyChecking=%s",
                  options->host_keys == HOST_KEYS_STRICT ? "yes" : "accept-new");
@@ -45,8 +54,7 @@ static void add_common(struct strings *command, const struct transport *transpor
         strings_addf(command, "-F%s", options->ssh_config);
     if (options->known_hosts)
         add_path_option(command, "UserKnownHostsFile", options->known_hosts);
-    for (size_t i = 0; i < options->identities.count; i++)
-        add_path_option(command, "IdentityFile", options->identities.items[i]);
+    add_keys(command, link);
 }
 
 static void add_target(struct strings *command, const struct link *link)
@@ -61,10 +69,10 @@ static void add_target(struct strings *command, const struct link *link)
 
 void ssh_command_for_settings(const struct link *link, struct strings *command)
 {
-    add_common(command, link->transport);
+    add_common(command, link);
     strings_add(command, "-G");
-    if (link->transport->options->jump)
-        strings_addf(command, "-J%s", link->transport->options->jump);
+    if (link->jump)
+        strings_addf(command, "-J%s", link->jump);
     add_target(command, link);
 }
 
@@ -81,70 +89,43 @@ static void add_quoted(struct buffer *line, const char *word)
     buffer_printf(line, "'");
 }
 
-/* The option that leads through `hop`, which is reached by the option `before` unless NULL. */
-static char *proxy_option(const struct transport *transport, const char *hop, const char *before)
+/* Without its own ProxyCommand, that ssh would log in by itself if the master were gone. */
+static void add_bastion(struct strings *command, const struct link *link)
 {
-    struct strings words = {0}, keys = {0};
+    char *socket = settings_escape(link->bastion->socket);
     struct buffer line = {0};
 
-    add_common(&words, transport);
-    /* Naming a key turns off the default ones, which the jump host may need. */
-    if (transport->options->identities.count)
-        settings_add_default_keys(&keys);
-    for (size_t i = 0; i < keys.count; i++)
-        add_path_option(&words, "IdentityFile", keys.items[i]);
-    strings_add(&words, "-oLogLevel=INFO");
-    if (before)
-        strings_add(&words, before);
     buffer_printf(&line, "-oProxyCommand=");
-    for (size_t i = 0; i < words.count; i++)
-        add_quoted(&line, words.items[i]);
-    buffer_printf(&line, " -W '[%%h]:%%p' --");
-    strings_addf(&words, "%s%s", text_starts_with(hop, "ssh://") ? "" : "ssh://", hop);
-    add_quoted(&line, words.items[words.count - 1]);
-    strings_free(&words);
-    strings_free(&keys);
-    return buffer_take(&line);
+    add_quoted(&line, link->transport->ssh_path);
+    buffer_printf(&line, " -F/dev/null -oProxyCommand=false -S");
+    add_quoted(&line, socket);
+    buffer_printf(&line, " -W '[%%h]:%%p' jump-host");
+    strings_add(command, line.data);
+    buffer_free(&line);
+    free(socket);
 }
 
-/* With -J, a jump host would get neither BatchMode, nor the keys, nor the host-key policy. */
-static void add_jump(struct strings *command, const struct transport *transport, const char *jump)
-{
-    char *hops, *option = NULL;
-    int count = 1;
-
-    for (const char *at = jump; *at; at++)
-        count += *at == ',';
-    /* Only ssh can fill in tokens, and the quoting multiplies with each hop. */
-    if (strchr(jump, '%') || count > JUMP_HOP_LIMIT) {
-        strings_addf(command, "-J%s", jump);
-        return;
-    }
-    hops = xstrdup(jump);
-    for (char *rest = hops; rest;) {
-        char *next = proxy_option(transport, strsep(&rest, ","), option);
-
-        free(option);
-        option = next;
-    }
-    strings_add(command, option);
-    free(option);
-    free(hops);
-}
-
-void ssh_command_for_login(const struct link *link, struct strings *command)
+void ssh_command_for_login(const struct link *link, const char *ssh_agent, struct strings *command)
 {
     /* The debugging output tells how far a login got, and with which keys. */
-    static const char *const for_node[] = {"-oLogLevel=DEBUG1", "-oControlPath=none",
-                                           "-oClearAllForwardings=yes", "-enone", NULL};
+    static const char *const for_login[] = {"-oLogLevel=DEBUG1", "-oClearAllForwardings=yes",
+                                            "-oControlPersist=no", "-enone", NULL};
 
     strings_add(command, "SSH_ASKPASS_REQUIRE=never");
-    if (link->settings->jump)
+    if (link->bastion)
         strings_add(command, "SHELL=/bin/sh");
-    add_common(command, link->transport);
-    add_words(command, for_node);
-    if (link->settings->jump)
-        add_jump(command, link->transport, link->settings->jump);
+    add_common(command, link);
+    add_words(command, for_login);
+    strings_addf(command, "-S%s", link->serves ? link->serves->socket : "none");
+    if (link->serves)
+        strings_add(command, "-MN");
+    if (link->bastion)
+        add_bastion(command, link);
+    if (ssh_agent) {
+        add_path_option(command, "IdentityAgent", ssh_agent);
+        strings_add(command, "-oIdentitiesOnly=no"); /* It would pass over a key with no .pub. */
+    }
     add_target(command, link);
-    strings_add(command, link->transport->payload.command);
+    if (!link->serves)
+        strings_add(command, link->transport->payload.command);
 }

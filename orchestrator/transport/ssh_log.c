@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "protocol/alloc.h"
+#include "transport/bastion.h"
 #include "transport/dial.h"
 
 #define DEBUG_PREFIX "debug1: "
@@ -12,7 +13,6 @@
 enum {
     LINE_LIMIT = 8192,
     SAID_LIMIT = 4096,
-    KEY_LIMIT = 32,
     SSH_FAILED = 255
 };
 
@@ -42,6 +42,7 @@ static const struct {
     {"Permission denied (", TROUBLE_KEY_REFUSED, "key refused"},
     {"Too many authentication failures", TROUBLE_KEY_REFUSED, "key refused"},
     {"open failed: ", TROUBLE_JUMP, "the jump host cannot reach the node"},
+    {"forwarding request failed", TROUBLE_JUMP, "the jump host cannot reach the node"},
     {"Could not resolve hostname", TROUBLE_NAME, "the name does not resolve"},
     {"Connection refused", TROUBLE_REFUSED, "connection refused"},
     {"No route to host", TROUBLE_NO_ROUTE, "no route"},
@@ -52,7 +53,7 @@ static const struct {
 
 static void take_debug(struct ssh_log *log, struct link *link, const char *text)
 {
-    static const char offer[] = "Offering public key: ", banner[] = "banner line 0: ";
+    static const char banner[] = "banner line 0: ";
     const char *stranger = strstr(text, banner);
 
     for (size_t i = 0; i < COUNT_OF(milestones); i++) {
@@ -64,11 +65,7 @@ static void take_debug(struct ssh_log *log, struct link *link, const char *text)
     }
     if (log->stage == SSH_CONNECTING)
         (void)sscanf(text, "Connecting to %*s [%255[^]]", link->address);
-    if (text_starts_with(text, offer) && log->keys.count < KEY_LIMIT) {
-        const char *key = text + strlen(offer), *end = strstr(key, " SHA256:");
-
-        strings_addf(&log->keys, "%.*s", (int)(end ? (size_t)(end - key) : strlen(key)), key);
-    }
+    ssh_keys_take_debug(&log->keys, text);
     if (stranger && !log->stranger && log->stage < SSH_GOT_BANNER &&
         !server_is_busy(stranger + strlen(banner))) {
         log->stranger = xasprintf("%.60s", stranger + strlen(banner));
@@ -149,35 +146,46 @@ static bool fail_by_symptom(const struct ssh_log *log, struct link *link)
 
     for (size_t i = 0; i < COUNT_OF(symptoms); i++) {
         const char *at = strstr(said, symptoms[i].words);
-        bool at_jump = link->settings->jump && log->stage < SSH_GOT_BANNER;
-        char *line, *keys;
+        char *line;
 
         if (!at)
             continue;
         line = line_around(said, at);
-        keys = strings_join(&log->keys, ", ");
-        if (symptoms[i].trouble == TROUBLE_KEY_REFUSED && !at_jump)
-            link_fail(link, TROUBLE_KEY_REFUSED, "key refused for user %s (tried: %s); ssh: %s",
-                      link->settings->user, *keys ? keys : "no usable key", line);
+        if (symptoms[i].trouble == TROUBLE_KEY_REFUSED && log->stage >= SSH_GOT_BANNER)
+            ssh_keys_take_refusal(&log->keys, link, line);
+        else if (symptoms[i].trouble == TROUBLE_JUMP && link->bastion)
+            bastion_fail_refused(link);
         else
-            link_fail(link, symptoms[i].trouble, "%s%s; ssh: %s",
-                      at_jump && symptoms[i].trouble != TROUBLE_JUMP ? "at the jump host: " : "",
-                      symptoms[i].cause, line + (text_starts_with(line, "ssh: ") ? 5 : 0));
-        free(keys);
+            link_fail(link, symptoms[i].trouble, "%s; ssh: %s", symptoms[i].cause,
+                      line + (text_starts_with(line, "ssh: ") ? 5 : 0));
         free(line);
         return true;
     }
     return false;
 }
 
-/* Behind a ProxyCommand, a drop cannot be told from the command's own failure. */
+/*
+ * The end of a ProxyCommand, whose peer ssh calls UNKNOWN, may be the command's own failure. It is
+ * a drop only if the command is an ssh that says so too.
+ */
 static bool was_dropped(const struct ssh_log *log, const struct link *link)
 {
+    static const char *const ends[] = {"Connection closed by ", "Connection reset by "};
     const char *said = buffer_text(&log->said);
 
-    return log->stage < SSH_GOT_BANNER && !link->settings->has_proxy_command &&
-           !strstr(said, "jumphost loop") && !strstr(said, "verification failed") &&
-           (strstr(said, "Connection closed by") || strstr(said, "Connection reset by"));
+    if (log->stage >= SSH_GOT_BANNER || strstr(said, "verification failed"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        for (const char *at = said; (at = strstr(at, ends[i])); at++) {
+            const char *peer = at + strlen(ends[i]);
+
+            if (!link->settings->has_proxy_command ||
+                !(text_starts_with(peer, "UNKNOWN") || text_starts_with(peer, "remote host") ||
+                  text_starts_with(peer, "peer")))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool ssh_log_conclude(struct ssh_log *log, struct link *link, int status)
@@ -192,7 +200,8 @@ bool ssh_log_conclude(struct ssh_log *log, struct link *link, int status)
     last = last_line(buffer_text(&log->said));
     if (log->got_signal)
         bootstrap_take_exit(link, status, "(ssh does not say which)");
-    else if (log->got_status || (log->stage == SSH_LOGGED_IN && status != SSH_FAILED))
+    else if (log->got_status ||
+             (log->stage == SSH_LOGGED_IN && status != SSH_FAILED && !link->serves))
         bootstrap_take_exit(link, status, NULL);
     else if (log->stage == SSH_LOGGED_IN || link->state != LINK_LOGGING_IN)
         link_fail(link, TROUBLE_LOST, "connection lost; ssh: %s", last);
@@ -212,7 +221,7 @@ void ssh_log_free(struct ssh_log *log)
 {
     buffer_free(&log->line);
     buffer_free(&log->said);
-    strings_free(&log->keys);
+    ssh_keys_free(&log->keys);
     free(log->stranger);
     *log = (struct ssh_log){0};
 }

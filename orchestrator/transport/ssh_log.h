@@ -1,7 +1,7 @@
 /* Reads what the system's ssh says about a login: how far it got, and why it ended. */
 #pragma once
 
-#include "transport/link.h"
+#include "transport/ssh_keys.h"
 
 enum ssh_stage {
     SSH_STARTING,
@@ -17,7 +17,7 @@ struct ssh_log {
     enum ssh_stage stage;
     struct buffer line;
     struct buffer said; /* the last lines that were not for debugging */
-    struct strings keys;
+    struct ssh_keys keys;
     char *stranger; /* what came in place of a banner */
     bool got_status, got_signal;
 };
@@ -25,7 +25,7 @@ struct ssh_log {
 /* Passes on to the link all but ssh's debugging lines. */
 void ssh_log_take(struct ssh_log *log, struct link *link, const char *bytes, size_t length);
 
-/* ssh has ended. Ends the link, unless the login is worth another try: then it returns true. */
+/* ssh has ended. Returns true if the login is worth another try, and else sees to the link. */
 bool ssh_log_conclude(struct ssh_log *log, struct link *link, int status);
 
 /* Leaves it zeroed. */

@@ -7,23 +7,23 @@
 #include <unistd.h>
 
 #include "protocol/alloc.h"
+#include "transport/bastion.h"
 #include "transport/lookup.h"
 
 enum {
     DEFAULT_FANOUT = 64,
     DEFAULT_CONNECT_TIMEOUT_MS = 20000,
-    NAME_QUERIES_AT_ONCE = 128,
     CONFIG_QUERIES_AT_ONCE = 8,
 };
 
-static char *find_ssh(void)
+static char *find_program(const char *name)
 {
     const char *search = getenv("PATH");
     char *folders = xstrdup(search ? search : "/usr/bin:/bin"), *found = NULL;
 
     for (char *rest = folders; rest && !found;) {
         const char *folder = strsep(&rest, ":");
-        char *path = xasprintf("%s/ssh", *folder ? folder : ".");
+        char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
         struct stat status;
 
         if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
@@ -86,11 +86,20 @@ static int check_ssh(const struct transport *transport, struct error *err)
 
     if (options->jump && (!*options->jump || options->jump[0] == '-'))
         return error_set(err, "--jump \"%s\": write [user@]host[:port]", options->jump);
-    if (options->jump && options->via == VIA_LIBSSH2 && !text_equal(options->jump, "none"))
-        return error_set(err, "libssh2 cannot go through a jump host; use --via auto with --jump");
     if (needed_by && !transport->ssh_path)
         return error_set(err, "%s needs ssh, which is not in PATH; install OpenSSH's client",
                          needed_by);
+    return 0;
+}
+
+static int check_scheduler(enum via via, struct error *err)
+{
+    const char *program = via == VIA_SLURM ? "srun" : via == VIA_KUBECTL ? "kubectl" : NULL;
+    char *path = program ? find_program(program) : NULL;
+
+    if (program && !path)
+        return error_set(err, "this --via needs %s, which is not in PATH; install it", program);
+    free(path);
     return 0;
 }
 
@@ -120,13 +129,13 @@ int transport_create(uv_loop_t *loop, const struct transport_options *options,
     transport->options = options;
     transport->connect_timeout_ms =
         options->connect_timeout_ms > 0 ? options->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
-    transport->ssh_path = find_ssh();
+    transport->ssh_path = find_program("ssh");
     gate_init(&transport->logins, options->fanout > 0 ? options->fanout : DEFAULT_FANOUT);
-    gate_init(&transport->name_queries, NAME_QUERIES_AT_ONCE);
+    gate_init(&transport->name_queries, open_files_init(&transport->files));
     gate_init(&transport->config_queries, CONFIG_QUERIES_AT_ONCE);
     if (settings_check_target(NULL, options->user, options->port, err) < 0 ||
         check_files(options, err) < 0 || check_ssh(transport, err) < 0 ||
-        load_agent(transport, err) < 0) {
+        check_scheduler(options->via, err) < 0 || load_agent(transport, err) < 0) {
         transport_destroy(transport);
         return -1;
     }
@@ -140,6 +149,10 @@ void transport_destroy(struct transport *transport)
 {
     if (!transport)
         return;
+    keeper_stop(&transport->keyring.ssh_agent);
+    keeper_stop(&transport->folder);
+    bastions_free(transport);
+    strings_free(&transport->ssh_agents_seen);
     lookups_free(transport);
     ssh_config_free(&transport->ssh_config);
     known_hosts_free(&transport->known_hosts);

@@ -73,6 +73,10 @@ struct link_callbacks {
 struct transport;
 struct link;
 
+/* Call it first. Fails, and says what is needed, if the limit cannot be raised far enough. */
+int transport_raise_file_limit(const struct transport_options *options, size_t nodes,
+                               struct error *err);
+
 /* Checks what can be checked without a node (agent, keys, files), so a failure is bad usage. */
 int transport_create(uv_loop_t *loop, const struct transport_options *options,
                      struct transport **out, struct error *err);

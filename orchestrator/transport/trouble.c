@@ -3,6 +3,7 @@
 static const char *const advice[] = {
     [TROUBLE_BAD_TARGET] = "correct this node in the inventory",
     [TROUBLE_LOCAL] = "check this machine's limits on open files and processes (ulimit -n, -u)",
+    [TROUBLE_LOCAL_FOLDER] = "set TMPDIR on this machine to a writable folder with a short path",
     [TROUBLE_SSH_CONFIG] = "run `ssh -G NODE` and correct the ssh_config that it reads",
     [TROUBLE_NAME] = "check the name's spelling and DNS, or list the node by its address",
     [TROUBLE_REFUSED] = "check that sshd runs on the node, and its port (-p)",
@@ -17,8 +18,9 @@ static const char *const advice[] = {
                                  "`ssh-keygen -R`; if not, another machine answers in its place",
     [TROUBLE_HOST_KEY_REVOKED] = "give the node a new host key",
     [TROUBLE_HOST_KEY_UNKNOWN] = "add its key to the known hosts, or use --host-keys accept-new",
-    [TROUBLE_KEY_REFUSED] = "name the right user (-l) and key (-i); load a key that has a "
-                            "passphrase into ssh-agent",
+    [TROUBLE_KEY_REFUSED] = "name the right user (-l) and key (-i)",
+    [TROUBLE_KEY_LOCKED] =
+        "load the key into ssh-agent (ssh-add), or give its passphrase at a terminal",
     [TROUBLE_OTHER_USER] = "log in as the user that the node asks for (-l)",
     [TROUBLE_NEEDS_SSH] = "use --via auto, with OpenSSH's ssh installed",
     [TROUBLE_SSH] = "run `ssh -v NODE true` to see why",
@@ -35,6 +37,17 @@ static const char *const advice[] = {
     [TROUBLE_CANNOT_RUN] = "use a railcheck-agent built for the node's architecture and C library",
     [TROUBLE_AGENT_ENDED] = "read the agent's log, and the node's kernel log (dmesg)",
     [TROUBLE_LOST] = "check whether the node rebooted or lost its network, and its sshd's log",
+    [TROUBLE_SLURM] =
+        "check that `srun -w NODE true` works in the job, and read slurmd's log there",
+    [TROUBLE_NOT_ALLOCATED] =
+        "run in an allocation that has this node, and call it by its NodeName",
+    [TROUBLE_CALL_BACK] = "check that the node has bash, and may connect to this host at the ports "
+                          "of SrunPortRange",
+    [TROUBLE_JOB_ENDED] = "see whether the job was cancelled or reached its time limit (scontrol "
+                          "show job), or the node failed (sinfo -R)",
+    [TROUBLE_KUBECTL] =
+        "check that `kubectl exec -i POD -- sh -c true` works, and the pod's events "
+        "(kubectl describe pod)",
 };
 
 const char *trouble_advice(enum trouble trouble)

@@ -8,6 +8,7 @@
 struct watch {
     uv_poll_t poll;
     int fd, events;
+    struct watch *output; /* NULL where `fd` is written too */
     watch_fn *on_ready;
     void *user;
 };
@@ -26,6 +27,24 @@ struct watch *watch_create(uv_loop_t *loop, int fd)
     return watch;
 }
 
+struct watch *watch_create_split(uv_loop_t *loop, int fd, int output_fd)
+{
+    struct watch *watch = watch_create(loop, fd), *output = watch_create(loop, output_fd);
+
+    if (watch && output) {
+        watch->output = output;
+        return watch;
+    }
+    watch_close(watch);
+    watch_close(output);
+    return NULL;
+}
+
+int watch_output_fd(const struct watch *watch)
+{
+    return watch->output ? watch->output->fd : watch->fd;
+}
+
 int watch_fd(const struct watch *watch)
 {
     return watch->fd;
@@ -41,7 +60,7 @@ static void on_poll(uv_poll_t *poll, int status, int events)
     watch->on_ready(watch->user);
 }
 
-void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user)
+static void poll_for(struct watch *watch, int events, watch_fn *on_ready, void *user)
 {
     watch->on_ready = on_ready;
     watch->user = user;
@@ -50,15 +69,28 @@ void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user)
     watch->events = events;
 }
 
+void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user)
+{
+    if (watch->output)
+        poll_for(watch->output, events & UV_WRITABLE, on_ready, user);
+    poll_for(watch, watch->output ? events & UV_READABLE : events, on_ready, user);
+}
+
 static void on_closed(uv_handle_t *handle)
 {
     free(handle->data);
 }
 
-void watch_close(struct watch *watch)
+static void close_one(struct watch *watch)
 {
     if (!watch)
         return;
     uv_close((uv_handle_t *)&watch->poll, on_closed);
     close(watch->fd);
+}
+
+void watch_close(struct watch *watch)
+{
+    close_one(watch ? watch->output : NULL);
+    close_one(watch);
 }

@@ -10,7 +10,11 @@ struct watch;
 /* Takes over `fd`. Where the loop will not have it, closes it and returns NULL. */
 struct watch *watch_create(uv_loop_t *loop, int fd);
 
+/* The same for a connection that is read through `fd` and written through another. */
+struct watch *watch_create_split(uv_loop_t *loop, int fd, int output_fd);
+
 int watch_fd(const struct watch *watch);
+int watch_output_fd(const struct watch *watch);
 
 /* Calls `on_ready` while any of UV_READABLE and UV_WRITABLE in `events` holds, and on an error. */
 void watch_for(struct watch *watch, int events, watch_fn *on_ready, void *user);

@@ -7,10 +7,6 @@
 
 #include "protocol/clock.h"
 
-enum {
-    SSH_AGENT_WAIT_MS = 2000
-};
-
 static void note_end(struct wire *wire, int error_number)
 {
     if (!wire->ended)
@@ -24,7 +20,7 @@ void wire_flush(struct wire *wire)
 
     if (wire->unsent.length == 0)
         return;
-    sent = send(wire->fd, wire->unsent.data, wire->unsent.length, MSG_NOSIGNAL);
+    sent = send(wire->output_fd, wire->unsent.data, wire->unsent.length, MSG_NOSIGNAL);
     if (sent < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     /* After an error, reading finds the end, and first whatever came before it. */

@@ -9,8 +9,12 @@
 
 #include "protocol/text.h"
 
+enum {
+    SSH_AGENT_WAIT_MS = 2000
+};
+
 struct wire {
-    int fd;
+    int fd, output_fd;
     struct buffer *unread; /* what came before libssh2 took over */
     struct buffer unsent;
     size_t moved; /* bytes received so far */

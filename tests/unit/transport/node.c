@@ -1,6 +1,11 @@
 #include "tests/unit/transport/node.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "protocol/alloc.h"
 
 static void on_ready(void *user, const char *address)
 {
@@ -148,4 +153,39 @@ void assert_connections(size_t libssh2, size_t ssh)
 {
     assert_int_equal(count_in_file("sshd.log", "remote software version libssh2"), libssh2);
     assert_int_equal(count_in_file("sshd.log", "remote software version OpenSSH"), ssh);
+}
+
+pid_t start_orchestrator(void)
+{
+    pid_t pid = fork();
+    struct node node;
+
+    assert_true(pid >= 0);
+    if (pid)
+        return pid;
+    uv_loop_fork(&site.loop);
+    node_open(&node, "127.0.0.1", site.port);
+    uv_run(&site.loop, UV_RUN_DEFAULT);
+    _exit(1);
+}
+
+void kill_orchestrator(pid_t pid)
+{
+    int status;
+
+    kill(pid, SIGKILL);
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    assert_true(WIFSIGNALED(status));
+}
+
+void assert_fleet_works(const char *prefix, int count)
+{
+    struct node *nodes = xcalloc((size_t)count, sizeof *nodes);
+
+    for (int i = 0; i < count; i++)
+        node_open(&nodes[i], text("%s%d", prefix, i), site.port);
+    for (int i = 0; i < count; i++)
+        node_assert_works(&nodes[i]);
+    site_end_transport();
+    free(nodes);
 }

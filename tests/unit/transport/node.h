@@ -33,3 +33,10 @@ struct node assert_login_fails(const char *cause, const char *advice);
 
 /* How many connections the site's servers have had from each client. */
 void assert_connections(size_t libssh2, size_t ssh);
+
+/* Opens PREFIX0, PREFIX1 and so on at once, with a transport of their own. */
+void assert_fleet_works(const char *prefix, int count);
+
+/* A process that opens one link to the site's last sshd, and runs until it is killed. */
+pid_t start_orchestrator(void);
+void kill_orchestrator(pid_t pid);

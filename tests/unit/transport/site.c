@@ -170,7 +170,10 @@ int site_setup(void **state)
     umask(022);
     setenv("HOME", site.folder, 1);
     setenv("PATH", search_path, 1);
+    setenv("TMPDIR", text("%s/tmp", site.folder), 1);
     unsetenv("SSH_AUTH_SOCK");
+    unsetenv("SSH_ASKPASS");
+    unsetenv("SSH_ASKPASS_REQUIRE");
     site_configure_ssh("");
     site_use_key("ed25519");
     site.options = (struct transport_options){.via = via ? *via : VIA_AUTO,

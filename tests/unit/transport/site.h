@@ -30,7 +30,7 @@ extern struct site site;
 int site_make_keys(void **state);
 int site_remove_keys(void **state);
 int site_setup(void **state);
-/* Fails unless the loop closes and the node's TMPDIR empties. */
+/* Fails unless the loop closes and TMPDIR, which is the nodes' too, empties. */
 int site_teardown(void **state);
 
 #define SITE_TEST(test) cmocka_unit_test_setup_teardown(test, site_setup, site_teardown)

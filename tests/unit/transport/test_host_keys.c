@@ -162,11 +162,15 @@ static void host_certificate_falls_back(void **state)
 
 static void jump_host_is_held_to_the_same_policy(void **state)
 {
+    int jump_port;
+
     (void)state;
     start_strict();
+    jump_port = site.port;
     site.options.jump = text("127.0.0.1:%d", site.port);
     site_bind(&site.port);
-    assert_login_fails("at the jump host: the host key is unknown", "accept-new");
+    assert_login_fails(text("at the jump host [127.0.0.1]:%d: the host key is unknown", jump_port),
+                       "accept-new");
 }
 
 /* With auto, a refusal must not be followed by a try with ssh. */

@@ -1,9 +1,11 @@
 /* Keys, ssh_config, and the choice between libssh2 and ssh. */
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tests/unit/transport/node.h"
 #include "transport/key.h"
+#include "transport/local_socket.h"
 
 /*
  * libssh2 1.10 loses a number of OpenSSL's each time it reads an ECDSA key file. Only the
@@ -92,14 +94,18 @@ static void frozen_ssh_agent_is_named(void **state)
     assert_login_fails("ssh-agent is slow to answer", "--via auto");
 }
 
-static void locked_key_never_prompts(void **state)
+static void frozen_ssh_agent_with_a_full_backlog_is_named(void **state)
 {
+    int fd;
+
     (void)state;
     site_start_sshd("");
-    site_use_key("locked");
-    assert_login_fails("key refused", "ssh-agent");
-    site.options.via = VIA_LIBSSH2;
-    assert_login_fails("locked has a passphrase", "--via auto");
+    site_use_key("stranger");
+    site_start_ssh_agent("ecdsa");
+    kill(site.pids[site.pid_count - 1], SIGSTOP);
+    while ((fd = local_socket_connect(getenv("SSH_AUTH_SOCK"))) >= 0)
+        close(fd);
+    assert_login_fails("ssh-agent is slow to answer", "--via auto");
 }
 
 static void refusal_names_the_user_and_keys(void **state)
@@ -145,58 +151,6 @@ static void failed_key_exchange_falls_back(void **state)
     assert_connections(1, 1);
     site.options.via = VIA_LIBSSH2;
     assert_login_fails("key exchange", "--via auto");
-}
-
-static void jump_hosts_get_the_same_options(void **state)
-{
-    (void)state;
-    site_start_sshd("");
-    site.options.jump = text("127.0.0.1:%d,127.0.0.1:%d", site.port, site.port);
-    site_start_sshd("");
-    site_use_key("stranger");
-    shell("cp ../keys/ecdsa \"it's 100%\"");
-    strings_add(&site.options.identities, "it's 100%");
-    site.options.known_hosts = text("other hosts");
-    assert_login_works();
-    assert_connections(0, 3);
-    assert_int_equal(count_in_file("other hosts", "\n"), 2);
-}
-
-static void jump_host_may_be_named_with_tokens(void **state)
-{
-    (void)state;
-    site_start_sshd("");
-    site_configure_ssh(text("Host 127.0.0.1\nProxyJump gate-%%h\nHost gate-127.0.0.1\n"
-                            "HostName 127.0.0.1\nPort %d\nStrictHostKeyChecking accept-new",
-                            site.port));
-    site_start_sshd("");
-    assert_login_works();
-    assert_connections(0, 2);
-}
-
-static void failure_beyond_or_at_a_jump_host_says_which(void **state)
-{
-    (void)state;
-    site_start_sshd("");
-    site.options.jump = text("127.0.0.1:%d", site.port);
-    site_bind(&site.port);
-    assert_login_fails("the jump host cannot reach the node", "jump host");
-    site_use_key("stranger");
-    assert_login_fails("at the jump host: key refused", "-i");
-}
-
-static void busy_jump_host_lets_all_through(void **state)
-{
-    struct node nodes[6];
-
-    (void)state;
-    site_start_sshd("MaxStartups 2");
-    site_configure_ssh(text("Host node*\nHostName 127.0.0.1\nProxyJump 127.0.0.1:%d", site.port));
-    site_start_sshd("");
-    for (int i = 0; i < 6; i++)
-        node_open(&nodes[i], text("node%d", i), site.port);
-    for (int i = 0; i < 6; i++)
-        node_assert_works(&nodes[i]);
 }
 
 static void proxy_command_needs_ssh(void **state)
@@ -309,17 +263,13 @@ int main(void)
         BOTH_WAYS(ssh_agent_opens_a_locked_key),
         VIA_TEST(identities_only_keeps_other_keys_back, VIA_LIBSSH2),
         VIA_TEST(frozen_ssh_agent_is_named, VIA_LIBSSH2),
-        SITE_TEST(locked_key_never_prompts),
+        VIA_TEST(frozen_ssh_agent_with_a_full_backlog_is_named, VIA_LIBSSH2),
         SITE_TEST(refusal_names_the_user_and_keys),
         VIA_TEST(refusal_names_the_user_and_keys, VIA_SSH),
         SITE_TEST(server_that_tires_of_keys_has_refused_them),
         VIA_TEST(server_that_tires_of_keys_has_refused_them, VIA_SSH),
         SITE_TEST(user_certificate_falls_back),
         SITE_TEST(failed_key_exchange_falls_back),
-        SITE_TEST(jump_hosts_get_the_same_options),
-        SITE_TEST(jump_host_may_be_named_with_tokens),
-        SITE_TEST(failure_beyond_or_at_a_jump_host_says_which),
-        SITE_TEST(busy_jump_host_lets_all_through),
         SITE_TEST(proxy_command_needs_ssh),
         VIA_TEST(ssh_config_cannot_leave_a_master_or_ask_for_a_terminal, VIA_SSH),
         SITE_TEST(nodes_that_ssh_config_treats_alike_share_one_query),

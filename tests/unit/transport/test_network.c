@@ -189,9 +189,6 @@ static void bad_options_name_their_cure(void **state)
                     "--identity absent", "name a private key");
     assert_rejected((struct transport_options){.agent_path = agent, .ssh_config = text("tmp")},
                     "--ssh-config tmp: not a plain file", "name an ssh_config");
-    assert_rejected(
-        (struct transport_options){.agent_path = agent, .via = VIA_LIBSSH2, .jump = absent},
-        "jump host", "--via auto");
     setenv("PATH", site.folder, 1);
     assert_rejected((struct transport_options){.agent_path = agent, .via = VIA_SSH}, "not in PATH",
                     "install");

@@ -1,7 +1,6 @@
 /* A link after its greeting, and all the ways in which one ends. */
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "protocol/alloc.h"
@@ -195,30 +194,6 @@ static void login_can_be_cancelled_at_every_turn(void **state)
         assert_true(node.closed);
         assert_null(node.cause);
     }
-}
-
-/* A process that opens one link and runs until it is killed. */
-static pid_t start_orchestrator(void)
-{
-    pid_t pid = fork();
-    struct node node;
-
-    assert_true(pid >= 0);
-    if (pid)
-        return pid;
-    uv_loop_fork(&site.loop);
-    node_open(&node, "127.0.0.1", site.port);
-    uv_run(&site.loop, UV_RUN_DEFAULT);
-    _exit(1);
-}
-
-static void kill_orchestrator(pid_t pid)
-{
-    int status;
-
-    kill(pid, SIGKILL);
-    assert_int_equal(waitpid(pid, &status, 0), pid);
-    assert_true(WIFSIGNALED(status));
 }
 
 static void killed_orchestrator_leaves_no_upload(void **state)
