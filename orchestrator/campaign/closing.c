@@ -20,7 +20,7 @@ void closing_conclude(struct campaign *c)
     status_update(c, true);
     if (c->stopped || c->incomplete)
         status = CAMPAIGN_INCOMPLETE;
-    if (!c->stopped && count_failures(c))
+    if ((!c->stopped || c->out_of_time) && count_failures(c))
         status = CAMPAIGN_FAIL;
     output_record(c, (struct record){RECORD_END, .end = status});
 }

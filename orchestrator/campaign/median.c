@@ -122,6 +122,7 @@ static const char *review_pass(struct campaign *c, struct end *end)
                 .load = pass.load,
                 .crowd = pass.load,
                 .witness = UNKNOWN,
+                .congested = pass.congested,
                 .test = rated_tests[i],
                 .from = UNKNOWN,
                 .gbps = pass.gbps[i],

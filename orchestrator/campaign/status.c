@@ -8,6 +8,7 @@
 
 #define NO_PARTNER "no working partner had this rail"
 #define NO_COUNTERPART "no other node has this rail"
+#define NOT_LOADED "--passive sends no traffic"
 #define NOT_JUDGED "it served as a partner, and was not judged"
 
 static bool wants_pairs(const struct settings *settings)
@@ -30,6 +31,8 @@ static const char *why_unmeasured(const struct campaign *c, const struct node *n
 {
     if (node->state != NODE_PRESENT)
         return "its node was lost";
+    if (text_equal(node->reason, REASON_IN_USE))
+        return "its node is in use";
     if (node->broken_pairs)
         return "its pairs could not be finished";
     return c->ended && !c->stopped ? NO_PARTNER : "the campaign did not get to it";
@@ -38,7 +41,9 @@ static const char *why_unmeasured(const struct campaign *c, const struct node *n
 static void rate_ready_hca(const struct campaign *c, const struct node *node, const struct end *end,
                            struct status_record *out)
 {
-    if (!end) {
+    if (c->settings->passive) {
+        out->reason = node->hcas[out->hca].watched ? node->hcas[out->hca].watched : NOT_LOADED;
+    } else if (!end) {
         out->reason = settings_want(c->settings, CHECK_RDMA) ? why_unmeasured(c, node)
                                                              : "--checks leaves out rdma";
     } else if (end->standing == STANDING_CLEAR) {
@@ -152,6 +157,8 @@ static struct status_record rate_node(const struct campaign *c, size_t place)
         out.reason = "it was not reached";
     out.reason = out.reason ? out.reason : rdma_gap(c, place);
     out.reason = out.reason ? out.reason : other_gap(c, place);
+    if (!out.reason && c->settings->passive)
+        out.reason = NOT_LOADED;
     out.node_status = out.reason ? NODE_UNTESTED : NODE_GOOD;
     return out;
 }

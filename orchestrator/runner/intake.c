@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "campaign/busy.h"
+#include "runner/look.h"
+
 enum {
     DISCOVER_MS = 15000
 };
@@ -128,7 +131,7 @@ static void on_tools(void *owner, struct message *reply)
 
 static bool ask_tools(struct intake *intake)
 {
-    if (!settings_want(intake->settings, CHECK_TOOLS))
+    if (!settings_want(intake->settings, CHECK_TOOLS) || !look_allows_load(intake))
         return false;
     agent_ask(intake->agent, &(struct message){.kind = MESSAGE_TOOLS}, TOOLS_ANSWER_MS, on_tools,
               intake);
@@ -138,7 +141,7 @@ static bool ask_tools(struct intake *intake)
 void intake_go_on(struct intake *intake)
 {
     static bool (*const steps[])(struct intake * intake) = {
-        set_up, ask_facts, ask_programs, probe_more, ask_tools,
+        set_up, ask_facts, ask_programs, look_at_node, probe_more, ask_tools,
     };
 
     while (intake->step < COUNT_OF(steps))
@@ -160,4 +163,5 @@ void intake_free(struct intake *intake)
     schema_free(&rdma_outcomes_schema, &intake->report.probes);
     schema_free(&tool_results_schema, &intake->report.tools);
     strings_free(&intake->report.programs);
+    usage_free(&intake->report.usage);
 }
