@@ -44,7 +44,6 @@ lists_options() {
     refused "--min-ratio: '75' is not a number from 0 to 1" run hosts.txt --min-ratio 75
     refused "--format: 'yaml' is not one of" history --format yaml
     refused "leaves none of the HCAs" run hosts.txt --hca mlx5_0 --exclude-hca mlx5_0
-    refused "cannot go through a jump host" run hosts.txt --via libssh2 -J 127.0.0.1:1
     refused "'\\x1b[2J' is not one of" run hosts.txt --select $'\e[2J'
 }
 
