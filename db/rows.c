@@ -1,5 +1,7 @@
 #include "db/rows.h"
 
+#include <string.h>
+
 static const struct field campaign_row_fields[] = {
     FIELD(struct campaign_row, id),
     FIELD(struct campaign_row, parent),
@@ -16,12 +18,14 @@ static const struct field campaign_row_fields[] = {
 const struct schema campaign_row_schema = SCHEMA(struct campaign_row, campaign_row_fields);
 
 static const struct field hca_row_fields[] = {
-    FIELD(struct hca_row, name),       FIELD(struct hca_row, port),
-    FIELD(struct hca_row, guid),       ENUM_FIELD(struct hca_row, status, hca_status_names),
-    FIELD(struct hca_row, reason),     FIELD(struct hca_row, label),
-    FIELD(struct hca_row, rail),       FIELD(struct hca_row, pci),
-    FIELD(struct hca_row, firmware),   FIELD(struct hca_row, state),
-    FIELD(struct hca_row, link_layer), FIELD(struct hca_row, gbps),
+    FIELD(struct hca_row, name),          FIELD(struct hca_row, port),
+    FIELD(struct hca_row, guid),          ENUM_FIELD(struct hca_row, status, hca_status_names),
+    FIELD(struct hca_row, reason),        FIELD(struct hca_row, label),
+    FIELD(struct hca_row, rail),          FIELD(struct hca_row, pci),
+    FIELD(struct hca_row, firmware),      FIELD(struct hca_row, state),
+    FIELD(struct hca_row, link_layer),    FIELD(struct hca_row, gbps),
+    FIELD(struct hca_row, measured_gbps), FIELD(struct hca_row, median_gbps),
+    FIELD(struct hca_row, ratio),
 };
 const struct schema hca_row_schema = SCHEMA(struct hca_row, hca_row_fields);
 
@@ -40,6 +44,12 @@ static const struct field node_row_fields[] = {
     FIELD(struct node_row, group),
     FIELD(struct node_row, kernel),
     FIELD(struct node_row, ofed),
+    FIELD(struct node_row, name),
+    FIELD(struct node_row, shape),
+    FIELD(struct node_row, hostname),
+    FIELD(struct node_row, product),
+    FIELD(struct node_row, serial),
+    FIELD(struct node_row, partner),
     LIST_FIELD(struct node_row, hcas, hca_count, hca_row_schema),
     LIST_FIELD(struct node_row, tools, tool_count, tool_row_schema),
 };
@@ -93,6 +103,9 @@ static const struct field finding_row_fields[] = {
     FIELD(struct finding_row, message),
     FIELD(struct finding_row, evidence),
     FIELD(struct finding_row, advice),
+    FIELD(struct finding_row, pci),
+    FIELD(struct finding_row, serial),
+    FIELD(struct finding_row, node_serial),
 };
 const struct schema finding_row_schema = SCHEMA(struct finding_row, finding_row_fields);
 
@@ -111,6 +124,33 @@ static const struct field summary_row_fields[] = {
 };
 const struct schema summary_row_schema = SCHEMA(struct summary_row, summary_row_fields);
 
+static const struct field card_row_fields[] = {
+    FIELD(struct card_row, node),        FIELD(struct card_row, hca),
+    FIELD(struct card_row, test),        FIELD(struct card_row, gbps),
+    FIELD(struct card_row, median_gbps), FIELD(struct card_row, ratio),
+};
+const struct schema card_row_schema = SCHEMA(struct card_row, card_row_fields);
+
+const char *const followup_outcome_names[] = {"not-retested", "still-bad", "new", "fixed", NULL};
+
+static const struct field followup_row_fields[] = {
+    ENUM_FIELD(struct followup_row, outcome, followup_outcome_names),
+    ENUM_FIELD(struct followup_row, severity, severity_names),
+    ENUM_FIELD(struct followup_row, kind, finding_kind_names),
+    FIELD(struct followup_row, node),
+    FIELD(struct followup_row, hca),
+    FIELD(struct followup_row, message),
+};
+const struct schema followup_row_schema = SCHEMA(struct followup_row, followup_row_fields);
+
+static const struct field obeyed_row_fields[] = {
+    FIELD(struct obeyed_row, node),
+    FIELD(struct obeyed_row, hca),
+    FIELD(struct obeyed_row, reason),
+    FIELD(struct obeyed_row, time),
+};
+const struct schema obeyed_row_schema = SCHEMA(struct obeyed_row, obeyed_row_fields);
+
 static const struct field campaign_rows_fields[] = {
     OBJECT_FIELD(struct campaign_rows, campaign, campaign_row_schema),
     LIST_FIELD(struct campaign_rows, nodes, node_count, node_row_schema),
@@ -119,6 +159,9 @@ static const struct field campaign_rows_fields[] = {
     LIST_FIELD(struct campaign_rows, exclusions, exclusion_count, exclusion_row_schema),
     LIST_FIELD(struct campaign_rows, summary, summary_count, summary_row_schema),
     FIELD(struct campaign_rows, notes),
+    LIST_FIELD(struct campaign_rows, slowest, slowest_count, card_row_schema),
+    LIST_FIELD(struct campaign_rows, followups, followup_count, followup_row_schema),
+    LIST_FIELD(struct campaign_rows, obeyed, obeyed_count, obeyed_row_schema),
 };
 const struct schema campaign_rows_schema = SCHEMA(struct campaign_rows, campaign_rows_fields);
 
@@ -127,3 +170,8 @@ static const struct field history_rows_fields[] = {
     LIST_FIELD(struct history_rows, measurements, measurement_count, measurement_row_schema),
 };
 const struct schema history_rows_schema = SCHEMA(struct history_rows, history_rows_fields);
+
+int rows_compare_text(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}

@@ -30,7 +30,10 @@ struct hca_row {
     char *firmware;
     char *state;
     char *link_layer;
-    double gbps;
+    double gbps;          /* the link's rate */
+    double measured_gbps; /* see struct card_row */
+    double median_gbps;
+    double ratio;
 };
 
 struct tool_row {
@@ -51,6 +54,12 @@ struct node_row {
     char *group;
     char *kernel;
     char *ofed;
+    char *name; /* what its provider calls it */
+    char *shape;
+    char *hostname;
+    char *product;
+    char *serial;
+    bool partner; /* it served others and was not judged, so `status` says nothing */
     struct hca_row *hcas;
     size_t hca_count;
     struct tool_row *tools;
@@ -103,6 +112,9 @@ struct finding_row {
     char *message;
     struct strings evidence;
     char *advice;
+    char *pci; /* of the HCA */
+    char *serial;
+    char *node_serial;
 };
 
 struct exclusion_row {
@@ -125,6 +137,45 @@ struct summary_row {
     double most_latency_us;
 };
 
+/*
+ * How fast an HCA was. Each test and direction counts with its best figure, so that a slow partner
+ * does not count against it; this is the one of those that lies lowest against like HCAs.
+ */
+struct card_row {
+    char *node;
+    char *hca;
+    char *test;
+    double gbps;
+    double median_gbps;
+    double ratio;
+};
+
+enum followup_outcome {
+    FOLLOWUP_NOT_RETESTED,
+    FOLLOWUP_STILL_BAD,
+    FOLLOWUP_NEW,
+    FOLLOWUP_FIXED,
+    FOLLOWUP_COUNT
+};
+
+/* What a rerun made of a finding. */
+struct followup_row {
+    enum followup_outcome outcome;
+    enum severity severity;
+    enum finding_kind kind;
+    char *node;
+    char *hca;
+    char *message;
+};
+
+/* A standing exclusion that kept something out of the campaign. */
+struct obeyed_row {
+    char *node;
+    char *hca;
+    char *reason;
+    char *time;
+};
+
 /* One campaign, less its measurements, of which there may be a million. */
 struct campaign_rows {
     struct campaign_row campaign;
@@ -139,6 +190,12 @@ struct campaign_rows {
     struct summary_row *summary;
     size_t summary_count;
     struct strings notes;
+    struct card_row *slowest; /* the slowest first */
+    size_t slowest_count;
+    struct followup_row *followups; /* faults first */
+    size_t followup_count;
+    struct obeyed_row *obeyed;
+    size_t obeyed_count;
 };
 
 /* One of the two lists is filled. */
@@ -149,6 +206,12 @@ struct history_rows {
     size_t measurement_count;
 };
 
+extern const char *const followup_outcome_names[];
+
+extern const struct schema card_row_schema, followup_row_schema, obeyed_row_schema;
 extern const struct schema campaign_row_schema, hca_row_schema, tool_row_schema, node_row_schema,
     attempt_row_schema, pair_row_schema, measurement_row_schema, finding_row_schema,
     exclusion_row_schema, summary_row_schema, campaign_rows_schema, history_rows_schema;
+
+/* An order for the texts of rows, in which NULL counts as empty. */
+int rows_compare_text(const char *a, const char *b);

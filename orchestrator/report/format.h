@@ -16,4 +16,5 @@ struct format_ops {
     void (*write_measurements)(const struct report *report, const struct history_rows *rows);
 };
 
-extern const struct format_ops text_format, json_format;
+extern const struct format_ops text_format, json_format, csv_format, html_format, junit_format,
+    prometheus_format, hostlist_format;

@@ -113,7 +113,7 @@ static void write_real(struct json_writer *writer, const char *key, double numbe
         put(writer, ".0");
 }
 
-static void write_strings(struct json_writer *writer, const char *key, const struct strings *list)
+void writer_strings(struct json_writer *writer, const char *key, const struct strings *list)
 {
     writer_open(writer, key, '[');
     for (size_t i = 0; i < list->count; i++)
@@ -121,8 +121,8 @@ static void write_strings(struct json_writer *writer, const char *key, const str
     writer_close(writer, ']');
 }
 
-static void write_object(struct json_writer *writer, const char *key, const struct schema *schema,
-                         const void *value)
+void writer_object(struct json_writer *writer, const char *key, const struct schema *schema,
+                   const void *value)
 {
     writer_open(writer, key, '{');
     writer_fields(writer, schema, value);
@@ -134,7 +134,7 @@ void writer_list(struct json_writer *writer, const char *key, const struct schem
 {
     writer_open(writer, key, '[');
     for (size_t i = 0; i < count; i++)
-        write_object(writer, NULL, schema, (const char *)items + i * schema->size);
+        writer_object(writer, NULL, schema, (const char *)items + i * schema->size);
     writer_close(writer, ']');
 }
 
@@ -166,14 +166,14 @@ static void write_field(struct json_writer *writer, const struct field *field, c
         write_text(writer, key, *name ? name : NULL);
         break;
     case FIELD_STRINGS:
-        write_strings(writer, key, at);
+        writer_strings(writer, key, at);
         break;
     case FIELD_JSON:
         start_member(writer, key);
         put_json(writer, *(json_t *const *)at);
         break;
     case FIELD_OBJECT:
-        write_object(writer, key, field->schema, at);
+        writer_object(writer, key, field->schema, at);
         break;
     case FIELD_LIST:
         writer_list(writer, key, field->schema, *(void *const *)at,

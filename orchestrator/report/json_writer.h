@@ -24,6 +24,9 @@ void writer_open(struct json_writer *writer, const char *key, char bracket);
 void writer_close(struct json_writer *writer, char bracket);
 
 void writer_integer(struct json_writer *writer, const char *key, int64_t number);
+void writer_strings(struct json_writer *writer, const char *key, const struct strings *list);
+void writer_object(struct json_writer *writer, const char *key, const struct schema *schema,
+                   const void *value);
 
 /* Adds the fields of `value` to the object that is open. */
 void writer_fields(struct json_writer *writer, const struct schema *schema, const void *value);

@@ -6,8 +6,10 @@ const char *const format_names[] = {"text",  "json",       "csv",      "html",
                                     "junit", "prometheus", "hostlist", NULL};
 
 static const struct format_ops *const formats[] = {
-    [FORMAT_TEXT] = &text_format,
-    [FORMAT_JSON] = &json_format,
+    [FORMAT_TEXT] = &text_format,         [FORMAT_JSON] = &json_format,
+    [FORMAT_CSV] = &csv_format,           [FORMAT_HTML] = &html_format,
+    [FORMAT_JUNIT] = &junit_format,       [FORMAT_PROMETHEUS] = &prometheus_format,
+    [FORMAT_HOSTLIST] = &hostlist_format,
 };
 
 int report_flush(FILE *out, struct error *err)
@@ -23,8 +25,6 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
     struct campaign_rows rows;
     int status;
 
-    if (style->format >= COUNT_OF(formats))
-        return error_set(err, "this build has no %s report", format_names[style->format]);
     if (query_begin(db, err) < 0)
         return -1;
     status = query_campaign(db, campaign, &rows, err);

@@ -2,133 +2,78 @@
 #include "report/text.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "model/figure.h"
-#include "model/hostlist.h"
+#include "report/describe.h"
 #include "report/format.h"
 
 enum {
-    MARGIN = 13,
-    NAMES_WIDTH = 60,
-    NAMES_MOST = PAGE_COLUMNS - MARGIN - 4, /* leaves room to mark a reason that is cut */
-    NOTES_SHOWN = 4,
-    FINDINGS_LEAST_LINES = 6,
+    FINDINGS_LEAST_LINES = 6
 };
 
-static void add_verdict(struct page *page, const struct campaign_row *campaign)
-{
-    static const char *const verbs[] = {[CAMPAIGN_INCOMPLETE] = "is incomplete",
-                                        [CAMPAIGN_PASS] = "passed",
-                                        [CAMPAIGN_FAIL] = "failed"};
-    struct buffer line = {0};
+static const struct text_detail in_full = {SIZE_MAX, 0, SIZE_MAX, RAILS_ALL, .whole = true};
 
-    buffer_printf(&line, "Campaign %d", campaign->id);
-    if (campaign->label)
-        buffer_printf(&line, " \"%s\"", campaign->label);
-    if (campaign->parent != UNKNOWN)
-        buffer_printf(&line, " (rerun of %d)", campaign->parent);
-    buffer_printf(&line, " %s: %s", verbs[campaign->status],
-                  campaign->faults ? counted((size_t)campaign->faults, "fault").text : "no faults");
-    if (campaign->warnings)
-        buffer_printf(&line, " and %s", counted((size_t)campaign->warnings, "warning").text);
-    buffer_printf(&line, " in %s, %s", counted((size_t)campaign->node_count, "node").text,
-                  counted((size_t)campaign->rounds, "round").text);
-    if (campaign->finished)
-        buffer_printf(&line, ", %d s", campaign->seconds);
-    else
-        buffer_printf(&line, "; it is still running, or was killed");
-    page_add(page, (struct margin){.most_lines = 2}, "%s", line.data);
-    buffer_free(&line);
+/* From the fullest to the barest. The notes give way last, and never without saying so. */
+static const struct {
+    struct text_detail detail;
+    size_t findings_lines; /* it is taken if it leaves the findings so many, or all they need */
+} ladder[] = {
+    {{12, 0, 3, RAILS_FEW}, PAGE_LINES},
+    {{12, 0, 3, RAILS_FOLDED}, 18},
+    {{12, 0, 1, RAILS_FOLDED}, 14},
+    {{12, 0, 1, RAILS_NONE}, 12},
+    {{12, 2, 1, RAILS_NONE}, 12},
+    {{12, 1, 1, RAILS_NONE}, 8},
+    {{6, 1, 1, RAILS_NONE}, FINDINGS_LEAST_LINES},
+};
+
+static size_t lines_needed(const struct campaign_rows *rows)
+{
+    struct page trial = {0};
+    size_t lines;
+
+    text_add_findings(&trial, rows, PAGE_LINES);
+    lines = trial.lines.count;
+    strings_free(&trial.lines);
+    return lines;
 }
 
-static void add_nodes(struct page *page, const struct campaign_rows *rows, enum node_status status,
-                      bool whole)
+/* Adds the fullest account of the fleet that shares `room` lines with the findings. */
+static void add_state_within(struct page *page, const struct campaign_rows *rows, size_t room)
 {
-    static const enum tint tints[] = {[NODE_UNTESTED] = TINT_YELLOW,
-                                      [NODE_GOOD] = TINT_GREEN,
-                                      [NODE_UNREACHABLE] = TINT_YELLOW,
-                                      [NODE_SUSPECT] = TINT_YELLOW,
-                                      [NODE_BAD] = TINT_RED};
-    struct strings names = {0};
-    const char *reason = NULL;
-    char *folded, *shown;
+    size_t needed = lines_needed(rows);
 
-    for (size_t i = 0; i < rows->node_count; i++) {
-        if (rows->nodes[i].status != status)
-            continue;
-        if (names.count == 0)
-            reason = rows->nodes[i].reason;
-        else if (!text_equal(reason, rows->nodes[i].reason))
-            reason = NULL;
-        strings_add(&names, rows->nodes[i].id);
-    }
-    folded = hostlist_fold(&names, whole ? 0 : NAMES_WIDTH);
-    shown = page_shorten(folded, whole ? SIZE_MAX : NAMES_MOST);
-    page_add(page, (struct margin){node_status_names[status], MARGIN, tints[status], whole ? 0 : 1},
-             "%s%s%s", shown, reason ? "  " : "", reason ? reason : "");
-    strings_free(&names);
-    free(shown);
-    free(folded);
-}
-
-/* One line for the pairs of a status, naming the first. Follow-up pairs are in the evidence. */
-static void add_pairs(struct page *page, const struct campaign_rows *rows, enum pair_status status)
-{
-    const struct pair_row *first = NULL;
-    size_t count = 0;
-
-    for (size_t i = 0; i < rows->pair_count; i++) {
-        const struct pair_row *pair = &rows->pairs[i];
-
-        if (pair->status == status && !(pair->retest && status == PAIR_DEGRADED) && !count++)
-            first = pair;
-    }
-    if (first)
-        page_add(page, (struct margin){pair_status_names[status], MARGIN, TINT_YELLOW, 1},
-                 "%s%s%s and %s%s%s", count > 1 ? counted(count, "pair").text : "",
-                 count > 1 ? ", such as " : "", first->a, first->b, first->reason ? ": " : "",
-                 first->reason ? first->reason : "");
-}
-
-static void add_notes(struct page *page, const struct strings *notes, bool whole)
-{
-    /* Many notes get a line each, which leaves the findings their least. */
-    struct margin margin = {"note", MARGIN, TINT_NONE,
-                            whole                            ? 0
-                            : notes->count < NOTES_SHOWN - 1 ? 2
-                                                             : 1};
-
-    for (size_t i = 0; i < notes->count; i++) {
-        if (!whole && i == NOTES_SHOWN - 1 && notes->count > NOTES_SHOWN) {
-            page_add(page, margin, "and %zu more, shown by --verbose", notes->count - i);
+    for (size_t i = 0; i < COUNT_OF(ladder); i++) {
+        strings_free(&page->lines);
+        text_add_state(page, rows, &ladder[i].detail);
+        if (page->lines.count + MIN(needed, ladder[i].findings_lines) <= room)
             break;
-        }
-        page_add(page, margin, "%s", notes->items[i]);
     }
 }
 
-static void add_state(struct page *page, const struct campaign_rows *rows, bool whole)
+static void write_screen(const struct report *report, const struct campaign_rows *rows)
 {
-    static const enum node_status order[] = {NODE_BAD, NODE_SUSPECT, NODE_UNREACHABLE,
-                                             NODE_UNTESTED, NODE_GOOD};
-    const struct campaign_row *campaign = &rows->campaign;
+    struct page top = {.colour = report->style->colour}, bottom = top;
+    char *verdict = describe_verdict(rows);
+    size_t room;
 
-    page_blank(page);
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        add_nodes(page, rows, order[i], whole);
-    add_pairs(page, rows, PAIR_DEGRADED);
-    add_pairs(page, rows, PAIR_UNFINISHED);
-    add_notes(page, &rows->notes, whole);
-    if (rows->summary_count) {
-        page_blank(page);
-        text_add_summary(page, rows, !whole);
+    page_add(&top, (struct margin){.most_lines = 2}, "%s", verdict);
+    if (rows->finding_count)
+        page_blank(&top);
+    room = PAGE_LINES - top.lines.count;
+    if (report->style->verbose) {
+        text_add_state(&bottom, rows, &in_full);
+        text_add_findings(&top, rows, 0);
+    } else {
+        add_state_within(&bottom, rows, room);
+        text_add_findings(&top, rows,
+                          bottom.lines.count + FINDINGS_LEAST_LINES < room
+                              ? room - bottom.lines.count
+                              : FINDINGS_LEAST_LINES);
     }
-    if (campaign->status != CAMPAIGN_PASS) {
-        page_blank(page);
-        page_add(page, (struct margin){0}, "%s: railcheck rerun %d",
-                 campaign->status == CAMPAIGN_FAIL ? "After the repair" : "To test what is left",
-                 campaign->id);
-    }
+    page_flush(&top, report->out);
+    page_flush(&bottom, report->out);
+    free(verdict);
 }
 
 static int write_pair(const struct report *report, const struct pair_row *pair, struct error *err)
@@ -151,22 +96,8 @@ static int write_pair(const struct report *report, const struct pair_row *pair, 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
                           struct error *err)
 {
-    struct page top = {.colour = report->style->colour}, bottom = top;
-    bool whole = report->style->verbose;
-
-    add_verdict(&top, &rows->campaign);
-    add_state(&bottom, rows, whole);
-    if (rows->finding_count) {
-        size_t used = top.lines.count + 1 + bottom.lines.count;
-        size_t room =
-            used + FINDINGS_LEAST_LINES < PAGE_LINES ? PAGE_LINES - used : FINDINGS_LEAST_LINES;
-
-        page_blank(&top);
-        text_add_findings(&top, rows, whole ? 0 : room);
-    }
-    page_flush(&top, report->out);
-    page_flush(&bottom, report->out);
-    for (size_t i = 0; whole && i < rows->pair_count; i++)
+    write_screen(report, rows);
+    for (size_t i = 0; report->style->verbose && i < rows->pair_count; i++)
         if (write_pair(report, &rows->pairs[i], err) < 0)
             return -1;
     return 0;

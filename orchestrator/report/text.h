@@ -7,6 +7,24 @@
 /* Findings, like ones folded, in at most so many lines; with 0 lines, all of each. */
 void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines);
 
-void text_add_summary(struct page *page, const struct campaign_rows *rows, bool fold);
+/* How many rails get a row of their own in the summary. */
+enum text_rails {
+    RAILS_NONE, /* there is no summary */
+    RAILS_FOLDED,
+    RAILS_FEW,
+    RAILS_ALL,
+};
+
+struct text_detail {
+    size_t notes;
+    size_t note_lines; /* for each; 0 for as many as it takes */
+    size_t slowest;
+    enum text_rails rails;
+    bool whole; /* lists are not cut to a line */
+};
+
+void text_add_state(struct page *page, const struct campaign_rows *rows,
+                    const struct text_detail *detail);
+void text_add_summary(struct page *page, const struct campaign_rows *rows, enum text_rails detail);
 void text_add_campaigns(struct page *page, const struct history_rows *rows);
 void text_add_measurements(struct page *page, const struct history_rows *rows, bool dated);

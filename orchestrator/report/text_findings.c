@@ -1,7 +1,8 @@
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/hostlist.h"
+#include "report/describe.h"
+#include "report/findings.h"
 #include "report/text.h"
 
 enum {
@@ -12,106 +13,39 @@ enum {
     EVIDENCE_ITEMS = 4,
 };
 
-/* Findings that differ only in their node and evidence. */
-struct group {
-    const struct finding_row *first;
-    struct strings nodes;
-    size_t count;
-};
-
-static int compare_text(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "");
-}
-
-static int compare_content(const struct finding_row *a, const struct finding_row *b)
-{
-    int order = (int)b->severity - (int)a->severity;
-
-    if (!order)
-        order = (int)a->kind - (int)b->kind;
-    if (!order)
-        order = compare_text(a->hca, b->hca);
-    if (!order)
-        order = compare_text(a->peer, b->peer);
-    return order ? order : compare_text(a->message, b->message);
-}
-
-static int compare_groups(const void *x, const void *y)
-{
-    const struct finding_row *a = ((const struct group *)x)->first;
-    const struct finding_row *b = ((const struct group *)y)->first;
-    int order = compare_content(a, b);
-
-    return order ? order : (a > b) - (a < b);
-}
-
-/* Faults first; among them what is wrong with the fabric, which explains the most. */
-static int compare_urgency(const void *x, const void *y)
-{
-    const struct finding_row *a = ((const struct group *)x)->first;
-    const struct finding_row *b = ((const struct group *)y)->first;
-    int order = (int)b->severity - (int)a->severity;
-
-    if (!order)
-        order = (b->kind == FINDING_FABRIC) - (a->kind == FINDING_FABRIC);
-    return order ? order : (a > b) - (a < b);
-}
-
-static struct group *group_findings(const struct campaign_rows *rows, bool fold, size_t *count)
-{
-    struct group *groups = xcalloc(rows->finding_count, sizeof *groups);
-
-    for (size_t i = 0; i < rows->finding_count; i++)
-        groups[i].first = &rows->findings[i];
-    array_sort(groups, rows->finding_count, sizeof *groups, compare_groups);
-    *count = 0;
-    for (size_t i = 0; i < rows->finding_count; i++) {
-        const struct finding_row *finding = groups[i].first;
-
-        if (!fold || *count == 0 || compare_content(groups[*count - 1].first, finding) != 0)
-            groups[(*count)++].first = finding;
-        groups[*count - 1].count++;
-        if (finding->node)
-            strings_add(&groups[*count - 1].nodes, finding->node);
-    }
-    array_sort(groups, *count, sizeof *groups, compare_urgency);
-    return groups;
-}
-
 static void add_headline(struct page *page, struct group *group, size_t most_lines)
 {
-    const struct finding_row *finding = group->first;
+    const struct finding_row *finding = group->members[0];
     bool fault = finding->severity == SEVERITY_FAULT;
-    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH), *shown;
-    struct buffer subject = {0};
+    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
+    char *subject = describe_subject(nodes, finding->peer, finding->hca);
+    char *shown = page_shorten(subject, most_lines ? SUBJECT_WIDTH : SIZE_MAX);
 
-    buffer_printf(&subject, "%s", *nodes ? nodes : "fabric");
-    if (finding->peer)
-        buffer_printf(&subject, " and %s", finding->peer);
-    if (finding->hca)
-        buffer_printf(&subject, " %s", finding->hca);
-    shown = page_shorten(subject.data, most_lines ? SUBJECT_WIDTH : SIZE_MAX);
     page_add(page,
              (struct margin){fault ? "FAULT" : "WARN", MARGIN, fault ? TINT_RED : TINT_YELLOW,
                              most_lines},
              "%s  %s", shown, finding->message);
     free(shown);
-    buffer_free(&subject);
+    free(subject);
     free(nodes);
 }
 
 static void add_group(struct page *page, struct group *group, bool whole)
 {
-    const struct finding_row *finding = group->first;
+    const struct finding_row *finding = group->members[0];
     struct margin margin = {.width = MARGIN, .most_lines = whole ? 0 : PARAGRAPH_LINES};
     bool sample = group->count > 1 && finding->node;
+    char *card = describe_card(finding);
 
     add_headline(page, group, margin.most_lines);
     for (size_t i = 0; i < finding->evidence.count && (whole || i < EVIDENCE_ITEMS); i++)
         page_add(page, margin, "%s%s%s", sample ? finding->node : "", sample ? ": " : "",
                  finding->evidence.items[i]);
+    /* The advice mostly has the PCI address, so that alone is not worth a line of the screen. */
+    if (card && !sample && (whole || finding->serial || finding->node_serial))
+        page_add(page, margin, "%s", card);
     page_add(page, margin, "next: %s", finding->advice);
+    free(card);
 }
 
 /* Adds the group in full if that takes no more than `room` lines, and else only its headline. */
@@ -129,8 +63,9 @@ static void add_within(struct page *page, struct group *group, size_t room)
 
 void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines)
 {
-    size_t count, shown = 0, end = page->lines.count + most_lines;
-    struct group *groups = group_findings(rows, most_lines != 0, &count);
+    struct groups all = groups_create(rows, most_lines != 0);
+    struct group *groups = all.items;
+    size_t count = all.count, shown = 0, end = page->lines.count + most_lines;
 
     for (size_t i = 0; i < count; i++) {
         size_t room = end - page->lines.count, others = count - i - 1;
@@ -149,7 +84,5 @@ void text_add_findings(struct page *page, const struct campaign_rows *rows, size
         }
         shown += groups[i].count;
     }
-    for (size_t i = 0; i < count; i++)
-        strings_free(&groups[i].nodes);
-    free(groups);
+    groups_free(&all);
 }

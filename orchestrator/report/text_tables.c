@@ -70,7 +70,7 @@ static int compare_rails(const void *a, const void *b)
                                 (*(const struct summary_row *const *)b)->rail);
 }
 
-void text_add_summary(struct page *page, const struct campaign_rows *rows, bool fold)
+void text_add_summary(struct page *page, const struct campaign_rows *rows, enum text_rails detail)
 {
     static const char *const head[] = {"check", "passed", "failed", "Gb/s when passed",
                                        "worst latency, us"};
@@ -83,7 +83,7 @@ void text_add_summary(struct page *page, const struct campaign_rows *rows, bool 
         if (rows->summary[i].rail)
             *APPEND(rails, rail_count) = &rows->summary[i];
     array_sort(rails, rail_count, sizeof(void *), compare_rails);
-    if (fold && rail_count > SUMMARY_RAILS) {
+    if (detail == RAILS_FOLDED || (detail == RAILS_FEW && rail_count > SUMMARY_RAILS)) {
         add_folded_rails(&cells, rows, true);
         add_folded_rails(&cells, rows, false);
     } else {

@@ -1,7 +1,7 @@
 /* Simulated campaigns in a real database: what a person reads, and what a rerun makes of them. */
 #include "db/parent.h"
-#include "db/writer.h"
 #include "tests/sim/expect.h"
+#include "tests/sim/stored.h"
 #include "tests/unit/report/output.h"
 
 static struct db *db;
@@ -27,27 +27,6 @@ static int tear_down(void **state)
     db_close(db);
     destroy_fleet(state);
     return scratch_leave(&folder);
-}
-
-static void store(void *writer, const struct actions *actions)
-{
-    assert_done(writer_store(writer, actions->records, actions->record_count, &err));
-}
-
-/* Returns the campaign's number. */
-static int run_stored(struct sim *sim)
-{
-    struct campaign_start start = {UNKNOWN, NULL, &sim->roster, &(struct strings){0}};
-    struct writer *writer;
-    int campaign;
-
-    assert_done(writer_create(db, &start, &writer, &err));
-    campaign = writer_campaign(writer);
-    sim->on_records = store;
-    sim->user = writer;
-    sim_run(sim);
-    writer_destroy(writer);
-    return campaign;
 }
 
 static size_t count_where(const json_t *report, const char *list, const char *key,
@@ -95,7 +74,7 @@ static void assert_counted(const char *text, size_t count, const char *noun)
 /* Runs the campaign, and holds its text against the screen, its JSON and the simulator. */
 static char *checked_text(struct sim *sim)
 {
-    int campaign = run_stored(sim);
+    int campaign = stored_run(db, sim, UNKNOWN);
     char *text = output_of(db, campaign, NULL, (struct report_style){0});
     json_t *json = output_parse(output_of(db, campaign, NULL, (struct report_style){FORMAT_JSON}));
     size_t faults = count_where(json, "findings", "severity", "fault");
@@ -187,7 +166,7 @@ static struct sim *rerun_of(void **state)
     struct parent parent;
     struct roster roster;
 
-    assert_done(parent_read(db, run_stored(sim), &parent, &err));
+    assert_done(parent_read(db, stored_run(db, sim, UNKNOWN), &parent, &err));
     rerun_choose(&parent, &sim->settings, &roster);
     schema_free(&parent_schema, &parent);
     spec.nodes = roster.node_count;

@@ -93,13 +93,19 @@ static void the_fullest_report_still_fits_one_screen(void **state)
         "CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS (VALUES (1) UNION SELECT i + 1 FROM n WHERE "
         "i < 7) SELECT i FROM n;"
         "UPDATE campaigns SET label = (SELECT text FROM notes WHERE campaign = 2);"
-        "INSERT INTO notes SELECT campaign, text FROM notes, n WHERE i <= 3;"
+        "INSERT INTO notes SELECT campaign, text FROM notes, n;"
+        "INSERT INTO notes SELECT * FROM notes;"
+        "INSERT INTO nodes (campaign, name, host, spare, partner) VALUES (2, 'p', 'p', 0, 1);"
+        "INSERT INTO obeyed_exclusions SELECT NULL, 2, 'x', NULL, text, 0 FROM notes;"
+        "INSERT INTO followups (campaign, origin, outcome, severity, kind, message)"
+        " SELECT 2, 1, column1, 'fault', 'slow', text FROM notes,"
+        " (VALUES ('fixed'), ('new'), ('still-bad'), ('not-retested'));"
         "INSERT INTO nodes (campaign, name, host, spare, status) VALUES (2, 'd', 'd', 0, "
         "'suspect'), (2, 'e', 'e', 0, 'untested');"
         "INSERT INTO pairs (campaign, round, a, b, retest, status) VALUES (2, 1, 4, 5, 0, "
         "'degraded'), (2, 1, 4, 5, 0, 'unfinished');"
-        "INSERT INTO findings SELECT NULL, 2, 1, 'fault', 'slow', 4, i, NULL, 'm', '[]', 'a' FROM "
-        "n;"
+        "INSERT INTO findings SELECT NULL, 2, 1, 'fault', 'slow', 4, a.i, NULL, b.i, '[]', 'a'"
+        " FROM n a, n b;"
         "UPDATE hcas SET rail = 'r' WHERE rail IS NULL;"
         "INSERT INTO hcas (id, node, name, label, rail) SELECT 100 + i, 4, i, i, 'mlx5_' || i FROM "
         "n WHERE i < 7;"
@@ -110,7 +116,13 @@ static void the_fullest_report_still_fits_one_screen(void **state)
         "('rdmacm'), ('ucx'))"));
     text = output_of(db, 2, NULL, (struct report_style){0});
     assert_one_screen(text);
-    assert_contains(text, "more: railcheck report 2 --verbose");
+    assert_contains(text, "\n       and 4");
+    assert_contains(text, "did not prove, and other notes (in full with --verbose):\n  - caf");
+    assert_contains(text, "\n  - and 11 more: railcheck report 2 --verbose\n");
+    assert_contains(text, "\npartner      p\n");
+    assert_contains(text, "\nnot retested 32 findings, such as fabric");
+    assert_contains(text, "\nexcluded     32 standing exclusions, such as x");
+    assert_contains(text, "\nslowest      a mlx5_0");
     valid = text_valid_utf8(text, strlen(text));
     assert_taken(valid, text);
     free(text);
@@ -120,7 +132,7 @@ static void the_fullest_report_still_fits_one_screen(void **state)
 static void a_report_that_cannot_be_written_is_an_error(void **state)
 {
     (void)state;
-    for (enum format format = FORMAT_TEXT; format <= FORMAT_JSON; format++) {
+    for (enum format format = FORMAT_TEXT; format_names[format]; format++) {
         FILE *full = fopen("/dev/full", "w");
         struct error err;
 

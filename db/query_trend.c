@@ -1,0 +1,65 @@
+#include "db/query_trend.h"
+
+#include "db/sql.h"
+
+static const struct field trend_row_fields[] = {
+    FIELD(struct trend_row, campaign),
+    FIELD(struct trend_row, started),
+    FIELD(struct trend_row, label),
+    ENUM_FIELD(struct trend_row, status, campaign_status_names),
+    FIELD(struct trend_row, node_count),
+    FIELD(struct trend_row, faults),
+    FIELD(struct trend_row, warnings),
+    FIELD(struct trend_row, gbps),
+};
+static const struct schema trend_row_schema = SCHEMA(struct trend_row, trend_row_fields);
+
+static const struct field trend_fields[] = {
+    LIST_FIELD(struct trend, rows, count, trend_row_schema),
+};
+const struct schema trend_schema = SCHEMA(struct trend, trend_fields);
+
+int query_fleet_trend(struct db *db, int campaign, const struct node_row *node,
+                      const struct hca_row *hca, struct trend *out, struct error *err)
+{
+    *out = (struct trend){0};
+    return sql_rows(
+        db,
+        "SELECT v.*, v.id AS campaign, m.read_gbps AS gbps FROM v_campaigns v"
+        " LEFT JOIN medians m ON m.campaign = v.id AND m.product = coalesce(?2, '')"
+        "  AND m.link_gbps = coalesce(?3, 0)"
+        " WHERE v.id IN (SELECT id FROM campaigns c WHERE id <= ?1 AND EXISTS ("
+        "  SELECT 1 FROM nodes a CROSS JOIN nodes b ON b.name = a.name AND b.campaign = ?1"
+        "  WHERE a.campaign = c.id AND NOT a.spare) ORDER BY id DESC LIMIT ?4)"
+        " ORDER BY v.id",
+        VALUES(INTEGER(campaign), TEXT(node ? node->product : NULL), REAL(hca ? hca->gbps : 0),
+               INTEGER(TREND_CAMPAIGNS)),
+        &trend_row_schema, &out->rows, &out->count, err);
+}
+
+int query_card_trend(struct db *db, int campaign, const struct node_row *node,
+                     const struct hca_row *hca, struct trend *out, struct error *err)
+{
+    *out = (struct trend){0};
+    return sql_rows(
+        db,
+        "WITH cards AS (SELECT n.campaign, n.id, n.name, h.label"
+        " FROM nodes n CROSS JOIN hcas h ON h.node = n.id"
+        " WHERE n.name = ?2 AND n.campaign <= ?1 AND NOT n.spare AND h.port IS ?4"
+        " AND CASE WHEN trim(?3, '0:') != '' THEN h.guid = ?3"
+        "  WHEN ?5 IS NOT NULL THEN h.pci = ?5 ELSE h.label = ?6 END"
+        " ORDER BY n.campaign DESC LIMIT ?7)"
+        " SELECT campaign, coalesce(min(best), CASE WHEN max(failed) THEN 0 END) AS gbps FROM ("
+        "  SELECT c.campaign, max(m.gbps) FILTER (WHERE m.test IN ('read', 'write')) AS best,"
+        "   max(m.status = 'fail') AS failed"
+        "  FROM cards c CROSS JOIN pairs p ON p.a = c.id OR p.b = c.id"
+        "  CROSS JOIN v_measurements m ON m.pair = p.id"
+        "  WHERE m.\"check\" = 'rdma' AND m.from_node != m.to_node"
+        "  AND (m.from_node = c.name AND m.from_hca = c.label"
+        "   OR m.to_node = c.name AND m.to_hca = c.label)"
+        "  GROUP BY c.campaign, m.test, m.from_node = c.name)"
+        " GROUP BY campaign ORDER BY campaign",
+        VALUES(INTEGER(campaign), TEXT(node->id), TEXT(hca->guid), INTEGER(hca->port),
+               TEXT(hca->pci), TEXT(hca->label), INTEGER(TREND_CAMPAIGNS)),
+        &trend_row_schema, &out->rows, &out->count, err);
+}

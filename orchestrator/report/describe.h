@@ -1,0 +1,30 @@
+/* Words and lookups that the formats share. Private to report/. The caller frees each string. */
+#pragma once
+
+#include "db/rows.h"
+
+/* "Campaign 7 failed: 2 faults in 64 nodes, 3 rounds, 41 s" */
+char *describe_verdict(const struct campaign_rows *rows);
+
+/* "gpu03 mlx5_1", "gpu03 and gpu04 mlx5_1"; without a node, "fabric mlx5_1". */
+char *describe_subject(const char *node, const char *peer, const char *hca);
+
+/* What a ticket needs, "PCI 0000:2a:00.0, card serial MT1", or NULL where none of it is known. */
+char *describe_card(const struct finding_row *finding);
+
+/* "gpu17 mlx5_4  read at 104 Gb/s, 0.53 of its like median (196)" */
+char *describe_slow(const struct card_row *card);
+
+char *describe_followup(const struct followup_row *followup);
+char *describe_obeyed(const struct obeyed_row *exclusion);
+
+/* What a rerun would be for, if the campaign did not pass. Not to be freed. */
+const char *describe_next(const struct campaign_row *campaign);
+
+/* Its status, or "partner". Not to be freed. */
+const char *describe_standing(const struct node_row *node);
+
+/* The IDs of the judged nodes whose status has its bit in `statuses`. */
+void describe_nodes(const struct campaign_rows *rows, unsigned statuses, struct strings *out);
+
+#define NOTES_HEADING "What this campaign did not prove, and other notes"

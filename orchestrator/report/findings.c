@@ -1,0 +1,107 @@
+#include "report/findings.h"
+
+#include <stdlib.h>
+
+static int compare_content(const struct finding_row *a, const struct finding_row *b)
+{
+    int order = (int)b->severity - (int)a->severity;
+
+    if (!order)
+        order = (int)a->kind - (int)b->kind;
+    if (!order)
+        order = rows_compare_text(a->hca, b->hca);
+    if (!order)
+        order = rows_compare_text(a->peer, b->peer);
+    return order ? order : rows_compare_text(a->message, b->message);
+}
+
+static int compare_mentioned(const void *x, const void *y)
+{
+    const struct finding_row *a = ((const struct mention *)x)->finding;
+    const struct finding_row *b = ((const struct mention *)y)->finding;
+    int order = compare_content(a, b);
+
+    return order ? order : (a > b) - (a < b);
+}
+
+/* Faults first; among them what is wrong with the fabric, which explains the most. */
+static int compare_urgency(const void *x, const void *y)
+{
+    const struct finding_row *a = ((const struct group *)x)->members[0];
+    const struct finding_row *b = ((const struct group *)y)->members[0];
+    int order = (int)b->severity - (int)a->severity;
+
+    if (!order)
+        order = (b->kind == FINDING_FABRIC) - (a->kind == FINDING_FABRIC);
+    return order ? order : (a > b) - (a < b);
+}
+
+struct groups groups_create(const struct campaign_rows *rows, bool fold)
+{
+    struct mention *sorted = xcalloc(rows->finding_count, sizeof *sorted);
+    struct groups groups = {0};
+    struct group *group = NULL;
+
+    for (size_t i = 0; i < rows->finding_count; i++)
+        sorted[i] = (struct mention){rows->findings[i].node, &rows->findings[i]};
+    array_sort(sorted, rows->finding_count, sizeof *sorted, compare_mentioned);
+    for (size_t i = 0; i < rows->finding_count; i++) {
+        if (!group || !fold || compare_content(sorted[i - 1].finding, sorted[i].finding) != 0)
+            group = APPEND(groups.items, groups.count);
+        *APPEND(group->members, group->count) = sorted[i].finding;
+        if (sorted[i].node)
+            strings_add(&group->nodes, sorted[i].node);
+    }
+    array_sort(groups.items, groups.count, sizeof *groups.items, compare_urgency);
+    free(sorted);
+    return groups;
+}
+
+void groups_free(struct groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        free(groups->items[i].members);
+        strings_free(&groups->items[i].nodes);
+    }
+    free(groups->items);
+}
+
+static int compare_mentions(const void *x, const void *y)
+{
+    const struct mention *a = x, *b = y;
+    int order = rows_compare_text(a->node, b->node);
+
+    return order ? order : (a->finding > b->finding) - (a->finding < b->finding);
+}
+
+struct mentions mentions_create(const struct campaign_rows *rows)
+{
+    struct mentions all = {xcalloc(2 * rows->finding_count + 1, sizeof *all.items)};
+
+    for (size_t i = 0; i < rows->finding_count; i++) {
+        const struct finding_row *finding = &rows->findings[i];
+
+        all.items[all.count++] = (struct mention){finding->node, finding};
+        if (finding->peer)
+            all.items[all.count++] = (struct mention){finding->peer, finding};
+    }
+    array_sort(all.items, all.count, sizeof *all.items, compare_mentions);
+    return all;
+}
+
+struct mentions mentions_of(const struct mentions *all, const char *node)
+{
+    size_t first = 0, end = all->count;
+
+    while (first < end) {
+        size_t middle = (first + end) / 2;
+
+        if (rows_compare_text(all->items[middle].node, node) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    while (end < all->count && text_equal(all->items[end].node, node))
+        end++;
+    return (struct mentions){all->items + first, end - first};
+}

@@ -1,0 +1,175 @@
+/* This campaign beside earlier ones. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "model/figure.h"
+#include "report/html.h"
+
+enum {
+    CHART_STEP = 32,
+    CHART_TOP = 16,
+    FLEET_HEIGHT = 80,
+    CARD_HEIGHT = 32,
+};
+
+struct chart {
+    const char *caption;
+    const struct trend *trend;
+    double (*value)(const struct trend_row *row);
+    int height;
+};
+
+static double gbps_of(const struct trend_row *row)
+{
+    return row->gbps;
+}
+
+static double faults_of(const struct trend_row *row)
+{
+    return row->faults;
+}
+
+static int x_of(size_t place)
+{
+    return (int)place * CHART_STEP + CHART_STEP / 2;
+}
+
+/* The scale starts at zero, so that noise does not look like a fall. */
+static int y_of(const struct chart *chart, double value)
+{
+    double most = 0;
+
+    for (size_t i = 0; i < chart->trend->count; i++)
+        most = fmax(most, chart->value(&chart->trend->rows[i]));
+    return CHART_TOP + chart->height - (most > 0 ? (int)lround(value / most * chart->height) : 0);
+}
+
+static void draw_line(FILE *out, const struct chart *chart)
+{
+    bool joined = false;
+
+    markup(out, "<path class=line d=\"");
+    for (size_t i = 0; i < chart->trend->count; i++) {
+        double value = chart->value(&chart->trend->rows[i]);
+
+        if (isfinite(value))
+            markup(out, "%s%d %d", joined ? "L" : "M", x_of(i), y_of(chart, value));
+        joined = isfinite(value);
+    }
+    markup(out, "\"/>");
+}
+
+static void draw_chart(FILE *out, const struct chart *chart)
+{
+    int width = (int)chart->trend->count * CHART_STEP, floor = CHART_TOP + chart->height;
+
+    markup(out,
+           "<figure><figcaption>%s</figcaption><svg width=%d viewBox=\"0 0 %d %d\" "
+           "text-anchor=middle overflow=visible><path class=axis d=\"M0 %dh%d\"/>",
+           chart->caption, width, width, floor + 18, floor, width);
+    draw_line(out, chart);
+    for (size_t i = 0; i < chart->trend->count; i++) {
+        const struct trend_row *row = &chart->trend->rows[i];
+        double value = chart->value(row);
+
+        if (isfinite(value))
+            markup(out, "<circle class=dot cx=%d cy=%d r=\"3\"/><text x=%d y=%d>%g</text>", x_of(i),
+                   y_of(chart, value), x_of(i), y_of(chart, value) - 6, value);
+        markup(out, "<text x=%d y=%d>#%d</text>", x_of(i), floor + 15, row->campaign);
+    }
+    markup(out, "</svg></figure>\n");
+}
+
+static void write_campaigns(FILE *out, const struct trend *trend)
+{
+    markup(out, "<div class=wide><table id=earlier><thead><tr><th>campaign<th>started<th>status"
+                "<th class=n>nodes<th class=n>faults<th class=n>warnings<th>label<tbody>\n");
+    for (size_t i = trend->count; i--;) {
+        const struct trend_row *row = &trend->rows[i];
+
+        markup(out, "<tr><th>%d<td>%s<td>%s<td class=n>%d<td class=n>%d<td class=n>%d<td>%s\n",
+               row->campaign, row->started, campaign_status_names[row->status], row->node_count,
+               row->faults, row->warnings, row->label);
+    }
+    markup(out, "</table></div>\n");
+}
+
+/* An HCA of the kind that most are, where there is one (Boyer and Moore's vote). */
+static const struct hca_row *usual_hca(const struct campaign_rows *rows,
+                                       const struct node_row **its_node)
+{
+    const struct hca_row *usual = NULL;
+    size_t lead = 0;
+
+    for (size_t n = 0; n < rows->node_count; n++) {
+        const struct node_row *node = &rows->nodes[n];
+
+        for (size_t i = 0; i < node->hca_count; i++) {
+            if (isnan(node->hcas[i].measured_gbps))
+                continue;
+            if (lead == 0) {
+                usual = &node->hcas[i];
+                *its_node = node;
+            }
+            if (usual == &node->hcas[i] || (usual->gbps == node->hcas[i].gbps &&
+                                            text_equal((*its_node)->product, node->product)))
+                lead++;
+            else
+                lead--;
+        }
+    }
+    return usual;
+}
+
+static void write_fleet(FILE *out, const struct trend *trend, const struct hca_row *usual)
+{
+    char *caption =
+        usual && isfinite(usual->gbps)
+            ? xasprintf("Median read in Gb/s, on %s Gb/s links", figure(usual->gbps).text)
+            : xstrdup("Median read in Gb/s");
+
+    markup(out, "<p class=soft>The latest campaigns that share a node with this one.</p>\n");
+    draw_chart(out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
+    if (usual)
+        draw_chart(out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
+    free(caption);
+    write_campaigns(out, trend);
+}
+
+int html_write_trends(const struct html *html, struct error *err)
+{
+    const struct node_row *node = NULL;
+    const struct hca_row *usual = usual_hca(html->rows, &node);
+    struct trend trend;
+    int status = query_fleet_trend(html->db, html->rows->campaign.id, node, usual, &trend, err);
+
+    markup(html->out, "<h2 id=trends>Trends</h2>\n");
+    if (trend.count > 1)
+        write_fleet(html->out, &trend, usual);
+    else
+        markup(html->out, "<p>No earlier campaign had any of these nodes.</p>\n");
+    schema_free(&trend_schema, &trend);
+    return status;
+}
+
+int html_write_card_trend(const struct html *html, const struct finding_row *finding,
+                          struct error *err)
+{
+    const struct campaign_rows *rows = html->rows;
+    struct trend trend = {0};
+    int status = 0;
+
+    for (size_t n = 0; finding->kind != FINDING_MISSING && n < rows->node_count; n++) {
+        const struct node_row *node = &rows->nodes[n];
+
+        for (size_t i = 0; text_equal(node->id, finding->node) && i < node->hca_count; i++)
+            if (status == 0 && !trend.count && text_equal(node->hcas[i].label, finding->hca))
+                status = query_card_trend(html->db, rows->campaign.id, node, &node->hcas[i], &trend,
+                                          err);
+    }
+    if (trend.count && trend.rows[0].campaign != rows->campaign.id)
+        draw_chart(html->out,
+                   &(struct chart){"This card in Gb/s, by campaign", &trend, gbps_of, CARD_HEIGHT});
+    schema_free(&trend_schema, &trend);
+    return status;
+}

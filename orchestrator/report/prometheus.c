@@ -1,0 +1,172 @@
+/*
+ * Gauges for node_exporter's textfile collector, which refuses timestamps and repeated series. No
+ * label holds a campaign or a message, so the series are bounded by the fleet's size.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "report/describe.h"
+#include "report/format.h"
+
+#define BYTES_PER_GIGABIT (1e9 / 8)
+/* Names and values in turn. */
+#define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The samples of the metric that is being put together. */
+struct metrics {
+    FILE *out;
+    struct strings samples;
+};
+
+static void add_label_value(struct buffer *line, const char *value)
+{
+    char *safe = text_printable(value ? value : "");
+
+    for (const char *at = safe; *at; at++) {
+        if (*at == '\\' || *at == '"')
+            buffer_add(line, "\\", 1);
+        buffer_add(line, at, 1);
+    }
+    free(safe);
+}
+
+/* What was not measured, a NAN, has no series. `labels` may be NULL. */
+static void add(struct metrics *metrics, const char *const *labels, double value)
+{
+    struct buffer line = {0};
+
+    if (!isfinite(value))
+        return;
+    for (size_t i = 0; labels && labels[i]; i += 2) {
+        buffer_printf(&line, "%c%s=\"", i ? ',' : '{', labels[i]);
+        add_label_value(&line, labels[i + 1]);
+        buffer_printf(&line, "\"%s", labels[i + 2] ? "" : "}");
+    }
+    strings_addf(&metrics->samples, "%s %.12g", buffer_text(&line), value);
+    buffer_free(&line);
+}
+
+/* Writes the samples that were added. A node may give two HCAs one name; one of them is kept. */
+static void finish(struct metrics *metrics, const char *name, const char *help)
+{
+    struct strings *samples = &metrics->samples;
+
+    strings_sort(samples);
+    if (samples->count)
+        fprintf(metrics->out, "# HELP railcheck_%s %s\n# TYPE railcheck_%s gauge\n", name, help,
+                name);
+    for (size_t i = 0; i < samples->count; i++) {
+        const char *sample = samples->items[i];
+        size_t series = (size_t)(strrchr(sample, ' ') - sample) + 1;
+
+        if (i == 0 || strncmp(samples->items[i - 1], sample, series) != 0)
+            fprintf(metrics->out, "railcheck_%s%s\n", name, sample);
+    }
+    strings_free(samples);
+}
+
+static void write_one(struct metrics *metrics, const char *name, double value, const char *help)
+{
+    add(metrics, NULL, value);
+    finish(metrics, name, help);
+}
+
+static double seconds_since_1970(const char *time)
+{
+    struct tm parts = {0};
+
+    return time && strptime(time, "%Y-%m-%dT%H:%M:%SZ", &parts) ? (double)timegm(&parts) : NAN;
+}
+
+static void write_verdict(struct metrics *m, const struct campaign_rows *rows)
+{
+    const struct campaign_row *campaign = &rows->campaign;
+
+    for (enum campaign_status s = 0; campaign_status_names[s]; s++)
+        add(m, LABELS("status", campaign_status_names[s]), s == campaign->status);
+    finish(m, "campaign_status", "1 for the status that the campaign has.");
+    write_one(m, "campaign_id", campaign->id, "The campaign's number.");
+    write_one(m, "campaign_start_time_seconds", seconds_since_1970(campaign->started),
+              "When the campaign started.");
+    write_one(m, "campaign_end_time_seconds", seconds_since_1970(campaign->finished),
+              "When the campaign ended.");
+    write_one(m, "notes", (double)rows->notes.count, "Notes on what the campaign did not prove.");
+    write_one(m, "standing_exclusions", (double)rows->obeyed_count,
+              "Standing exclusions that the campaign obeyed.");
+}
+
+/* Counts of 0 are written too, so that an alert can tell them from a file that is missing. */
+static void write_counts(struct metrics *m, const struct campaign_rows *rows)
+{
+    for (enum finding_kind kind = 0; finding_kind_names[kind]; kind++) {
+        double counts[2] = {0};
+
+        for (size_t i = 0; i < rows->finding_count; i++)
+            counts[rows->findings[i].severity] += rows->findings[i].kind == kind;
+        for (size_t s = 0; s < COUNT_OF(counts); s++)
+            add(m, LABELS("kind", finding_kind_names[kind], "severity", severity_names[s]),
+                counts[s]);
+    }
+    finish(m, "findings", "Findings, by kind and severity.");
+    for (enum followup_outcome outcome = 0; outcome < FOLLOWUP_COUNT; outcome++) {
+        double count = 0;
+
+        for (size_t i = 0; i < rows->followup_count; i++)
+            count += rows->followups[i].outcome == outcome;
+        add(m, LABELS("outcome", followup_outcome_names[outcome]), count);
+    }
+    finish(m, "followups", "Findings of a rerun and its parent, by what became of them.");
+}
+
+static void write_nodes(struct metrics *m, const struct campaign_rows *rows)
+{
+    double counts[NODE_BAD + 1] = {0}, partners = 0;
+
+    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
+        ++*(n->partner ? &partners : &counts[n->status]);
+        add(m, LABELS("node", n->id, "status", describe_standing(n)), 1);
+    }
+    finish(m, "node_status", "1 for the status that a node has.");
+    for (size_t s = 0; s < COUNT_OF(counts); s++)
+        add(m, LABELS("status", node_status_names[s]), counts[s]);
+    add(m, LABELS("status", "partner"), partners);
+    finish(m, "nodes", "Nodes, by status.");
+}
+
+static void write_hcas(FILE *out, const struct campaign_rows *rows)
+{
+    struct metrics statuses = {out}, speeds = {out}, ratios = {out};
+
+    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
+        for (size_t i = 0; !n->partner && i < n->hca_count; i++) {
+            const struct hca_row *h = &n->hcas[i];
+
+            add(&statuses,
+                LABELS("node", n->id, "hca", h->label, "status", hca_status_names[h->status]), 1);
+            add(&speeds, LABELS("node", n->id, "hca", h->label),
+                h->measured_gbps * BYTES_PER_GIGABIT);
+            add(&ratios, LABELS("node", n->id, "hca", h->label), h->ratio);
+        }
+    }
+    finish(&statuses, "hca_status", "1 for the status that an HCA has.");
+    finish(&speeds, "hca_bandwidth_bytes_per_second",
+           "An HCA's best figure, in its weakest test and direction.");
+    finish(&ratios, "hca_bandwidth_ratio", "That figure against the median of like HCAs.");
+}
+
+static int write_campaign(const struct report *report, const struct campaign_rows *rows,
+                          struct error *err)
+{
+    struct metrics metrics = {report->out};
+
+    (void)err;
+    write_verdict(&metrics, rows);
+    write_counts(&metrics, rows);
+    write_nodes(&metrics, rows);
+    write_hcas(report->out, rows);
+    return 0;
+}
+
+const struct format_ops prometheus_format = {write_campaign};

@@ -1,0 +1,172 @@
+/* What the text says below the findings. */
+#include <stdlib.h>
+
+#include "model/figure.h"
+#include "model/hostlist.h"
+#include "report/describe.h"
+#include "report/text.h"
+
+enum {
+    MARGIN = 13,
+    NAMES_WIDTH = 60,
+    NAMES_MOST = PAGE_COLUMNS - MARGIN - 4, /* leaves room to mark a reason that is cut */
+};
+
+/* One line for the nodes whose standing is the margin's word. */
+static void add_nodes(struct page *page, const struct campaign_rows *rows, struct margin margin)
+{
+    struct strings names = {0};
+    const char *reason = NULL;
+    char *folded, *shown;
+
+    for (size_t i = 0; i < rows->node_count; i++) {
+        if (!text_equal(describe_standing(&rows->nodes[i]), margin.word))
+            continue;
+        if (names.count == 0)
+            reason = rows->nodes[i].reason;
+        else if (!text_equal(reason, rows->nodes[i].reason))
+            reason = NULL;
+        strings_add(&names, rows->nodes[i].id);
+    }
+    folded = hostlist_fold(&names, margin.most_lines ? NAMES_WIDTH : 0);
+    shown = page_shorten(folded, margin.most_lines ? NAMES_MOST : SIZE_MAX);
+    page_add(page, margin, "%s%s%s", shown, reason ? "  " : "", reason ? reason : "");
+    strings_free(&names);
+    free(shown);
+    free(folded);
+}
+
+/* One line for the pairs of a status, naming the first. Follow-up pairs are in the evidence. */
+static void add_pairs(struct page *page, const struct campaign_rows *rows, enum pair_status status)
+{
+    const struct pair_row *first = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < rows->pair_count; i++) {
+        const struct pair_row *pair = &rows->pairs[i];
+
+        if (pair->status == status && !(pair->retest && status == PAIR_DEGRADED) && !count++)
+            first = pair;
+    }
+    if (first)
+        page_add(page, (struct margin){pair_status_names[status], MARGIN, TINT_YELLOW, 1},
+                 "%s%s%s and %s%s%s", count > 1 ? counted(count, "pair").text : "",
+                 count > 1 ? ", such as " : "", first->a, first->b, first->reason ? ": " : "",
+                 first->reason ? first->reason : "");
+}
+
+/* Each item of a list in full, or one line with their number and the first. Frees `items`. */
+static void add_items(struct page *page, struct margin margin, struct strings *items,
+                      const char *noun)
+{
+    if (margin.most_lines && items->count > 1)
+        page_add(page, margin, "%s, such as %s", counted(items->count, noun).text, items->items[0]);
+    else
+        for (size_t i = 0; i < items->count; i++)
+            page_add(page, margin, "%s", items->items[i]);
+    strings_free(items);
+}
+
+/* Takes over `text`. */
+static void keep(struct strings *items, char *text)
+{
+    *APPEND(items->items, items->count) = text;
+}
+
+static void add_followups(struct page *page, const struct campaign_rows *rows, size_t most_lines)
+{
+    static const struct {
+        enum followup_outcome outcome;
+        const char *word;
+        enum tint tint;
+    } lines[] = {{FOLLOWUP_FIXED, "fixed", TINT_GREEN},
+                 {FOLLOWUP_STILL_BAD, "still bad", TINT_RED},
+                 {FOLLOWUP_NEW, "new", TINT_RED},
+                 {FOLLOWUP_NOT_RETESTED, "not retested", TINT_YELLOW}};
+
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct strings items = {0};
+
+        for (size_t j = 0; j < rows->followup_count; j++)
+            if (rows->followups[j].outcome == lines[i].outcome)
+                keep(&items, describe_followup(&rows->followups[j]));
+        add_items(page, (struct margin){lines[i].word, MARGIN, lines[i].tint, most_lines}, &items,
+                  "finding");
+    }
+}
+
+static void add_obeyed(struct page *page, const struct campaign_rows *rows, size_t most_lines)
+{
+    struct strings items = {0};
+
+    for (size_t i = 0; i < rows->obeyed_count; i++)
+        keep(&items, describe_obeyed(&rows->obeyed[i]));
+    add_items(page, (struct margin){"excluded", MARGIN, TINT_YELLOW, most_lines}, &items,
+              "standing exclusion");
+}
+
+static void add_slowest(struct page *page, const struct campaign_rows *rows,
+                        const struct text_detail *detail)
+{
+    for (size_t i = 0; i < rows->slowest_count && i < detail->slowest; i++) {
+        char *line = describe_slow(&rows->slowest[i]);
+        /* Cut in the middle, where a long name ends, to keep the figures. */
+        char *shown = page_shorten(line, detail->whole ? SIZE_MAX : PAGE_COLUMNS - MARGIN);
+
+        page_add(page, (struct margin){i ? NULL : "slowest", MARGIN}, "%s", shown);
+        free(shown);
+        free(line);
+    }
+}
+
+static void add_notes(struct page *page, const struct campaign_rows *rows,
+                      const struct text_detail *detail)
+{
+    const struct strings *notes = &rows->notes;
+    struct margin margin = {"  -", 4, TINT_NONE, detail->note_lines};
+    size_t shown = notes->count > detail->notes ? detail->notes - 1 : notes->count;
+
+    if (notes->count == 0)
+        return;
+    page_blank(page);
+    page_add(page, (struct margin){0},
+             NOTES_HEADING "%s:", detail->note_lines ? " (in full with --verbose)" : "");
+    for (size_t i = 0; i < shown; i++)
+        page_add(page, margin, "%s", notes->items[i]);
+    if (shown < notes->count)
+        page_add(page, margin, "and %zu more: railcheck report %d --verbose", notes->count - shown,
+                 rows->campaign.id);
+}
+
+void text_add_state(struct page *page, const struct campaign_rows *rows,
+                    const struct text_detail *detail)
+{
+    static const struct margin standings[] = {{"bad", MARGIN, TINT_RED},
+                                              {"suspect", MARGIN, TINT_YELLOW},
+                                              {"unreachable", MARGIN, TINT_YELLOW},
+                                              {"untested", MARGIN, TINT_YELLOW},
+                                              {"good", MARGIN, TINT_GREEN},
+                                              {"partner", MARGIN}};
+    const struct campaign_row *campaign = &rows->campaign;
+    size_t most_lines = detail->whole ? 0 : 1;
+
+    page_blank(page);
+    for (size_t i = 0; i < COUNT_OF(standings); i++)
+        add_nodes(page, rows,
+                  (struct margin){standings[i].word, MARGIN, standings[i].tint, most_lines});
+    add_pairs(page, rows, PAIR_DEGRADED);
+    add_pairs(page, rows, PAIR_UNFINISHED);
+    add_followups(page, rows, most_lines);
+    add_obeyed(page, rows, most_lines);
+    add_slowest(page, rows, detail);
+    if (rows->summary_count && detail->rails != RAILS_NONE) {
+        page_blank(page);
+        text_add_summary(page, rows, detail->rails);
+    }
+    add_notes(page, rows, detail);
+    if (campaign->status != CAMPAIGN_PASS) {
+        page_blank(page);
+        page_add(page, (struct margin){0}, "%s: railcheck rerun %d", describe_next(campaign),
+                 campaign->id);
+    }
+}
