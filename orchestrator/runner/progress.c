@@ -2,28 +2,91 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "model/figure.h"
 
 enum {
-    LINES_PER_ROUND = 8
+    LINES_PER_ROUND = 8,
+    USUAL_COLUMNS = 80,
+    SECONDS_SHOWN_MAX = 120,
 };
+
+/* 0 where there is no terminal, or a shell has put the campaign in the background. */
+static size_t terminal_columns(void)
+{
+    struct winsize size;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || (foreground > 0 && foreground != getpgrp()))
+        return 0;
+    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+}
+
+/* The last column stays empty, since some terminals go to the next line when it is written. */
+static void draw(struct progress *progress, const char *line, size_t length)
+{
+    size_t columns = terminal_columns(), room = columns ? columns - 1 : 0;
+    size_t width = length < room ? length : room;
+    size_t covered = progress->drawn_width < room ? progress->drawn_width : room;
+
+    if (width || covered)
+        fprintf(stderr, "\r%-*.*s%s", (int)covered, (int)width, line, width ? "" : "\r");
+    progress->drawn_width = width;
+}
+
+static void add_time_left(struct buffer *line, int64_t left_ms)
+{
+    int seconds = (int)((left_ms + 999) / 1000);
+
+    if (left_ms == UNKNOWN)
+        return;
+    if (seconds <= SECONDS_SHOWN_MAX)
+        buffer_printf(line, ", about %d s left in the round", seconds);
+    else
+        buffer_printf(line, ", about %d min left in the round", (seconds + 30) / 60);
+}
+
+static void draw_state(struct progress *p, const struct settings *settings)
+{
+    struct buffer line = {0};
+
+    buffer_printf(&line, "logins %zu/%zu", p->reached, p->roster->node_count);
+    if (p->round)
+        buffer_printf(&line, ", round %d, pairs %zu/%zu", p->round, p->forecast.ended,
+                      p->forecast.pairs);
+    else if (p->lost)
+        buffer_printf(&line, ", %zu unreachable", p->lost);
+    buffer_printf(&line, ", %s", counted(p->standing_faults + p->verdict_faults, "fault").text);
+    add_time_left(&line, forecast_left_ms(&p->forecast, settings, p->now_ms));
+    draw(p, line.data, line.length);
+    buffer_free(&line);
+}
+
+/* Takes over `line`. */
+static void say(struct progress *progress, char *line)
+{
+    char *safe = text_printable(line);
+
+    draw(progress, "", 0);
+    fprintf(stderr, "%s\n", safe);
+    free(safe);
+    free(line);
+}
 
 void progress_start(struct progress *progress, int campaign, const struct roster *roster)
 {
     *progress = (struct progress){.roster = roster, .lines_left = LINES_PER_ROUND};
-    fprintf(stderr, "campaign %d: logging in to %s\n", campaign,
-            counted(roster->node_count, "node").text);
+    say(progress, xasprintf("campaign %d: logging in to %s", campaign,
+                            counted(roster->node_count, "node").text));
 }
 
 /* Takes over `line`. */
 static void show_detail(struct progress *progress, char *line)
 {
-    char *safe = text_printable(line);
-
     if (progress->lines_left)
-        fprintf(stderr, "  %s\n", --progress->lines_left ? safe : "(more in the report)");
-    free(safe);
+        say(progress, xasprintf("  %s", --progress->lines_left ? line : "(more in the report)"));
     free(line);
 }
 
@@ -36,17 +99,38 @@ static void show_round(struct progress *progress, const struct actions *actions,
         pairs += actions->records[i].kind == RECORD_PAIR &&
                  actions->records[i].pair.round == pair->round;
     if (progress->round == 0)
-        fprintf(stderr, "reached %zu of %zu\n", progress->reached, progress->roster->node_count);
-    fprintf(stderr, "round %d: %s %s\n", pair->round,
-            pair->retest ? "following up with" : "testing", counted(pairs, "pair").text);
+        say(progress,
+            xasprintf("reached %zu of %zu", progress->reached, progress->roster->node_count));
+    say(progress,
+        xasprintf("round %d: %s %s", pair->round, pair->retest ? "following up with" : "testing",
+                  counted(pairs, "pair").text));
     progress->round = pair->round;
     progress->lines_left = LINES_PER_ROUND;
+    forecast_start_round(&progress->forecast, pair->pair, pairs);
+}
+
+static void show_pair_end(struct progress *progress, const struct pair_record *pair)
+{
+    const struct roster_node *nodes = progress->roster->nodes;
+
+    forecast_end_pair(&progress->forecast, pair->pair, pair->status == PAIR_PASS, progress->now_ms);
+    if (pair->reason)
+        show_detail(progress, xasprintf("%s and %s: %s: %s", nodes[pair->a].id, nodes[pair->b].id,
+                                        pair_status_names[pair->status], pair->reason));
+}
+
+static void show_finding(struct progress *progress, const struct finding *finding)
+{
+    progress->standing_faults += finding->severity == SEVERITY_FAULT;
+    if (finding->kind != FINDING_UNREACHABLE)
+        return;
+    progress->lost++;
+    show_detail(progress,
+                xasprintf("%s: %s", progress->roster->nodes[finding->node].id, finding->message));
 }
 
 void progress_show(struct progress *progress, const struct actions *actions)
 {
-    const struct roster_node *nodes = progress->roster->nodes;
-
     for (size_t i = 0; i < actions->record_count; i++) {
         const struct record *record = &actions->records[i];
 
@@ -54,13 +138,27 @@ void progress_show(struct progress *progress, const struct actions *actions)
             progress->reached++;
         else if (record->kind == RECORD_PAIR && record->pair.round != progress->round)
             show_round(progress, actions, i);
-        else if (record->kind == RECORD_PAIR_END && record->pair.reason)
-            show_detail(progress,
-                        xasprintf("%s and %s: %s: %s", nodes[record->pair.a].id,
-                                  nodes[record->pair.b].id, pair_status_names[record->pair.status],
-                                  record->pair.reason));
-        else if (record->kind == RECORD_FINDING && record->finding->kind == FINDING_UNREACHABLE)
-            show_detail(progress, xasprintf("%s: %s", nodes[record->finding->node].id,
-                                            record->finding->message));
+        else if (record->kind == RECORD_ATTEMPT)
+            forecast_start_pair(&progress->forecast, record->attempt.pair, progress->now_ms);
+        else if (record->kind == RECORD_PAIR_END)
+            show_pair_end(progress, &record->pair);
+        else if (record->kind == RECORD_FINDING)
+            show_finding(progress, record->finding);
+        else if (record->kind == RECORD_VERDICTS)
+            progress->verdict_faults = 0;
+        else if (record->kind == RECORD_VERDICT)
+            progress->verdict_faults += record->finding->severity == SEVERITY_FAULT;
     }
+}
+
+void progress_tick(struct progress *progress, const struct settings *settings, int64_t now_ms)
+{
+    progress->now_ms = now_ms;
+    draw_state(progress, settings);
+}
+
+void progress_stop(struct progress *progress)
+{
+    draw(progress, "", 0);
+    forecast_free(&progress->forecast);
 }

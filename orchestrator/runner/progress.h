@@ -1,14 +1,30 @@
-/* Lines on standard error that say how a campaign is going. */
+/*
+ * How a campaign is going, on standard error: plain lines, and below them on a terminal one line
+ * that is kept up to date. That takes only carriage returns, so it works on any terminal.
+ */
 #pragma once
 
 #include "campaign/campaign.h"
+#include "runner/forecast.h"
 
 struct progress {
     const struct roster *roster;
+    int64_t now_ms; /* of the latest tick */
     size_t reached;
+    size_t lost;
     int round;
-    size_t lines_left; /* in this round, so that a large fleet does not flood the terminal */
+    struct forecast forecast;
+    size_t standing_faults;
+    size_t verdict_faults;
+    size_t lines_left;  /* in this round, so that a large fleet does not flood the terminal */
+    size_t drawn_width; /* of the live line; 0 while there is none */
 };
 
 void progress_start(struct progress *progress, int campaign, const struct roster *roster);
 void progress_show(struct progress *progress, const struct actions *actions);
+
+/* Draws the live line anew. Call it at the start, and then about once a second. */
+void progress_tick(struct progress *progress, const struct settings *settings, int64_t now_ms);
+
+/* Takes the live line away, and frees. Nothing else may write to the terminal before. */
+void progress_stop(struct progress *progress);
