@@ -1,5 +1,7 @@
 #include "protocol/facts.h"
 
+#include <string.h>
+
 const char *const port_state_names[] = {"",       "DOWN",         "INIT", "ARMED",
                                         "ACTIVE", "ACTIVE_DEFER", NULL};
 const char *const link_layer_names[] = {"", "InfiniBand", "Ethernet", "Unknown", NULL};
@@ -65,6 +67,7 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, pcie_own_gbps),
     FIELD(struct hca_facts, aer_correctable),
     FIELD(struct hca_facts, aer_uncorrectable),
+    FIELD(struct hca_facts, verbs_device),
     FIELD(struct hca_facts, lacks_device_file),
     FIELD(struct hca_facts, iwarp),
     FIELD(struct hca_facts, virtual_function),
@@ -91,6 +94,7 @@ static const struct field netdev_fields[] = {
     FIELD(struct netdev_facts, mac),
     FIELD(struct netdev_facts, mtu),
     FIELD(struct netdev_facts, gbps),
+    FIELD(struct netdev_facts, enabled),
     FIELD(struct netdev_facts, up),
     FIELD(struct netdev_facts, default_route),
     FIELD(struct netdev_facts, addresses),
@@ -143,8 +147,14 @@ const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);
 static const struct field request_fields[] = {
     FIELD(struct discovery_request, pause_ms),
     FIELD(struct discovery_request, brief),
+    FIELD(struct discovery_request, silent),
 };
 const struct schema discovery_request_schema = SCHEMA(struct discovery_request, request_fields);
+
+bool bare_card_is_lent(const struct bare_card_facts *card)
+{
+    return card->driver && strstr(card->driver, "vfio");
+}
 
 bool port_is_active(const struct port_facts *port)
 {

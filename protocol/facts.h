@@ -123,7 +123,8 @@ struct hca_facts {
     double pcie_own_gbps;
     int64_t aer_correctable; /* PCIe errors since boot */
     int64_t aer_uncorrectable;
-    bool lacks_device_file; /* its verbs device is not in /dev/infiniband */
+    char *verbs_device;     /* "uverbs0" */
+    bool lacks_device_file; /* that is not in /dev/infiniband */
     bool iwarp;
     bool virtual_function;
     bool management;          /* it manages switches and carries no data, so it is no rail */
@@ -149,6 +150,7 @@ struct netdev_facts {
     char *mac;
     int mtu;
     double gbps;
+    bool enabled; /* as by `ip link set up`, whether or not it has a carrier */
     bool up;
     bool default_route;
     struct strings addresses; /* "198.18.1.1/24", "fd00::1/64"; none that is link-local */
@@ -208,12 +210,16 @@ struct node_facts {
 struct discovery_request {
     int pause_ms; /* before looking, for a caller that asks again and again */
     bool brief;   /* only sysfs's quick facts and what tells whether ports are ready */
+    bool silent;  /* sends no packet, so InfiniBand's switches stay unknown */
 };
 
 enum {
     DISCOVERY_PAUSE_MAX_MS = 5000,
     DISCOVERY_ANSWER_MS = 60000, /* the longest that a request takes */
 };
+
+/* Whether the host has handed the card to a guest or to a driver in user space. */
+bool bare_card_is_lent(const struct bare_card_facts *card);
 
 bool port_is_active(const struct port_facts *port);
 

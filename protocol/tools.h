@@ -3,6 +3,8 @@
 
 #include "protocol/schema.h"
 
+#define TOOL_MLXLINK "mlxlink"
+
 enum tool_status {
     TOOL_PASS,
     TOOL_FAIL,
@@ -20,7 +22,7 @@ enum tool_reason {
     TOOL_BAD_OUTPUT,
     TOOL_FLASH_RECOVERY,
     TOOL_NO_RDMA_DEVICE,
-    /* missing */
+    /* missing, or skipped if the tool is optional */
     TOOL_NOT_INSTALLED,
     /* skipped, because the tool does not apply */
     TOOL_NO_CARD,

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "agent/checks/tool_output.h"
-#include "agent/checks/tool_plan.h"
 #include "agent/discover/pci.h"
 
 /* An empty column leaves no trace, so the word after the address may be from NET or NUMA. */
@@ -23,7 +22,7 @@ static bool should_have_rdma_device(const struct node_facts *facts, const char *
 
         if (text_equal(card->pci, pci))
             return !card->bonded && !card->virtual_function && !card->flash_recovery &&
-                   !tool_card_is_lent(card);
+                   !bare_card_is_lent(card);
     }
     return false;
 }

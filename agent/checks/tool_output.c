@@ -22,6 +22,8 @@ static const struct excuse {
     {"MFE_UNSUPPORTED_DEVICE", TOOL_UNSUPPORTED, "it does not support this card"},
     {"not supported by this tool", TOOL_UNSUPPORTED, "it does not support this card"},
     {"is not supported on", TOOL_UNSUPPORTED, "it does not support this machine"},
+    {"Please update FW", TOOL_UNSUPPORTED, "it does not support this firmware"},
+    {"Device is not supported", TOOL_UNSUPPORTED, "it does not support this card"},
     {"MFE_SEM_LOCKED", TOOL_BUSY, "another program holds the card's flash"},
     {"lockdown", TOOL_LOCKDOWN, "the kernel is locked down"},
     {"only root", TOOL_NEEDS_ROOT, "needs root"},
@@ -173,10 +175,11 @@ static void summarise(struct tool_result *result)
 void tool_judge(const struct tool *tool, const struct node_facts *facts,
                 const struct process_result *run, struct tool_result *result)
 {
-    const char *absent = process_succeeded(run) ? read_fields(tool, run->out, result) : NULL;
+    bool ran = process_succeeded(run) || (tool->partial_answers && run->ending == PROCESS_EXITED);
+    const char *absent = ran ? read_fields(tool, run->out, result) : NULL;
 
-    if (absent || !process_succeeded(run)) {
-        judge_failure(tool, facts, run, absent, result);
+    if (absent || !ran) {
+        judge_failure(tool, facts, run, process_succeeded(run) ? absent : NULL, result);
         return;
     }
     if (tool->read_more)

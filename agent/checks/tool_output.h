@@ -20,3 +20,4 @@ void tool_read_firmware(const struct node_facts *facts, const char *output,
                         struct tool_result *result);
 void tool_read_mst(const struct node_facts *facts, const char *output, struct tool_result *result);
 void tool_read_ofed(const struct node_facts *facts, const char *output, struct tool_result *result);
+void tool_read_link(const struct node_facts *facts, const char *output, struct tool_result *result);

@@ -36,11 +36,6 @@ static const struct obstacle
     is_odd = {TOOL_NOT_RUN, "the device's name or address is not safe to pass to a tool"},
     has_no_card = {TOOL_NO_CARD, "this node has no card that the tool is for"};
 
-bool tool_card_is_lent(const struct bare_card_facts *card)
-{
-    return card->driver && strstr(card->driver, "vfio");
-}
-
 /* A Socket Direct card sits in two slots, and only its GUID shows that it is one. */
 static bool on_one_card(const struct target *a, const struct target *b)
 {
@@ -79,7 +74,7 @@ static void list_targets(struct planner *planner, const struct node_facts *facts
                                             .nvidia = true,
                                             .virtual_function = card->virtual_function,
                                             .flash_recovery = card->flash_recovery,
-                                            .lent = tool_card_is_lent(card)});
+                                            .lent = bare_card_is_lent(card)});
     }
 }
 
@@ -200,8 +195,8 @@ static void plan_tool(struct planner *planner)
 
     /* A node that shows no card at all may have lost them, so it should still have the tool. */
     if (!planner->program && (!obstacle || planner->target_count == 0))
-        tool_conclude(add_result(planner, NULL), TOOL_MISSING, TOOL_NOT_INSTALLED,
-                      "not installed; it comes with %s", tool->package);
+        tool_conclude(add_result(planner, NULL), tool->optional ? TOOL_SKIPPED : TOOL_MISSING,
+                      TOOL_NOT_INSTALLED, "not installed; it comes with %s", tool->package);
     else if (planner->program && (tool->scope == SCOPE_FUNCTION || tool->scope == SCOPE_HCA))
         plan_devices(planner);
     else if (planner->program && (tool->scope == SCOPE_DRIVERS || !obstacle))

@@ -18,6 +18,3 @@ struct tool_plan {
 /* Adds every result to `results`, and a job for each that is not settled without running a tool. */
 void tool_plan_make(const struct node_facts *facts, struct tool_results *results,
                     struct tool_plan *plan);
-
-/* Whether the host has handed the card to a guest or to a driver in user space. */
-bool tool_card_is_lent(const struct bare_card_facts *card);

@@ -75,6 +75,18 @@ const struct tool tool_table[] = {
                    {"0: Tool is the owner", "tool_owns_reset"}},
     },
     {
+        .name = TOOL_MLXLINK,
+        .other_name = "mstlink",
+        .package = MFT_OR_MSTFLINT,
+        .scope = SCOPE_FUNCTION,
+        .needs_root = true,
+        .optional = true,
+        .partial_answers = true,
+        .arguments = {"-d", tool_device, "-m", "-c"},
+        .fields = {{"State ", .required = true}},
+        .read_more = tool_read_link,
+    },
+    {
         .name = "ibstatus",
         .package = "infiniband-diags",
         .scope = SCOPE_HCA,

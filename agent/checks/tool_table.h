@@ -20,7 +20,7 @@ struct tool_field {
 };
 
 enum {
-    TOOL_ARGUMENTS_MAX = 3,
+    TOOL_ARGUMENTS_MAX = 4,
     TOOL_FIELDS_MAX = 8
 };
 
@@ -31,6 +31,8 @@ struct tool {
     enum tool_scope scope;
     bool needs_root;
     bool reports_recovery;
+    bool optional;        /* it is used where it is installed */
+    bool partial_answers; /* it exits 1 when a part is lacking, such as the cable */
     const char *arguments[TOOL_ARGUMENTS_MAX + 1]; /* tool_device stands for the device */
     struct tool_field fields[TOOL_FIELDS_MAX + 1];
     /* For what `fields` cannot express. It runs on a result that has passed so far. */

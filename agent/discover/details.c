@@ -92,6 +92,14 @@ void details_read(const char *sysfs, struct guarded *guarded, struct node_facts 
         for (size_t p = 0; p < hca->port_count && !hca->management; p++)
             read_link_downs(&details, hca, &hca->ports[p]);
     }
+    sysfs_close(details.root);
+    details_read_guarded(sysfs, guarded, node);
+}
+
+void details_read_guarded(const char *sysfs, struct guarded *guarded, struct node_facts *node)
+{
+    struct details details = {sysfs, sysfs_open_root(sysfs), guarded, node};
+
     serials_read(&details);
     if (node->gpu_count)
         gpudirect_read(&details);

@@ -21,11 +21,11 @@ struct guarded {
     size_t count;
 };
 
-/*
- * Adds to the facts of discover_node. The files that it was denied are listed in `guarded`; a
- * caller that can fill in their content may then call again.
- */
+/* Adds to the facts of discover_node. The files that it was denied are listed in `guarded`. */
 void details_read(const char *sysfs, struct guarded *guarded, struct node_facts *node);
+
+/* Works out anew what comes from those files, once the caller has filled in their content. */
+void details_read_guarded(const char *sysfs, struct guarded *guarded, struct node_facts *node);
 
 void guarded_free(struct guarded *guarded);
 

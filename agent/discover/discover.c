@@ -5,7 +5,7 @@
 
 #include "agent/discover/steps.h"
 
-static bool is_running_system(const char *sysfs)
+bool discover_is_running_system(const char *sysfs)
 {
     char *real = realpath(sysfs, NULL);
     bool running = text_equal(real, "/sys");
@@ -41,7 +41,7 @@ void discover_node(const char *sysfs, struct node_facts *out)
 {
     struct host host = {.memlock_bytes = UNKNOWN};
 
-    if (is_running_system(sysfs))
+    if (discover_is_running_system(sysfs))
         host_read(&host);
     discover_node_on(sysfs, &host, out);
     host_free(&host);

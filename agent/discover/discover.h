@@ -12,7 +12,10 @@
  */
 void discover_node(const char *sysfs, struct node_facts *out);
 
-/* The same, with what sysfs does not hold given by the caller. */
+/* Whether `sysfs` is /sys itself. */
+bool discover_is_running_system(const char *sysfs);
+
+/* As discover_node, with what sysfs does not hold given by the caller. */
 void discover_node_on(const char *sysfs, const struct host *host, struct node_facts *out);
 
 /*

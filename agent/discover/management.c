@@ -53,35 +53,34 @@ static bool manages_nvswitches(const struct discovery *discovery, const struct h
     return is_shaped_like_bridge(discovery->node, hca);
 }
 
-static struct strings list_devices_with_verbs(const struct discovery *discovery)
+static void find_verbs_devices(const struct discovery *discovery)
 {
     struct strings entries = sysfs_list(discovery->root, "class/infiniband_verbs");
-    struct strings devices = {0};
+    struct node_facts *node = discovery->node;
 
     for (size_t i = 0; i < entries.count; i++) {
         char *path = xasprintf("class/infiniband_verbs/%s/ibdev", entries.items[i]);
         char *device = sysfs_text(discovery->root, path);
 
-        if (device)
-            strings_add(&devices, device);
+        for (size_t h = 0; h < node->hca_count; h++)
+            if (text_equal(node->hcas[h].name, device) && !node->hcas[h].verbs_device)
+                node->hcas[h].verbs_device = xstrdup(entries.items[i]);
         free(device);
         free(path);
     }
     strings_free(&entries);
-    return devices;
 }
 
 /* The subnet-management device of an XDR card shares its parent's function, and has no verbs. */
-static bool is_smi_device(const struct node_facts *node, const struct strings *with_verbs,
-                          const struct hca_facts *hca)
+static bool is_smi_device(const struct node_facts *node, const struct hca_facts *hca)
 {
-    if (!hca->pci || strings_contain(with_verbs, hca->name))
+    if (!hca->pci || hca->verbs_device)
         return false;
     for (size_t i = 0; i < node->hca_count; i++) {
         const struct hca_facts *parent = &node->hcas[i];
 
         if (parent != hca && text_equal(parent->pci, hca->pci) &&
-            (strings_contain(with_verbs, parent->name) || text_starts_with(hca->name, "smi")))
+            (parent->verbs_device || text_starts_with(hca->name, "smi")))
             return true;
     }
     return false;
@@ -89,13 +88,12 @@ static bool is_smi_device(const struct node_facts *node, const struct strings *w
 
 void management_mark(struct discovery *discovery)
 {
-    struct strings with_verbs = list_devices_with_verbs(discovery);
     struct node_facts *node = discovery->node;
 
+    find_verbs_devices(discovery);
     for (size_t i = 0; i < node->hca_count; i++)
-        node->hcas[i].management = is_smi_device(node, &with_verbs, &node->hcas[i]) ||
-                                   manages_nvswitches(discovery, &node->hcas[i]);
-    strings_free(&with_verbs);
+        node->hcas[i].management =
+            is_smi_device(node, &node->hcas[i]) || manages_nvswitches(discovery, &node->hcas[i]);
 }
 
 static bool is_multi_plane(const struct hca_facts *hca)

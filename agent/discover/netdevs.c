@@ -37,15 +37,14 @@ void netdev_stack(const struct discovery *discovery, const char *name, struct st
 }
 
 /* Drivers that do not track the carrier leave `operstate` at "unknown". */
-static bool read_up(struct folder folder)
+static void read_state(struct folder folder, struct netdev_facts *netdev)
 {
     char *state = sysfs_text(folder, "operstate");
     int flags = sysfs_int(folder, "flags");
-    bool up = text_equal(state, "up") ||
-              (text_equal(state, "unknown") && flags != UNKNOWN && (flags & IFF_UP));
 
+    netdev->enabled = flags != UNKNOWN && (flags & IFF_UP);
+    netdev->up = text_equal(state, "up") || (text_equal(state, "unknown") && netdev->enabled);
     free(state);
-    return up;
 }
 
 static bool is_tunnel(struct folder folder)
@@ -109,7 +108,7 @@ static void add_netdev(struct discovery *discovery, struct folder folder, const 
     netdev->mac = sysfs_text(folder, "address");
     netdev->mtu = sysfs_int(folder, "mtu");
     netdev->gbps = mbps > 0 ? mbps / 1000.0 : NAN;
-    netdev->up = read_up(folder);
+    read_state(folder, netdev);
     netdev->master = sysfs_link_name(folder, "master");
     add_addresses(discovery->host, netdev);
     if (discovery->host->ipv4_conf && netdev->addresses.count)

@@ -1,4 +1,5 @@
 #include "campaign/evidence.h"
+#include "campaign/health.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
@@ -86,8 +87,10 @@ static const char *direction_words(const struct campaign *c, const struct end *e
 }
 
 /* Adds what the node's own facts say, and returns the step that follows from it, or NULL. */
-static const char *add_cause(const struct hca *hca, struct finding *finding)
+static const char *add_cause(struct campaign *c, const struct end *end, struct finding *finding)
 {
+    const struct hca *hca = end_hca(c, end);
+    const struct strings *poor = optics_troubles(c, &c->nodes[end->node], hca);
     const struct hca_facts *card = hca->card;
 
     if (card->pcie_width > 0 && card->pcie_width < card->pcie_max_width) {
@@ -97,6 +100,10 @@ static const char *add_cause(const struct hca *hca, struct finding *finding)
     }
     if (hca->errors) {
         strings_addf(&finding->evidence, "likely cause: errors on its link (%s)", hca->errors);
+        return "clean or replace the cable and transceivers";
+    }
+    if (poor->count) {
+        strings_addf(&finding->evidence, "likely cause: a poor link (%s)", poor->items[0]);
         return "clean or replace the cable and transceivers";
     }
     if (hca->oddity) {
@@ -132,7 +139,7 @@ static void advise(struct campaign *c, const struct end *end, struct finding *fi
                        end->netdev->name);
         return;
     }
-    step = add_cause(hca, finding);
+    step = add_cause(c, end, finding);
     step = step ? step : add_ping(end, finding);
     finding_advise(finding, "%s%s%s",
                    step && end->trouble != TROUBLE_CORRUPT ? step : by_trouble[end->trouble],

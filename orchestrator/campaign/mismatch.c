@@ -1,8 +1,9 @@
-/* What a node has that is unlike its like peers': firmware, driver, rate, MTU and PCIe link. */
+/* What a node has that is unlike its like peers': firmware, driver, rate, FEC, MTU, PCIe links. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "campaign/fleet.h"
+#include "campaign/health.h"
 #include "campaign/output.h"
 #include "model/figure.h"
 
@@ -24,37 +25,53 @@ static struct reading text(const char *value)
     return (struct reading){.number = NAN, .text = value};
 }
 
-static struct reading read_rate(const struct node_facts *facts, const struct hca *hca)
+static struct reading read_rate(const struct node *node, const struct hca *hca)
 {
-    (void)facts;
+    (void)node;
     return number(hca->port->gbps);
 }
 
-static struct reading read_width(const struct node_facts *facts, const struct hca *hca)
+static struct reading read_width(const struct node *node, const struct hca *hca)
 {
-    (void)facts;
+    (void)node;
     return number(hca->card->pcie_width);
 }
 
-static struct reading read_speed(const struct node_facts *facts, const struct hca *hca)
+static struct reading read_speed(const struct node *node, const struct hca *hca)
 {
-    (void)facts;
+    (void)node;
     return number(hca->card->pcie_gts);
 }
 
-static struct reading read_firmware(const struct node_facts *facts, const struct hca *hca)
+/* A card whose own link differs has been reported, and would be again. */
+static struct reading read_path(const struct node *node, const struct hca *hca)
 {
-    (void)facts;
+    (void)node;
+    return number(hca->oddity ? NAN : hca->card->pcie_gbps);
+}
+
+static struct reading read_fec(const struct node *node, const struct hca *hca)
+{
+    return text(health_tool_value(node, hca, TOOL_MLXLINK, "fec"));
+}
+
+static struct reading read_firmware(const struct node *node, const struct hca *hca)
+{
+    (void)node;
     return text(hca->card->firmware);
 }
 
-static struct reading read_driver(const struct node_facts *facts, const struct hca *hca)
+static struct reading read_driver(const struct node *node, const struct hca *hca)
 {
+    const struct node_facts *facts = &node->report->facts;
+
     return text(facts->ofed ? facts->ofed : hca->card->driver_version);
 }
 
-static struct reading read_mtu(const struct node_facts *facts, const struct hca *hca)
+static struct reading read_mtu(const struct node *node, const struct hca *hca)
 {
+    const struct node_facts *facts = &node->report->facts;
+
     for (size_t i = 0; hca->port->netdevs.count && i < facts->netdev_count; i++)
         if (text_equal(facts->netdevs[i].name, hca->port->netdevs.items[0]))
             return number(facts->netdevs[i].mtu);
@@ -65,7 +82,7 @@ static const struct property {
     const char *name;
     const char *before;
     const char *after;
-    struct reading (*read)(const struct node_facts *facts, const struct hca *hca);
+    struct reading (*read)(const struct node *node, const struct hca *hca);
     bool less_is_fault;
     bool of_node; /* the same for all of a node's HCAs, so it is said once */
     const char *advice;
@@ -75,6 +92,10 @@ static const struct property {
     {"PCIe width", "x", "", read_width, true, false, "reseat the card"},
     {"PCIe speed", "", " GT/s", read_speed, true, false,
      "reseat the card, and check the slot's setting in the BIOS"},
+    {"PCIe path to the host", "", " Gb/s", read_path, true, false,
+     "check the uplink of the PCIe switch above it (lspci -vv), and reseat that board"},
+    {"FEC", "", "", read_fec, false, false,
+     "check the FEC of its switch port, and its cable's type"},
     {"firmware", "", "", read_firmware, false, false, "bring the fleet to one version"},
     {"driver", "", "", read_driver, false, true, "bring the fleet to one version"},
     {"MTU", "", "", read_mtu, false, false, "give its interface the MTU of its peers"},
@@ -174,7 +195,7 @@ static void judge_rail(struct campaign *c, size_t kind, size_t rail, struct read
 
             if (!hca || hca->use != USE_READY)
                 continue;
-            readings[count] = properties[p].read(&node->report->facts, hca);
+            readings[count] = properties[p].read(node, hca);
             readings[count].node = i;
             readings[count].hca = hca;
             count += readings[count].text || !isnan(readings[count].number);

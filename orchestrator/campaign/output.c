@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "campaign/health.h"
 #include "model/hostlist.h"
 
 enum {
@@ -149,7 +150,7 @@ static void note_of_partner(struct campaign *c, const struct finding *finding)
                 finding->hca ? " its " : "", finding->hca ? finding->hca : "", finding->message);
 }
 
-void finding_file(struct campaign *c, const struct finding *finding)
+void finding_file(struct campaign *c, struct finding *finding)
 {
     if (node_is_partner(c, finding->node)) {
         note_of_partner(c, finding);
@@ -171,10 +172,11 @@ void finding_file(struct campaign *c, const struct finding *finding)
     }
     c->faults += finding->severity == SEVERITY_FAULT;
     c->warnings += finding->severity == SEVERITY_WARNING;
+    ticket_add(c, finding);
     output_record(c, (struct record){RECORD_FINDING, .finding = finding});
 }
 
-void finding_file_verdict(struct campaign *c, const struct finding *finding)
+void finding_file_verdict(struct campaign *c, struct finding *finding)
 {
     if (node_is_partner(c, finding->node)) {
         if (c->ended)
@@ -187,5 +189,6 @@ void finding_file_verdict(struct campaign *c, const struct finding *finding)
         worsen(&c->nodes[finding->peer].accused, finding);
     c->verdict_faults += finding->severity == SEVERITY_FAULT;
     c->verdict_warnings += finding->severity == SEVERITY_WARNING;
+    ticket_add(c, finding);
     output_record(c, (struct record){RECORD_VERDICT, .finding = finding});
 }

@@ -24,8 +24,8 @@ void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIK
 void finding_add_log(struct finding *finding, const struct strings *log);
 
 /* Records a finding that stands for good, and holds it against its node. An idle spare is shunned
- * instead. */
-void finding_file(struct campaign *c, const struct finding *finding);
+ * instead. Both of these add the PCI address and serial numbers of what it names. */
+void finding_file(struct campaign *c, struct finding *finding);
 
 /* Records one that the next round may overturn. */
-void finding_file_verdict(struct campaign *c, const struct finding *finding);
+void finding_file_verdict(struct campaign *c, struct finding *finding);

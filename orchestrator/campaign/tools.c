@@ -74,18 +74,29 @@ static void judge_missing(struct campaign *c, size_t node, const struct tool_res
     }
 }
 
+/*
+ * RDMA may be off on a card on purpose; where its peers have it, `links` finds the fault. mlxlink
+ * is an extra, and knows only some cards and firmware.
+ */
+static enum severity severity_of_failure(const struct tool_result *result)
+{
+    return result->reason == TOOL_NO_RDMA_DEVICE || text_equal(result->name, TOOL_MLXLINK)
+               ? SEVERITY_WARNING
+               : SEVERITY_FAULT;
+}
+
 static void judge_result(struct campaign *c, size_t node, const struct tool_result *result,
                          struct spread *spread)
 {
     if (result->status == TOOL_MISSING) {
         judge_missing(c, node, result, spread);
+    } else if (result->reason == TOOL_NOT_INSTALLED) { /* an optional tool */
+        strings_add(spread->holders ? spread->unmeasured : spread->lacking, node_id(c, node));
+        spread->why_unmeasured = tool_reason_names[result->reason];
     } else if (result->status == TOOL_FAIL) {
-        /* RDMA may be off on a card on purpose. Where its peers have it, `links` finds the fault.
-         */
         file(c,
-             finding_make(c, FINDING_TOOL,
-                          result->reason == TOOL_NO_RDMA_DEVICE ? SEVERITY_WARNING : SEVERITY_FAULT,
-                          node, result->hca, "fails %s", result->name),
+             finding_make(c, FINDING_TOOL, severity_of_failure(result), node, result->hca,
+                          "fails %s", result->name),
              detail_of(result),
              "run it there by hand, and see dmesg; the tool, the driver or the card may be at "
              "fault");

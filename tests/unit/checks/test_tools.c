@@ -52,7 +52,7 @@ static void an_absent_tool_is_skipped_where_no_card_could_use_it(void **state)
     (void)state;
     stand_in_prints("flint", "");
     run_tools(PATIENCE_MS);
-    assert_int_equal(results.tool_count, 8);
+    assert_int_equal(results.tool_count, 9);
     expect("mst", NULL, TOOL_MISSING, TOOL_NOT_INSTALLED);
     expect("flint", NULL, TOOL_SKIPPED, TOOL_NO_CARD);
 

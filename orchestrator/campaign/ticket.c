@@ -1,0 +1,97 @@
+/* What a technician needs to find the parts that a finding names, and a vendor to replace them. */
+#include <string.h>
+
+#include "campaign/fleet.h"
+#include "campaign/health.h"
+#include "campaign/output.h"
+
+const char *ticket_switch(struct campaign *c, const struct port_facts *port)
+{
+    return output_text(c, "%s%s%s", port->switch_name ? port->switch_name : port->switch_id,
+                       port->switch_port ? " port " : "",
+                       port->switch_port ? port->switch_port : "");
+}
+
+static void add_part(struct strings *parts, const char *name, const char *value)
+{
+    if (value)
+        strings_addf(parts, "%s %s", name, value);
+}
+
+static void add_hca_parts(struct campaign *c, const struct node *node, const struct hca *hca,
+                          struct strings *parts)
+{
+    const struct hca_facts *card = hca->card;
+
+    add_part(parts, "PCI", card->pci);
+    add_part(parts, "GUID", card->node_guid);
+    add_part(parts, "card",
+             card->part_number ? card->part_number
+                               : health_tool_value(node, hca, NULL, "part_number"));
+    add_part(parts, "card serial", card->serial);
+    add_part(parts, "cable", health_tool_value(node, hca, TOOL_MLXLINK, "cable_part_number"));
+    add_part(parts, "cable serial", health_tool_value(node, hca, TOOL_MLXLINK, "cable_serial"));
+    add_part(parts, "switch", hca->port->switch_id ? ticket_switch(c, hca->port) : NULL);
+}
+
+/* A short report shows only the first lines of evidence, and logs matter least. */
+static void insert_before_logs(struct finding *finding, const char *line)
+{
+    struct strings *evidence = &finding->evidence;
+    size_t at = 0;
+    char *added;
+
+    while (at < evidence->count && !text_starts_with(evidence->items[at], "log"))
+        at++;
+    strings_add(evidence, line);
+    added = evidence->items[evidence->count - 1];
+    memmove(evidence->items + at + 1, evidence->items + at,
+            (evidence->count - 1 - at) * sizeof added);
+    evidence->items[at] = added;
+}
+
+/* `hca` may be NULL. */
+static void add_identity(struct campaign *c, size_t place, const struct hca *hca,
+                         struct finding *finding)
+{
+    const struct node *node = &c->nodes[place];
+    struct strings *parts = output_list(c);
+
+    if (!node->report)
+        return;
+    if (hca)
+        add_hca_parts(c, node, hca, parts);
+    add_part(parts, "node serial", node->report->facts.serial);
+    if (parts->count)
+        insert_before_logs(
+            finding, output_text(c, "parts of %s: %s", node_id(c, place), output_join(c, parts)));
+}
+
+/* A missing card goes by its rail's name, which a renumbered card may have taken. */
+static const struct hca *find_hca(const struct node *node, const struct finding *finding)
+{
+    for (size_t i = 0; finding->hca && finding->kind != FINDING_MISSING && i < node->hca_count; i++)
+        if (text_equal(node->hcas[i].label, finding->hca) ||
+            text_equal(node->hcas[i].card->name, finding->hca))
+            return &node->hcas[i];
+    return NULL;
+}
+
+void ticket_add(struct campaign *c, struct finding *finding)
+{
+    const struct hca *hca;
+    const char *signal;
+
+    if (finding->node == NONE)
+        return;
+    hca = find_hca(&c->nodes[finding->node], finding);
+    add_identity(c, finding->node, hca, finding);
+    if (finding->peer != NONE)
+        add_identity(c, finding->peer,
+                     hca && hca->rail != NONE ? rails_hca_of(&c->nodes[finding->peer], hca->rail)
+                                              : NULL,
+                     finding);
+    signal = hca ? optics_summary(c, &c->nodes[finding->node], hca) : NULL;
+    if (signal && finding->kind != FINDING_MISMATCH && finding->kind != FINDING_TOOL)
+        insert_before_logs(finding, signal);
+}
