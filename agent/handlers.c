@@ -1,6 +1,7 @@
 #include "agent/handlers.h"
 
 #include "agent/activity/activity.h"
+#include "agent/checks/inspect.h"
 #include "agent/checks/ip.h"
 #include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
@@ -11,6 +12,7 @@
 struct handlers {
     struct engine *engine;
     struct ip_service service;
+    struct inspector inspector;
 };
 
 /* `reply` starts as message_init leaves the kind that answers the request. */
@@ -29,9 +31,10 @@ static int on_setup(struct handlers *handlers, const struct message *request,
 static int on_discover(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err)
 {
-    (void)handlers, (void)request, (void)err;
-    discover_node("/sys", &reply->facts);
-    agent_log("discover: %zu HCAs", reply->facts.hca_count);
+    (void)err;
+    inspect_node(&handlers->inspector, &request->body.discovery_request, &reply->facts);
+    if (!request->body.discovery_request.brief)
+        agent_log("discover: %zu HCAs", reply->facts.hca_count);
     return 0;
 }
 

@@ -26,7 +26,7 @@ enum message_kind {
     /* Requests, with their bodies. */
     MESSAGE_SET_UP,    /* node_setup */
     MESSAGE_TEAR_DOWN, /* node_setup, of which only the tag counts */
-    MESSAGE_DISCOVER,
+    MESSAGE_DISCOVER,  /* discovery_request */
     MESSAGE_TOOLS,
     MESSAGE_PROGRAMS,
     MESSAGE_WATCH,    /* watch */
@@ -66,6 +66,7 @@ struct message {
         struct note note;
         struct node_setup node_setup;
         struct node_teardown node_teardown;
+        struct discovery_request discovery_request;
         struct node_facts facts;
         struct tool_results tool_results;
         struct watch watch;

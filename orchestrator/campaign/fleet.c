@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "campaign/output.h"
+#include "campaign/rank.h"
 
 static char *label_of(const struct hca_facts *card, const struct port_facts *port)
 {
@@ -14,23 +15,6 @@ static char *label_of(const struct hca_facts *card, const struct port_facts *por
     if (card->port_count == 1 || (in_use == 1 && port->state != PORT_DOWN))
         return xstrdup(card->name);
     return xasprintf("%s:%d", card->name, port->port);
-}
-
-/* A node's rails are its HCAs of the first of these ranks that it has at all. */
-enum rank {
-    RANK_BACK_END,
-    RANK_VIRTUAL,
-    RANK_FRONT_END,
-    RANK_MANAGEMENT,
-};
-
-static enum rank rank_of(const struct hca *hca)
-{
-    if (hca->card->management)
-        return RANK_MANAGEMENT;
-    if (hca->port->front_end)
-        return RANK_FRONT_END;
-    return hca->card->virtual_function ? RANK_VIRTUAL : RANK_BACK_END;
 }
 
 static void set_use(struct hca *hca, enum hca_use use, const char *reason)
@@ -53,7 +37,7 @@ static void choose_use(const struct settings *settings, struct hca *hca, enum ra
         set_use(hca, USE_UNUSED, unused[rank_of(hca)]);
     else if (!asked && hca->port->unused)
         set_use(hca, USE_UNUSED, "a spare port of a multi-plane card");
-    else if (hca->port->state != PORT_ACTIVE && hca->port->state != PORT_ACTIVE_DEFER)
+    else if (!port_is_active(hca->port))
         set_use(hca, USE_DOWN, "its port is not active");
     else if (probe->symptom != SYMPTOM_NONE)
         set_use(hca, probe->symptom == SYMPTOM_UNSUPPORTED ? USE_UNTESTABLE : USE_BROKEN,

@@ -15,12 +15,6 @@ struct census {
     struct strings idle; /* nodes on which it is down and nothing expects it up */
 };
 
-/* RoCE gives every port a link-local GID, whether or not it has an address. */
-static bool is_addressed(const struct port_facts *port)
-{
-    return port->gid_count && !text_starts_with(port->gids[0].gid, "fe80:");
-}
-
 static struct census *take_census(const struct campaign *c)
 {
     struct census *all = xcalloc(c->kind_count * c->rail_count, sizeof *all);
@@ -37,8 +31,8 @@ static struct census *take_census(const struct campaign *c)
                 continue;
             census->model = hca;
             census->holders++;
-            census->active += hca->use != USE_DOWN;
-            census->addressed += hca->use != USE_DOWN && is_addressed(hca->port);
+            census->active += port_is_active(hca->port);
+            census->addressed += port_is_active(hca->port) && port_is_addressed(hca->port);
         }
     }
     return all;
@@ -91,10 +85,11 @@ static struct finding *judge_down(struct campaign *c, size_t node, struct hca *h
             strings_add(&census->idle, node_id(c, node));
         return NULL;
     }
-    hca->condemned = true;
-    finding = finding_make(
-        c, FINDING_PORT_DOWN, readiness_severity(c, node), node, hca->label, "port is %s",
-        hca->port->state ? port_state_names[hca->port->state] : "in a state that cannot be read");
+    hca->condemned = c->settings->wait_ready_ms <= 0; /* A new node may still be setting it up. */
+    finding = finding_make(c, hca->condemned ? FINDING_PORT_DOWN : FINDING_NOT_READY,
+                           readiness_severity(c, node), node, hca->label, "port is %s",
+                           hca->port->state ? port_state_names[hca->port->state]
+                                            : "in a state that cannot be read");
     strings_addf(&finding->evidence, "%s; its physical state is %s", why,
                  physical ? physical : "not known");
     if (cabled)
@@ -164,7 +159,7 @@ static struct finding *judge_address(struct campaign *c, size_t node, struct hca
 {
     struct finding *finding;
 
-    if (hca->port->link_layer != LINK_ETHERNET || is_addressed(hca->port) ||
+    if (hca->port->link_layer != LINK_ETHERNET || port_is_addressed(hca->port) ||
         c->settings->gid_index != UNKNOWN || census->addressed * 2 < census->active)
         return NULL;
     hca->use = USE_DOWN;
@@ -198,7 +193,7 @@ static void file_node(struct campaign *c, struct finding **found, size_t count, 
         [FINDING_PORT_DOWN] = "has no active port",
         [FINDING_MISSING] = "has none of the HCAs that its peers have",
         [FINDING_MISMATCH] = "has no HCA that is set up like its peers'",
-        [FINDING_NOT_READY] = "has no IP address on any rail",
+        [FINDING_NOT_READY] = "has no rail that is set up",
     };
 
     for (size_t i = 1; i < count; i++)

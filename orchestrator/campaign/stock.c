@@ -1,6 +1,7 @@
 /* What is settled before the first pair. */
 #include "campaign/evidence.h"
 #include "campaign/fleet.h"
+#include "campaign/health.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
 
@@ -35,11 +36,13 @@ void stock_take(struct campaign *c)
     fleet_arrange(c);
     rails_assign(c);
     choice_apply(c);
+    unready_judge(c);
     if (settings_want(c->settings, CHECK_LINKS)) {
         links_judge(c);
         mismatch_judge(c);
     }
     expect_judge(c);
+    health_judge(c);
     readiness_judge(c);
     tools_judge(c);
     lanes_build(c);

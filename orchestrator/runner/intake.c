@@ -97,8 +97,10 @@ static void on_facts(void *owner, struct message *reply)
 
 static bool ask_facts(struct intake *intake)
 {
-    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_DISCOVER}, DISCOVER_MS, on_facts,
-              intake);
+    struct message request = {.kind = MESSAGE_DISCOVER,
+                              .body.discovery_request.silent = intake->settings->passive};
+
+    agent_ask(intake->agent, &request, DISCOVERY_ANSWER_MS, on_facts, intake);
     return true;
 }
 
@@ -141,7 +143,7 @@ static bool ask_tools(struct intake *intake)
 void intake_go_on(struct intake *intake)
 {
     static bool (*const steps[])(struct intake * intake) = {
-        set_up, ask_facts, ask_programs, look_at_node, probe_more, ask_tools,
+        set_up, intake_wait_ready, ask_facts, ask_programs, look_at_node, probe_more, ask_tools,
     };
 
     while (intake->step < COUNT_OF(steps))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runner/agent.h"
+#include "runner/intake_wait.h"
 
 struct intake {
     struct agent *agent;
@@ -11,6 +12,7 @@ struct intake {
     struct node_report report;
     size_t step; /* the next */
     size_t probes_asked;
+    struct intake_wait wait;
     bool unprovisioned; /* the refusal is of the node's setup, such as its secondary VNIC */
     /* `refusal` is NULL when the report is whole. Not called for an agent that is lost. */
     void (*on_done)(void *user, const char *refusal);
