@@ -87,13 +87,19 @@ static void add_rails(struct campaign *c, struct drafts *drafts, size_t place)
                 (struct end){.node = place, .hca = i, .like = like_of(c, node, &node->hcas[i])});
 }
 
-/* Pings go to every address; TCP once over each interface off the rails; the rest once a rail. */
-static bool applies(enum check check, const struct attachment *all, size_t at)
+/*
+ * Pings go to every address; TCP once over each interface off the rails; the rest once a rail. A
+ * secondary VNIC has TCP to itself, since it may share its NIC or its allowance with the primary.
+ */
+static bool applies(enum check check, const struct attachment *all, size_t count, size_t at)
 {
     bool tcp = check == CHECK_IPERF3 || check == CHECK_TCP;
 
     if (check == CHECK_PING)
         return true;
+    for (size_t i = 0; tcp && i < count; i++)
+        if (all[i].vnic)
+            return i == at;
     for (size_t i = 0; i < at; i++)
         if (tcp ? all[i].netdev == all[at].netdev : all[i].hca == all[at].hca)
             return false;
@@ -104,7 +110,7 @@ static void add_networks(struct campaign *c, struct drafts *drafts, size_t place
 {
     const struct node *node = &c->nodes[place];
     size_t count;
-    struct attachment *all = networks_of(node, &count);
+    struct attachment *all = networks_of(node, &c->roster->nodes[place].setup.vnic, &count);
 
     for (enum check check = CHECK_RDMA + 1; check < CHECK_COUNT; check++) {
         if (!(checks >> check & 1) || !programs_present(node, check))
@@ -112,7 +118,7 @@ static void add_networks(struct campaign *c, struct drafts *drafts, size_t place
         for (size_t i = 0; i < count; i++) {
             struct attachment *a = &all[i];
 
-            if (applies(check, all, i))
+            if (applies(check, all, count, i))
                 add_end(
                     c, drafts,
                     (struct lane){check, a->hca == NONE ? NONE : node->hcas[a->hca].rail,

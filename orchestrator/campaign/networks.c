@@ -17,18 +17,14 @@ static bool is_ipv6(const char *address)
 /* Writes "198.18.1.0/24" for "198.18.1.7/24". False for an address that is alone in its subnet. */
 static bool write_subnet(const char *address, char *out, size_t size)
 {
-    int family = is_ipv6(address) ? AF_INET6 : AF_INET, bits = is_ipv6(address) ? 128 : 32;
-    size_t length = strcspn(address, "/");
-    long prefix = address[length] ? strtol(address + length + 1, NULL, 10) : bits;
     char text[INET6_ADDRSTRLEN];
-    unsigned char bytes[16];
+    struct prefix prefix;
 
-    snprintf(text, sizeof text, "%.*s", (int)length, address);
-    if (prefix < 0 || prefix >= bits || inet_pton(family, text, bytes) != 1)
+    if (!prefix_parse(address, &prefix) || (size_t)prefix.bits == 8 * prefix.size)
         return false;
-    for (long bit = prefix; bit < bits; bit++)
-        bytes[bit / 8] &= (unsigned char)~(0x80 >> bit % 8);
-    snprintf(out, size, "%s/%d", inet_ntop(family, bytes, text, sizeof text), (int)prefix);
+    prefix = prefix_subnet(&prefix);
+    snprintf(out, size, "%s/%d", inet_ntop(prefix.family, prefix.bytes, text, sizeof text),
+             prefix.bits);
     return true;
 }
 
@@ -81,7 +77,9 @@ static bool name_network(const struct node *node, struct attachment *a)
 
     if (text_starts_with(a->address, "127.") || text_starts_with(a->address, "::1/"))
         return false;
-    if (a->primary)
+    if (a->vnic)
+        snprintf(a->network, sizeof a->network, "the secondary VNICs' network");
+    else if (a->primary)
         snprintf(a->network, sizeof a->network, "the primary %s network", family);
     else if (carries_roce(node, a))
         snprintf(a->network, sizeof a->network, "the rail's %s network", family);
@@ -98,7 +96,7 @@ static bool is_new(const struct attachment *all, size_t count, const struct atta
     return true;
 }
 
-struct attachment *networks_of(const struct node *node, size_t *count)
+struct attachment *networks_of(const struct node *node, const struct vnic *vnic, size_t *count)
 {
     const struct node_facts *facts = &node->report->facts;
     const struct netdev_facts *primary = primary_of(node->report);
@@ -107,6 +105,7 @@ struct attachment *networks_of(const struct node *node, size_t *count)
     *count = 0;
     for (size_t i = 0; i < facts->netdev_count; i++) {
         const struct netdev_facts *netdev = &facts->netdevs[i];
+        const char *own = vnic_address_on(vnic, netdev);
         size_t hca = netdev == primary ? NONE : hca_under(node, netdev);
 
         if (hca != NONE && node->hcas[hca].port->front_end)
@@ -116,6 +115,7 @@ struct attachment *networks_of(const struct node *node, size_t *count)
         for (size_t j = 0; j < netdev->addresses.count && *count < ATTACHMENTS_MAX; j++) {
             struct attachment a = {netdev, netdev->addresses.items[j], hca, netdev == primary};
 
+            a.vnic = a.address == own;
             if (name_network(node, &a) && is_new(all, *count, &a))
                 *APPEND(all, *count) = a;
         }

@@ -8,8 +8,9 @@ struct attachment {
     const char *address;
     size_t hca; /* or NONE */
     bool primary;
+    bool vnic;        /* it is the secondary VNIC that the campaign was asked for */
     char network[64]; /* equal, with the rail, for the attachments that can reach each other */
 };
 
 /* At most one for each network. The caller frees the result. */
-struct attachment *networks_of(const struct node *node, size_t *count);
+struct attachment *networks_of(const struct node *node, const struct vnic *vnic, size_t *count);
