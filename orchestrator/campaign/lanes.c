@@ -64,7 +64,8 @@ static size_t like_of(struct campaign *c, const struct node *node, const struct 
         if (c->likes[i].kind == node->kind && c->likes[i].link_gbps == gbps)
             return i;
     like = APPEND(c->likes, c->like_count);
-    *like = (struct like){node->kind, node->report->facts.product, gbps, {NAN, NAN}, {NAN, NAN}};
+    *like = (struct like){
+        node->kind, fleet_model_of(c, (size_t)(node - c->nodes)), gbps, {NAN, NAN}, {NAN, NAN}};
     for (size_t i = 0; i < c->roster->median_count; i++) {
         const struct roster_median *earlier = &c->roster->medians[i];
 
