@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "agent/checks/inspect.h"
 #include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
 #include "agent/self.h"
@@ -78,7 +79,7 @@ static int run_discover(struct option_given sysfs)
 
     if (sysfs.present && check_folder(sysfs.value, &err) < 0)
         return complain(STATUS_USAGE, &err);
-    discover_node(sysfs.present ? sysfs.value : "/sys", &facts);
+    inspect_as_user(sysfs.present ? sysfs.value : "/sys", &facts);
     return print_json(&node_facts_schema, &facts);
 }
 
