@@ -1,39 +1,29 @@
-/* What `run` and `rerun` do once they know their nodes. */
+/* The life of a campaign, once `run` or `rerun` has named its nodes. */
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
 
-#include "cli/command.h"
+#include "cli/provisioning.h"
 #include "runner/runner.h"
 
 enum {
-    FILES_PER_NODE = 3, /* the pipes of the system's ssh; libssh2 needs one */
-    FILES_BESIDES = 64,
+    EVIDENCE_LINES_MAX = 20
 };
 
-static int locate_agents(struct transport_options *login, struct error *err)
-{
-    if (login->agent_path)
-        return 0;
-    if (command_installed_path("bin/railcheck-agent", &login->agent_path, err) < 0)
-        return -1;
-    return command_installed_path("libexec/railcheck", &login->agent_folder, err);
-}
+struct conduct {
+    struct options *options;
+    struct roster *roster;
+    struct campaign_start start;
+    struct db *db;
+    struct provisioning provisioning;
+    struct runner *runner;
+    struct writer *writer;
+    struct run_outcome outcome;
+    bool store_failed;
+};
 
-static int raise_file_limit(const struct options *options, size_t nodes, struct error *err)
+static size_t nodes_to_launch(const struct options *options)
 {
-    size_t needed = nodes * (options->login.via == VIA_SSH ? FILES_PER_NODE : 1) + FILES_BESIDES;
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
-        return 0;
-    limit.rlim_cur = limit.rlim_max;
-    if (setrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < needed)
-        return error_set(err,
-                         "%zu nodes need %zu open files, and the limit is %llu; raise it "
-                         "(ulimit -Hn) or split the inventory",
-                         nodes, needed, (unsigned long long)limit.rlim_cur);
-    return 0;
+    return options->provision.launch > 0 ? (size_t)options->provision.launch : 0;
 }
 
 static int check_choice_of_hcas(const struct settings *settings, struct error *err)
@@ -47,6 +37,36 @@ static int check_choice_of_hcas(const struct settings *settings, struct error *e
     return 0;
 }
 
+/* Finds bad login options before a provider is called. A Slurm job to be launched is none yet. */
+static int try_logins(const struct conduct *c, struct error *err)
+{
+    const struct options *options = c->options;
+    struct runner *trial = NULL;
+    int status = 0;
+
+    if (!nodes_to_launch(options) || options->login.via != VIA_SLURM)
+        status = runner_create(&options->settings, &options->login, c->roster, &trial, err);
+    runner_destroy(trial);
+    return status;
+}
+
+static int check_usage(struct conduct *c, struct error *err)
+{
+    struct options *options = c->options;
+    size_t nodes = c->roster->node_count + nodes_to_launch(options);
+
+    if (check_choice_of_hcas(&options->settings, err) < 0 ||
+        command_check_outputs(options, err) < 0 ||
+        (options->shape && command_apply_shape(options, c->roster, err) < 0) ||
+        command_prepare_logins(&options->login, nodes, err) < 0 ||
+        command_open_db(options, DB_EMPTY_IF_NONE, &c->db, err) < 0)
+        return -1;
+    c->provisioning.db = c->db;
+    if (provisioning_choose(&c->provisioning, c->roster, err) < 0)
+        return -1;
+    return c->provisioning.provider || options->dry_run ? try_logins(c, err) : 0;
+}
+
 static int recall_history(struct db *db, struct roster *roster, struct error *err)
 {
     for (size_t i = 0; i < roster->node_count; i++)
@@ -55,48 +75,148 @@ static int recall_history(struct db *db, struct roster *roster, struct error *er
     return 0;
 }
 
-static int run_and_report(struct runner *runner, struct db *db, struct writer *writer,
-                          const struct options *options)
+/* What has to wait until all nodes are known. */
+static int fit_to_nodes(struct conduct *c, struct error *err)
+{
+    struct options *options = c->options;
+
+    if (command_apply_shape(options, c->roster, err) < 0 ||
+        command_prepare_logins(&options->login, c->roster->node_count, err) < 0 ||
+        recall_history(c->db, c->roster, err) < 0)
+        return -1;
+    if (options->dry_run)
+        return 0;
+    return runner_create(&options->settings, &options->login, c->roster, &c->runner, err);
+}
+
+/* Until now the database was only read, so that bad usage would not even make it. */
+static int store_campaign(struct conduct *c, struct error *err)
+{
+    db_close(c->db);
+    c->db = NULL;
+    if (command_open_db(c->options, DB_CREATE, &c->db, err) < 0)
+        return -1;
+    c->provisioning.db = c->db;
+    return writer_create(c->db, &c->start, &c->writer, err);
+}
+
+static int provision(struct conduct *c, struct error *err)
+{
+    if (provisioning_begin(&c->provisioning, writer_campaign(c->writer), err) < 0)
+        return -1;
+    if (nodes_to_launch(c->options) &&
+        (provisioning_launch(&c->provisioning, c->roster, err) < 0 || fit_to_nodes(c, err) < 0 ||
+         writer_restart(c->writer, &c->start, err) < 0))
+        return -1;
+    return provisioning_equip(&c->provisioning, c->roster, err);
+}
+
+/* Stores what the core does not know of. Only a fault outweighs it. */
+static void end_incomplete(struct conduct *c, struct record why)
+{
+    struct record records[] = {why, {RECORD_END}};
+    struct error err;
+
+    if (c->outcome.status == CAMPAIGN_PASS)
+        c->outcome.status = CAMPAIGN_INCOMPLETE;
+    records[1].end = c->outcome.status;
+    if (!c->store_failed && writer_store(c->writer, records, COUNT_OF(records), &err) < 0) {
+        c->store_failed = true;
+        command_fail(EXIT_INCOMPLETE, &err);
+    }
+}
+
+static void end_with_finding(struct conduct *c, char *message, struct strings evidence,
+                             const char *advice)
+{
+    struct finding finding = {SEVERITY_WARNING, FINDING_PROVISION, NONE,           NULL, NONE,
+                              message,          evidence,          xstrdup(advice)};
+
+    if (finding.evidence.count > EVIDENCE_LINES_MAX)
+        finding.evidence.count = EVIDENCE_LINES_MAX;
+    end_incomplete(c, (struct record){RECORD_FINDING, .finding = &finding});
+    free(finding.advice);
+}
+
+static void measure(struct conduct *c)
+{
+    struct error err;
+    bool ready = provision(c, &err) == 0;
+    int number = provisioning_signal(&c->provisioning);
+
+    if (number) {
+        end_incomplete(
+            c, (struct record){RECORD_NOTE, .note = number == SIGINT
+                                                        ? "the campaign was stopped by SIGINT"
+                                                        : "the campaign was stopped by SIGTERM"});
+    } else if (!ready) {
+        end_with_finding(c, err.text, (struct strings){0}, "mend that, and run again");
+    } else if (runner_run(c->runner, c->writer, &c->outcome, &err) < 0) {
+        c->store_failed = true;
+        command_fail(EXIT_INCOMPLETE, &err);
+    }
+}
+
+static void undo(struct conduct *c)
+{
+    struct strings left = {0};
+    struct error message, advice;
+
+    provisioning_end(&c->provisioning, &left);
+    error_set(&message, "%zu of the things that the campaign asked for could not be undone",
+              left.count);
+    error_set(&advice, "railcheck cleanup %d", writer_campaign(c->writer));
+    if (left.count)
+        end_with_finding(c, message.text, left, advice.text);
+    strings_free(&left);
+    if (!c->outcome.signal)
+        c->outcome.signal = provisioning_signal(&c->provisioning);
+    provisioning_free(&c->provisioning);
+}
+
+static int report(const struct conduct *c)
 {
     static const enum exit_status exits[] = {
         [CAMPAIGN_PASS] = EXIT_PASS,
         [CAMPAIGN_FAIL] = EXIT_FAIL,
         [CAMPAIGN_INCOMPLETE] = EXIT_INCOMPLETE,
     };
-    struct run_outcome outcome;
+    int status =
+        c->outcome.signal ? EXIT_SIGNAL + c->outcome.signal : (int)exits[c->outcome.status];
     struct error err;
-    int status;
 
-    if (runner_run(runner, writer, &outcome, &err) < 0)
-        command_fail(EXIT_INCOMPLETE, &err);
-    status = outcome.signal ? EXIT_SIGNAL + outcome.signal : (int)exits[outcome.status];
-    if (command_write_reports(db, writer_campaign(writer), options, &err) < 0)
+    if (command_write_reports(c->db, writer_campaign(c->writer), c->options, &err) < 0)
         return command_fail(status == EXIT_PASS ? EXIT_INCOMPLETE : (enum exit_status)status, &err);
     return status;
 }
 
+static int conduct(struct conduct *c)
+{
+    bool dry = c->options->dry_run;
+    struct error err;
+
+    if (check_usage(c, &err) < 0 || provisioning_resolve(&c->provisioning, c->roster, &err) < 0 ||
+        ((dry || !nodes_to_launch(c->options)) && fit_to_nodes(c, &err) < 0) ||
+        (!dry && store_campaign(c, &err) < 0))
+        return command_fail(EXIT_USAGE, &err);
+    if (dry)
+        return provisioning_describe(&c->provisioning, c->roster);
+    measure(c);
+    undo(c);
+    return report(c);
+}
+
 int command_conduct(struct options *options, struct roster *roster, int parent)
 {
-    struct campaign_start start = {parent, options->label, roster, &options->inherited};
-    struct runner *runner = NULL;
-    struct writer *writer = NULL;
-    struct db *db = NULL;
-    struct error err;
-    int status;
+    struct conduct c = {options,
+                        roster,
+                        {parent, options->label, roster, &options->inherited},
+                        .provisioning = {options, .parent = parent, .claims = -1}};
+    int status = conduct(&c);
 
-    if (check_choice_of_hcas(&options->settings, &err) < 0 ||
-        command_check_outputs(options, &err) < 0 ||
-        command_apply_shape(options, roster, &err) < 0 ||
-        locate_agents(&options->login, &err) < 0 ||
-        raise_file_limit(options, roster->node_count, &err) < 0 ||
-        runner_create(&options->settings, &options->login, roster, &runner, &err) < 0 ||
-        command_open_db(options, DB_CREATE, &db, &err) < 0 ||
-        recall_history(db, roster, &err) < 0 || writer_create(db, &start, &writer, &err) < 0)
-        status = command_fail(EXIT_USAGE, &err);
-    else
-        status = run_and_report(runner, db, writer, options);
-    runner_destroy(runner);
-    writer_destroy(writer);
-    db_close(db);
+    runner_destroy(c.runner);
+    provisioning_free(&c.provisioning);
+    writer_destroy(c.writer);
+    db_close(c.db);
     return status;
 }
