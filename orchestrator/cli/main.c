@@ -25,6 +25,8 @@ static const struct command {
      "list campaigns, or with a filter, measurements over time"},
     {"inventory", COMMAND_INVENTORY, command_inventory, "[INVENTORY]", 1,
      "show how an inventory is read; contacts no node"},
+    {"cleanup", COMMAND_CLEANUP, command_cleanup, "[CAMPAIGN]", 1,
+     "undo what a kept or killed campaign left (default: all of them)"},
 };
 
 static void write_overview(FILE *out)
