@@ -58,6 +58,7 @@ static void let_agents_go(struct runner *r, const char *why)
 static void shut_down(struct runner *r)
 {
     r->ended = true;
+    progress_stop(&r->progress);
     let_agents_go(r, "the campaign ended");
     for (size_t i = 0; i < r->roster->node_count; i++) {
         if (r->nodes[i].exchange)
@@ -176,6 +177,7 @@ static void on_tick(uv_timer_t *ticker)
 {
     struct runner *r = ticker->data;
 
+    progress_tick(&r->progress, r->settings, (int64_t)uv_now(&r->loop));
     for (size_t i = 0; i < r->roster->node_count; i++)
         if (r->nodes[i].agent)
             agent_tick(r->nodes[i].agent, r->silence_limit_ms);
@@ -278,6 +280,7 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     }
     progress_start(&r->progress, writer_campaign(writer), r->roster);
     uv_update_time(&r->loop);
+    progress_tick(&r->progress, r->settings, (int64_t)uv_now(&r->loop));
     uv_timer_init(&r->loop, &r->ticker);
     r->ticker.data = r;
     uv_timer_start(&r->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
