@@ -58,10 +58,8 @@ static int bind(sqlite3_stmt *statement, int place, const struct value *value)
     return sqlite3_bind_null(statement, place);
 }
 
-typedef void row_reader(sqlite3_stmt *statement, void *into);
-
-static int execute(struct db *db, const char *sql, const struct value *values, row_reader *read_row,
-                   void *into, struct error *err)
+int sql_each(struct db *db, const char *sql, const struct value *values, row_reader *read_row,
+             void *into, struct error *err)
 {
     sqlite3_stmt *statement = prepare(db, sql);
     int code = SQLITE_OK, status;
@@ -81,7 +79,7 @@ static int execute(struct db *db, const char *sql, const struct value *values, r
 
 int sql_run(struct db *db, const char *sql, const struct value *values, struct error *err)
 {
-    return execute(db, sql, values, NULL, NULL, err);
+    return sql_each(db, sql, values, NULL, NULL, err);
 }
 
 static void read_integer(sqlite3_stmt *statement, void *into)
@@ -94,7 +92,7 @@ int sql_integer(struct db *db, const char *sql, const struct value *values, int6
                 struct error *err)
 {
     *out = UNKNOWN;
-    return execute(db, sql, values, read_integer, out, err);
+    return sql_each(db, sql, values, read_integer, out, err);
 }
 
 static const char *column_text(sqlite3_stmt *statement, int column)
@@ -112,7 +110,7 @@ static void read_string(sqlite3_stmt *statement, void *into)
 int sql_strings(struct db *db, const char *sql, const struct value *values, struct strings *out,
                 struct error *err)
 {
-    return execute(db, sql, values, read_string, out, err);
+    return sql_each(db, sql, values, read_string, out, err);
 }
 
 static void read_json_strings(const char *text, struct strings *into)
@@ -194,7 +192,7 @@ static void read_struct(sqlite3_stmt *statement, void *into)
 int sql_rows(struct db *db, const char *sql, const struct value *values,
              const struct schema *schema, void *items, size_t *count, struct error *err)
 {
-    return execute(db, sql, values, read_struct, &(struct row_list){schema, items, count}, err);
+    return sql_each(db, sql, values, read_struct, &(struct row_list){schema, items, count}, err);
 }
 
 int sql_end_transaction(struct db *db, int status, struct error *err)

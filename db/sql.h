@@ -39,6 +39,11 @@ struct value {
 
 /* `sql` is a string literal throughout, since statements are cached by its address. */
 
+/* Calls `read_row`, which may be NULL, at each row. For more rows than should be held at once. */
+typedef void row_reader(sqlite3_stmt *statement, void *into);
+int sql_each(struct db *db, const char *sql, const struct value *values, row_reader *read_row,
+             void *into, struct error *err);
+
 /* Runs a statement that gives no rows. `values` may be NULL. */
 int sql_run(struct db *db, const char *sql, const struct value *values, struct error *err);
 
