@@ -16,6 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
 include(cmake/railcheck.cmake)
+include(cmake/layers.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -31,6 +32,7 @@ add_subdirectory(agent)
 add_subdirectory(db)
 add_subdirectory(orchestrator)
 add_subdirectory(inventories)
+railcheck_check_layers()
 
 if(RAILCHECK_TESTS)
   enable_testing()

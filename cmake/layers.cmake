@@ -1,0 +1,42 @@
+# Keeps each library to the headers of the libraries that it links.
+
+# The folders, as #include names them, of a library and of all that it links.
+function(railcheck_reach target out)
+  get_target_property(folders ${target} RAILCHECK_FOLDER)
+  get_target_property(uses ${target} LINK_LIBRARIES)
+  foreach(used IN LISTS uses)
+    if(used MATCHES "^railcheck_")
+      railcheck_reach(${used} more)
+      list(APPEND folders ${more})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+  set(${out} ${folders} PARENT_SCOPE)
+endfunction()
+
+# Call it once every library is declared.
+function(railcheck_check_layers)
+  get_property(libraries GLOBAL PROPERTY RAILCHECK_LIBRARIES)
+  foreach(library IN LISTS libraries)
+    set(forbidden "<sqlite3.h>|db/sql.h")
+    if(library STREQUAL "railcheck_db")
+      set(forbidden "<uv.h>")
+    elseif(library STREQUAL "railcheck_campaign") # It has no I/O and no clock.
+      string(APPEND forbidden "|<(time|unistd|fcntl|uv).h>|protocol/(file|clock).h")
+    endif()
+    railcheck_reach(${library} allowed)
+    get_target_property(folder ${library} SOURCE_DIR)
+    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.[ch])
+    set(stamp ${PROJECT_BINARY_DIR}/CMakeFiles/${library}.layer)
+    add_custom_command(
+      OUTPUT ${stamp}
+      COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" "-DALLOWED=${allowed}" "-DFORBIDDEN=${forbidden}"
+              -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake
+      COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
+      DEPENDS ${files}
+      COMMENT "Checking the includes of ${library}"
+      VERBATIM)
+    list(APPEND stamps ${stamp})
+  endforeach()
+  add_custom_target(layers ALL DEPENDS ${stamps})
+endfunction()
