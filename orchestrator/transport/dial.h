@@ -28,5 +28,9 @@ void dial_start(struct dial *dial);
 /* Closes the connection, made or not. */
 void dial_free(struct dial *dial);
 
+/* Between dial.c and banner.c. */
+void dial_wait_for_banner(struct dial *dial);
+void dial_again(struct dial *dial);
+
 /* Whether this is what sshd says in place of its banner when it has too many logins. */
 bool server_is_busy(const char *line);

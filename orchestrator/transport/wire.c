@@ -1,6 +1,8 @@
 #include "transport/wire.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -64,6 +66,15 @@ static ssize_t on_send(int fd, const void *bytes, size_t length, int flags, void
     return (ssize_t)length;
 }
 
+/* sshd holds a small packet back until the one before is acknowledged, which we might delay 40 ms.
+ */
+static void acknowledge(int fd)
+{
+    int on = 1;
+
+    setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
 static ssize_t on_receive(int fd, void *bytes, size_t length, int flags, void **abstract)
 {
     struct wire *wire = *abstract;
@@ -82,6 +93,7 @@ static ssize_t on_receive(int fd, void *bytes, size_t length, int flags, void **
         got = recv(fd, bytes, length, 0);
     }
     if (got > 0) {
+        acknowledge(fd);
         wire->moved += (size_t)got;
         return got;
     }

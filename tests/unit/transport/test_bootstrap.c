@@ -230,6 +230,36 @@ static void node_without_any_folder_says_so(void **state)
     assert_string_equal(read_text("left"), "nothing\n");
 }
 
+/* The mounts hide the site's folder by name, but it is still the working directory. */
+static void nodes_with_only_a_shared_home_keep_apart_in_it(void **state)
+{
+    struct node nodes[3];
+    const char *folders[3];
+
+    (void)state;
+    start_sshd_with_mounts("for d in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec none $d; "
+                           "done; unset XDG_RUNTIME_DIR; HOME=tmp");
+    for (int i = 0; i < 3; i++)
+        node_open(&nodes[i], "127.0.0.1", site.port);
+    for (int i = 0; i < 3; i++)
+        folders[i] = node_ask(&nodes[i], "!folder");
+    for (int i = 0; i < 3; i++) {
+        assert_contains(folders[i], "700 tmp/railcheck.");
+        assert_string_not_equal(folders[i], folders[(i + 1) % 3]);
+        node_assert_works(&nodes[i]);
+    }
+}
+
+static void node_needs_no_sftp_and_no_second_session(void **state)
+{
+    (void)state;
+    site_start_sshd(
+        "Subsystem sftp /bin/false\nMaxSessions 1\nDisableForwarding yes\nPermitTTY no");
+    assert_login_works();
+    assert_int_equal(count_in_file("sshd.log", "Starting session: command"), 1);
+    assert_int_equal(count_in_file("sshd.log", "subsystem request"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +281,8 @@ int main(void)
         BOTH_WAYS(agent_that_dies_before_its_greeting_is_reported),
         SITE_TEST(noexec_and_full_folders_are_passed_over),
         SITE_TEST(node_without_any_folder_says_so),
+        SITE_TEST(nodes_with_only_a_shared_home_keep_apart_in_it),
+        BOTH_WAYS(node_needs_no_sftp_and_no_second_session),
     };
 
     return cmocka_run_group_tests(tests, site_make_keys, site_remove_keys);

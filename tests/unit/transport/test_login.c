@@ -143,6 +143,19 @@ static void user_certificate_falls_back(void **state)
     assert_connections(1, 1);
 }
 
+static void certificate_held_only_by_ssh_agent_works(void **state)
+{
+    (void)state;
+    shell("cp ../keys/stranger ../keys/certified && ssh-keygen -y -f ../keys/certified "
+          ">../keys/certified.pub && "
+          "ssh-keygen -q -s ../keys/authority -I test -n \"$(id -un)\" ../keys/certified.pub");
+    site_start_sshd(text("TrustedUserCAKeys %s/../keys/authority.pub", site.folder));
+    site_use_key("absent");
+    site_start_ssh_agent("certified");
+    assert_login_works();
+    assert_int_equal(count_in_file("sshd.log", "Accepted publickey"), 1);
+}
+
 static void failed_key_exchange_falls_back(void **state)
 {
     (void)state;
@@ -165,6 +178,20 @@ static void proxy_command_needs_ssh(void **state)
     site.options.via = VIA_AUTO;
     site_configure_ssh("ProxyCommand false");
     assert_login_fails("the ProxyCommand gave no connection", "proxy");
+}
+
+/* ssh repeats both of these in its debugging output. */
+static void secrets_of_ssh_config_reach_no_log_or_cause(void **state)
+{
+    struct node node;
+
+    (void)state;
+    site_start_sshd("");
+    site_configure_ssh("SetEnv TOKEN=hunter2\nProxyCommand env TOKEN=hunter2 socat - TCP:%h:%p");
+    assert_null(strstr(assert_login_works().log_text, "hunter2"));
+    site_use_key("stranger");
+    node = assert_login_fails("key refused", "-i");
+    assert_null(strstr(text("%s%s%s", node.log_text, node.cause, node.advice), "hunter2"));
 }
 
 static void ssh_config_cannot_leave_a_master_or_ask_for_a_terminal(void **state)
@@ -269,6 +296,8 @@ int main(void)
         SITE_TEST(server_that_tires_of_keys_has_refused_them),
         VIA_TEST(server_that_tires_of_keys_has_refused_them, VIA_SSH),
         SITE_TEST(user_certificate_falls_back),
+        SITE_TEST(certificate_held_only_by_ssh_agent_works),
+        SITE_TEST(secrets_of_ssh_config_reach_no_log_or_cause),
         SITE_TEST(failed_key_exchange_falls_back),
         SITE_TEST(proxy_command_needs_ssh),
         VIA_TEST(ssh_config_cannot_leave_a_master_or_ask_for_a_terminal, VIA_SSH),
