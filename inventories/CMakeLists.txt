@@ -1,7 +1,9 @@
 # The build tree mirrors the installed one, so that its programs find the shapes too.
 file(GLOB shapes CONFIGURE_DEPENDS shapes/*.conf)
+file(REMOVE ${PROJECT_BINARY_DIR}/share/railcheck/shapes)
 foreach(shape IN LISTS shapes)
-  configure_file(${shape} ${PROJECT_BINARY_DIR}/share/railcheck/shapes/ COPYONLY)
+  get_filename_component(name ${shape} NAME)
+  configure_file(${shape} ${PROJECT_BINARY_DIR}/share/railcheck/shapes/${name} COPYONLY)
 endforeach()
 install(DIRECTORY shapes DESTINATION share/railcheck)
 install(DIRECTORY ./ DESTINATION share/railcheck/examples
