@@ -88,7 +88,6 @@ int activity_watch(const char *root, const struct watch *watch, struct activity 
                    struct error *err)
 {
     struct folder top;
-    int64_t end_ms;
 
     if (check_request(watch, err) < 0)
         return -1;
@@ -100,8 +99,7 @@ int activity_watch(const char *root, const struct watch *watch, struct activity 
 
         window->elapsed_ms = -read_port(root, top, watch, i, &window->before);
     }
-    end_ms = clock_now_ms() + (watch->port_count ? watch->window_ms : 0);
-    sleep_until(end_ms);
+    sleep_until(clock_now_ms() + (watch->port_count ? watch->window_ms : 0));
     for (size_t i = 0; i < watch->port_count; i++)
         out->ports[i].elapsed_ms += read_port(root, top, watch, i, &out->ports[i].after);
     sysfs_close(top);

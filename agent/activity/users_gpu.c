@@ -6,46 +6,65 @@
 #include "agent/checks/process.h"
 
 enum {
-    SMI_LIMIT_MS = 20000 /* without persistence mode it first starts every GPU */
+    SMI_LIMIT_MS = 15000,    /* without persistence mode it first starts every GPU */
+    CONTEXT_MIB_LEAST = 256, /* of a GPU's memory, that any program takes */
 };
 
-/* A line for each process on each GPU. */
-static void count_lines(char *text, struct holders *holders)
-{
-    for (char *line; (line = strsep(&text, "\n"));) {
-        int pid = sysfs_index(text_trim(line));
+/* The kernel gives the machine's own PID namespace this number. */
+#define HOST_PID_NAMESPACE "pid:[4026531836]"
 
-        if (pid != UNKNOWN)
-            holders_count(holders, pid);
-    }
-}
-
-static int ask_nvidia_smi(struct holders *holders, struct error *err)
+/* Calls `take` for each number that the query gives. */
+static int ask_nvidia_smi(const char *query, void (*take)(struct holders *, int),
+                          struct holders *holders, struct error *err)
 {
-    static const char *const argv[] = {"nvidia-smi", "--query-compute-apps=pid",
-                                       "--format=csv,noheader", NULL};
+    const char *const argv[] = {"nvidia-smi", query, "--format=csv,noheader,nounits", NULL};
     struct process_result result;
-    char *failure;
+    char *failure, *rest;
     int status;
 
     if (process_run(&(struct process_spec){argv, .limit_ms = SMI_LIMIT_MS}, &result, err) < 0)
         return -1;
     failure = process_succeeded(&result) ? NULL : process_describe(&result);
     status = failure ? error_set(err, "nvidia-smi %s", failure) : 0;
-    count_lines(result.out, holders);
+    for (rest = result.out; rest;) {
+        int number = sysfs_index(text_trim(strsep(&rest, "\n")));
+
+        if (number != UNKNOWN)
+            take(holders, number);
+    }
     process_result_free(&result);
     free(failure);
     return status;
 }
 
+static void take_used_memory(struct holders *holders, int mib)
+{
+    if (mib >= CONTEXT_MIB_LEAST)
+        holders_count(holders, UNKNOWN);
+}
+
+static bool is_in_container(struct folder top)
+{
+    char *namespace = sysfs_link_name(top, "proc/self/ns/pid");
+    bool inside = namespace && !text_equal(namespace, HOST_PID_NAMESPACE);
+
+    free(namespace);
+    return inside;
+}
+
+/* The driver lists no process from outside a container, but does show the memory that it takes. */
 static void find_nvidia(struct folder top, struct activity *out)
 {
     struct holders holders = {0};
     struct error err;
+    int status;
 
     if (!sysfs_exists(top, "dev/nvidiactl"))
         return;
-    if (ask_nvidia_smi(&holders, &err) < 0)
+    status = ask_nvidia_smi("--query-compute-apps=pid", holders_count, &holders, &err);
+    if (status == 0 && holders.count == 0 && is_in_container(top))
+        status = ask_nvidia_smi("--query-gpu=memory.used", take_used_memory, &holders, &err);
+    if (status < 0)
         strings_addf(&out->blind, "GPU processes cannot be listed: %s", err.text);
     holders_report(top, &holders, HOLDING_GPUS, "nvidia", out);
 }
