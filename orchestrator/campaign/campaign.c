@@ -38,8 +38,11 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
 {
     struct node *node = &c->nodes[place];
     struct finding *finding =
-        finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
-                     node->report ? "was lost" : "cannot be reached", loss->cause);
+        loss->unprovisioned
+            ? finding_make(c, FINDING_PROVISION, SEVERITY_WARNING, place, NULL,
+                           "could not be provisioned: %s", loss->cause)
+            : finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
+                           node->report ? "was lost" : "cannot be reached", loss->cause);
 
     node->state = NODE_GONE;
     finding_add_log(finding, loss->log);

@@ -25,6 +25,7 @@ struct node_loss {
     const char *cause;
     const char *advice;
     const struct strings *log;
+    bool unprovisioned; /* it was reached, and could not be set up */
 };
 
 struct event {

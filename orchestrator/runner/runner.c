@@ -14,6 +14,9 @@ enum {
     WINDING_UP_MS = 4000, /* to store the verdicts and take the agents down */
 };
 
+#define ADVICE_SET_UP                                                                              \
+    "log in as root or as a user with passwordless sudo, and look at ip link there"
+
 static const int stop_signals[] = {SIGINT, SIGTERM};
 
 struct runner_node {
@@ -141,7 +144,11 @@ static void on_intake_done(void *user, const char *refusal)
     error_set(&cause, "the agent could not describe the node: %s", refusal);
     agent_log_tail(node->agent, &log);
     agent_close(node->agent);
-    on_node_lost(node, &(struct node_loss){cause.text, "run railcheck-agent discover there", &log});
+    if (node->intake.unprovisioned)
+        on_node_lost(node, &(struct node_loss){refusal, ADVICE_SET_UP, &log, true});
+    else
+        on_node_lost(node,
+                     &(struct node_loss){cause.text, "run railcheck-agent discover there", &log});
     strings_free(&log);
 }
 

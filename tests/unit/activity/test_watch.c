@@ -115,7 +115,7 @@ static void without_the_resource_tracker_open_device_files_count(void **state)
     (void)state;
     if (access("/sys/class/infiniband_verbs/uverbs0", F_OK) == 0)
         skip(); /* This kernel answers for devices of its own. */
-    tree_folder(PORT);
+    tree_folder("sys/class/infiniband/made_up");
     add_process(70, "train");
     add_process(80, "opensm");
     tree_link("dev/infiniband/uverbs0", "proc/70/fd/5");
