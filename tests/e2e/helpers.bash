@@ -40,6 +40,26 @@ campaign() {
     expect_exit "$wanted" lab railcheck run hosts.txt --format json "$@"
 }
 
+# start_campaign "NODE..." OPTION...: in the background, with its id in $orchestrator.
+start_campaign() {
+    tr ' ' '\n' <<<"$1" >hosts.txt
+    shift
+    "$ROOT/tests/lab/lab" railcheck run hosts.txt --format json "$@" >report.json 2>errors.txt 3>&- &
+    orchestrator=$!
+}
+
+end_campaign() {
+    local status=0
+    wait "$orchestrator" || status=$?
+    orchestrator=
+    if ((status != $1)); then
+        echo "exit status $status, not $1"
+        cat errors.txt
+        show_report
+        return 1
+    fi
+}
+
 show_report() {
     jq -c '.findings[], .notes[], (.pairs[] | del(.measurements)),
            (.pairs[].measurements[] | select(.status == "fail"))' report.json 2>/dev/null ||

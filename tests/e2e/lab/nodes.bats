@@ -17,25 +17,6 @@ teardown() {
     lab ssh --root node1 'chmod 666 /dev/infiniband/uverbs*; if [ -e /tmp/ibstatus ]; then mv /tmp/ibstatus /usr/sbin; fi'
 }
 
-# start_campaign "NODE..." OPTION...: in the background, with its id in $orchestrator.
-start_campaign() {
-    tr ' ' '\n' <<<"$1" >hosts.txt
-    shift
-    "$ROOT/tests/lab/lab" railcheck run hosts.txt --format json "$@" >report.json 2>errors.txt 3>&- &
-    orchestrator=$!
-}
-
-end_campaign() {
-    local status=0
-    wait "$orchestrator" || status=$?
-    orchestrator=
-    if ((status != $1)); then
-        echo "exit status $status, not $1"
-        cat errors.txt
-        return 1
-    fi
-}
-
 has_rows() {
     [[ $(sqlite3 -readonly "$RAILCHECK_DB" "SELECT count(*) > 0 FROM $1" 2>/dev/null) == 1 ]]
 }
