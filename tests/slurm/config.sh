@@ -4,6 +4,7 @@
 # slurm_write_config FOLDER CONTROLLER_ADDRESS COUNT "NodeName=PREFIX[1-COUNT] ..."
 #
 # KillOnBadExit, WaitTime and SrunPortRange are as at a site that is hard on job steps.
+# TreeWidth makes even a small launch pass from node to node.
 slurm_write_config() {
     local dir=$1 count=$3 prefix=${4#NodeName=} leaf
     prefix=${prefix%%[*}
@@ -24,6 +25,7 @@ ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 TopologyPlugin=topology/tree
 ReturnToService=2
+TreeWidth=2
 SrunPortRange=61000-61099
 KillOnBadExit=1
 WaitTime=1

@@ -130,4 +130,4 @@ static void stop(void *carrier)
     uv_close((uv_handle_t *)&kubectl->lifetime, on_closed);
 }
 
-const struct carrier_ops carrier_kubectl = {start, write_input, end_input, stop};
+const struct carrier_ops carrier_kubectl = {start, write_input, end_input, stop, CHILD_FILES};

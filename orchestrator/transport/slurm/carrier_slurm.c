@@ -152,4 +152,4 @@ static void stop(void *carrier)
     uv_close((uv_handle_t *)&task->lifetime, on_closed);
 }
 
-const struct carrier_ops carrier_slurm = {start, write_input, end_input, stop};
+const struct carrier_ops carrier_slurm = {start, write_input, end_input, stop, SLURM_STREAM_COUNT};

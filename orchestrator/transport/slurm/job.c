@@ -52,15 +52,13 @@ static int take_nodes(struct slurm_job *job, const struct buffer *text, struct e
 /* Unlike squeue, scontrol has no variables that filter or reshape its answer. */
 static int read_nodes(struct slurm_job *job, struct error *err)
 {
+    const char *const words[] = {"scontrol", "--all", "show", "job", job->id, NULL};
+    char *head = xasprintf("\nJobId=%s ", job->id);
     struct buffer text = {0};
-    int status =
-        ask((const char *[]){"scontrol", "--all", "show", "job", job->id, NULL}, &text, err);
-    const char *own = NULL;
-    char *head = xasprintf("JobId=%s ", job->id);
-
+    int status = ask(words, &text, err);
     /* The id of an array's last task is also the array's, and brings all of its tasks. */
-    if (status == 0 && text.length)
-        own = strstr(text.data, head);
+    const char *own = strstr(buffer_text(&text), head);
+
     if (own)
         buffer_consume(&text, (size_t)(own - text.data));
     if (status == 0)
