@@ -1,6 +1,5 @@
 # The build tree mirrors the installed one, so that its programs find the shapes too.
 file(GLOB shapes CONFIGURE_DEPENDS shapes/*.conf)
-file(REMOVE ${PROJECT_BINARY_DIR}/share/railcheck/shapes)
 foreach(shape IN LISTS shapes)
   get_filename_component(name ${shape} NAME)
   configure_file(${shape} ${PROJECT_BINARY_DIR}/share/railcheck/shapes/${name} COPYONLY)

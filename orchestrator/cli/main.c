@@ -92,8 +92,7 @@ static int read_invocation(const struct command *command, char *const *words,
                          operands->items[most], command->name);
     call->operand = operands->count ? operands->items[0] : NULL;
     call->colour = isatty(STDOUT_FILENO) && !(no_color && *no_color) && !text_equal(term, "dumb");
-    if (call->options.config &&
-        given_from_config(command->id, call->options.config, &call->config, err) < 0)
+    if (given_from_configs(command->id, &call->options.configs, &call->config, err) < 0)
         return -1;
     return command_settle_options(call, NULL, err);
 }

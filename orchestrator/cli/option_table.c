@@ -194,8 +194,8 @@ const struct option_spec option_specs[] = {
     {"reason", 0, COMMAND_EXCLUDE, OPTION_TEXT, AT(reason), "TEXT", "why it is left out"},
     {"dry-run", 0, RUNS | COMMAND_CLEANUP | COMMAND_PRUNE, OPTION_FLAG, AT(dry_run), NULL,
      "say what would be done, and do none of it", .own = true},
-    {"config", 0, RUNS, OPTION_PATH, AT(config), "FILE",
-     "options as `name = value` lines; the command line wins", .own = true},
+    {"config", 0, RUNS, OPTION_PATHS, AT(configs), "FILE",
+     "options as `name = value` lines; a later file wins, and the command line", .own = true},
     {"help", 'h', ALL, OPTION_FLAG, AT(help), NULL, "show this", .own = true},
     {NULL},
 };

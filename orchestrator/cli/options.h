@@ -47,7 +47,7 @@ struct options {
     bool dry_run;
     char *label;
     char *db;
-    char *config;
+    struct strings configs;
     bool help;
     struct strings inherited; /* "name=value" of those that were given and that a rerun keeps */
 };
@@ -108,6 +108,9 @@ int given_from_arguments(enum command_id command, char *const *words, struct giv
                          struct error *err);
 int given_from_config(enum command_id command, const char *path, struct given *out,
                       struct error *err);
+/* What a later file gives replaces what earlier ones gave. */
+int given_from_configs(enum command_id command, const struct strings *paths, struct given *out,
+                       struct error *err);
 int given_from_stored(const struct strings *stored, struct given *out, struct error *err);
 void given_free(struct given *given);
 

@@ -182,6 +182,39 @@ int given_from_config(enum command_id command, const char *path, struct given *o
     return status;
 }
 
+static void drop_settings(struct given *given, const struct option_spec *spec)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < given->count; i++) {
+        if (given->settings[i].spec != spec) {
+            given->settings[kept++] = given->settings[i];
+            continue;
+        }
+        free(given->settings[i].value);
+        free(given->settings[i].origin);
+    }
+    given->count = kept;
+}
+
+int given_from_configs(enum command_id command, const struct strings *paths, struct given *out,
+                       struct error *err)
+{
+    int status = 0;
+
+    for (size_t p = 0; status == 0 && p < paths->count; p++) {
+        struct given file = {0};
+
+        status = given_from_config(command, paths->items[p], &file, err);
+        for (size_t i = 0; i < file.count; i++)
+            drop_settings(out, file.settings[i].spec);
+        for (size_t i = 0; i < file.count; i++)
+            *APPEND(out->settings, out->count) = file.settings[i];
+        free(file.settings);
+    }
+    return status;
+}
+
 int given_from_stored(const struct strings *stored, struct given *out, struct error *err)
 {
     for (size_t i = 0; i < stored->count; i++) {

@@ -48,3 +48,11 @@ setup() {
     refused --baseline failed.json "use the report of a healthy run"
     [[ ! -e $RAILCHECK_DB ]]
 }
+
+@test "of several config files the later wins, also for a list" {
+    printf 'hca = mlx5_0\ntos = 1\nsl = 2\n' >site.conf
+    printf 'hca = mlx5_1\ntos = 3\n' >night.conf
+    expect_exit 3 "$RAILCHECK" run "${NOWHERE[@]}" --config site.conf --config night.conf
+    assert_sql "SELECT name || '=' || value FROM options WHERE name IN ('tos', 'hca', 'sl') ORDER BY 1" \
+        $'hca=mlx5_1\nsl=2\ntos=3'
+}
