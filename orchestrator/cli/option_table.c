@@ -28,10 +28,9 @@ static const char *const pairing_names[] = {"adjacent", "random", "across", "wit
 const struct option_spec option_specs[] = {
     {"nodelist", 'w', NODES, OPTION_TEXTS, AT(nodes.added), "HOSTLIST",
      "add these nodes, such as gpu[01-16,20]", .heading = "Nodes", .own = true},
-    {"exclude", 'x', NODES, OPTION_TEXTS, AT(nodes.removed), "HOSTLIST", "leave these nodes out",
-     .own = true},
+    {"exclude", 'x', NODES, OPTION_TEXTS, AT(nodes.removed), "HOSTLIST", "leave these nodes out"},
     {"partners", 0, NODES, OPTION_TEXTS, AT(nodes.partners), "HOSTLIST",
-     "nodes that serve as partners and are not judged", .own = true},
+     "nodes that serve as partners and are not judged"},
     {"topology", 0, NODES, OPTION_PATH, AT(nodes.topology), "FILE",
      "take the switch groups from Slurm's topology.conf", .own = true},
     {"test-excluded", 0, RUNS, OPTION_FLAG, AT(settings.test_excluded), NULL,

@@ -220,7 +220,7 @@ int given_from_stored(const struct strings *stored, struct given *out, struct er
     for (size_t i = 0; i < stored->count; i++) {
         size_t length = strcspn(stored->items[i], "=");
         char *name = xstrndup(stored->items[i], length);
-        const struct option_spec *spec = find_name(COMMAND_RERUN, name, "--", err);
+        const struct option_spec *spec = find_name(COMMAND_RUN, name, "--", err);
 
         free(name);
         if (!spec)
