@@ -2,10 +2,13 @@
 
 #include <stdlib.h>
 
-#include "db/query_cards.h"
+#include "db/query_figures.h"
 #include "db/sql.h"
 
-#define FACT(path) "CASE WHEN json_valid(v.facts) THEN json_extract(v.facts, '$." path "') END"
+#define FACT(name) " CASE WHEN json_valid(v.facts) THEN json_extract(v.facts, '$." name "') END"
+#define HOSTNAME FACT("hostname")
+#define PRODUCT FACT("product")
+#define NODE_SERIAL FACT("serial")
 #define MEASUREMENTS "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
 
 int query_find_campaign(struct db *db, int wanted, int *found, struct error *err)
@@ -58,12 +61,10 @@ static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, st
 {
     if (sql_rows(db,
                  "SELECT v.id, v.address, v.status, v.reason, v.\"group\", v.kernel, v.ofed,"
-                 " n.display_name AS name, n.shape, n.partner, " FACT(
-                     "hostname") " AS hostname,"
-                                 " " FACT("product") " AS product, " FACT(
-                                     "serial") " AS serial"
-                                               " FROM v_nodes v JOIN nodes n ON n.id = v.serial"
-                                               " WHERE v.campaign = ? ORDER BY v.serial",
+                 " n.display_name AS name, n.shape, n.partner," HOSTNAME " AS hostname,"
+                 PRODUCT " AS product," NODE_SERIAL " AS serial"
+                 " FROM v_nodes v JOIN nodes n ON n.id = v.serial"
+                 " WHERE v.campaign = ? ORDER BY v.serial",
                  VALUES(INTEGER(campaign)), &node_row_schema, &out->nodes, &out->node_count,
                  err) < 0)
         return -1;
@@ -100,38 +101,19 @@ static int read_pairs(struct db *db, int campaign, struct campaign_rows *out, st
     return 0;
 }
 
-static int read_summary(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
-{
-    /* read-cold counts the time to connect, so it says nothing about the rail's bandwidth. */
-    return sql_rows(
-        db,
-        "SELECT \"check\", CASE \"check\" WHEN 'rdma' THEN rail END AS rail,"
-        " sum(status = 'pass') AS passed, sum(status = 'fail') AS failed,"
-        " min(gbps) FILTER (WHERE status = 'pass' AND test != 'read-cold') AS least_gbps,"
-        " max(gbps) FILTER (WHERE status = 'pass' AND test != 'read-cold') AS most_gbps,"
-        " max(latency_us) FILTER (WHERE status = 'pass') AS most_latency_us"
-        " FROM v_measurements WHERE campaign = ? GROUP BY 1, 2 ORDER BY min(serial)",
-        VALUES(INTEGER(campaign)), &summary_row_schema, &out->summary, &out->summary_count, err);
-}
-
 static int read_findings(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
 {
     /* A missing HCA's name may have passed to the next card, which is not the one to replace. */
     return sql_rows(
         db,
         "SELECT f.severity, f.kind, f.node, f.hca, f.peer, f.message, f.evidence, f.advice, h.pci,"
-        " " FACT("serial") " AS node_serial,"
-                           " CASE WHEN h.id AND json_valid(v.facts) THEN (SELECT "
-                           "json_extract(value, '$.serial')"
-                           "  FROM json_each(v.facts, '$.hcas') WHERE json_extract(value, "
-                           "'$.name') = h.name)"
-                           " END AS serial"
-                           " FROM v_findings f LEFT JOIN nodes n ON n.campaign = f.campaign AND "
-                           "n.name = f.node"
-                           " LEFT JOIN v_nodes v ON v.serial = n.id LEFT JOIN hcas h ON h.id = "
-                           "(SELECT min(id) FROM hcas"
-                           "  WHERE node = n.id AND f.hca IN (label, name) AND f.kind != 'missing')"
-                           " WHERE f.campaign = ? ORDER BY f.severity, f.serial",
+        " CASE WHEN h.id AND json_valid(v.facts) THEN (SELECT json_extract(value, '$.serial')"
+        "  FROM json_each(v.facts, '$.hcas') WHERE json_extract(value, '$.name') = h.name)"
+        " END AS serial," NODE_SERIAL " AS node_serial"
+        " FROM v_findings f LEFT JOIN nodes n ON n.campaign = f.campaign AND n.name = f.node"
+        " LEFT JOIN v_nodes v ON v.serial = n.id LEFT JOIN hcas h ON h.id = (SELECT min(id)"
+        "  FROM hcas WHERE node = n.id AND f.hca IN (label, name) AND f.kind != 'missing')"
+        " WHERE f.campaign = ? ORDER BY f.severity, f.serial",
         VALUES(INTEGER(campaign)), &finding_row_schema, &out->findings, &out->finding_count, err);
 }
 
@@ -142,8 +124,8 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
     schema_init(&campaign_rows_schema, out);
     if (read_head(db, campaign, &out->campaign, err) < 0 ||
         read_nodes(db, campaign, out, err) < 0 || read_pairs(db, campaign, out, err) < 0 ||
-        read_summary(db, campaign, out, err) < 0 || read_findings(db, campaign, out, err) < 0 ||
-        query_rate_cards(db, out, err) < 0 ||
+        read_findings(db, campaign, out, err) < 0 ||
+        query_figures(db, out, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY severity", key,
                  &followup_row_schema, &out->followups, &out->followup_count, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_obeyed_exclusions WHERE campaign = ?", key,

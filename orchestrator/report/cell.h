@@ -5,8 +5,7 @@
 
 /* Significant digits in formats for programs. */
 enum {
-    REAL_DIGITS = 9,
-    WHOLE_DIGITS = 17,
+    REAL_DIGITS = 9
 };
 
 /* Text, which the caller frees; else a number; else, with NAN, nothing. */
@@ -14,6 +13,14 @@ struct cell {
     char *text;
     double number;
 };
+
+/* Whether it has only printable ASCII, as nearly all text does, and so needs no closer look. */
+static inline bool cell_is_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
 
 /* Objects and lists of objects do not. */
 bool cell_fits(const struct field *field);

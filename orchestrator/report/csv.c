@@ -9,7 +9,7 @@
 static void start_cell(struct csv *csv)
 {
     if (csv->column++)
-        fputc(',', csv->out);
+        fputc_unlocked(',', csv->out);
 }
 
 /* Spreadsheets for East Asian languages also accept the full-width signs. */
@@ -24,13 +24,12 @@ static bool starts_formula(const char *text)
     return false;
 }
 
-void csv_text(struct csv *csv, const char *text)
+static void write_text(struct csv *csv, const char *safe)
 {
-    char *safe = text_printable(text ? text : "");
-    const char *quote = strpbrk(safe, ",;\"") ? "\"" : "";
+    const char *quote = strpbrk(safe, ",;\"") ? "\"" : NULL;
 
-    start_cell(csv);
-    fputs(quote, csv->out);
+    if (quote)
+        fputs(quote, csv->out);
     for (const char *at = safe; *at; at++) {
         /* Where the decimal mark is a comma, spreadsheets start a new cell at a semicolon. */
         if ((at == safe || at[-1] == ';') && starts_formula(at))
@@ -39,15 +38,27 @@ void csv_text(struct csv *csv, const char *text)
             fputc_unlocked('"', csv->out);
         fputc_unlocked(*at, csv->out);
     }
-    fputs(quote, csv->out);
-    free(safe);
+    if (quote)
+        fputs(quote, csv->out);
+}
+
+void csv_text(struct csv *csv, const char *text)
+{
+    char *escaped = text && !cell_is_ascii(text) ? text_printable(text) : NULL;
+
+    start_cell(csv);
+    if (text)
+        write_text(csv, escaped ? escaped : text);
+    free(escaped);
 }
 
 void csv_number(struct csv *csv, double number)
 {
     start_cell(csv);
-    if (isfinite(number))
-        fprintf(csv->out, "%.*g", number == trunc(number) ? WHOLE_DIGITS : REAL_DIGITS, number);
+    if (fabs(number) < (double)INT64_MAX && number == trunc(number))
+        fprintf(csv->out, "%lld", (long long)number);
+    else if (isfinite(number))
+        fprintf(csv->out, "%.*g", REAL_DIGITS, number);
 }
 
 void csv_keys(struct csv *csv, const struct schema *schema)

@@ -1,6 +1,7 @@
 /* A campaign as one table, which a spreadsheet can filter by its first column. */
 #include <stdlib.h>
 
+#include "db/query_stream.h"
 #include "report/csv.h"
 #include "report/describe.h"
 #include "report/format.h"
@@ -23,8 +24,10 @@ struct line {
     const char *test;
     const char *from;
     const char *from_hca;
+    const char *from_address;
     const char *to;
     const char *to_hca;
+    const char *to_address;
     double gbps;
     double latency_us;
     const char *error;
@@ -45,8 +48,8 @@ static const struct field line_fields[] = {
     TEXT_COLUMN(advice),       TEXT_COLUMN(time),
     FIELD(struct line, round), FIELD(struct line, attempt),
     TEXT_COLUMN(check),        TEXT_COLUMN(test),
-    TEXT_COLUMN(from),         TEXT_COLUMN(from_hca),
-    TEXT_COLUMN(to),           TEXT_COLUMN(to_hca),
+    TEXT_COLUMN(from),         TEXT_COLUMN(from_hca), TEXT_COLUMN(from_address),
+    TEXT_COLUMN(to),           TEXT_COLUMN(to_hca), TEXT_COLUMN(to_address),
     FIELD(struct line, gbps),  FIELD(struct line, latency_us),
     TEXT_COLUMN(error),        FIELD(struct line, measured_gbps),
     FIELD(struct line, ratio),
@@ -56,6 +59,7 @@ static const struct schema line_schema = SCHEMA(struct line, line_fields);
 struct sheet {
     struct csv csv;
     int campaign;
+    int round;
     struct line line;
 };
 
@@ -126,18 +130,20 @@ static void write_node(struct sheet *sheet, const struct node_row *node)
     }
 }
 
-static void write_measurement(struct sheet *sheet, int round, const struct measurement_row *m)
+static void write_measurement(void *user, const struct measurement_view *m)
 {
-    struct line *line =
-        start_line(sheet, "measurement", measurement_status_names[m->status], NULL, NULL);
+    struct sheet *sheet = user;
+    struct line *line = start_line(sheet, "measurement", m->status, NULL, NULL);
 
     line->time = m->time;
-    line->round = round;
+    line->round = sheet->round;
     line->attempt = m->attempt;
     line->check = m->check;
     line->test = m->test;
     line->from = m->from;
     line->from_hca = m->from_hca;
+    line->from_address = m->from_address;
+    line->to_address = m->to_address;
     line->to = m->to;
     line->to_hca = m->to_hca;
     line->gbps = m->gbps;
@@ -163,12 +169,9 @@ static int write_campaign(const struct report *report, const struct campaign_row
     for (size_t i = 0; i < rows->node_count; i++)
         write_node(&sheet, &rows->nodes[i]);
     for (size_t i = 0; status == 0 && i < rows->pair_count; i++) {
-        struct history_rows of_pair;
-
-        status = query_pair_measurements(report->db, &rows->pairs[i], &of_pair, err);
-        for (size_t j = 0; j < of_pair.measurement_count; j++)
-            write_measurement(&sheet, rows->pairs[i].round, &of_pair.measurements[j]);
-        schema_free(&history_rows_schema, &of_pair);
+        sheet.round = rows->pairs[i].round;
+        status = query_stream_measurements(report->db, &rows->pairs[i], false, write_measurement,
+                                           &sheet, err);
     }
     return status;
 }

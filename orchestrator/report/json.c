@@ -1,22 +1,26 @@
-/* Measurements are read a pair at a time, so that a large campaign is never whole in memory. */
+#include "db/query_stream.h"
 #include "report/format.h"
 #include "report/json_writer.h"
+
+static void write_measurement(void *writer, const struct measurement_view *measurement)
+{
+    writer_open_line(writer);
+    writer_fields(writer, &measurement_view_schema, measurement);
+    writer_verbatim(writer, "figures", measurement->figures);
+    writer_close(writer, '}');
+}
 
 static int write_pair(struct db *db, struct json_writer *writer, const struct pair_row *pair,
                       struct error *err)
 {
-    struct history_rows rows;
-    int status = query_pair_measurements(db, pair, &rows, err);
-
-    if (status == 0) {
-        writer_open(writer, NULL, '{');
-        writer_fields(writer, &pair_row_schema, pair);
-        writer_list(writer, "measurements", &measurement_row_schema, rows.measurements,
-                    rows.measurement_count);
-        writer_close(writer, '}');
-    }
-    schema_free(&history_rows_schema, &rows);
-    return status;
+    writer_open(writer, NULL, '{');
+    writer_fields(writer, &pair_row_schema, pair);
+    writer_open(writer, "measurements", '[');
+    if (query_stream_measurements(db, pair, true, write_measurement, writer, err) < 0)
+        return -1;
+    writer_close(writer, ']');
+    writer_close(writer, '}');
+    return 0;
 }
 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,

@@ -9,8 +9,10 @@
 
 static void put(struct json_writer *writer, const char *text)
 {
+    FILE *out = writer->out;
+
     for (; *text; text++)
-        fputc_unlocked(*text, writer->out);
+        putc_unlocked(*text, out);
 }
 
 static void new_line(struct json_writer *writer)
@@ -23,8 +25,8 @@ static void new_line(struct json_writer *writer)
 static void start_member(struct json_writer *writer, const char *key)
 {
     if (writer->filled)
-        put(writer, ",");
-    if (writer->depth)
+        put(writer, writer->one_line ? ", " : ",");
+    if (writer->depth && !writer->one_line)
         new_line(writer);
     if (key) {
         put(writer, "\"");
@@ -42,11 +44,18 @@ void writer_open(struct json_writer *writer, const char *key, char bracket)
     writer->filled = false;
 }
 
+void writer_open_line(struct json_writer *writer)
+{
+    writer_open(writer, NULL, '{');
+    writer->one_line = true;
+}
+
 void writer_close(struct json_writer *writer, char bracket)
 {
     writer->depth--;
-    if (writer->filled)
+    if (writer->filled && !writer->one_line)
         new_line(writer);
+    writer->one_line = false;
     fputc(bracket, writer->out);
     writer->filled = true;
     if (writer->depth == 0)
@@ -65,6 +74,20 @@ static void put_json(struct json_writer *writer, const json_t *json)
             fputc_unlocked(*at, writer->out);
     }
     free(text);
+}
+
+void writer_verbatim(struct json_writer *writer, const char *key, const char *json)
+{
+    json_t *parsed;
+
+    start_member(writer, key);
+    if (!json || cell_is_ascii(json)) {
+        put(writer, json ? json : "null");
+        return;
+    }
+    parsed = json_loads(json, 0, NULL);
+    put_json(writer, parsed);
+    json_decref(parsed);
 }
 
 static bool needs_no_escape(const char *text)

@@ -17,11 +17,18 @@ struct json_writer {
     FILE *out;
     int depth;
     bool filled; /* what is open has a member */
+    bool one_line;
 };
 
 /* `bracket` is one of {}[]. */
 void writer_open(struct json_writer *writer, const char *key, char bracket);
 void writer_close(struct json_writer *writer, char bracket);
+
+/* Opens an object, as an item of a list, that is written on one line and holds no other. */
+void writer_open_line(struct json_writer *writer);
+
+/* `json` is valid JSON on one line, or NULL. */
+void writer_verbatim(struct json_writer *writer, const char *key, const char *json);
 
 void writer_integer(struct json_writer *writer, const char *key, int64_t number);
 void writer_strings(struct json_writer *writer, const char *key, const struct strings *list);
