@@ -57,31 +57,45 @@ static int read_head(struct db *db, int campaign, struct campaign_row *out, stru
     return status;
 }
 
+struct node_filler {
+    struct campaign_rows *rows;
+    struct db *db;
+    struct error *err;
+    size_t place;
+    int status;
+};
+
+static void fill_node(sqlite3_stmt *row, void *into)
+{
+    struct node_filler *f = into;
+    struct node_row *node = &f->rows->nodes[f->place++];
+
+    if (f->status == 0)
+        f->status = sql_rows(f->db, "SELECT * FROM hcas WHERE node = ? ORDER BY id",
+                             VALUES(INTEGER(sqlite3_column_int64(row, 0))), &hca_row_schema,
+                             &node->hcas, &node->hca_count, f->err);
+    if (f->status == 0)
+        f->status =
+            sql_rows(f->db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
+                     VALUES(INTEGER(f->rows->campaign.id), TEXT(node->id)), &tool_row_schema,
+                     &node->tools, &node->tool_count, f->err);
+}
+
 static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
 {
+    struct node_filler filler = {out, db, err};
+
     if (sql_rows(db,
-                 "SELECT v.id, v.address, v.status, v.reason, v.\"group\", v.kernel, v.ofed,"
-                 " n.display_name AS name, n.shape, n.partner," HOSTNAME " AS hostname,"
-                 PRODUCT " AS product," NODE_SERIAL " AS serial"
-                 " FROM v_nodes v JOIN nodes n ON n.id = v.serial"
-                 " WHERE v.campaign = ? ORDER BY v.serial",
+                 "SELECT id, address, status, reason, \"group\", kernel, ofed, name, shape,"
+                 " partner," HOSTNAME " AS hostname," PRODUCT " AS product," NODE_SERIAL
+                 " AS serial FROM v_nodes v WHERE campaign = ? ORDER BY v.serial",
                  VALUES(INTEGER(campaign)), &node_row_schema, &out->nodes, &out->node_count,
+                 err) < 0 ||
+        sql_each(db, "SELECT serial FROM v_nodes WHERE campaign = ? ORDER BY serial LIMIT ?",
+                 VALUES(INTEGER(campaign), INTEGER((int64_t)out->node_count)), fill_node, &filler,
                  err) < 0)
         return -1;
-    for (size_t i = 0; i < out->node_count; i++) {
-        struct node_row *node = &out->nodes[i];
-
-        if (sql_rows(db,
-                     "SELECT h.* FROM nodes n JOIN hcas h ON h.node = n.id"
-                     " WHERE n.campaign = ? AND n.name = ? ORDER BY h.id",
-                     VALUES(INTEGER(campaign), TEXT(node->id)), &hca_row_schema, &node->hcas,
-                     &node->hca_count, err) < 0 ||
-            sql_rows(db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
-                     VALUES(INTEGER(campaign), TEXT(node->id)), &tool_row_schema, &node->tools,
-                     &node->tool_count, err) < 0)
-            return -1;
-    }
-    return 0;
+    return filler.status;
 }
 
 static int read_pairs(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
@@ -124,8 +138,7 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
     schema_init(&campaign_rows_schema, out);
     if (read_head(db, campaign, &out->campaign, err) < 0 ||
         read_nodes(db, campaign, out, err) < 0 || read_pairs(db, campaign, out, err) < 0 ||
-        read_findings(db, campaign, out, err) < 0 ||
-        query_figures(db, out, err) < 0 ||
+        read_findings(db, campaign, out, err) < 0 || query_figures(db, out, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY severity", key,
                  &followup_row_schema, &out->followups, &out->followup_count, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_obeyed_exclusions WHERE campaign = ?", key,

@@ -100,7 +100,8 @@ static void take_measurement(sqlite3_stmt *row, void *into)
     /* read-cold counts the time to connect, so it says nothing about the rail's bandwidth. */
     double gbps = text_equal(test, "read-cold") ? NAN : query_real(row, GBPS);
 
-    add_to_summary(find_summary(tally->rows, check, ends[0] ? ends[0]->hca->rail : NULL), row, gbps);
+    add_to_summary(find_summary(tally->rows, check, ends[0] ? ends[0]->hca->rail : NULL), row,
+                   gbps);
     if (!(gbps > 0) || !(write || text_equal(test, "read")) || sqlite3_column_int(row, LOOPED_BACK))
         return;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {

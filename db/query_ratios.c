@@ -67,13 +67,13 @@ static int raise_median(struct db *db, int rerun, const struct rating *like, dou
 {
     struct card_row *kept = NULL;
     size_t count = 0;
-    int status = sql_rows(db,
-                          "SELECT CASE ? WHEN 'read' THEN read_gbps ELSE write_gbps END AS gbps"
-                          " FROM medians WHERE campaign = ? AND product = coalesce(?, '')"
-                          " AND link_gbps = ?",
-                          VALUES(TEXT(like->test), INTEGER(rerun), TEXT(like->node->product),
-                                 REAL(link_gbps(like))),
-                          &card_row_schema, &kept, &count, err);
+    int status = sql_rows(
+        db,
+        "SELECT CASE ? WHEN 'read' THEN read_gbps ELSE write_gbps END AS gbps"
+        " FROM medians WHERE campaign = ? AND product = coalesce(?, '')"
+        " AND link_gbps = ?",
+        VALUES(TEXT(like->test), INTEGER(rerun), TEXT(like->node->product), REAL(link_gbps(like))),
+        &card_row_schema, &kept, &count, err);
 
     if (count)
         *median = fmax(*median, kept->gbps);
@@ -82,7 +82,7 @@ static int raise_median(struct db *db, int rerun, const struct rating *like, dou
 }
 
 static int set_medians(struct db *db, const struct campaign_row *campaign, struct rating *ratings,
-                      size_t count, struct error *err)
+                       size_t count, struct error *err)
 {
     array_sort(ratings, count, sizeof *ratings, compare_figures);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -112,9 +112,9 @@ static void keep_lowest(struct campaign_rows *rows, struct rating *ratings, size
         r->hca->median_gbps = r->median_gbps;
         r->hca->ratio = r->gbps / r->median_gbps;
         if (rows->slowest_count < SLOWEST_KEPT && !r->node->partner)
-            *APPEND(rows->slowest, rows->slowest_count) =
-                (struct card_row){xstrdup(r->node->id), xstrdup(r->hca->label), xstrdup(r->test),
-                                  r->gbps, r->median_gbps, r->hca->ratio};
+            *APPEND(rows->slowest, rows->slowest_count) = (struct card_row){
+                xstrdup(r->node->id), xstrdup(r->hca->label), xstrdup(r->test), r->gbps,
+                r->median_gbps,       r->hca->ratio};
     }
 }
 

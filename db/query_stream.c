@@ -2,7 +2,10 @@
 
 #include "db/query_columns.h"
 
-#define VIEW_TEXT(member) {#member, FIELD_TEXT, offsetof(struct measurement_view, member)}
+#define VIEW_TEXT(member)                                                                          \
+    {                                                                                              \
+#member, FIELD_TEXT, offsetof(struct measurement_view, member)                             \
+    }
 
 /* In the order of the query's columns. */
 static const struct field fields[] = {

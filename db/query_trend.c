@@ -29,7 +29,7 @@ int query_fleet_trend(struct db *db, int campaign, const struct node_row *node,
         " LEFT JOIN medians m ON m.campaign = v.id AND m.product = coalesce(?2, '')"
         "  AND m.link_gbps = coalesce(?3, 0)"
         " WHERE v.id IN (SELECT id FROM campaigns c WHERE id <= ?1 AND EXISTS ("
-        "  SELECT 1 FROM nodes a CROSS JOIN nodes b ON b.name = a.name AND b.campaign = ?1"
+        "  SELECT 1 FROM nodes a CROSS JOIN nodes b ON b.machine = a.machine AND b.campaign = ?1"
         "  WHERE a.campaign = c.id AND NOT a.spare) ORDER BY id DESC LIMIT ?4)"
         " ORDER BY v.id",
         VALUES(INTEGER(campaign), TEXT(node ? node->product : NULL), REAL(hca ? hca->gbps : 0),
@@ -43,23 +43,20 @@ int query_card_trend(struct db *db, int campaign, const struct node_row *node,
     *out = (struct trend){0};
     return sql_rows(
         db,
-        "WITH cards AS (SELECT n.campaign, n.id, n.name, h.label"
-        " FROM nodes n CROSS JOIN hcas h ON h.node = n.id"
-        " WHERE n.name = ?2 AND n.campaign <= ?1 AND NOT n.spare AND h.port IS ?4"
-        " AND CASE WHEN trim(?3, '0:') != '' THEN h.guid = ?3"
-        "  WHEN ?5 IS NOT NULL THEN h.pci = ?5 ELSE h.label = ?6 END"
-        " ORDER BY n.campaign DESC LIMIT ?7)"
+        "WITH own AS (SELECT c.campaign, c.node AS id, c.node_name AS name, c.label"
+        " FROM cards now CROSS JOIN cards c ON c.machine = now.machine AND c.campaign <= ?1"
+        " WHERE now.campaign = ?1 AND now.node_name = ?2 AND now.label = ?3"
+        " AND c.identity = now.identity ORDER BY c.campaign DESC LIMIT ?4)"
         " SELECT campaign, coalesce(min(best), CASE WHEN max(failed) THEN 0 END) AS gbps FROM ("
         "  SELECT c.campaign, max(m.gbps) FILTER (WHERE m.test IN ('read', 'write')) AS best,"
         "   max(m.status = 'fail') AS failed"
-        "  FROM cards c CROSS JOIN pairs p ON p.a = c.id OR p.b = c.id"
+        "  FROM own c CROSS JOIN pairs p ON p.a = c.id OR p.b = c.id"
         "  CROSS JOIN v_measurements m ON m.pair = p.id"
         "  WHERE m.\"check\" = 'rdma' AND m.from_node != m.to_node"
         "  AND (m.from_node = c.name AND m.from_hca = c.label"
         "   OR m.to_node = c.name AND m.to_hca = c.label)"
         "  GROUP BY c.campaign, m.test, m.from_node = c.name)"
         " GROUP BY campaign ORDER BY campaign",
-        VALUES(INTEGER(campaign), TEXT(node->id), TEXT(hca->guid), INTEGER(hca->port),
-               TEXT(hca->pci), TEXT(hca->label), INTEGER(TREND_CAMPAIGNS)),
+        VALUES(INTEGER(campaign), TEXT(node->id), TEXT(hca->label), INTEGER(TREND_CAMPAIGNS)),
         &trend_row_schema, &out->rows, &out->count, err);
 }

@@ -34,7 +34,7 @@ int query_fleet_trend(struct db *db, int campaign, const struct node_row *node,
                       const struct hca_row *hca, struct trend *out, struct error *err);
 
 /*
- * The latest campaigns that measured this card in this node, whatever its name then. Only
+ * The latest campaigns that measured this card in this node, whatever their names then. Only
  * `campaign` and `gbps` are filled: the lowest of its best figures, and 0 where it failed with
  * none.
  */

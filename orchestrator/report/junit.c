@@ -29,6 +29,14 @@ struct suite {
     struct mentions mentions;
 };
 
+static bool is_excluded(const struct campaign_rows *rows, const struct node_row *node)
+{
+    for (size_t i = 0; i < rows->obeyed_count; i++)
+        if (!rows->obeyed[i].hca && text_equal(rows->obeyed[i].node, node->id))
+            return true;
+    return false;
+}
+
 /* The cases agree with the exit status: none is red in a campaign that passed. */
 static enum result judge(const struct suite *suite, const struct node_row *node)
 {
@@ -38,7 +46,7 @@ static enum result judge(const struct suite *suite, const struct node_row *node)
     bool fault =
         node->status == NODE_BAD || (own.count && own.items[0].finding->severity == SEVERITY_FAULT);
 
-    if (node->partner)
+    if (node->partner || (!measured && is_excluded(suite->rows, node)))
         return RESULT_SKIPPED;
     if (campaign->status == CAMPAIGN_PASS)
         return measured ? RESULT_PASS : RESULT_SKIPPED;

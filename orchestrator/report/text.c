@@ -8,7 +8,8 @@
 #include "report/format.h"
 
 enum {
-    FINDINGS_LEAST_LINES = 6
+    FINDINGS_LEAST_LINES = 6,
+    LABEL_WIDTH = 60,
 };
 
 static const struct text_detail in_full = {SIZE_MAX, 0, SIZE_MAX, RAILS_ALL, .whole = true};
@@ -51,10 +52,23 @@ static void add_state_within(struct page *page, const struct campaign_rows *rows
     }
 }
 
+/* A long label must not push the verdict out of its two lines. */
+static char *describe_briefly(const struct campaign_rows *rows)
+{
+    struct campaign_rows brief = *rows;
+    char *label = rows->campaign.label ? page_shorten(rows->campaign.label, LABEL_WIDTH) : NULL;
+    char *verdict;
+
+    brief.campaign.label = label;
+    verdict = describe_verdict(&brief);
+    free(label);
+    return verdict;
+}
+
 static void write_screen(const struct report *report, const struct campaign_rows *rows)
 {
     struct page top = {.colour = report->style->colour}, bottom = top;
-    char *verdict = describe_verdict(rows);
+    char *verdict = describe_briefly(rows);
     size_t room;
 
     page_add(&top, (struct margin){.most_lines = 2}, "%s", verdict);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "model/figure.h"
@@ -151,10 +152,19 @@ void progress_show(struct progress *progress, const struct actions *actions)
     }
 }
 
+/* As for a passphrase. Line editors turn the echo off too, but also the line mode. */
+static bool someone_prompts(void)
+{
+    struct termios modes;
+
+    return tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & (ECHO | ICANON)) == ICANON;
+}
+
 void progress_tick(struct progress *progress, const struct settings *settings, int64_t now_ms)
 {
     progress->now_ms = now_ms;
-    draw_state(progress, settings);
+    if (!someone_prompts())
+        draw_state(progress, settings);
 }
 
 void progress_stop(struct progress *progress)

@@ -25,7 +25,8 @@ setup_file() {
     vary hostile fail <"$READERS/hostile.sql"
     vary killed pass <<<"UPDATE campaigns SET status = 'incomplete', finished = NULL;
         UPDATE nodes SET status = 'untested'; UPDATE hcas SET status = 'untested', rail = NULL;
-        UPDATE pairs SET status = 'unfinished'"
+        UPDATE pairs SET status = 'unfinished';
+        INSERT INTO obeyed_exclusions (campaign, node, time) VALUES (1, 'n3', 0)"
     railcheck run - -F none --db unreached.db <<<$'127.0.0.1:1\n127.0.0.2:1' >/dev/null || (($? == 3))
     for name in pass fail killed unreached hostile; do
         railcheck report --db "$name.db" --verbose \
@@ -67,8 +68,8 @@ results() {
 @test "JUnit is valid, and what was not measured is an error" {
     xmllint --noout --schema "$READERS/junit.xsd" "$R"/*.xml
     [[ $(results unreached) == "verdict incomplete 127.0.0.1:1 unreachable 127.0.0.2:1 unreachable" ]]
-    [[ $(results killed) == "verdict incomplete n0 untested n1 untested n2 untested n3 untested" ]]
-    [[ $(xmllint --xpath 'count(//error)' "$R/killed.xml") == 5 ]]
+    [[ $(results killed) == "verdict incomplete n0 untested n1 untested n2 untested n3" ]]
+    [[ $(xmllint --xpath 'count(//error)' "$R/killed.xml") == 4 ]]
     diff <(xmllint --xpath '//testcase[failure]/@name' "$R/fail.xml" | cut -d'"' -f2) \
         <(jq -r '"verdict", (.nodes[] | select(.status == "bad").id)' "$R/fail.json")
 }

@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 
 DEADLINE_S = 180
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -60,8 +61,9 @@ class Browser:
         for domain in "Page", "Network", "Log":
             self.call(domain + ".enable")
         self.call("Page.navigate", url=url)
-        while not self.evaluate("location.protocol == 'file:' && document.readyState == 'complete'"):
-            self.receive()
+        loaded = "location.protocol == 'file:' && document.readyState == 'complete'"
+        while not self.evaluate(loaded):
+            time.sleep(0.05)
 
     def evaluate(self, expression):
         reply = self.call(
@@ -82,7 +84,8 @@ def main():
     try:
         browser.open(url)
         for expression in sys.argv[3:]:
-            print(json.dumps(browser.evaluate(expression), separators=(",", ":"), ensure_ascii=False))
+            value = browser.evaluate(expression)
+            print(json.dumps(value, separators=(",", ":"), ensure_ascii=False))
         asked = [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")]
         assert asked == [url], asked
         assert not browser.seen("Log.entryAdded"), browser.seen("Log.entryAdded")

@@ -27,7 +27,8 @@ def check_csv(report, path):
     assert (rows[0]["record"], rows[0]["status"]) == ("campaign", report["campaign"]["status"])
     for record, key in ("node", "nodes"), ("finding", "findings"), ("note", "notes"):
         assert sum(row["record"] == record for row in rows) == len(report[key]), key
-    figures = [float(r["gbps"]) if r["gbps"] else None for r in rows if r["record"] == "measurement"]
+    cells = [row["gbps"] for row in rows if row["record"] == "measurement"]
+    figures = [float(cell) if cell else None for cell in cells]
     assert figures == [m["gbps"] for pair in report["pairs"] for m in pair["measurements"]]
 
 

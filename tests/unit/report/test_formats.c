@@ -116,6 +116,7 @@ static void the_fullest_report_still_fits_one_screen(void **state)
         "('rdmacm'), ('ucx'))"));
     text = output_of(db, 2, NULL, (struct report_style){0});
     assert_one_screen(text);
+    assert_contains(text, " failed: 50 faults");
     assert_contains(text, "\n       and 4");
     assert_contains(text, "did not prove, and other notes (in full with --verbose):\n  - caf");
     assert_contains(text, "\n  - and 11 more: railcheck report 2 --verbose\n");

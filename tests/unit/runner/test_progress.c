@@ -1,6 +1,7 @@
 /* Standard error is a real pseudo-terminal here. */
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 
 #include "runner/progress.h"
 #include "tests/unit/protocol/scratch.h"
@@ -99,7 +100,8 @@ static void one_line_follows_the_campaign_and_leaves_no_trace(void **state)
          {RECORD_PAIR_END, .pair = {0, 1, 0, 1}}, {RECORD_VERDICT, .finding = &fault},
          {RECORD_VERDICTS}, {RECORD_VERDICT, .finding = &fault});
     progress_tick(&progress, &settings, 4000);
-    assert_ends_with("pairs\n  a\\x1b[2J and b: fail: slow\nlogins 4/4, round 1, pairs 1/2, 1 fault");
+    assert_ends_with(
+        "pairs\n  a\\x1b[2J and b: fail: slow\nlogins 4/4, round 1, pairs 1/2, 1 fault");
     progress_stop(&progress);
     fputs("next\n", stderr);
     assert_ends_with("fail: slow\nnext");
@@ -128,6 +130,19 @@ static void the_line_never_reaches_the_last_column(void **state)
     assert_ends_with("2 pairs\nlogins 4/4, round 1");
 }
 
+static void a_prompt_for_a_passphrase_is_left_alone(void **state)
+{
+    struct termios modes;
+
+    (void)state;
+    tcgetattr(terminal, &modes);
+    modes.c_lflag &= ~(tcflag_t)ECHO;
+    tcsetattr(terminal, TCSANOW, &modes);
+    fputs("Passphrase:", stderr);
+    progress_tick(&progress, &settings, 1000);
+    assert_ends_with("nodes\nPassphrase:");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +151,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_time_left_is_learned_from_pairs_that_passed,
                                         open_terminal, close_terminal),
         cmocka_unit_test_setup_teardown(the_line_never_reaches_the_last_column, open_terminal,
+                                        close_terminal),
+        cmocka_unit_test_setup_teardown(a_prompt_for_a_passphrase_is_left_alone, open_terminal,
                                         close_terminal),
     };
 
