@@ -149,7 +149,7 @@ static visit_fn visit_child;
 
 static int visit_part(struct reader *r, size_t group, const char *key, yaml_node_t *value)
 {
-    if (text_equal(key, "hosts") || text_equal(key, "hostvars"))
+    if (text_equal(key, "hosts"))
         return each(r, group, value, visit_host);
     if (text_equal(key, "vars"))
         return each(r, group, value, visit_group_variable);
@@ -172,6 +172,12 @@ static int visit_child(struct reader *r, size_t group, const char *key, yaml_nod
     return read_group(r, child, value);
 }
 
+/* Where `ansible-inventory --list` puts the hosts' variables, among facts about itself. */
+static int visit_meta(struct reader *r, size_t group, const char *key, yaml_node_t *value)
+{
+    return text_equal(key, "hostvars") ? each(r, group, value, visit_host) : 0;
+}
+
 static int visit_top(struct reader *r, size_t group, const char *key, yaml_node_t *value)
 {
     if (!value)
@@ -181,6 +187,8 @@ static int visit_top(struct reader *r, size_t group, const char *key, yaml_node_
                                  "ansible-inventory --list");
     if (value->type == YAML_MAPPING_NODE)
         r->a.c->remarks->form = "Ansible YAML or JSON";
+    if (text_equal(key, "_meta"))
+        return each(r, group, value, visit_meta);
     return read_group(r, ansible_group(&r->a, key), value);
 }
 
