@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/schedulers.h"
 #include "inventory/inventory.h"
 #include "inventory/textfile.h"
 #include "model/hostlist.h"
@@ -106,7 +107,8 @@ static int apply_choice(const struct options *options, struct roster *roster, en
         apply_topology(choice->topology, roster, pass == PASS_UNRESOLVED ? NULL : &names, err) < 0)
         return -1;
     note_names(notes, "not in the topology, and so in no switch group", &names);
-    return 0;
+    return pass == PASS_UNRESOLVED ? 0
+                                   : schedulers_place_nodes(options, STRAYS_REFUSED, roster, err);
 }
 
 static bool awaits_provider(const struct options *options, const struct roster *roster)
@@ -141,16 +143,18 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
 {
     const struct options *options = &call->options;
     bool launches = options->provision.launch > 0;
+    bool named = call->operand || options->nodes.added.count;
     struct inventory_remarks remarks = {0};
     int status = 0;
 
     *out = (struct roster){0};
-    if (!call->operand && !options->nodes.added.count && !launches)
+    if (!named && !launches && !schedulers_have_nodes(options))
         return error_set(err,
                          "%s needs an inventory: a file of nodes, - for standard input, or -w "
                          "HOSTLIST",
                          command);
     if ((call->operand && inventory_read(call->operand, out, &remarks, err) < 0) ||
+        (!named && !launches && schedulers_list_nodes(options, out, err) < 0) ||
         add_nodes("-w", &options->nodes.added, out, err) < 0 ||
         add_nodes("--partners", &options->nodes.partners, out, err) < 0 ||
         apply_choice(options, out, awaits_provider(options, out) ? PASS_UNRESOLVED : PASS_ONLY,

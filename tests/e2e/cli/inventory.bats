@@ -32,6 +32,7 @@ assert_nodes() {
         [topology-tree.conf]="Slurm topology=gpu01 leaf1; gpu02 leaf1; gpu03 leaf2; gpu04 leaf2"
     )
     for file in "$ROOT"/inventories/*.*; do
+        [[ $file != */CMakeLists.txt ]] || continue
         expect_exit 0 railcheck inventory - <"$file"
         assert_says report.json "standard input was read as: ${wanted[${file##*/}]%%=*}"
         expect_exit 0 railcheck inventory "$file" --format json
