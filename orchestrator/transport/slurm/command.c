@@ -50,6 +50,7 @@ static const char *const fixed_options[] = {
     "--wait=0",
     /* Else a login host's low limit on locked memory would become the nodes'. */
     "--propagate=NONE",
+    "--quiet",
     "--mpi=none",
     "--input=none",
     "--error=none",

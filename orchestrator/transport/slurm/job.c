@@ -10,7 +10,8 @@
 
 enum {
     ANSWER_MS = 60000,
-    USUAL_MESSAGE_TIMEOUT_MS = 10000,
+    USUAL_TIMEOUT_S = 10,
+    USUAL_TREE_WIDTH = 16,
     PORT_MAX = 65535
 };
 
@@ -68,19 +69,39 @@ static int read_nodes(struct slurm_job *job, struct error *err)
     return status;
 }
 
+static int64_t setting(const struct buffer *config, const char *name, int usual)
+{
+    long value = strtol(value_of(config, name), NULL, 10);
+
+    return value > 0 && value <= UINT16_MAX ? value : usual;
+}
+
+/*
+ * A launch passes down a tree of nodes. Slurm goes round a silent one only when the time for all
+ * below it is up, which it reckons as two timeouts for each level.
+ */
+static int64_t launch_time_ms(const struct buffer *config, size_t nodes)
+{
+    int64_t hop_s = setting(config, "\nMessageTimeout", USUAL_TIMEOUT_S) +
+                    setting(config, "\nBatchStartTimeout", USUAL_TIMEOUT_S);
+    int64_t width = setting(config, "\nTreeWidth", USUAL_TREE_WIDTH), levels = 1;
+
+    for (int64_t reach = width; width > 1 && reach < (int64_t)nodes; reach *= width)
+        levels++;
+    return 2 * levels * hop_s * 1000;
+}
+
 static int read_config(struct slurm_job *job, struct error *err)
 {
     struct buffer text = {0};
     int status = ask((const char *[]){"scontrol", "show", "config", NULL}, &text, err);
-    long seconds = strtol(value_of(&text, "\nMessageTimeout"), NULL, 10);
     char *dash;
     long first = strtol(value_of(&text, "\nSrunPortRange"), &dash, 10);
     long last = *dash == '-' ? strtol(dash + 1, NULL, 10) : 0;
 
     if (first > 0 && first <= last && last <= PORT_MAX)
         job->ports = (struct port_range){(int)first, (int)last};
-    job->message_timeout_ms =
-        seconds > 0 && seconds <= UINT16_MAX ? (int)seconds * 1000 : USUAL_MESSAGE_TIMEOUT_MS;
+    job->launch_ms = launch_time_ms(&text, job->nodes.count);
     buffer_free(&text);
     return status;
 }

@@ -14,7 +14,7 @@ struct slurm_job {
     struct strings nodes;    /* by NodeName, in Slurm's order */
     json_t *names;           /* NodeName, NodeHostName or NodeAddr -> NodeName; null if shared */
     struct port_range ports; /* SrunPortRange: where nodes may connect to this host */
-    int message_timeout_ms;
+    int64_t launch_ms;       /* the longest that Slurm takes to give up on a node in a launch */
 };
 
 /* Asks about options->slurm_job, else $SLURM_JOB_ID, which must be running. Free it either way. */

@@ -148,6 +148,12 @@ char *srun_words(const struct srun *srun)
     return result;
 }
 
+void srun_halt(struct srun *srun)
+{
+    if (srun->child)
+        child_signal(srun->child, SIGSTOP);
+}
+
 static void cancel(uv_timer_t *timer)
 {
     child_signal(((struct srun *)timer->data)->child, SIGTERM);
@@ -159,8 +165,10 @@ void srun_retire(struct srun *srun)
     if (!srun)
         return;
     srun->callbacks = NULL;
-    if (srun->child)
-        uv_timer_start(&srun->timer, cancel, TIDY_MS, 0);
-    else
+    if (!srun->child) {
         destroy(&srun->timer);
+        return;
+    }
+    child_signal(srun->child, SIGCONT);
+    uv_timer_start(&srun->timer, cancel, TIDY_MS, 0);
 }

@@ -25,6 +25,12 @@ int srun_start(uv_loop_t *loop, struct slurm_launch *launch, const struct srun_c
 char *srun_words(const struct srun *srun);
 
 /*
+ * Halts srun until it is retired. The tasks need nothing more from it, and it would kill them all
+ * on hearing that a node has restarted and lost its task. No option turns that off.
+ */
+void srun_halt(struct srun *srun);
+
+/*
  * Makes no more callbacks. The tasks get a few seconds to tidy up and end, and then the step is
  * cancelled. Needed after on_exit too. Accepts NULL.
  */

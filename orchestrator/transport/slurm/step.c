@@ -10,7 +10,6 @@
 #include "transport/slurm/srun.h"
 
 enum {
-    MESSAGE_TIMEOUTS = 3, /* A launch passes from node to node, and must go round a silent one. */
     MORE_FAILURES_MS = 1000, /* srun names all failed nodes at once, and may then linger. */
 };
 
@@ -23,7 +22,7 @@ struct slurm_step {
     struct gate waiting;     /* has no places */
     struct slurm_door *door; /* only during a launch */
     struct srun *srun;
-    size_t missing_sockets;
+    size_t missing_sockets, unstarted_tasks;
     bool doomed; /* srun has named a node on which the launch failed */
 };
 
@@ -52,6 +51,7 @@ static void hang_up(struct slurm_task *task, const char *unused)
         slurm_hang_up(task->sockets[i]);
         task->sockets[i] = NULL;
     }
+    task->step->unstarted_tasks += task->started;
     task->started = false;
 }
 
@@ -104,8 +104,8 @@ static void on_late(uv_timer_t *timer)
 
 static void begin_or_wait(struct slurm_step *step)
 {
-    int64_t wait_ms = step->transport->connect_timeout_ms +
-                      (int64_t)MESSAGE_TIMEOUTS * step->job.message_timeout_ms;
+    int64_t wait_ms =
+        step->transport->connect_timeout_ms + (step->unstarted_tasks ? step->job.launch_ms : 0);
 
     if (!step->door)
         return;
@@ -117,6 +117,7 @@ static void begin_or_wait(struct slurm_step *step)
     }
     for_each_task(step, slurm_task_begin, slurm_door_address(step->door)->answer_key);
     end_launch(step);
+    srun_halt(step->srun);
 }
 
 static void on_call(void *user, const char *node, enum slurm_stream stream, uv_tcp_t *socket)
@@ -140,6 +141,7 @@ static void on_news(void *user, enum srun_news news, const char *node, const cha
 
     if (!task)
         return;
+    step->unstarted_tasks -= !task->started;
     task->started = true;
     step->doomed |= news == SRUN_LAUNCH_FAILED;
     if (news == SRUN_LAUNCH_FAILED)
@@ -218,6 +220,7 @@ void slurm_step_join(struct slurm_task *task)
     task->step = step;
     LIST_INSERT_HEAD(&step->tasks, task, entry);
     step->missing_sockets += SLURM_STREAM_COUNT;
+    step->unstarted_tasks++;
     link_wait(task->link, &step->waiting, NULL, NULL);
     /* Links that were opened together join from timers that are due already, and so before this. */
     uv_timer_start(&step->timer, on_all_joined, 1, 0);
@@ -238,6 +241,7 @@ void slurm_step_leave(struct slurm_task *task)
 
     hang_up(task, NULL);
     step->missing_sockets -= SLURM_STREAM_COUNT;
+    step->unstarted_tasks--;
     if (task->node)
         json_object_del(step->by_node, task->node);
     LIST_REMOVE(task, entry);
