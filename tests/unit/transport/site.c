@@ -233,6 +233,7 @@ void site_start_sshd(const char *config)
     write_text(path, text("Port %d\n%s\n%s\n%s\nAuthorizedKeysFile %s/keys/authorized\n"
                           "PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\n"
                           "PasswordAuthentication no\nKbdInteractiveAuthentication no\n"
+                          "KexAlgorithms curve25519-sha256\n" /* ssh's first choice takes 0.1 s. */
                           "LogLevel DEBUG1\nSetEnv HOME=%s TMPDIR=%s/tmp\n",
                           site.port, config, strstr(config, "HostKey ") ? "" : keys,
                           strstr(config, "ListenAddress") ? "" : "ListenAddress 127.0.0.1", root,
