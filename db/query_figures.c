@@ -112,6 +112,14 @@ static void take_measurement(sqlite3_stmt *row, void *into)
     }
 }
 
+static int compare_summaries(const void *x, const void *y)
+{
+    const struct summary_row *a = x, *b = y;
+    int order = names_find(check_names, a->check) - names_find(check_names, b->check);
+
+    return order ? order : text_compare_natural(a->rail ? a->rail : "", b->rail ? b->rail : "");
+}
+
 int query_figures(struct db *db, struct campaign_rows *rows, struct error *err)
 {
     struct tally tally = {rows};
@@ -124,6 +132,7 @@ int query_figures(struct db *db, struct campaign_rows *rows, struct error *err)
                           " FROM pairs p CROSS JOIN attempts t ON t.pair = p.id"
                           " CROSS JOIN measurements m ON m.attempt = t.id WHERE p.campaign = ?",
                           VALUES(INTEGER(rows->campaign.id)), take_measurement, &tally, err);
+    array_sort(rows->summary, rows->summary_count, sizeof *rows->summary, compare_summaries);
     if (status == 0)
         status = query_ratios(db, rows, tally.cards, tally.card_count, err);
     free(tally.cards);

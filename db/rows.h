@@ -187,7 +187,7 @@ struct campaign_rows {
     size_t finding_count;
     struct exclusion_row *exclusions;
     size_t exclusion_count;
-    struct summary_row *summary;
+    struct summary_row *summary; /* by check, then by rail */
     size_t summary_count;
     struct strings notes;
     struct card_row *slowest; /* the slowest first */

@@ -58,16 +58,6 @@ char *describe_subject(const char *node, const char *peer, const char *hca)
     return buffer_take(&line);
 }
 
-char *describe_card(const struct finding_row *finding)
-{
-    struct buffer line = {0};
-
-    add_known(&line, "PCI ", finding->pci);
-    add_known(&line, line.length ? ", card serial " : "card serial ", finding->serial);
-    add_known(&line, line.length ? ", node serial " : "node serial ", finding->node_serial);
-    return line.data;
-}
-
 char *describe_slow(const struct card_row *card)
 {
     return xasprintf("%s %s  %s at %s Gb/s, %.2f of its like median (%s)", card->node, card->hca,

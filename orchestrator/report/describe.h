@@ -9,9 +9,6 @@ char *describe_verdict(const struct campaign_rows *rows);
 /* "gpu03 mlx5_1", "gpu03 and gpu04 mlx5_1"; without a node, "fabric mlx5_1". */
 char *describe_subject(const char *node, const char *peer, const char *hca);
 
-/* What a ticket needs, "PCI 0000:2a:00.0, card serial MT1", or NULL where none of it is known. */
-char *describe_card(const struct finding_row *finding);
-
 /* "gpu17 mlx5_4  read at 104 Gb/s, 0.53 of its like median (196)" */
 char *describe_slow(const struct card_row *card);
 

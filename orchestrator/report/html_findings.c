@@ -18,7 +18,6 @@ static int write_evidence(const struct html *html, const struct finding_row *fin
     markup(html->out, "<ul>");
     for (size_t i = 0; i < finding->evidence.count; i++)
         markup(html->out, "<li>%s", finding->evidence.items[i]);
-    markup_take(html->out, "<li>", describe_card(finding), "");
     markup(html->out, "</ul><p><b>Next:</b> %s</p>\n", finding->advice);
     if (!finding->node || !finding->hca || *trends_left == 0)
         return 0;

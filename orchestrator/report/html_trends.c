@@ -168,8 +168,8 @@ int html_write_card_trend(const struct html *html, const struct finding_row *fin
                                           err);
     }
     if (trend.count && trend.rows[0].campaign != rows->campaign.id)
-        draw_chart(html->out,
-                   &(struct chart){"This card in Gb/s, by campaign", &trend, gbps_of, CARD_HEIGHT});
+        draw_chart(html->out, &(struct chart){"This card in Gb/s by campaign; 0 where it failed",
+                                              &trend, gbps_of, CARD_HEIGHT});
     schema_free(&trend_schema, &trend);
     return status;
 }

@@ -69,7 +69,6 @@ static void write_findings(FILE *out, struct mentions findings)
         markup(out, "%s\n", f->message);
         for (size_t j = 0; j < f->evidence.count; j++)
             markup(out, "  %s\n", f->evidence.items[j]);
-        markup_take(out, "  ", describe_card(f), "\n");
         markup(out, "  next: %s\n", f->advice);
     }
 }

@@ -35,17 +35,12 @@ static void add_group(struct page *page, struct group *group, bool whole)
     const struct finding_row *finding = group->members[0];
     struct margin margin = {.width = MARGIN, .most_lines = whole ? 0 : PARAGRAPH_LINES};
     bool sample = group->count > 1 && finding->node;
-    char *card = describe_card(finding);
 
     add_headline(page, group, margin.most_lines);
     for (size_t i = 0; i < finding->evidence.count && (whole || i < EVIDENCE_ITEMS); i++)
         page_add(page, margin, "%s%s%s", sample ? finding->node : "", sample ? ": " : "",
                  finding->evidence.items[i]);
-    /* The advice mostly has the PCI address, so that alone is not worth a line of the screen. */
-    if (card && !sample && (whole || finding->serial || finding->node_serial))
-        page_add(page, margin, "%s", card);
     page_add(page, margin, "next: %s", finding->advice);
-    free(card);
 }
 
 /* Adds the group in full if that takes no more than `room` lines, and else only its headline. */

@@ -64,37 +64,26 @@ static void add_folded_rails(struct strings *cells, const struct campaign_rows *
     free(names);
 }
 
-static int compare_rails(const void *a, const void *b)
-{
-    return text_compare_natural((*(const struct summary_row *const *)a)->rail,
-                                (*(const struct summary_row *const *)b)->rail);
-}
-
 void text_add_summary(struct page *page, const struct campaign_rows *rows, enum text_rails detail)
 {
     static const char *const head[] = {"check", "passed", "failed", "Gb/s when passed",
                                        "worst latency, us"};
-    const struct summary_row **rails = NULL;
     struct strings cells = {0};
     size_t rail_count = 0;
+    bool fold;
 
     add_cells(&cells, head, COUNT_OF(head));
     for (size_t i = 0; i < rows->summary_count; i++)
-        if (rows->summary[i].rail)
-            *APPEND(rails, rail_count) = &rows->summary[i];
-    array_sort(rails, rail_count, sizeof(void *), compare_rails);
-    if (detail == RAILS_FOLDED || (detail == RAILS_FEW && rail_count > SUMMARY_RAILS)) {
+        rail_count += rows->summary[i].rail != NULL;
+    fold = detail == RAILS_FOLDED || (detail == RAILS_FEW && rail_count > SUMMARY_RAILS);
+    if (fold) {
         add_folded_rails(&cells, rows, true);
         add_folded_rails(&cells, rows, false);
-    } else {
-        for (size_t i = 0; i < rail_count; i++)
-            add_summary_row(&cells, rails[i], rails[i]->rail);
     }
     for (size_t i = 0; i < rows->summary_count; i++)
-        if (!rows->summary[i].rail)
-            add_summary_row(&cells, &rows->summary[i], NULL);
+        if (!fold || !rows->summary[i].rail)
+            add_summary_row(&cells, &rows->summary[i], rows->summary[i].rail);
     page_add_table(page, &cells, COUNT_OF(head));
-    free(rails);
 }
 
 void text_add_campaigns(struct page *page, const struct history_rows *rows)

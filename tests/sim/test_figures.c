@@ -129,9 +129,9 @@ static void a_finding_has_the_serial_of_its_own_card(void **state)
     assert_null(rows.findings[0].serial);
     assert_null(rows.findings[0].pci);
     assert_string_equal(rows.nodes[4].hostname, "four");
-    for (enum format format = 0; format <= FORMAT_JUNIT; format++)
-        if (format != FORMAT_JSON && format != FORMAT_CSV)
-            assert_shows(format, "PCI 0000:1a:00.0, card serial MT41, node serial N4");
+    assert_string_equal(rows.findings[1].pci, "0000:1a:00.0");
+    assert_string_equal(rows.findings[1].serial, "MT41");
+    assert_string_equal(rows.findings[1].node_serial, "N4");
 }
 
 static void a_failure_on_warnings_fails_their_nodes_in_junit(void **state)
