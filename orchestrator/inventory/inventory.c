@@ -13,9 +13,9 @@ static const struct form {
     bool (*fits)(const char *text);
     int (*read)(struct collector *c, char *text, struct error *err);
 } forms[] = {
-    {"JSON", is_json, read_json},      {"Slurm topology", is_topology, read_topology},
-    {"Ansible INI", is_ini, read_ini}, {"YAML", is_yaml, read_yaml},
-    {"table", is_table, read_table},   {"list", NULL, read_list},
+    {"JSON", is_json, read_json},    {"Slurm topology", is_topology, read_topology},
+    {"YAML", is_yaml, read_yaml},    {"Ansible INI", is_ini, read_ini},
+    {"table", is_table, read_table}, {"list", NULL, read_list},
 };
 
 /* How lines start that `oci ... 2>&1` leaves in a file. */

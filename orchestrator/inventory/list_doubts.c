@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "inventory/record.h"
 #include "protocol/alloc.h"
 
 #define NAME_THE_COLUMNS                                                                           \
@@ -13,6 +14,18 @@ enum {
     SLOTS_MAX = 512,
     HTTPS_PORT = 443,
 };
+
+bool doubts_allow_semicolons(const char *line)
+{
+    while (*(line += strspn(line, ";, \t"))) {
+        size_t length = strcspn(line, "; \t");
+
+        if (strcspn(line, "0123456789") >= length)
+            return false;
+        line += length;
+    }
+    return true;
+}
 
 int doubts_refuse_prose(const char *line, struct error *err)
 {
@@ -75,14 +88,44 @@ static bool is_mixed(const struct strings *words)
     return false;
 }
 
+static size_t count_numbered(const struct strings *words)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < words->count; i++)
+        count += strpbrk(words->items[i], "0123456789") != NULL;
+    return count;
+}
+
+static int refuse_stray_words(const struct strings *words, struct error *err)
+{
+    size_t headings = 0;
+
+    for (size_t i = 0; i < words->count; i++) {
+        if (text_equal(words->items[i], "null") || text_equal(words->items[i], "None"))
+            return error_set(err, "'%s' is what a script prints for a missing value, not a node",
+                             words->items[i]);
+        headings += words->count > 1 && column_of(words->items[i]) != COLUMN_UNKNOWN;
+    }
+    if (headings > 1)
+        return error_set(err, "this is a table's header, but there are nodes above it");
+    return 0;
+}
+
 int doubts_note_row(struct doubts *doubts, const struct strings *words, int line, struct error *err)
 {
     const char *last = words->count > 1 ? words->items[words->count - 1] : NULL;
 
     if (words->count == 0)
         return 0;
-    if (doubts->rows++ == 0)
+    if (refuse_stray_words(words, err) < 0)
+        return -1;
+    if (doubts->rows++ == 0) {
         doubts->first_line = line;
+        doubts->width = count_numbered(words) ? 0 : words->count;
+    } else if (words->count != doubts->width || !count_numbered(words)) {
+        doubts->width = 0;
+    }
     doubts->mixed_rows += is_mixed(words);
     if (last && text_equal(last, doubts->last_word) &&
         !text_equal(words->items[0], doubts->first_word))
@@ -101,6 +144,11 @@ int doubts_finish(struct doubts *doubts, struct collector *c, int status, struct
     free(doubts->last_word);
     if (status < 0)
         return -1;
+    if (doubts->rows > 1 && doubts->width > 1) {
+        c->line = doubts->first_line;
+        return error_set(err, "this looks like a header, but none of its columns is called host, "
+                              "address or id; rename one");
+    }
     if (doubts->rows > 1 && doubts->mixed_rows == doubts->rows) {
         c->line = doubts->first_line;
         return error_set(err, "each line has a name, an address or an ID side by side, which may "

@@ -10,9 +10,13 @@ struct doubts {
     int first_line;
     size_t rows;
     size_t mixed_rows; /* with both an address and a name, or both an OCID and something else */
+    size_t width;      /* of the first row, if it could be a header and the others its rows */
     char *first_word;  /* of the row before */
     char *last_word;
 };
+
+/* Whether ";" parts nodes, as in "n1;n2", and is not shell syntax, as in "n1;reboot". */
+bool doubts_allow_semicolons(const char *line);
 
 int doubts_refuse_prose(const char *line, struct error *err);
 

@@ -54,10 +54,7 @@ static bool has_range(const char *line)
 static bool is_ini_line(char *line)
 {
     const char *variable = strcasestr(line, "ansible_");
-    size_t first = strcspn(line, " \t");
 
-    if (first && line[first - 1] == ':')
-        return false; /* YAML */
     return (variable && variable[strspn(variable, ALNUM "_")] == '=') ||
            strstr(line, " switch_group=") || has_range(line) || cut_section(line) >= 0;
 }

@@ -43,10 +43,11 @@ static int take_setting(struct line *line, const struct word *word, struct error
 
 static int parse_line(char *text, struct line *line, struct error *err)
 {
+    const char *separators = doubts_allow_semicolons(text) ? ";, \t" : ", \t";
     struct word word;
     int status;
 
-    while ((status = words_next(&text, ", \t", &word, err)) > 0) {
+    while ((status = words_next(&text, separators, &word, err)) > 0) {
         if (word.value && take_setting(line, &word, err) < 0)
             return -1;
         if (word.value || !*word.text)

@@ -67,26 +67,40 @@ static struct header try_header(const char *line, char delimiter)
     return header;
 }
 
-/* The line near the top with the most known columns. */
+/* With the delimiter that gives the most known columns. "Host name" is one heading, not two. */
+static struct header header_at(const char *line)
+{
+    struct header best = {0};
+
+    for (const char *delimiter = ",\t;|"; *delimiter; delimiter++) {
+        struct header header = try_header(line, *delimiter);
+
+        if (header.known > best.known)
+            best = header;
+    }
+    return best.known ? best : try_header(line, ' ');
+}
+
+/*
+ * The line near the top with the most known columns. Nodes end the search, but the first line may
+ * be a title that looks like one, if a header of several known columns follows.
+ */
 static struct header find_header(const char *text)
 {
     struct header best = {0};
     const char *line = text;
+    size_t least = 1;
 
     for (int lines = 0, titles = 0; *line && titles < TITLE_LINES_MAX; lines++) {
-        bool is_header = false;
+        struct header header = header_at(line);
 
-        for (const char *delimiter = ",\t;| "; *delimiter; delimiter++) {
-            struct header header = try_header(line, *delimiter);
-
-            header.offset = (size_t)(line - text);
-            header.lines_before = lines;
-            is_header |= header.known > 0;
-            if (header.known > best.known &&
-                !(*delimiter == ' ' && best.offset == header.offset && best.known))
-                best = header;
-        }
-        if (!is_header && (is_nodes(line) || (best.known && has_digit(line) && best.filled > 1)))
+        header.offset = (size_t)(line - text);
+        header.lines_before = lines;
+        if (header.known > best.known && header.known >= least)
+            best = header;
+        if (!header.known && is_nodes(line) && titles == 0)
+            least = 2;
+        else if (!header.known && (is_nodes(line) || best.known > 1))
             break;
         titles += *line != '#' && *line != '\n';
         line += strcspn(line, "\n");
@@ -152,7 +166,7 @@ static int read_rows(struct collector *c, const char *rest, char delimiter,
         c->line = lines + 1;
         if (!cells_next_row(&rest, delimiter, &cells, &lines))
             status = error_set(err, "a quote is not closed");
-        else if (!repeats(&cells, headings))
+        else if (!repeats(&cells, headings) && strcasecmp(cells.items[0], "total") != 0)
             status = read_row(c, &cells, columns, headings->count, err);
         strings_free(&cells);
     }

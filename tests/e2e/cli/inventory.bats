@@ -31,12 +31,11 @@ assert_nodes() {
         [topology-block.conf]="Slurm topology=gpu01 rack1; gpu02 rack1; gpu03 rack2; gpu04 rack2"
         [topology-tree.conf]="Slurm topology=gpu01 leaf1; gpu02 leaf1; gpu03 leaf2; gpu04 leaf2"
     )
-    for file in "$ROOT"/inventories/*.*; do
-        [[ $file != */CMakeLists.txt ]] || continue
-        expect_exit 0 railcheck inventory - <"$file"
-        assert_says report.json "standard input was read as: ${wanted[${file##*/}]%%=*}"
-        expect_exit 0 railcheck inventory "$file" --format json
-        assert_nodes "${wanted[${file##*/}]#*=}"
+    for file in "${!wanted[@]}"; do
+        expect_exit 0 railcheck inventory - <"$ROOT/inventories/$file"
+        assert_says report.json "standard input was read as: ${wanted[$file]%%=*}"
+        expect_exit 0 railcheck inventory "$ROOT/inventories/$file" --format json
+        assert_nodes "${wanted[$file]#*=}"
     done
     [[ ! -e $RAILCHECK_DB ]]
 }

@@ -11,6 +11,7 @@ static void hosts_come_once_in_the_order_of_the_file(void **state)
         {"[x]\n[fd00::1]:2222\nfd00::2", "fd00::1 p=2222; fd00::2"},
         {"x:\n  hosts:\n    b:\n    n[1:2]: {ansible_user: u, more: [1]}\ny:\n  hosts:\n    b:\n",
          "b; n1 u=u; n2 u=u"},
+        {"x:\n  vars:\n    file: |\n      [main]\n      ansible_x=1\n  hosts:\n    a:\n", "a"},
         {"---\n- a\n- n[1-2]\n---\nnodes: [b]\n", "a; n1; n2; b"},
         {"{\"_meta\": {\"profile\": \"p\", \"hostvars\": {\"b\": {\"ansible_port\": 2222}}},"
          " \"all\": {\"children\": [\"x\"]}, \"x\": {\"hosts\": [\"a\", \"b\"]}}",

@@ -29,6 +29,7 @@ static void lists_are_read_however_they_are_parted(void **state)
         {"['a', 'n[1-2]']", "a; n1; n2"},
         {"ids = [\n  'a',  # one\n  \"n[1-2]\",\n]\n", "a; n1; n2"},
         {"('a', 'b')\n{'c'}", "a; b; c"},
+        {"a1;\"b2\"; c3", "a1; b2; c3"},
         {"[a1, b2]", "a1; b2"},
         {"login,gpu[001,003],io", "login; gpu001; gpu003; io"},
         {"[1-2]n\nu@r[0-1]b[5] group=x", "1n; 2n; r0b5 u=u g=x; r1b5 u=u g=x"},
@@ -72,6 +73,7 @@ static void every_mistake_is_named_with_its_line(void **state)
         {"$(id)", "'$(id)' is not a host"},
         {"a;reboot", "'a;reboot' is not a host"},
         {"a; reboot", "'a;' is not a host"},
+        {"a1;reboot", "'a1;reboot' is not a host"},
         {"a|b", "'a|b' is not a host"},
         {"'a b'", "'a b' is not a host"},
         {"'a", "a quote is not closed"},
@@ -105,6 +107,9 @@ static void every_mistake_is_named_with_its_line(void **state)
 static void what_may_mean_two_things_is_refused(void **state)
 {
     static const struct example examples[] = {
+        {"Machine,Rack\nn1,r1\nn2,r2", "hosts:1: this looks like a header, but none"},
+        {"n1\nn2\nhost,ip\nn3,198.18.0.3", "hosts:3: this is a table's header, but there are"},
+        {"n1\nnull\n", "hosts:2: 'null' is what a script prints"},
         {"a:8\nb:2222", "hosts:2: the number after ':' looks like slots on line 1"},
         {"\n198.18.0.1 n1\n198.18.0.2 n2 n2.lab\n", "hosts:2: each line has a name, an address"},
         {"n1,leaf1\nn2,leaf1\n", "hosts:2: 'leaf1' also ends the line before"},
