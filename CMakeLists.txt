@@ -34,6 +34,9 @@ add_subdirectory(orchestrator)
 add_subdirectory(inventories)
 railcheck_check_layers()
 
+configure_file(scripts/railcheck-drain bin/railcheck-drain COPYONLY)
+install(PROGRAMS scripts/railcheck-drain TYPE BIN)
+
 if(RAILCHECK_TESTS)
   enable_testing()
   add_subdirectory(tests)
