@@ -53,7 +53,8 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
 
 static void conclude(struct campaign *c)
 {
-    passive_conclude(c);
+    if (c->watched)
+        passive_compare(c);
     others_conclude(c);
     soak_conclude(c);
     closing_conclude(c);

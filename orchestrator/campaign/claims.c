@@ -1,17 +1,9 @@
 /* The verdicts that name two ends, or none for sure: `path`, `ambiguous` and `flaky`. */
 #include <stdlib.h>
 
+#include "campaign/claims.h"
 #include "campaign/evidence.h"
-#include "campaign/output.h"
 #include "campaign/verdicts.h"
-
-/* A failure that no single end has been convicted of. */
-struct claim {
-    enum finding_kind kind;
-    struct end *end;
-    struct end *peer; /* NULL where the end has failed with several */
-    const struct trial *trial;
-};
 
 struct claims {
     struct claim *items;
@@ -101,11 +93,6 @@ static void gather_claims(const struct campaign *c, struct claims *claims, bool 
             claim(c, claims, FINDING_FLAKY, c->trials[i]);
 }
 
-static size_t peer_node(const struct claim *claim)
-{
-    return claim->peer ? claim->peer->node : NONE;
-}
-
 static int compare_claims(const void *x, const void *y)
 {
     const struct claim *a = x, *b = y;
@@ -114,93 +101,9 @@ static int compare_claims(const void *x, const void *y)
         return a->kind < b->kind ? -1 : 1;
     if (a->end->node != b->end->node)
         return a->end->node < b->end->node ? -1 : 1;
-    if (peer_node(a) != peer_node(b))
-        return peer_node(a) < peer_node(b) ? -1 : 1;
+    if (claim_peer(a) != claim_peer(b))
+        return claim_peer(a) < claim_peer(b) ? -1 : 1;
     return (a->end->lane > b->end->lane) - (a->end->lane < b->end->lane);
-}
-
-static void add_history(struct campaign *c, const struct claim *claim, struct finding *finding)
-{
-    enum {
-        TRIALS_NAMED = 3
-    };
-    const struct end *end = claim->end;
-
-    for (size_t i = 0; i < end->trial_count && finding->evidence.count < TRIALS_NAMED; i++)
-        if (end->trials[i]->account != ACCOUNT_END &&
-            (!claim->peer || trial_partner(end->trials[i], end) == claim->peer))
-            strings_add(&finding->evidence, explain_trial(c, end->trials[i], end));
-    explain_pass(c, end, finding);
-    if (claim->peer)
-        explain_pass(c, claim->peer, finding);
-    explain_logs(c, claim->trial, finding);
-}
-
-static bool rests_on_congestion(const struct campaign *c, const struct claim *claim)
-{
-    for (int side = 0; side < 2; side++) {
-        const struct end *end = claim->trial->ends[side];
-
-        for (size_t i = 0; i < end->trial_count; i++)
-            if (!end->trials[i]->congested && end->trials[i]->account != ACCOUNT_END &&
-                (trial_partner(end->trials[i], end) == claim->trial->ends[!side] ||
-                 evidence_accuses(c, end->trials[i], end)))
-                return false;
-    }
-    return claim->trial->congested;
-}
-
-/* At --deadline, a failure that may yet have been a fluke is not enough to fail the campaign. */
-static bool was_cut_short(const struct campaign *c, const struct claim *claim)
-{
-    return c->out_of_time && claim->kind == FINDING_AMBIGUOUS &&
-           claim->trial->trouble != TROUBLE_CORRUPT && !evidence_is_steady(c, claim->end) &&
-           !evidence_is_steady(c, claim->peer);
-}
-
-static enum severity severity_of(const struct campaign *c, const struct claim *claim)
-{
-    if (claim->kind == FINDING_FLAKY || rests_on_congestion(c, claim) || was_cut_short(c, claim))
-        return SEVERITY_WARNING;
-    return verdicts_severity(c, claim->end) == SEVERITY_FAULT ? SEVERITY_FAULT
-                                                              : verdicts_severity(c, claim->peer);
-}
-
-static void file_claim(struct campaign *c, const struct claim *claim, bool every_rail)
-{
-    static const struct {
-        const char *words;
-        const char *advice;
-    } kinds[] = {
-        [FINDING_PATH] = {"between them, though each works with others",
-                          "check the switches and links on the way between them"},
-        [FINDING_AMBIGUOUS] = {"between them, and nothing shows which end is at fault",
-                               "run again with two more nodes that work; until then trust neither"},
-        [FINDING_FLAKY] = {"now and then: it failed, and then passed",
-                           "watch it in railcheck history; if it comes back, check the cable"},
-    };
-    bool congested = rests_on_congestion(c, claim);
-    struct finding *finding;
-
-    finding = finding_make(
-        c, claim->kind, severity_of(c, claim), claim->end->node,
-        every_rail ? NULL : end_label(c, claim->end), "%s%s %s", every_rail ? "every rail " : "",
-        explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
-    finding->peer = peer_node(claim);
-    add_history(c, claim, finding);
-    c->incomplete |= c->ended && congested && claim->kind == FINDING_AMBIGUOUS;
-    if (congested)
-        finding_advise(finding, "other traffic was in the way, so this convicts no card; run again "
-                                "when the fabric is quiet");
-    else if (claim->kind == FINDING_AMBIGUOUS && (!c->ended || c->stopped))
-        finding_advise(finding,
-                       "this was not followed up to the end; railcheck rerun will do that");
-    else if (claim->kind == FINDING_AMBIGUOUS && claim->trial->trouble == TROUBLE_CORRUPT)
-        finding_advise(finding,
-                       "take both nodes out of use, and test their memory and cards at length");
-    else
-        finding_advise(finding, "%s", kinds[claim->kind].advice);
-    finding_file_verdict(c, finding);
 }
 
 /* How many claims from `first` on cover all of its node's rails with one peer; 0 if they do not. */
@@ -215,7 +118,7 @@ static size_t span_of_every_rail(const struct campaign *c, const struct claims *
         rails += end_is_rdma(c, &node->ends[i]);
     for (const struct claim *at = head; first + span < claims->count; at++, span++)
         if (at->kind != head->kind || at->end->node != head->end->node ||
-            peer_node(at) != peer_node(head) || !end_is_rdma(c, at->end))
+            claim_peer(at) != claim_peer(head) || !end_is_rdma(c, at->end))
             break;
     return span == rails && span > 1 ? span : 0;
 }
@@ -232,7 +135,7 @@ void claims_draw(struct campaign *c, bool final)
         size_t span = i < folded_until ? 0 : span_of_every_rail(c, &claims, i);
 
         if (i >= folded_until)
-            file_claim(c, &claims.items[i], span > 0);
+            claim_file(c, &claims.items[i], span > 0);
         folded_until = span ? i + span : folded_until;
         verdicts_accuse_hca(c, claims.items[i].end, HCA_SUSPECT);
         if (claims.items[i].peer)

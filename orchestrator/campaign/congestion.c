@@ -31,7 +31,7 @@ static const struct sign {
 };
 
 static const char *const others_stored[] = {
-    "rp_cnp_ignored",      "link_downed",      "carrier_down_count", "link_error_recovery",
+    "rp_cnp_ignored",      "link_downed",      "carrier_down_count",
     "aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal",      NULL,
 };
 

@@ -92,7 +92,7 @@ static void report_pcie(struct campaign *c, size_t node, struct hca *hca, const 
     finding_file(c, finding);
 }
 
-bool link_errors_judge(struct campaign *c, size_t node, struct hca *hca,
+void link_errors_judge(struct campaign *c, size_t node, struct hca *hca,
                        const struct port_window *window)
 {
     struct rises rises = {0};
@@ -110,5 +110,4 @@ bool link_errors_judge(struct campaign *c, size_t node, struct hca *hca,
         report_pcie(c, node, hca, &rises);
     strings_free(&rises.link);
     strings_free(&rises.pcie);
-    return rises.dropped;
 }

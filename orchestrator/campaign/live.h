@@ -17,13 +17,15 @@ void others_conclude(struct campaign *c);
 size_t passive_start(struct campaign *c);
 void passive_take_result(struct campaign *c, const struct job_result *result);
 
-/* passive.c: compares the ports' traffic, and frees what the two above have made. */
-void passive_conclude(struct campaign *c);
+/* passive_compare.c: sums up the ports' traffic, and points out those that carry little. */
+void passive_compare(struct campaign *c);
+
+/* passive.c: also where it never started. */
 void passive_free(struct campaign *c);
 
 /*
  * link_errors.c: findings from the error counters of one port, since its last reading if it has had
- * one. Returns whether its link went down.
+ * one.
  */
-bool link_errors_judge(struct campaign *c, size_t node, struct hca *hca,
+void link_errors_judge(struct campaign *c, size_t node, struct hca *hca,
                        const struct port_window *window);

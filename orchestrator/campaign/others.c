@@ -16,9 +16,9 @@ static void drop_suspicions(struct node *node)
 static void leave_alone(struct campaign *c, size_t place, const struct usage *usage)
 {
     struct node *node = &c->nodes[place];
-    struct finding *finding = finding_make(c, FINDING_BUSY, SEVERITY_WARNING, place, NULL,
-                                           "is in use, and was left alone%s",
-                                           node->paired_round > 1 ? " from then on" : "");
+    struct finding *finding =
+        finding_make(c, FINDING_BUSY, SEVERITY_WARNING, place, NULL,
+                     "is in use, and was left alone%s", c->round ? " from then on" : "");
 
     node->shunned = true;
     node->reason = REASON_IN_USE;

@@ -6,7 +6,6 @@
 #include "campaign/live.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
 
 static struct pair_record describe(const struct campaign *c, const struct pair *pair)
 {
@@ -62,12 +61,6 @@ bool leg_passed(const struct pair *pair, const struct leg *leg)
            trial_is_answered_by(leg->trial, leg->pass.load);
 }
 
-static bool leg_failed(const struct pair *pair, const struct leg *leg)
-{
-    return leg->state == LEG_BROKEN ||
-           (leg->trial && leg->state <= LEG_FAILED && !leg_passed(pair, leg));
-}
-
 static void settle_alone(const struct leg *leg)
 {
     struct end *end = leg->ends[0];
@@ -104,78 +97,6 @@ static void hand_over_evidence(struct campaign *c, struct pair *pair)
     }
 }
 
-static const char *name_leg(struct campaign *c, const struct leg *leg)
-{
-    const struct lane *lane = end_lane(c, leg->ends[0]);
-    const char *hca = end_label(c, leg->ends[0]);
-
-    if (lane->check == CHECK_RDMA)
-        return hca;
-    return output_text(c, "%s on %s", check_names[lane->check], hca ? hca : lane->name);
-}
-
-/* What a pair's legs come to. */
-struct score {
-    struct strings *failed;
-    const struct leg *first_problem;
-    size_t passed;
-    size_t rails;
-    size_t rails_passed;
-    size_t rails_failed;
-};
-
-static struct score take_score(struct campaign *c, const struct pair *pair)
-{
-    struct score score = {.failed = output_list(c)};
-
-    for (size_t i = 0; i < pair->leg_count; i++) {
-        const struct leg *leg = &pair->legs[i];
-        bool rdma = leg_is_rdma(c, leg), failed = leg_failed(pair, leg) && !leg->ballast;
-
-        score.passed += leg_passed(pair, leg);
-        score.rails += rdma;
-        score.rails_passed += rdma && leg_passed(pair, leg);
-        score.rails_failed += rdma && failed;
-        if (failed ? score.failed->count == 0
-                   : leg->state == LEG_UNMEASURED && !score.first_problem)
-            score.first_problem = leg;
-        if (failed)
-            strings_add(score.failed, name_leg(c, leg));
-    }
-    return score;
-}
-
-static void grade(struct campaign *c, const struct pair *pair, struct pair_record *record)
-{
-    struct score score = take_score(c, pair);
-    bool counts_rails = c->settings->rails > 0 && score.rails && pair->purpose <= PURPOSE_RETEST;
-    bool enough = counts_rails && score.rails_passed >= (size_t)c->settings->rails;
-
-    if (score.failed->count && score.first_problem) {
-        struct strings others = {score.failed->items + 1, score.failed->count - 1};
-
-        record->status =
-            enough && score.rails_failed == score.failed->count ? PAIR_DEGRADED : PAIR_FAIL;
-        record->reason =
-            record->status == PAIR_DEGRADED
-                ? output_text(c, "passed without %s", output_join(c, score.failed))
-                : output_text(c, "%s: %s%s%s", score.failed->items[0], score.first_problem->problem,
-                              others.count ? "; also " : "", output_join(c, &others));
-    } else if (score.first_problem) {
-        record->status = PAIR_UNFINISHED;
-        record->reason = output_text(c, "%s: %s", name_leg(c, score.first_problem),
-                                     score.first_problem->problem);
-    } else if (counts_rails && !enough) {
-        record->status = PAIR_FAIL;
-        record->reason =
-            output_text(c, "%s in common, and --rails asks for %d",
-                        counted(score.rails_passed, "working rail").text, c->settings->rails);
-    } else {
-        record->status = score.passed ? PAIR_PASS : PAIR_SKIPPED;
-        record->reason = score.passed ? NULL : "they have no rail or network in common to test";
-    }
-}
-
 void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
 {
     struct pair_record record = describe(c, pair);
@@ -183,7 +104,7 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
     record.reason = unfinished;
     soak_break_off(pair);
     if (!unfinished)
-        grade(c, pair, &record);
+        grade_pair(c, pair, &record);
     output_record(c, (struct record){RECORD_PAIR_END, .pair = record});
     c->incomplete |= record.status == PAIR_UNFINISHED;
     if (pair->purpose == PURPOSE_LOOPBACK)
@@ -250,9 +171,13 @@ static const char *use_of(struct campaign *c, const struct pair *pair,
 {
     const char *why = NULL;
 
-    for (int side = 0; pair->job.look && side < 1 + (pair->purpose != PURPOSE_LOOPBACK); side++)
-        if (others_take_usage(c, pair->nodes[side], &result->usage[side]))
-            why = output_text(c, "%s is in use", node_id(c, pair->nodes[side]));
+    for (int side = 0; pair->job.look && side < 1 + (pair->purpose != PURPOSE_LOOPBACK); side++) {
+        if (!others_take_usage(c, pair->nodes[side], &result->usage[side]))
+            continue;
+        why = output_text(c, "%s is in use", node_id(c, pair->nodes[side]));
+        for (size_t i = 0; i < pair->leg_count; i++) /* The job may be why they failed. */
+            pair->legs[i].ends[side]->out |= pair->legs[i].trial != NULL;
+    }
     return why;
 }
 

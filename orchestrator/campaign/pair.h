@@ -69,6 +69,9 @@ static inline bool leg_is_rdma(const struct campaign *c, const struct leg *leg)
     return end_is_rdma(c, leg->ends[0]);
 }
 
+/* grade.c: sets the record's status and reason. */
+void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record *record);
+
 /* attempts.c: marks the legs that are due in the next attempt. False when there is to be none. */
 bool attempts_choose(struct campaign *c, struct pair *pair);
 

@@ -50,15 +50,14 @@ size_t passive_start(struct campaign *c)
     return c->actions.job_count;
 }
 
-static char *describe_rises(struct campaign *c, const json_t *rises)
+static char *describe_rises(struct campaign *c, json_t *rises)
 {
     struct strings *words = output_list(c);
-    json_t *copy = json_deep_copy(rises), *rise;
+    json_t *rise;
     const char *name;
 
-    json_object_foreach (copy, name, rise)
+    json_object_foreach (rises, name, rise)
         strings_addf(words, "%s rose by %lld", name, (long long)json_integer_value(rise));
-    json_decref(copy);
     return words->count ? strings_join(words, ", ") : NULL;
 }
 
@@ -101,12 +100,6 @@ void passive_take_result(struct campaign *c, const struct job_result *result)
     }
     if (counted == watched->job.lane_count && text_equal(node->reason, NOT_WATCHED))
         node->reason = NULL;
-}
-
-void passive_conclude(struct campaign *c)
-{
-    if (c->watched)
-        passive_compare(c);
 }
 
 void passive_free(struct campaign *c)

@@ -17,6 +17,3 @@ struct watched_node {
     struct job job;
     struct watched_port *ports; /* one for each lane of the job */
 };
-
-/* passive_compare.c: the summary, and the ports that stand out. */
-void passive_compare(struct campaign *c);

@@ -276,6 +276,16 @@ static void a_job_that_starts_during_a_soak_ends_it(void **state)
     assert_nodes(sim, "good untested good good");
 }
 
+static void what_a_starting_job_has_slowed_in_a_soak_is_held_against_nobody(void **state)
+{
+    struct sim *sim = soaked(state, 4);
+
+    sim->nodes[1].busy_from_job = 2;
+    sim->nodes[1].hcas[0].job_gbps = 100;
+    assert_findings(sim, "warning busy n1");
+    assert_nodes(sim, "good untested good good");
+}
+
 static void stop_at_deadline(struct sim *sim, int64_t at_ms)
 {
     sim->stop_at_ms = at_ms;
@@ -346,6 +356,7 @@ int main(void)
         SIM_TEST(a_card_that_fails_when_hot_is_convicted),
         SIM_TEST(the_partner_of_a_dead_card_is_soaked_with_another),
         SIM_TEST(a_job_that_starts_during_a_soak_ends_it),
+        SIM_TEST(what_a_starting_job_has_slowed_in_a_soak_is_held_against_nobody),
         SIM_TEST(half_a_soak_is_no_pass),
         SIM_TEST(a_stop_keeps_what_running_jobs_have_measured),
         SIM_TEST(at_the_deadline_a_conviction_fails_the_campaign_and_one_failure_does_not),

@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# A cluster that others use: busy nodes, --passive, --soak and --deadline.
+
+load ../helpers
+
+QUICK=(--checks "links,rdma" --duration 0.3)
+
+setup() {
+    enter_sandbox
+}
+
+teardown() {
+    if [[ -n ${orchestrator:-} ]]; then
+        kill -KILL "$orchestrator" 2>/dev/null || true
+    fi
+    if [[ -e job.started ]]; then
+        end_job node1
+        end_job node2
+    fi
+    lab mend
+}
+
+# sent_bytes NODE.RAIL: what has come out of that port, as the lab's switch counts it.
+sent_bytes() {
+    lab exec sed -n "s/^ *tap$1: *\([0-9]*\).*/\1/p" /proc/net/dev
+}
+
+has_sent() {
+    (($(sent_bytes "$1") >= $2))
+}
+
+# start_perftest NODE ARGUMENT...
+start_perftest() {
+    lab ssh "$1" "nice -n 19 ib_write_bw -d mlx5_0 -x 1 -s 16384 -t 4 -u 18 -n 1000000 ${*:2}" \
+        '</dev/null >job.log 2>&1 & echo $! >job.pid'
+}
+
+end_job() {
+    # shellcheck disable=SC2016 # the node's shell
+    lab ssh "$1" 'pid=$(cat job.pid) && kill "$pid" && while [ -e "/proc/$pid/fd/0" ]; do sleep 0.1; done
+                  rm -f job.pid job.log'
+}
+
+# node2 writes to node1, on the first rail.
+start_job() {
+    local flowing=$(($(sent_bytes 2.0) + 200000))
+    touch job.started
+    start_perftest node1
+    await lab ssh node1 'ss -Hltn sport 18515 | grep -q .'
+    start_perftest node2 198.19.0.1
+    await has_sent 2.0 "$flowing"
+}
+
+# The RDMA packets of the rails that the job does not use.
+idle_rails_of() {
+    lab ssh "$1" 'cat /sys/class/infiniband/mlx5_[12]/ports/1/hw_counters/{sent,rcvd}_pkts'
+}
+
+@test "nodes that run ib_write_bw are left alone, watched by --passive, and loaded by --force" {
+    start_job
+    idle_rails_of node1 >before.txt
+
+    campaign 3 "node1 node3 node2 node4" --checks links,tools,rdma --duration 0.3 --hca mlx5_1
+    assert_json '[.findings[] | select(.kind == "busy") | [.severity, .node]] | sort' \
+        '[["warning","node1"],["warning","node2"]]'
+    assert_says report.json "ib_write_bw (pid"
+    assert_json '[.nodes[].status]' '["untested","good","untested","good"]'
+    assert_json '[.pairs[] | [.a, .b]]' '[["node3","node4"]]'
+    assert_sql "SELECT group_concat(DISTINCT node) FROM (SELECT node FROM v_tools ORDER BY 1)" node3,node4
+
+    campaign 0 "node1 node2" --passive --duration 1
+    assert_json '[.pairs, .findings]' '[[],[]]'
+    assert_json '[.nodes[].status, .nodes[].hcas[].status] | unique' '["untested"]'
+    assert_json '[.nodes[1].hcas[].reason | capture("sent (?<gbps>[0-9.]+)").gbps | tonumber > 0]' \
+        '[true,false,false]'
+    assert_says report.json "no traffic was sent"
+    idle_rails_of node1 | cmp before.txt
+
+    campaign 0 "node1 node2" "${QUICK[@]}" --hca mlx5_1 --force
+    assert_json '[.nodes[].status]' '["good","good"]'
+    assert_says report.json "--force: node[1-2] had other work"
+}
+
+# start_soak "NODE..." NODE.RAIL OPTION...: returns once the load is on that port.
+start_soak() {
+    local loaded=$(($(sent_bytes "$2") + 300000)) # more than read-cold sends
+    start_campaign "$1" "${QUICK[@]}" "${@:3}"
+    await has_sent "$2" "$loaded"
+}
+
+@test "a rail that is cut for 2 s during a soak is found, even where no figure is gated" {
+    start_soak "node1 node2" 2.1 --soak 6s --hca mlx5_0,mlx5_1 --min-gbps 0 --min-ratio 0
+    lab cut node2 mlx5_1
+    sleep 2
+    lab mend node2 mlx5_1
+    end_campaign 0
+    assert_json '[.findings[] | [.kind, .node, .peer, .hca]]' '[["flaky","node1","node2","mlx5_1"]]'
+    assert_json '[.nodes[].hcas[:2][].status]' '["good","suspect","good","suspect"]'
+    assert_json '[.pairs[0].measurements[] | select(.test == "write" and .from_hca == "mlx5_0")
+                  | .figures.intervals > 1]' '[true,true]'
+}
+
+@test "a link that drops during a soak is its own end's fault, and not its partner's" {
+    start_soak "node1 node2 node3" 2.1 --soak 3s --hca mlx5_1 --min-gbps 0 --min-ratio 0
+    lab down node2 mlx5_1
+    lab mend node2 mlx5_1
+    end_campaign 1
+    assert_json '[.findings[] | [.kind, .node, .hca]]' '[["errors","node2","mlx5_1"]]'
+    assert_says report.json "carrier_down_count rose by 1"
+    assert_json '[.nodes[].status]' '["good","bad","good"]'
+}
+
+@test "--deadline and a signal end a soak, and a stop keeps what was measured until then" {
+    campaign 3 "node1 node2" "${QUICK[@]}" --soak 10m --deadline 3s
+    assert_says report.json "stopped by --deadline"
+    assert_json '[.nodes[].status]' '["untested","untested"]'
+
+    start_soak "node1 node2" 2.1 --soak 10m --hca mlx5_1 --min-gbps 0
+    kill -TERM "$orchestrator"
+    end_campaign 143
+    assert_json '[.pairs[].status, .nodes[].status]' '["unfinished","untested","untested"]'
+    assert_json 'any(.pairs[0].measurements[]; .test == "read" and .status == "pass")' true
+}
