@@ -1,48 +1,122 @@
 #include "db/history.h"
 
-#include "db/sql.h"
+#include <stdlib.h>
 
-#define MEASUREMENTS "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
+#include "db/sightings.h"
 
 int query_campaign_history(struct db *db, const struct history_filter *filter,
                            struct history_rows *out, struct error *err)
 {
     *out = (struct history_rows){0};
-    return sql_rows(
-        db, "SELECT * FROM (SELECT * FROM v_campaigns ORDER BY id DESC LIMIT ?) ORDER BY id",
-        VALUES(INTEGER(filter->limit)), &campaign_row_schema, &out->campaigns, &out->campaign_count,
-        err);
+    return sql_rows(db,
+                    "SELECT * FROM v_campaigns WHERE id IN (SELECT id FROM campaigns c"
+                    " WHERE (?1 IS NULL OR status = ?1) AND" STARTED_IN_WINDOW
+                    "ORDER BY id DESC LIMIT ?2) ORDER BY id",
+                    VALUES(TEXT(filter->status), INTEGER(filter->limit), WINDOW(filter)),
+                    &campaign_row_schema, &out->campaigns, &out->campaign_count, err);
 }
 
-/* `mlx5_0` finds `mlx5_0:3` too. Node and HCA must match at the same end. */
-#define END_MATCHES(node, hca)                                                                     \
-    "((?1 IS NULL OR " node " = ?1) AND (?2 IS NULL OR " hca " = ?2 OR instr(" hca                 \
-    ", ?2 || ':') = 1))"
-#define LATEST_MATCHES(scope)                                                                      \
-    "SELECT * FROM (" MEASUREMENTS " WHERE " scope                                                 \
-    " AND (?3 IS NULL OR instr(?3, ' ' || \"check\" || ' ')) AND"                                  \
-    " (" END_MATCHES("from_node", "from_hca") " OR " END_MATCHES(                                  \
-        "to_node", "to_hca") ")"                                                                   \
-                             " ORDER BY serial DESC LIMIT ?4) ORDER BY serial"
+/* The measurements that match, before they are read. */
+struct matches {
+    struct match {
+        int64_t id;
+    } * items;
+    size_t count;
+};
 
-int query_measurement_history(struct db *db, const struct history_filter *filter,
-                              struct history_rows *out, struct error *err)
+static const struct field match_fields[] = {FIELD(struct match, id)};
+static const struct schema match_schema = SCHEMA(struct match, match_fields);
+
+#define MATCHES                                                                                    \
+    " m.time BETWEEN coalesce(?4, 0) AND coalesce(?5, 1e18) AND (?6 IS NULL OR m.status = ?6)"     \
+    " AND (?7 IS NULL OR instr(?7, ' ' || m.\"check\" || ' ')) "
+
+/* Goes back only as many campaigns as the limit needs. */
+static int match_sightings(struct db *db, const struct history_filter *filter, const char *checks,
+                           const struct sightings *seen, struct matches *out, struct error *err)
 {
-    static const char *const of_node =
-        LATEST_MATCHES("pair IN (SELECT p.id FROM nodes n JOIN pairs p ON p.a = n.id OR p.b = n.id"
-                       " WHERE n.name = ?1)");
-    static const char *const of_all = LATEST_MATCHES("1");
+    for (const struct sighting *s = seen->items; s && s < seen->items + seen->count; s++) {
+        if (out->count >= (size_t)filter->limit && s > seen->items && s->campaign != s[-1].campaign)
+            break;
+        if (sql_rows(db,
+                     "SELECT m.id FROM pairs p JOIN attempts t ON t.pair = p.id"
+                     " JOIN measurements m ON m.attempt = t.id WHERE (p.a = ?1 OR p.b = ?1)"
+                     " AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca)) AND" MATCHES,
+                     VALUES(INTEGER(s->node), INTEGER(s->hca), WINDOW(filter), TEXT(filter->status),
+                            TEXT(checks)),
+                     &match_schema, &out->items, &out->count, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* `mlx5_0` finds `mlx5_0:3` too. */
+static int match_all(struct db *db, const struct history_filter *filter, const char *checks,
+                     struct matches *out, struct error *err)
+{
+    return sql_rows(db,
+                    "SELECT m.id FROM measurements m WHERE" MATCHES
+                    " AND (?2 IS NULL OR EXISTS (SELECT 1 FROM hcas h"
+                    " WHERE h.id IN (m.from_hca, m.to_hca) AND ?2 IN (h.label, h.name)))"
+                    " AND (?3 IS NULL OR ?3 = (SELECT c.label FROM nodes n JOIN campaigns c"
+                    " ON c.id = n.campaign WHERE n.id = m.from_node)) ORDER BY m.id DESC LIMIT ?1",
+                    VALUES(INTEGER(filter->limit), TEXT(filter->hca), WINDOW(filter),
+                           TEXT(filter->status), TEXT(checks)),
+                    &match_schema, &out->items, &out->count, err);
+}
+
+static int match(struct db *db, const struct history_filter *filter, struct matches *out,
+                 struct error *err)
+{
     struct buffer checks = {0};
-    int status;
+    struct sightings seen;
+    int status = sightings_find(db, filter, &seen, err);
 
     for (int check = 0; check < CHECK_COUNT; check++)
         if (filter->checks >> check & 1)
             buffer_printf(&checks, " %s ", check_names[check]);
-    *out = (struct history_rows){0};
-    status = sql_rows(
-        db, filter->node ? of_node : of_all,
-        VALUES(TEXT(filter->node), TEXT(filter->hca), TEXT(checks.data), INTEGER(filter->limit)),
-        &measurement_row_schema, &out->measurements, &out->measurement_count, err);
+    if (status == 0)
+        status = seen.followed ? match_sightings(db, filter, checks.data, &seen, out, err)
+                               : match_all(db, filter, checks.data, out, err);
+    schema_free(&sightings_schema, &seen);
     buffer_free(&checks);
+    return status;
+}
+
+static int compare_matches(const void *x, const void *y)
+{
+    const struct match *a = x, *b = y;
+
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Both ends of a measurement may have matched. */
+static void drop_repeats(struct matches *matches)
+{
+    size_t kept = 0;
+
+    array_sort(matches->items, matches->count, sizeof *matches->items, compare_matches);
+    for (size_t i = 0; i < matches->count; i++)
+        if (kept == 0 || matches->items[i].id != matches->items[kept - 1].id)
+            matches->items[kept++] = matches->items[i];
+    matches->count = kept;
+}
+
+int query_measurement_history(struct db *db, const struct history_filter *filter,
+                              struct history_rows *out, struct error *err)
+{
+    struct matches found = {0};
+    size_t limit = (size_t)filter->limit;
+    int status = match(db, filter, &found, err);
+
+    *out = (struct history_rows){0};
+    drop_repeats(&found);
+    for (size_t i = found.count > limit ? found.count - limit : 0; !status && i < found.count; i++)
+        status = sql_rows(db,
+                          "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
+                          " WHERE serial = ?",
+                          VALUES(INTEGER(found.items[i].id)), &measurement_row_schema,
+                          &out->measurements, &out->measurement_count, err);
+    free(found.items);
     return status;
 }

@@ -12,6 +12,13 @@ static const struct field node_fields[] = {
     FIELD(struct parent_node, spare),
     ENUM_FIELD(struct parent_node, status, node_status_names),
     FIELD(struct parent_node, untested_hcas),
+    FIELD(struct parent_node, display_name),
+    FIELD(struct parent_node, shape),
+    FIELD(struct parent_node, partner),
+    FIELD(struct parent_node, accused),
+    FIELD(struct parent_node, withheld),
+    FIELD(struct parent_node, released),
+    FIELD(struct parent_node, excluded),
 };
 static const struct schema node_schema = SCHEMA(struct parent_node, node_fields);
 
@@ -38,6 +45,21 @@ static const struct field parent_fields[] = {
 };
 const struct schema parent_schema = SCHEMA(struct parent, parent_fields);
 
+// clang-format off
+static const char nodes_sql[] =
+    "SELECT id, name, host, user, coalesce(port, 0) AS port, switch_group, spare, status,"
+    " display_name, shape, partner,"
+    " EXISTS (SELECT 1 FROM hcas h WHERE h.node = n.id AND h.status = 'untested') AS untested_hcas,"
+    " id IN (SELECT node FROM findings WHERE campaign = ?1 AND node NOT NULL)"
+    "  OR name IN (SELECT node FROM followups WHERE campaign = ?1 AND outcome = 'not-retested'"
+    "   AND node NOT IN (SELECT node FROM obeyed_exclusions WHERE campaign = ?1)) AS accused,"
+    " name IN (SELECT node FROM obeyed_exclusions WHERE campaign = ?1) AS withheld,"
+    " name IN (SELECT node FROM obeyed_exclusions o WHERE campaign = ?1 AND NOT EXISTS (SELECT 1"
+    "  FROM standing_exclusions x WHERE x.node = o.node AND x.hca IS o.hca)) AS released,"
+    " name IN (SELECT node FROM standing_exclusions WHERE hca IS NULL) AS excluded"
+    " FROM nodes n WHERE campaign = ?1 ORDER BY id";
+// clang-format on
+
 static int read_parent(struct db *db, int campaign, struct parent *out, struct error *err)
 {
     const struct value *key = VALUES(INTEGER(campaign));
@@ -56,12 +78,7 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
                  "SELECT nullif(product, '') AS product, link_gbps, read_gbps, write_gbps FROM "
                  "medians WHERE campaign = ?",
                  key, &median_schema, &out->medians, &out->median_count, err) < 0 ||
-        sql_rows(db,
-                 "SELECT id, name, host, user, coalesce(port, 0) AS port, switch_group, spare,"
-                 " status, EXISTS (SELECT 1 FROM hcas h WHERE h.node = n.id"
-                 " AND h.status = 'untested') AS untested_hcas"
-                 " FROM nodes n WHERE campaign = ? ORDER BY id",
-                 key, &node_schema, &out->nodes, &out->node_count, err) < 0)
+        sql_rows(db, nodes_sql, key, &node_schema, &out->nodes, &out->node_count, err) < 0)
         return -1;
     out->passed = passed == 1;
     out->fleet_findings = fleet_findings > 0;

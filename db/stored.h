@@ -52,6 +52,16 @@ char *stored_json(const json_t *json);
 int stored_once(struct writer *w, const char *find, const char *add, const struct value *values,
                 int64_t *id, struct error *err);
 
+/* The rows that a finding points to. */
+struct finding_place {
+    int64_t campaign;
+    int64_t node;
+    int64_t peer;
+    bool verdict;
+};
+
+int store_finding(struct db *db, struct finding_place place, const struct finding *finding,
+                  struct error *err);
 int store_node(struct writer *w, const struct record *record, struct error *err);
 int store_hca(struct writer *w, const struct hca_record *hca, struct error *err);
 int store_tool(struct writer *w, size_t node, const struct tool_result *tool, struct error *err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "db/amend.h"
 #include "db/stored.h"
 
 char *stored_json(const json_t *json)
@@ -124,20 +125,28 @@ static int store_obeyed(struct writer *w, const struct obeyed_record *x, struct 
                    values, err);
 }
 
-static int store_finding(struct writer *w, const struct finding *f, bool verdict, struct error *err)
+int store_finding(struct db *db, struct finding_place place, const struct finding *f,
+                  struct error *err)
 {
     char *evidence = dump_strings(&f->evidence);
     int status = sql_run(
-        w->db,
+        db,
         "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
         " evidence, advice) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(INTEGER(w->campaign), INTEGER(verdict), TEXT(severity_names[f->severity]),
-               TEXT(finding_kind_names[f->kind]), INTEGER(node_id(w, f->node)), TEXT(f->hca),
-               INTEGER(node_id(w, f->peer)), TEXT(f->message), TEXT(evidence), TEXT(f->advice)),
+        VALUES(INTEGER(place.campaign), INTEGER(place.verdict), TEXT(severity_names[f->severity]),
+               TEXT(finding_kind_names[f->kind]), INTEGER(place.node), TEXT(f->hca),
+               INTEGER(place.peer), TEXT(f->message), TEXT(evidence), TEXT(f->advice)),
         err);
 
     free(evidence);
     return status;
+}
+
+static struct finding_place place_finding(const struct writer *w, const struct record *record)
+{
+    return (struct finding_place){w->campaign, node_id(w, record->finding->node),
+                                  node_id(w, record->finding->peer),
+                                  record->kind == RECORD_VERDICT};
 }
 
 static int store(struct writer *w, const struct record *record, struct error *err)
@@ -167,13 +176,12 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return store_obeyed(w, &record->obeyed, err);
     case RECORD_FINDING:
     case RECORD_VERDICT:
-        return store_finding(w, record->finding, record->kind == RECORD_VERDICT, err);
+        return store_finding(w->db, place_finding(w, record), record->finding, err);
     case RECORD_VERDICTS:
         return sql_run(w->db, "DELETE FROM findings WHERE campaign = ? AND verdict",
                        VALUES(INTEGER(w->campaign)), err);
     case RECORD_NOTE:
-        return sql_run(w->db, "INSERT INTO notes VALUES (?, ?)",
-                       VALUES(INTEGER(w->campaign), TEXT(record->note)), err);
+        return amend_note(w->db, (int)w->campaign, record->note, err);
     case RECORD_MEDIAN:
         return store_median(w, &record->median, err);
     case RECORD_SURVEY:

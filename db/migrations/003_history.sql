@@ -68,6 +68,10 @@ CREATE VIEW v_followups AS
 SELECT campaign, outcome, severity, kind, node, hca, message, peer, origin, id AS serial
 FROM followups;
 
+-- The process that runs a campaign, to tell one that is running from one that was killed.
+ALTER TABLE campaigns ADD COLUMN place TEXT;
+ALTER TABLE campaigns ADD COLUMN pid INTEGER;
+
 -- The rows of one machine share a number, whatever it was called. A node takes that of the last
 -- node of its name, and the writer corrects this once it knows the cards. Campaigns are never
 -- numbered twice, so neither are machines.

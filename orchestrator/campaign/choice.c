@@ -7,6 +7,7 @@
 
 #include "campaign/fleet.h"
 #include "campaign/output.h"
+#include "campaign/standing.h"
 
 static bool is_called(const struct hca *hca, const char *name)
 {
@@ -98,10 +99,13 @@ void choice_apply(struct campaign *c)
     bool *asked = rails_named(c, &settings->hcas, scratch);
     bool *excluded = rails_named(c, &settings->excluded_hcas, scratch);
 
+    standing_apply(c);
     for (size_t n = 0; n < c->node_count; n++) {
         for (size_t i = 0; i < c->nodes[n].hca_count; i++) {
             struct hca *hca = &c->nodes[n].hcas[i];
 
+            if (standing_withholds_hca(hca))
+                continue;
             if (choice_lists(&settings->excluded_hcas, hca) ||
                 (hca->rail != NONE && excluded[hca->rail])) {
                 hca->use = USE_EXCLUDED;

@@ -1,14 +1,52 @@
+#include "report/history.h"
+
+#include <time.h>
+
 #include "cli/command.h"
+#include "model/moment.h"
+
+static int settle_times(struct history_filter *filter, struct error *err)
+{
+    struct moment since = {0}, until = {0};
+
+    if (filter->since && moment_parse(filter->since, time(NULL), &since, err) < 0)
+        return error_prefix(err, "--since");
+    if (filter->until && moment_parse(filter->until, time(NULL), &until, err) < 0)
+        return error_prefix(err, "--until");
+    filter->since_s = since.first_s;
+    filter->until_s = until.last_s;
+    if (filter->until && filter->since_s > filter->until_s)
+        return error_set(err, "--since %.80s is later than --until %.80s", filter->since,
+                         filter->until);
+    return 0;
+}
+
+static int check_status(const struct history_filter *filter, struct error *err)
+{
+    bool measurements = history_is_of_measurements(filter);
+
+    if (filter->worst && (filter->status || filter->checks))
+        return error_set(err, "--worst ranks verdicts, and takes neither --status nor --check");
+    if (!filter->status ||
+        names_find(measurements ? measurement_status_names : campaign_status_names,
+                   filter->status) >= 0)
+        return 0;
+    return error_set(err, "--status: '%.80s' is not that of a %s", filter->status,
+                     measurements ? "measurement: pass, fail or skipped"
+                                  : "campaign: pass, fail or incomplete");
+}
 
 int command_history(struct invocation *call)
 {
+    struct history_filter *filter = &call->options.filter;
     struct error err;
     struct db *db;
     int status = EXIT_PASS;
 
-    if (command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+    if (settle_times(filter, &err) < 0 || check_status(filter, &err) < 0 ||
+        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
-    if (report_history(db, &call->options.filter, &call->options.style, stdout, &err) < 0)
+    if (history_write(db, filter, &call->options.style, stdout, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);
     db_close(db);
     return status;

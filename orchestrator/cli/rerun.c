@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
+#include "cli/schedulers.h"
 #include "db/parent.h"
 
 /* Whether `a` sets an option that changes a rail's figure otherwise than `b` does. */
@@ -36,7 +37,10 @@ static int rerun_parent(struct invocation *call, struct db *db, int campaign,
         while (roster.median_count)
             free(roster.medians[--roster.median_count].product);
     }
-    if (roster.node_count) {
+    if (roster.node_count &&
+        schedulers_place_nodes(&call->options, STRAYS_UNREACHABLE, &roster, &err) < 0) {
+        status = command_fail(EXIT_USAGE, &err);
+    } else if (roster.node_count) {
         status = command_conduct(&call->options, &roster, campaign);
     } else {
         fprintf(stderr, "nothing to run again: every node of campaign %d is good\n", campaign);

@@ -21,6 +21,12 @@ static inline bool guid_is_known(const char *guid)
     return guid && guid[strspn(guid, "0:")];
 }
 
+/* Whether a label is that name, or that name with a port. */
+static inline bool label_is_of(const char *label, const char *name)
+{
+    return text_starts_with(label, name) && (!label[strlen(name)] || label[strlen(name)] == ':');
+}
+
 struct hca_record {
     size_t node;
     const char *label; /* "mlx5_0", or "mlx5_0:3" */

@@ -15,8 +15,16 @@ static size_t place_of(const struct parent *parent, int64_t id)
 
 static bool is_settled(const struct parent_node *node, const struct settings *settings)
 {
-    return node->spare || (node->status == NODE_GOOD &&
-                           !(node->untested_hcas && settings_want(settings, CHECK_RDMA)));
+    if (node->partner || (node->excluded && !settings->test_excluded))
+        return true;
+    if (node->accused)
+        return false;
+    if (node->spare)
+        return true;
+    if (node->released || (node->withheld && settings->test_excluded))
+        return false;
+    return node->status == NODE_GOOD &&
+           !(node->untested_hcas && settings_want(settings, CHECK_RDMA));
 }
 
 static bool has_pair(const struct roster *roster, size_t a, size_t b)
@@ -93,8 +101,16 @@ void rerun_choose(const struct parent *parent, const struct settings *settings, 
         const struct parent_node *node = &parent->nodes[i];
 
         *APPEND(out->nodes, out->node_count) = (struct roster_node){
-            xstrdup(node->name), xstrdup(node->host),         xstrdup(node->user),
-            node->port,          xstrdup(node->switch_group), roles[i] == ROLE_SPARE};
+            .id = xstrdup(node->name),
+            .host = xstrdup(node->host),
+            .user = xstrdup(node->user),
+            .port = node->port,
+            .group = xstrdup(node->switch_group),
+            .spare = roles[i] == ROLE_SPARE,
+            .name = xstrdup(node->display_name),
+            .shape = xstrdup(node->shape),
+            .partner = node->partner,
+        };
     }
     for (size_t i = 0; i < parent->median_count; i++) {
         struct roster_median *median = APPEND(out->medians, out->median_count);

@@ -16,6 +16,13 @@ struct parent_node {
     bool spare;
     enum node_status status;
     bool untested_hcas;
+    char *display_name;
+    char *shape;
+    bool partner;
+    bool accused;  /* by a finding, be it only a warning, or by an earlier one not yet retested */
+    bool withheld; /* a standing exclusion kept it, or one of its cards, out */
+    bool released; /* one such exclusion has been cleared since */
+    bool excluded; /* as a whole, and as things stand now */
 };
 
 struct parent_pair {

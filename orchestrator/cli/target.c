@@ -1,0 +1,101 @@
+#include "cli/target.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/history.h"
+#include "model/hostlist.h"
+
+#define DIGITS "0123456789"
+#define HCA_LETTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-."
+
+enum {
+    HCA_BYTES_MAX = 63, /* as in the kernel */
+    PORT_DIGITS_MAX = 3,
+};
+
+static bool is_number(const char *text)
+{
+    return *text && !text[strspn(text, DIGITS)];
+}
+
+/*
+ * Both halves may hold colons: "[fd00::1]:22", "mlx5_0:3". An HCA starts with a letter, so a
+ * number is the port of what stands before it.
+ */
+static const char *find_hca(const char *text)
+{
+    const char *last = strrchr(text, ':'), *before;
+    struct in6_addr address;
+
+    if (!last || strchr(last, ']') || inet_pton(AF_INET6, text, &address) == 1)
+        return NULL;
+    if (!is_number(last + 1))
+        return last + 1;
+    before = memrchr(text, ':', (size_t)(last - text));
+    return before && !strchr(before, ']') && isalpha((unsigned char)before[1]) ? before + 1 : NULL;
+}
+
+static bool is_hca(const char *text)
+{
+    size_t length = strspn(text, HCA_LETTERS);
+    const char *port = text[length] == ':' ? text + length + 1 : NULL;
+
+    if (!isalpha((unsigned char)*text) || length > HCA_BYTES_MAX)
+        return false;
+    return port ? is_number(port) && *port != '0' && strlen(port) <= PORT_DIGITS_MAX
+                : !text[length];
+}
+
+static bool is_node(const char *text)
+{
+    char *printable = text_printable(text);
+    bool fit = *text && text_equal(printable, text);
+
+    free(printable);
+    return fit;
+}
+
+int targets_parse(const char *text, struct targets *out, struct error *err)
+{
+    const char *hca = find_hca(text);
+    char *list = xstrndup(text, hca ? (size_t)(hca - text) - 1 : strlen(text));
+    struct strings nodes = {0};
+    int status = hostlist_expand(list, ROSTER_NODES_MAX, &nodes, err);
+
+    if (status == 0 && (!nodes.count || !is_node(list) || (hca && !is_hca(hca))))
+        status = error_set(err, "'%.200s' is not NODE or NODE:HCA, such as gpu03:mlx5_1", text);
+    for (size_t i = 0; status == 0 && i < nodes.count; i++)
+        *APPEND(out->items, out->count) =
+            (struct standing_target){xstrdup(nodes.items[i]), xstrdup(hca)};
+    strings_free(&nodes);
+    free(list);
+    return status;
+}
+
+int targets_resolve(struct db *db, struct targets *targets, struct error *err)
+{
+    for (size_t i = 0; i < targets->count; i++) {
+        char *id;
+
+        if (query_node_name(db, targets->items[i].node, &id, err) < 0)
+            return -1;
+        if (id) {
+            free(targets->items[i].node);
+            targets->items[i].node = id;
+        }
+    }
+    return 0;
+}
+
+void targets_free(struct targets *targets)
+{
+    for (size_t i = 0; i < targets->count; i++) {
+        free(targets->items[i].node);
+        free(targets->items[i].hca);
+    }
+    free(targets->items);
+    *targets = (struct targets){0};
+}

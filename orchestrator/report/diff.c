@@ -1,0 +1,151 @@
+#include <stdlib.h>
+
+#include "model/hostlist.h"
+#include "report/csv.h"
+#include "report/history.h"
+#include "report/listing.h"
+
+enum {
+    NAMES_WIDTH = 36,
+    FIGURES_SHOWN = 24,
+};
+
+static int compare_texts(const char *a, const char *b)
+{
+    return text_compare_natural(a ? a : "", b ? b : "");
+}
+
+static int compare_changes(const void *x, const void *y)
+{
+    const struct change *a = x, *b = y;
+    int order = compare_texts(a->what, b->what);
+
+    order = order ? order : compare_texts(a->before, b->before);
+    return order ? order : compare_texts(a->after, b->after);
+}
+
+static char *fold(struct strings *names)
+{
+    char *folded = names->count ? hostlist_fold(names, NAMES_WIDTH) : NULL;
+
+    strings_free(names);
+    return folded;
+}
+
+/* An upgrade of the whole fleet is one line. */
+static struct changes fold_changes(const struct changes *all)
+{
+    struct change *sorted = xcalloc(all->count, sizeof *sorted);
+    struct changes folded = {0};
+
+    for (size_t i = 0; i < all->count; i++)
+        sorted[i] = all->items[i];
+    array_sort(sorted, all->count, sizeof *sorted, compare_changes);
+    for (size_t first = 0, end = 0; first < all->count; first = end) {
+        const struct change *c = &sorted[first];
+        struct strings nodes = {0}, hcas = {0};
+
+        for (; end < all->count && compare_changes(c, &sorted[end]) == 0; end++) {
+            if (sorted[end].node)
+                strings_add(&nodes, sorted[end].node);
+            if (sorted[end].hca)
+                strings_add(&hcas, sorted[end].hca);
+        }
+        *APPEND(folded.items, folded.count) = (struct change){
+            fold(&nodes), fold(&hcas), xstrdup(c->what), xstrdup(c->before), xstrdup(c->after)};
+    }
+    free(sorted);
+    return folded;
+}
+
+enum part {
+    PART_FINDINGS,
+    PART_CHANGES,
+    PART_FIGURES,
+    PART_COUNT
+};
+
+static int write_text(const struct difference *d, struct listing *parts,
+                      const struct report_style *style, FILE *out, struct error *err)
+{
+    struct changes folded = fold_changes(&d->changes);
+    char *title = NULL;
+    int status;
+
+    if (!style->verbose) {
+        parts[PART_CHANGES].items = folded.items;
+        parts[PART_CHANGES].count = folded.count;
+    }
+    if (!style->verbose && d->figure_count > FIGURES_SHOWN) {
+        title = xasprintf("Figures: the %d lowest of %zu changes beyond noise; --verbose has all",
+                          FIGURES_SHOWN, d->figure_count);
+        parts[PART_FIGURES].title = title;
+        parts[PART_FIGURES].count = FIGURES_SHOWN;
+    }
+    fprintf(out, "From campaign %d to campaign %d\n\n", d->before, d->after);
+    status = report_listings(parts, PART_COUNT, style, out, err);
+    schema_free(&changes_schema, &folded);
+    free(title);
+    return status;
+}
+
+static void write_row(struct csv *csv, const char *const *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        csv_text(csv, cells[i]);
+}
+
+/* One table, as a spreadsheet wants it. */
+static int write_csv(const struct difference *d, FILE *out, struct error *err)
+{
+    static const char *const head[] = {"part", "node", "hca", "what", "before", "after"};
+    struct csv csv = {out};
+
+    write_row(&csv, head, COUNT_OF(head));
+    csv_end_row(&csv);
+    for (const struct followup *f = d->findings.items;
+         f && f < d->findings.items + d->findings.count; f++) {
+        write_row(&csv,
+                  (const char *[]){"finding", f->node, f->hca, finding_kind_names[f->kind],
+                                   f->outcome == FOLLOWUP_NEW ? NULL : severity_names[f->severity],
+                                   followup_outcome_names[f->outcome]},
+                  COUNT_OF(head));
+        csv_end_row(&csv);
+    }
+    for (const struct change *c = d->changes.items; c && c < d->changes.items + d->changes.count;
+         c++) {
+        write_row(&csv, (const char *[]){"change", c->node, c->hca, c->what, c->before, c->after},
+                  COUNT_OF(head));
+        csv_end_row(&csv);
+    }
+    for (const struct figure_change *f = d->figures; f && f < d->figures + d->figure_count; f++) {
+        char *what = xasprintf("%s %s, %s", f->check, f->test, f->direction);
+
+        write_row(&csv, (const char *[]){"figure", f->node, f->hca, what}, COUNT_OF(head) - 2);
+        csv_number(&csv, f->before_gbps);
+        csv_number(&csv, f->after_gbps);
+        csv_end_row(&csv);
+        free(what);
+    }
+    return report_flush(out, err);
+}
+
+int history_write_difference(const struct difference *d, const struct report_style *style,
+                             FILE *out, struct error *err)
+{
+    struct listing parts[PART_COUNT] = {
+        [PART_FINDINGS] = {"findings", &followup_shown_schema, d->findings.items, d->findings.count,
+                           "Findings", "Neither has a finding.", true},
+        [PART_CHANGES] = {"changes", &change_schema, d->changes.items, d->changes.count, "Changes",
+                          "No node, card, firmware, driver or kernel has changed."},
+        [PART_FIGURES] = {"figures", &figure_change_schema, d->figures, d->figure_count,
+                          "Figures that changed beyond noise",
+                          "No figure that both measured has changed beyond noise."},
+    };
+
+    if (style->format == FORMAT_TEXT)
+        return write_text(d, parts, style, out, err);
+    if (style->format == FORMAT_CSV)
+        return write_csv(d, out, err);
+    return report_listings(parts, PART_COUNT, style, out, err);
+}

@@ -1,0 +1,1 @@
+railcheck_library(review railcheck_db)

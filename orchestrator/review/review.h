@@ -1,0 +1,27 @@
+/* Holds campaigns against each other. */
+#pragma once
+
+#include "db/difference.h"
+#include "model/roster.h"
+
+struct review {
+    int campaign;
+    int parent; /* or UNKNOWN */
+    const struct settings *settings;
+    const struct roster *roster;
+    bool interrupted; /* it then stays incomplete, whatever is found */
+};
+
+/* Before a campaign: gives the roster what history knows, its standing exclusions above all. */
+int review_recall(struct db *db, struct roster *roster, struct error *err);
+
+/*
+ * After one: adds its `drift` warnings, the outcomes of a rerun's earlier findings, and notes on
+ * the exclusions that --test-excluded has tried. `*status` is the campaign's, and may get worse.
+ */
+int review_campaign(struct db *db, const struct review *review, enum campaign_status *status,
+                    struct error *err);
+
+/* The caller frees `out` with schema_free, also after a failure. */
+int review_difference(struct db *db, int before, int after, struct difference *out,
+                      struct error *err);
