@@ -26,6 +26,7 @@ SelectType=select/cons_tres
 TopologyPlugin=topology/tree
 ReturnToService=2
 TreeWidth=2
+SchedulerParameters=sched_interval=1
 SrunPortRange=61000-61099
 KillOnBadExit=1
 WaitTime=1

@@ -1,4 +1,5 @@
 /* Carries a link through a process of `kubectl exec`. The link's host is the name of a pod. */
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,9 @@
 #include "transport/kube/pods.h"
 #include "transport/link.h"
 
-/* kubectl does not say when it starts to wait for a node, and a silent one must hold no place. */
 enum {
-    START_PLACE_MS = 5000
+    START_PLACE_MS = 5000, /* kubectl does not say when it starts to wait for a silent node. */
+    WORD_LIMIT = 100
 };
 
 struct kubectl_carrier {
@@ -19,6 +20,7 @@ struct kubectl_carrier {
     struct link *link;
     struct child *child;
     struct buffer words;
+    size_t word_length; /* of the last one, so far */
 };
 
 static void on_output(void *user, const char *bytes, size_t length)
@@ -26,11 +28,23 @@ static void on_output(void *user, const char *bytes, size_t length)
     link_take_output(((struct kubectl_carrier *)user)->link, bytes, length);
 }
 
+/* Where a kubelet does not answer, the error quotes a URL that holds the whole bootstrap. */
+static void keep_words(struct kubectl_carrier *kubectl, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        kubectl->word_length = isspace((unsigned char)bytes[i]) ? 0 : kubectl->word_length + 1;
+        if (kubectl->word_length <= WORD_LIMIT)
+            capture_words(&kubectl->words, bytes + i, 1);
+        else if (kubectl->word_length == WORD_LIMIT + 1)
+            capture_words(&kubectl->words, "...", strlen("..."));
+    }
+}
+
 static void on_log(void *user, const char *bytes, size_t length)
 {
     struct kubectl_carrier *kubectl = user;
 
-    capture_words(&kubectl->words, bytes, length);
+    keep_words(kubectl, bytes, length);
     link_take_log(kubectl->link, bytes, length);
 }
 
