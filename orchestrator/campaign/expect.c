@@ -6,6 +6,7 @@
 
 #include "campaign/fleet.h"
 #include "campaign/output.h"
+#include "campaign/standing.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
 
@@ -33,7 +34,7 @@ static struct holding take_holding(const struct campaign *c, size_t place)
     for (size_t i = 0; i < c->nodes[place].hca_count; i++) {
         struct hca *hca = &c->nodes[place].hcas[i];
 
-        if (hca->rail != NONE && port_is_active(hca->port))
+        if (hca->rail != NONE && port_is_active(hca->port) && !standing_withholds_hca(hca))
             *APPEND(holding.hcas, holding.count) = hca;
     }
     array_sort(holding.hcas, holding.count, sizeof(void *), compare_links);
@@ -58,7 +59,7 @@ static void judge_count(struct campaign *c, const struct holding *holding)
     size_t wanted = asked ? (size_t)asked : c->settings->baseline.rail_count;
     struct finding *finding;
 
-    if (holding->count >= wanted)
+    if (holding->count + standing_withheld_rails(c, holding->node) >= wanted)
         return;
     finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, NULL,
                            "has %s, not %zu", counted(holding->count, "active rail").text, wanted);

@@ -1,5 +1,6 @@
 #include "campaign/evidence.h"
 #include "campaign/rounds.h"
+#include "campaign/standing.h"
 
 /* Limits that make every campaign end. */
 enum {
@@ -12,11 +13,16 @@ enum {
 bool needs_are_met(const struct campaign *c, size_t place)
 {
     const struct node *node = &c->nodes[place];
+    size_t rails = 0;
     int good = 0;
 
-    for (size_t i = 0; c->settings->rails > 0 && i < node->end_count; i++)
+    if (c->settings->rails <= 0)
+        return false;
+    for (size_t i = 0; i < node->end_count; i++) {
+        rails += end_is_rdma(c, &node->ends[i]);
         good += end_is_rdma(c, &node->ends[i]) && node->ends[i].standing == STANDING_CLEAR;
-    return c->settings->rails > 0 && good >= c->settings->rails;
+    }
+    return good >= standing_rails_needed(c, place, NONE, rails);
 }
 
 bool needs_measuring(const struct campaign *c, const struct end *end)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/health.h"
+#include "campaign/standing.h"
 #include "model/hostlist.h"
 
 enum {
@@ -152,6 +153,8 @@ static void note_of_partner(struct campaign *c, const struct finding *finding)
 
 void finding_file(struct campaign *c, struct finding *finding)
 {
+    if (standing_excuses(c, finding))
+        return;
     if (node_is_partner(c, finding->node)) {
         note_of_partner(c, finding);
         c->nodes[finding->node].shunned |= finding->severity == SEVERITY_FAULT;

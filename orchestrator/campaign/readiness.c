@@ -1,5 +1,6 @@
 #include "campaign/fleet.h"
 #include "campaign/output.h"
+#include "campaign/standing.h"
 #include "model/figure.h"
 
 static size_t count_use(const struct node *node, enum hca_use use)
@@ -68,7 +69,8 @@ static void judge_rail_count(struct campaign *c, size_t place)
 
     if (node->condemned == NODE_BAD)
         return;
-    if (c->settings->rails > 0 && node->hca_count && ready < (size_t)c->settings->rails)
+    if (c->settings->rails > 0 && node->hca_count &&
+        ready < (size_t)standing_rails_needed(c, place, NONE, ready))
         finding = finding_make(c, FINDING_MISSING, SEVERITY_FAULT, place, NULL,
                                "has %s, and --rails asks for %d",
                                counted(ready, "usable rail").text, c->settings->rails);

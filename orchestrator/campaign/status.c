@@ -4,6 +4,7 @@
 #include "campaign/fleet.h"
 #include "campaign/output.h"
 #include "campaign/rounds.h"
+#include "campaign/standing.h"
 #include "campaign/verdicts.h"
 
 #define NO_PARTNER "no working partner had this rail"
@@ -176,7 +177,8 @@ static bool is_unsettled(const struct campaign *c, size_t place)
 {
     const struct node *node = &c->nodes[place];
 
-    if (node_is_partner(c, place) || (node_is_spare(c, place) && !node->paired_round))
+    if (node_is_partner(c, place) || standing_withholds_node(c, place) ||
+        (node_is_spare(c, place) && !node->paired_round))
         return false;
     if (node->state != NODE_PRESENT || node->reason || rdma_gap(c, place) || other_gap(c, place))
         return true;

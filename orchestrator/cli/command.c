@@ -76,6 +76,10 @@ int command_open_db(const struct options *options, enum db_mode mode, struct db 
         return error_set(err, "HOME is not set, so name the database with --db or RAILCHECK_DB");
     status = db_open(path, mode, out, err);
     free(path);
+    if (status == 0 && mode == DB_CREATE && db_caution(*out)) {
+        error_set(err, "%s", db_caution(*out));
+        command_fail(EXIT_PASS, err);
+    }
     return status;
 }
 

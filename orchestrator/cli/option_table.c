@@ -184,6 +184,8 @@ const struct option_spec option_specs[] = {
      "also write the report to a file; may be repeated", .own = true},
     {"status", 0, REPORTS, OPTION_SET, AT(style.statuses), "LIST",
      "the nodes of a hostlist (default: bad)", .names = node_status_names, .own = true},
+    {"verbose", 'v', COMMAND_DIFF, OPTION_FLAG, AT(style.verbose), NULL,
+     "every change and figure, with none folded", .own = true},
     {"verbose", 'v', REPORTS, OPTION_FLAG, AT(style.verbose), NULL,
      "every finding, pair and measurement, not just one screen", .own = true},
     {"db", 0, ALL & ~COMMAND_INVENTORY, OPTION_PATH, AT(db), "FILE",
