@@ -31,8 +31,13 @@ static const struct sign {
 };
 
 static const char *const others_stored[] = {
-    "rp_cnp_ignored",      "link_downed",      "carrier_down_count",
-    "aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal",      NULL,
+    "rp_cnp_ignored",
+    "link_downed",
+    "carrier_down_count",
+    "aer_dev_correctable",
+    "aer_dev_nonfatal",
+    "aer_dev_fatal",
+    NULL,
 };
 
 /* Only Soft-RoCE needs it, as it counts packets and not bytes. */
