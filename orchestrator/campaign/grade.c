@@ -1,6 +1,7 @@
 /* The status of a pair that has run its course. */
 #include "campaign/output.h"
 #include "campaign/pair.h"
+#include "campaign/standing.h"
 #include "model/figure.h"
 
 static bool leg_failed(const struct pair *pair, const struct leg *leg)
@@ -54,7 +55,8 @@ void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record 
 {
     struct score score = take_score(c, pair);
     bool counts_rails = c->settings->rails > 0 && score.rails && pair->purpose <= PURPOSE_RETEST;
-    bool enough = counts_rails && score.rails_passed >= (size_t)c->settings->rails;
+    int needed = standing_rails_needed(c, pair->nodes[0], pair->nodes[1], score.rails);
+    bool enough = counts_rails && score.rails_passed >= (size_t)needed;
 
     if (score.failed->count && score.first_problem) {
         struct strings others = {score.failed->items + 1, score.failed->count - 1};

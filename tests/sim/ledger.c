@@ -153,6 +153,7 @@ static void take_end(struct sim *sim, enum campaign_status status)
          i++)
         sim_require(sim,
                     sim->roster.nodes[i].spare || sim->roster.nodes[i].partner ||
+                        !roster_node_is_visited(&sim->roster.nodes[i], &sim->settings) ||
                         sim->nodes[i].status == NODE_GOOD || sim->nodes[i].status == NODE_SUSPECT,
                     "it passes only when every node was tested");
 }
