@@ -173,7 +173,7 @@ int change_revert(const struct change *change, struct error *err)
 
     if (errnum == ENODEV || errnum == ENOENT || errnum == ESRCH || errnum == EADDRNOTAVAIL)
         return 0;
-    return errnum ? fail("take back", change, errnum, err) : 1;
+    return errnum ? fail("take back", change, errnum, err) : 0;
 }
 
 char *change_describe(const struct change *change)

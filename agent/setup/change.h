@@ -29,7 +29,7 @@ struct changes {
 
 int change_make(const struct change *change, struct error *err);
 
-/* 1 if it took the change back, 0 if that was gone already or never made, or -1. */
+/* A change that is gone already, or was never made, is no failure. */
 int change_revert(const struct change *change, struct error *err);
 
 /* "the address 198.18.1.98/24 of eth1". The caller frees it. */

@@ -38,21 +38,14 @@ static int read_journal(const char *path, struct changes *out, struct error *err
 }
 
 /* One that will not go keeps neither the others from going nor the journal from staying. */
-static int revert_all(const char *tag, const struct changes *changes, struct strings *reverted,
-                      struct error *err)
+static int revert_all(const char *tag, const struct changes *changes, struct error *err)
 {
     char *path = path_of(tag);
     int status = 0;
 
-    for (size_t i = changes->count; i-- > 0;) {
-        int result = change_revert(&changes->items[i], err);
-        char *what = change_describe(&changes->items[i]);
-
-        if (result > 0)
-            strings_add(reverted, what);
-        status = result < 0 ? -1 : status;
-        free(what);
-    }
+    for (size_t i = changes->count; i-- > 0;)
+        if (change_revert(&changes->items[i], err) < 0)
+            status = -1;
     if (status == 0 && unlink(path) < 0 && errno != ENOENT)
         status = error_errno(err, errno, "cannot delete %s", path);
     free(path);
@@ -62,7 +55,6 @@ static int revert_all(const char *tag, const struct changes *changes, struct str
 int journal_apply(const char *tag, const struct changes *changes, struct error *err)
 {
     struct changes made = {changes->items, 0};
-    struct strings reverted = {0};
     struct error ignored; /* The journal then stays, for railcheck cleanup. */
 
     if (write_journal(tag, changes, err) < 0)
@@ -71,19 +63,18 @@ int journal_apply(const char *tag, const struct changes *changes, struct error *
         made.count++;
     if (made.count == changes->count)
         return 0;
-    revert_all(tag, &made, &reverted, &ignored);
-    strings_free(&reverted);
+    revert_all(tag, &made, &ignored);
     return -1;
 }
 
-int journal_revert(const char *tag, struct strings *reverted, struct error *err)
+int journal_revert(const char *tag, struct error *err)
 {
     struct changes changes = {0};
     char *path = path_of(tag);
     int status = 0;
 
     if (journal_exists(tag) && (status = read_journal(path, &changes, err)) == 0)
-        status = revert_all(tag, &changes, reverted, err);
+        status = revert_all(tag, &changes, err);
     schema_free(&changes_schema, &changes);
     free(path);
     return status;

@@ -9,7 +9,7 @@
 /* Makes all of the changes or none. It takes root, as does the next. */
 int journal_apply(const char *tag, const struct changes *changes, struct error *err);
 
-/* Takes back what is left of a campaign's changes, and adds a line for each to `reverted`. */
-int journal_revert(const char *tag, struct strings *reverted, struct error *err);
+/* Takes back what is left of a campaign's changes. */
+int journal_revert(const char *tag, struct error *err);
 
 bool journal_exists(const char *tag);

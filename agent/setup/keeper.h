@@ -19,13 +19,12 @@ struct keeper_order {
     struct changes changes;
 };
 
-/* The keeper's last line is one of these. Each before it that starts with the third is a change. */
+/* The keeper's last line is one of these. */
 #define KEEPER_DONE "railcheck-keeper: done"
 #define KEEPER_FAILED "railcheck-keeper: failed: "
-#define KEEPER_REVERTED "railcheck-keeper: reverted: "
 
 /* Has a keeper carry out the order, within VNIC_KEEPER_MS. Only one may be held at a time. */
-int keeper_ask(const struct keeper_order *order, struct strings *reverted, struct error *err);
+int keeper_ask(const struct keeper_order *order, struct error *err);
 
 /* Lets a keeper that holds changes go, and waits a moment for its end. For any thread. */
 void keeper_release(void);

@@ -106,7 +106,7 @@ static bool listen_to(int fd, int limit_ms, struct buffer *words)
     return true;
 }
 
-static int read_answer(char *words, struct strings *reverted, struct error *err)
+static int read_answer(char *words, struct error *err)
 {
     const char *last = "it ended without a word";
     char *line;
@@ -116,15 +116,13 @@ static int read_answer(char *words, struct strings *reverted, struct error *err)
             return 0;
         if (text_starts_with(line, KEEPER_FAILED))
             return error_set(err, "%s", line + strlen(KEEPER_FAILED));
-        if (text_starts_with(line, KEEPER_REVERTED))
-            strings_add(reverted, line + strlen(KEEPER_REVERTED));
-        else if (*line)
+        if (*line)
             last = line;
     }
     return error_set(err, "it takes root, and the agent could not run as root (%.300s)", last);
 }
 
-int keeper_ask(const struct keeper_order *order, struct strings *reverted, struct error *err)
+int keeper_ask(const struct keeper_order *order, struct error *err)
 {
     struct buffer words = {0};
     pid_t pid = 0;
@@ -136,7 +134,7 @@ int keeper_ask(const struct keeper_order *order, struct strings *reverted, struc
         return -1;
     send_order(fd, order);
     status = listen_to(fd, VNIC_KEEPER_MS, &words)
-                 ? read_answer(words.data, reverted, err)
+                 ? read_answer(words.data, err)
                  : error_set(err, "sudo or the kernel hangs: no answer within %d s",
                              VNIC_KEEPER_MS / 1000);
     buffer_free(&words);

@@ -44,10 +44,8 @@ static int read_order(struct keeper_order *out, struct error *err)
     return status < 0 ? error_prefix(err, "cannot understand the order") : tag_check(out->tag, err);
 }
 
-static void answer(int status, const struct strings *reverted, const struct error *err)
+static void answer(int status, const struct error *err)
 {
-    for (size_t i = 0; i < reverted->count; i++)
-        printf(KEEPER_REVERTED "%s\n", reverted->items[i]);
     printf("%s%s\n", status < 0 ? KEEPER_FAILED : KEEPER_DONE, status < 0 ? err->text : "");
     fflush(stdout);
 }
@@ -66,21 +64,19 @@ static void await_release(int signals)
 int keeper_serve(void)
 {
     struct keeper_order order = {0};
-    struct strings reverted = {0};
     struct error err;
     int status = read_order(&order, &err), signals = defer_signals();
 
     prctl(PR_SET_NAME, "railcheck-vnic");
     umask(022);
     if (status == 0)
-        status = order.task == KEEPER_REVERT ? journal_revert(order.tag, &reverted, &err)
+        status = order.task == KEEPER_REVERT ? journal_revert(order.tag, &err)
                                              : journal_apply(order.tag, &order.changes, &err);
-    answer(status, &reverted, &err);
+    answer(status, &err);
     if (status == 0 && order.task == KEEPER_HOLD) {
         await_release(signals);
-        status = journal_revert(order.tag, &reverted, &err);
+        status = journal_revert(order.tag, &err);
     }
-    strings_free(&reverted);
     schema_free(&keeper_order_schema, &order);
     return status;
 }

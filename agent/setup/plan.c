@@ -52,19 +52,31 @@ static int raise_link(const struct network *network, const struct interface *int
     return mtu;
 }
 
-/* Describes in `made` the VLAN's interface as it will be when it has just been made. */
-static void make_vlan(const struct network *network, const struct interface *parent,
-                      const struct vnic *vnic, int *mtu, struct interface *made,
-                      struct changes *out)
+/* Describes the VLAN's interface as it will be when it has just been made. */
+static struct interface make_vlan(const struct interface *parent, int parent_mtu,
+                                  const struct vnic *vnic, struct changes *out)
 {
-    *made = (struct interface){.index = parent->index};
-    made->mtu = raise_link(network, parent, *mtu > parent->mtu ? *mtu : 0, out);
-    snprintf(made->name, sizeof made->name, "vnic%u.%u", (unsigned)parent->index % 1000000,
+    struct interface made = {.index = parent->index, .mtu = parent_mtu};
+
+    snprintf(made.name, sizeof made.name, "vnic%u.%u", (unsigned)parent->index % 1000000,
              (unsigned)vnic->vlan % 4096);
-    add(out, CHANGE_VLAN, made, vnic->mac, vnic->vlan);
-    made->index = UNKNOWN;
-    if (*mtu > made->mtu)
-        *mtu = made->mtu;
+    add(out, CHANGE_VLAN, &made, vnic->mac, vnic->vlan);
+    made.index = UNKNOWN;
+    return made;
+}
+
+/* The interface that carries the VLAN, whose own is `own` if that is there already. */
+static const struct interface *find_parent(const struct network *network, const struct vnic *vnic,
+                                           const struct interface *own)
+{
+    const struct interface *parent;
+
+    if (vnic->vlan <= 0)
+        return NULL;
+    if (own)
+        return network_interface(network, own->parent);
+    parent = find(network, vnic->mac, 0);
+    return parent ? parent : find(network, vnic->parent_mac, 0);
 }
 
 static void add_routing(const struct network *network, const struct interface *interface,
@@ -96,26 +108,23 @@ static int plan_configured(const struct interface *holder, const struct vnic *vn
 int plan_vnic(const struct network *network, const struct vnic *vnic, struct changes *out,
               struct error *err)
 {
-    int vlan = vnic->vlan > 0 ? vnic->vlan : 0, mtu = vnic->mtu;
-    const struct interface *primary = network_interface(network, network->primary);
-    const struct interface *own = find(network, vnic->mac, vlan), *holder;
-    const struct interface *parent = find(network, vnic->mac, 0);
-    struct interface made;
+    const struct interface *primary = network_interface(network, network->primary), *holder;
+    const struct interface *own = find(network, vnic->mac, vnic->vlan > 0 ? vnic->vlan : 0);
+    const struct interface *parent = find_parent(network, vnic, own);
+    int mtu = vnic->mtu <= 0 && primary ? primary->mtu : vnic->mtu, most = 0;
+    struct interface interface;
     struct prefix address;
 
     *out = (struct changes){0};
     prefix_parse(vnic->address, &address);
     if ((holder = network_holder(network, &address)))
         return plan_configured(holder, vnic, out, err);
-    if (mtu <= 0 && primary)
-        mtu = primary->mtu;
-    if (!own && vlan && (parent || (parent = find(network, vnic->parent_mac, 0)))) {
-        make_vlan(network, parent, vnic, &mtu, &made, out);
-        own = &made;
-    }
-    if (!own)
+    if (!own && !parent)
         return 0;
-    raise_link(network, own, mtu, out);
-    add_routing(network, own, vnic, out);
+    if (parent)
+        most = raise_link(network, parent, mtu > parent->mtu ? mtu : 0, out);
+    interface = own ? *own : make_vlan(parent, most, vnic, out);
+    raise_link(network, &interface, parent && mtu > most ? most : mtu, out);
+    add_routing(network, &interface, vnic, out);
     return 1;
 }

@@ -50,7 +50,7 @@ static int await(look_fn *look, int limit_ms, const struct vnic *vnic, struct ch
 
 static int make_changes(const struct keeper_order *order, struct strings *made, struct error *err)
 {
-    if (order->changes.count && keeper_ask(order, made, err) < 0)
+    if (order->changes.count && keeper_ask(order, err) < 0)
         return -1;
     for (size_t i = 0; i < order->changes.count; i++)
         *APPEND(made->items, made->count) = change_describe(&order->changes.items[i]);
@@ -82,5 +82,8 @@ int vnic_revert(char *tag, struct strings *reverted, struct error *err)
 {
     if (!journal_exists(tag))
         return 0;
-    return keeper_ask(&(struct keeper_order){KEEPER_REVERT, tag}, reverted, err);
+    if (keeper_ask(&(struct keeper_order){KEEPER_REVERT, tag}, err) < 0)
+        return -1;
+    strings_add(reverted, "the VNIC's configuration");
+    return 0;
 }

@@ -10,5 +10,5 @@
  */
 int vnic_configure(const struct node_setup *setup, struct strings *made, struct error *err);
 
-/* Takes back what the campaign of that tag left, if anything. */
+/* Takes back what the campaign of that tag left, if anything, and then says so in `reverted`. */
 int vnic_revert(char *tag, struct strings *reverted, struct error *err);
