@@ -1,6 +1,7 @@
 /* What is stored of a campaign before it runs. */
 #include <stdlib.h>
 
+#include "db/presence.h"
 #include "db/provision.h"
 #include "db/stored.h"
 
@@ -73,7 +74,8 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
                       INTEGER(start->roster->next_survey), TEXT(RAILCHECK_VERSION)),
                &w->campaign, err) < 0)
         return -1;
-    if (store_options(w, start->options, err) < 0 || store_nodes(w, start->roster, err) < 0)
+    if (presence_claim(w->db, (int)w->campaign, err) < 0 ||
+        store_options(w, start->options, err) < 0 || store_nodes(w, start->roster, err) < 0)
         return -1;
     return store_heritage(w, start->roster, err);
 }

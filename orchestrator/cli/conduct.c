@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/provisioning.h"
+#include "review/review.h"
 #include "runner/runner.h"
 
 enum {
@@ -67,14 +68,6 @@ static int check_usage(struct conduct *c, struct error *err)
     return c->provisioning.provider || options->dry_run ? try_logins(c, err) : 0;
 }
 
-static int recall_history(struct db *db, struct roster *roster, struct error *err)
-{
-    for (size_t i = 0; i < roster->node_count; i++)
-        if (query_ports_in_use(db, roster->nodes[i].id, &roster->nodes[i].worked_before, err) < 0)
-            return -1;
-    return 0;
-}
-
 /* What has to wait until all nodes are known. */
 static int fit_to_nodes(struct conduct *c, struct error *err)
 {
@@ -82,7 +75,7 @@ static int fit_to_nodes(struct conduct *c, struct error *err)
 
     if (command_apply_shape(options, c->roster, err) < 0 ||
         command_prepare_logins(&options->login, c->roster->node_count, err) < 0 ||
-        recall_history(c->db, c->roster, err) < 0)
+        review_recall(c->db, c->roster, err) < 0)
         return -1;
     if (options->dry_run)
         return 0;
@@ -174,6 +167,19 @@ static void undo(struct conduct *c)
     provisioning_free(&c->provisioning);
 }
 
+/* After the undoing, since a long history takes time, and launched nodes cost money. */
+static void review(struct conduct *c)
+{
+    struct review review = {writer_campaign(c->writer), c->start.parent, &c->options->settings,
+                            c->roster, c->outcome.signal != 0};
+    struct error err;
+
+    if (!c->store_failed && review_campaign(c->db, &review, &c->outcome.status, &err) < 0) {
+        command_fail(EXIT_INCOMPLETE, &err);
+        end_incomplete(c, (struct record){RECORD_NOTE, .note = err.text});
+    }
+}
+
 static int report(const struct conduct *c)
 {
     static const enum exit_status exits[] = {
@@ -203,6 +209,7 @@ static int conduct(struct conduct *c)
         return provisioning_describe(&c->provisioning, c->roster);
     measure(c);
     undo(c);
+    review(c);
     return report(c);
 }
 
