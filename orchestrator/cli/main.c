@@ -4,42 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/suggest.h"
-
-static const struct command {
-    const char *name;
-    enum command_id id;
-    int (*run)(struct invocation *call);
-    const char *operand;
-    size_t most_operands;
-    const char *summary;
-} commands[] = {
-    {"run", COMMAND_RUN, command_run, "[INVENTORY]", 1,
-     "test the nodes of a file (- is standard input)"},
-    {"rerun", COMMAND_RERUN, command_rerun, "[CAMPAIGN]", 1,
-     "run again what failed or did not finish, with the same options"},
-    {"report", COMMAND_REPORT, command_report, "[CAMPAIGN]", 1,
-     "show a campaign (default: the latest)"},
-    {"history", COMMAND_HISTORY, command_history, NULL, 0,
-     "list campaigns, or with a filter, measurements over time"},
-    {"inventory", COMMAND_INVENTORY, command_inventory, "[INVENTORY]", 1,
-     "show how an inventory is read; contacts no node"},
-    {"cleanup", COMMAND_CLEANUP, command_cleanup, "[CAMPAIGN]", 1,
-     "undo what a kept or killed campaign left (default: all of them)"},
-};
-
-static void write_overview(FILE *out)
-{
-    fputs(
-        "usage: railcheck COMMAND [OPTIONS]\n\n"
-        "Tests the RDMA rails of a cluster over SSH, and says which HCA of which node is bad.\n\n",
-        out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-10s%-19s%s\n", commands[i].name,
-                commands[i].operand ? commands[i].operand : "", commands[i].summary);
-    fputs("\nrailcheck COMMAND --help lists a command's options.\n", out);
-}
+#include "cli/help.h"
 
 static int finish_output(void)
 {
@@ -51,33 +16,25 @@ static int finish_output(void)
     return command_fail(EXIT_INCOMPLETE, &err);
 }
 
-static int write_help(const struct command *command)
+/* Without a command, the list of them. */
+static int write_help(const struct command_spec *command)
 {
-    printf("usage: railcheck %s %s%s[OPTIONS]\n\n  %s\n", command->name,
-           command->operand ? command->operand : "", command->operand ? " " : "", command->summary);
-    options_write_help(command->id, stdout);
-    if (command->id & (COMMAND_RUN | COMMAND_RERUN))
-        puts("\nExit status: 0 pass, 1 a fault was found, 2 bad usage, 3 incomplete.");
+    if (command)
+        help_write_command(command, stdout);
+    else
+        help_write_overview(stdout);
     return finish_output();
 }
 
-static const struct command *find_command(const char *name, struct error *err)
+static int write_help_on(const char *name)
 {
-    struct suggestion near = {.typed = name};
+    struct error err;
+    const struct command_spec *command = name ? command_find(name, &err) : NULL;
 
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (text_equal(commands[i].name, name))
-            return &commands[i];
-        suggestion_offer(&near, commands[i].name);
-    }
-    if (near.best)
-        error_set(err, "unknown command '%.80s'; did you mean %s?", name, near.best);
-    else
-        error_set(err, "unknown command '%.80s'; railcheck --help lists the commands", name);
-    return NULL;
+    return name && !command ? command_fail(EXIT_USAGE, &err) : write_help(command);
 }
 
-static int read_invocation(const struct command *command, char *const *words,
+static int read_invocation(const struct command_spec *command, char *const *words,
                            struct invocation *call, struct error *err)
 {
     const struct strings *operands = &call->arguments.operands;
@@ -101,7 +58,7 @@ static int dispatch(char *const *words)
 {
     struct invocation call = {0};
     struct error err;
-    const struct command *command = find_command(words[0], &err);
+    const struct command_spec *command = command_find(words[0], &err);
     int status;
 
     if (!command || read_invocation(command, words + 1, &call, &err) < 0)
@@ -132,13 +89,11 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
-        write_overview(stderr);
+        help_write_overview(stderr);
         return EXIT_USAGE;
     }
-    if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help")) {
-        write_overview(stdout);
-        return finish_output();
-    }
+    if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help"))
+        return write_help_on(argv[2]);
     if (text_equal(argv[1], "--version")) {
         puts("railcheck " RAILCHECK_VERSION);
         return finish_output();
