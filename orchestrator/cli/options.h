@@ -127,6 +127,3 @@ void expectation_clear(struct expectation *expect);
 /* baseline.c. The caller frees `out`, which starts zeroed, also after a failure. */
 int baseline_read(const char *path, struct baseline *out, struct error *err);
 void baseline_free(struct baseline *baseline);
-
-/* help.c */
-void options_write_help(enum command_id command, FILE *out);
