@@ -39,3 +39,7 @@ END
     done >"$dir/topology.conf"
     echo "SwitchName=spine Switches=leaf[1-$((count / 2))]" >>"$dir/topology.conf"
 }
+
+has_slurm() {
+    [[ -x /usr/sbin/slurmctld && -x /usr/sbin/slurmd ]] && command -v srun >/dev/null
+}

@@ -142,7 +142,7 @@ int slurm_job_read(const struct transport_options *options, struct slurm_job *ou
     *out = (struct slurm_job){.id = xstrdup(id), .names = json_object()};
     if (!id || !*id)
         return error_set(err, "--via slurm needs an allocation: run it under salloc or sbatch, "
-                              "set SLURM_JOB_ID, or add --launch N");
+                              "set SLURM_JOB_ID, or have `run` make one with --launch N");
     if (id[strspn(id, "0123456789")])
         return error_set(err, "\"%.40s\" is not the id of a Slurm job; correct SLURM_JOB_ID", id);
     if (read_nodes(out, err) < 0 || read_config(out, err) < 0)
