@@ -1,8 +1,18 @@
 # Keeps each library to the headers of the libraries that it links.
 
+# The folders that hold a library's sources.
+function(railcheck_folders target out)
+  get_target_property(sources ${target} SOURCES)
+  list(TRANSFORM sources REPLACE "/[^/]+$" "")
+  list(REMOVE_DUPLICATES sources)
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
 # The folders, as #include names them, of a library and of all that it links.
 function(railcheck_reach target out)
-  get_target_property(folders ${target} RAILCHECK_FOLDER)
+  railcheck_folders(${target} folders)
+  string(REPLACE "${PROJECT_SOURCE_DIR}/" "" folders "${folders}")
+  list(TRANSFORM folders REPLACE "^orchestrator/" "")
   get_target_property(uses ${target} LINK_LIBRARIES)
   foreach(used IN LISTS uses)
     if(used MATCHES "^railcheck_")
@@ -25,8 +35,9 @@ function(railcheck_check_layers)
       string(APPEND forbidden "|<(time|unistd|fcntl|uv).h>|protocol/(file|clock).h")
     endif()
     railcheck_reach(${library} allowed)
-    get_target_property(folder ${library} SOURCE_DIR)
-    file(GLOB files CONFIGURE_DEPENDS ${folder}/*.[ch])
+    railcheck_folders(${library} patterns)
+    list(TRANSFORM patterns APPEND "/*.[ch]")
+    file(GLOB files CONFIGURE_DEPENDS ${patterns})
     set(stamp ${PROJECT_BINARY_DIR}/CMakeFiles/${library}.layer)
     add_custom_command(
       OUTPUT ${stamp}
