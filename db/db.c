@@ -190,6 +190,8 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
 
     if (mode == DB_CREATE && make_folders_for(path, err) < 0)
         return -1;
+    /* Its statistics take a lock at each allocation. This has no effect after the first time. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     db = xcalloc(1, sizeof *db);
     db->path = xstrdup(path);
     /* With "./" before it, no path is taken for ":memory:" or a URI. */

@@ -112,11 +112,14 @@ int query_measurement_history(struct db *db, const struct history_filter *filter
     *out = (struct history_rows){0};
     drop_repeats(&found);
     for (size_t i = found.count > limit ? found.count - limit : 0; !status && i < found.count; i++)
-        status = sql_rows(db,
-                          "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
-                          " WHERE serial = ?",
-                          VALUES(INTEGER(found.items[i].id)), &measurement_row_schema,
-                          &out->measurements, &out->measurement_count, err);
+        status = sql_rows(
+            db,
+            "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us, error,"
+            " from_node AS \"from\", from_hca, from_address, to_node AS \"to\", to_hca,"
+            " to_address, CASE WHEN NOT ?2 THEN figures END AS figures"
+            " FROM v_measurements WHERE serial = ?1",
+            VALUES(INTEGER(found.items[i].id), INTEGER(filter->terse)), &measurement_row_schema,
+            &out->measurements, &out->measurement_count, err);
     free(found.items);
     return status;
 }

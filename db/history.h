@@ -15,6 +15,7 @@ struct history_filter {
     char *label;
     bool worst;
     int limit;
+    bool terse;      /* measurements come without their `figures` */
     int64_t since_s; /* what `since` and `until` come to, where they are set */
     int64_t until_s;
 };

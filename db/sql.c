@@ -18,6 +18,9 @@ int sql_error(struct db *db, struct error *err)
 
     if (code == SQLITE_CORRUPT)
         return sql_damage(db, sqlite3_errmsg(db->handle), err);
+    if (code == SQLITE_CANTOPEN && sqlite3_system_errno(db->handle))
+        return error_errno(err, sqlite3_system_errno(db->handle), "cannot open database %s",
+                           db->path);
     return error_set(err, "database %s: %s%s", db->path, sqlite3_errmsg(db->handle),
                      code == SQLITE_BUSY ? "; another program has not let go of it" : "");
 }

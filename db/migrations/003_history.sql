@@ -168,21 +168,18 @@ ALTER TABLE measurements ADD COLUMN n4;
 ALTER TABLE measurements ADD COLUMN n5;
 ALTER TABLE measurements ADD COLUMN n6;
 
--- Subqueries, unlike joins, cost nothing in a query that does not ask for their column.
 DROP VIEW v_measurements;
 CREATE VIEW v_measurements AS
 SELECT p.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', m.time, 'unixepoch') AS time, p.round,
        p.id AS pair, t.number AS attempt, m."check", m.test, m.status, m.gbps, m.latency_us, m.error,
        fn.name AS from_node, fh.label AS from_hca,
-       coalesce(m.from_address, (SELECT address FROM ends WHERE id = m.from_end)) AS from_address,
+       coalesce(m.from_address, fe.address) AS from_address,
        tn.name AS to_node, th.label AS to_hca,
-       coalesce(m.to_address, (SELECT address FROM ends WHERE id = m.to_end)) AS to_address,
+       coalesce(m.to_address, te.address) AS to_address,
        fh.rail,
        CASE WHEN m.template IS NULL THEN m.figures
-            ELSE printf((SELECT text FROM templates WHERE id = m.template),
-                        m.n1, m.n2, m.n3, m.n4, m.n5, m.n6,
-                        (SELECT e.figures FROM ends e WHERE e.id = m.from_end),
-                        (SELECT e.figures FROM ends e WHERE e.id = m.to_end), m.figures)
+            ELSE printf(s.text, m.n1, m.n2, m.n3, m.n4, m.n5, m.n6,
+                        fe.figures, te.figures, m.figures)
        END AS figures,
        m.id AS serial
 FROM pairs p
@@ -191,4 +188,7 @@ JOIN measurements m ON m.attempt = t.id
 JOIN nodes fn ON fn.id = m.from_node
 JOIN nodes tn ON tn.id = m.to_node
 LEFT JOIN hcas fh ON fh.id = m.from_hca
-LEFT JOIN hcas th ON th.id = m.to_hca;
+LEFT JOIN hcas th ON th.id = m.to_hca
+LEFT JOIN templates s ON s.id = m.template
+LEFT JOIN ends fe ON fe.id = m.from_end
+LEFT JOIN ends te ON te.id = m.to_end;

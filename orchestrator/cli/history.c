@@ -43,6 +43,7 @@ int command_history(struct invocation *call)
     struct db *db;
     int status = EXIT_PASS;
 
+    filter->terse = call->options.style.format == FORMAT_TEXT;
     if (settle_times(filter, &err) < 0 || check_status(filter, &err) < 0 ||
         command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);

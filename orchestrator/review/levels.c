@@ -142,7 +142,7 @@ static void set_noise(struct level *level, const struct levels *levels)
         }
     }
     if (norm->count && count)
-        norm->noise = (3 + 6.0 / (double)norm->count) * sqrt(fmax(norm->variance, sum / count));
+        norm->noise = (4 + 4.0 / (double)norm->count) * sqrt(fmax(norm->variance, sum / count));
 }
 
 static void set_norm(struct level *level, const struct visits *visits, const struct levels *past)

@@ -90,6 +90,7 @@ static void add_node(struct fleet *fleet, size_t node)
 {
     struct roster_node *entry = APPEND(fleet->roster.nodes, fleet->roster.node_count);
     struct node_facts *facts = &fleet->facts[node];
+    struct netdev_facts *primary;
 
     entry->id = entry->host = xasprintf("gpu%04zu", node + 1);
     *facts = (struct node_facts){.hostname = entry->id,
@@ -99,8 +100,10 @@ static void add_node(struct fleet *fleet, size_t node)
                                  .product = "ORACLE SERVER X9-2c"};
     for (size_t rail = 0; rail < RAILS; rail++)
         describe_rail(facts, node, rail);
-    strings_addf(&APPEND(facts->netdevs, facts->netdev_count)->addresses, "%s/16",
-                 address_of(node, RAILS));
+    primary = APPEND(facts->netdevs, facts->netdev_count);
+    *primary =
+        (struct netdev_facts){.name = "eth0", .mtu = 9000, .gbps = 50, .default_route = true};
+    strings_addf(&primary->addresses, "%s/16", address_of(node, RAILS));
 }
 
 static void admit(struct fleet *fleet, size_t node)

@@ -1,5 +1,6 @@
 /* The file under full disks, strangers and company. */
 #include <errno.h>
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/wait.h>
 
@@ -15,7 +16,8 @@
     "count(finished) FROM campaigns)"
 
 enum {
-    CAMPAIGNS_EACH = 20
+    CAMPAIGNS_EACH = 20,
+    PAGE_BYTES = 4096,
 };
 
 static struct error err;
@@ -134,7 +136,52 @@ static void foreign_newer_and_damaged_files_are_refused_and_left_alone(void **st
     assert_refused_and_untouched("newer.db", "upgrade railcheck");
     db_close(sample_open("cut.db"));
     assert_int_equal(truncate("cut.db", 10000), 0);
-    assert_refused_and_untouched("cut.db", "malformed");
+    assert_refused_and_untouched("cut.db", "is damaged");
+    scratch_write("byte", "x");
+    assert_refused_and_untouched("byte", "is damaged");
+}
+
+static void overwrite(const char *path, off_t at, const char *bytes, size_t length)
+{
+    int fd = open(path, O_WRONLY);
+
+    assert_int_equal(pwrite(fd, bytes, length, at), length);
+    close(fd);
+}
+
+static void whichever_page_is_garbled_or_cut_the_file_is_refused(void **state)
+{
+    struct db *db = sample_open("r.db");
+    char *garbage = repeated("garbled!", PAGE_BYTES / 8);
+    struct buffer whole = {0};
+
+    (void)state;
+    sample_add(db, "w");
+    db_close(db);
+    free(sample_sql("r.db", "VACUUM")); /* so that no page is free */
+    assert_done(file_read("r.db", 1 << 24, &whole, &err), &err);
+    for (size_t at = 0; at < whole.length; at += PAGE_BYTES) {
+        overwrite("r.db", (off_t)at, garbage, PAGE_BYTES);
+        assert_refused_and_untouched("r.db", at ? "is damaged" : "not a database");
+        overwrite("r.db", (off_t)at, whole.data + at, PAGE_BYTES);
+    }
+    assert_int_equal(truncate("r.db", (off_t)whole.length - 1), 0);
+    assert_refused_and_untouched("r.db", "is damaged");
+    buffer_free(&whole);
+    free(garbage);
+}
+
+static void the_log_of_a_file_that_is_refused_is_not_moved_into_it(void **state)
+{
+    sqlite3 *other;
+
+    (void)state;
+    assert_int_equal(sqlite3_open("other.db", &other), SQLITE_OK);
+    sqlite3_db_config(other, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_exec(other, "PRAGMA journal_mode = WAL; CREATE TABLE songs (title)", NULL, NULL, NULL);
+    sqlite3_close(other);
+    assert_refused_and_untouched("other.db", "another program's database");
+    assert_int_equal(access("other.db-wal", F_OK), 0);
 }
 
 static void reading_makes_no_file_and_a_name_is_always_a_path(void **state)
@@ -214,6 +261,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_batch_stores_nothing_whichever_statement_fails,
                                         scratch_enter, scratch_leave),
         cmocka_unit_test_setup_teardown(foreign_newer_and_damaged_files_are_refused_and_left_alone,
+                                        scratch_enter, scratch_leave),
+        cmocka_unit_test_setup_teardown(whichever_page_is_garbled_or_cut_the_file_is_refused,
+                                        scratch_enter, scratch_leave),
+        cmocka_unit_test_setup_teardown(the_log_of_a_file_that_is_refused_is_not_moved_into_it,
                                         scratch_enter, scratch_leave),
         cmocka_unit_test_setup_teardown(reading_makes_no_file_and_a_name_is_always_a_path,
                                         scratch_enter, scratch_leave),

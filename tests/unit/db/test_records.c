@@ -65,7 +65,7 @@ static void a_campaign_comes_back_whole_and_apart_from_others(void **state)
     assert_true(rows.pairs[0].status == PAIR_FAIL && rows.pairs[0].attempt_count == 1);
     assert_taken(strings_join(&rows.pairs[0].attempts[0].rails, " "), "mlx5_0");
     assert_true(rows.finding_count == 2 && rows.findings[0].kind == FINDING_SLOW);
-    assert_true(rows.summary[0].passed == 2 && rows.summary[0].least_gbps == 196.5);
+    assert_true(rows.summary[1].passed == 2 && rows.summary[1].least_gbps == 196.5);
     assert_taken(strings_join(&rows.notes, " "), "w");
     schema_free(&campaign_rows_schema, &rows);
 }

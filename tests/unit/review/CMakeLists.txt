@@ -1,0 +1,7 @@
+# The campaigns are real ones, of simulated fleets.
+foreach(name drift followups history standing)
+  target_link_libraries(review_test_${name} PRIVATE sim railcheck_report)
+  target_sources(review_test_${name} PRIVATE db/sample.c)
+endforeach()
+target_compile_definitions(review_test_history
+                           PRIVATE MANUAL="${PROJECT_SOURCE_DIR}/docs/database.md")
