@@ -73,8 +73,8 @@ static void fail_if_absent(struct slurm_task *task, const char *words)
         return;
     if (task->started)
         link_fail(task->link, TROUBLE_CALL_BACK,
-                  "its task started, but did not connect to port %d of this host%s",
-                  slurm_door_address(task->step->door)->port, words);
+                  "its task started, but did not connect to port %d of this host",
+                  slurm_door_address(task->step->door)->port);
     else
         link_fail(task->link, TROUBLE_SLURM, "Slurm did not start its task%s", words);
 }
