@@ -12,8 +12,6 @@ struct report {
 struct format_ops {
     int (*write_campaign)(const struct report *report, const struct campaign_rows *rows,
                           struct error *err);
-    void (*write_campaigns)(const struct report *report, const struct history_rows *rows);
-    void (*write_measurements)(const struct report *report, const struct history_rows *rows);
 };
 
 extern const struct format_ops text_format, json_format, csv_format, html_format, junit_format,

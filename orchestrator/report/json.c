@@ -47,27 +47,4 @@ static int write_campaign(const struct report *report, const struct campaign_row
     return 0;
 }
 
-static void write_document(const char *key, const struct schema *schema, const void *items,
-                           size_t count, FILE *out)
-{
-    struct json_writer writer = {out};
-
-    writer_open(&writer, NULL, '{');
-    writer_integer(&writer, "format", JSON_FORMAT);
-    writer_list(&writer, key, schema, items, count);
-    writer_close(&writer, '}');
-}
-
-static void write_campaigns(const struct report *report, const struct history_rows *rows)
-{
-    write_document("campaigns", &campaign_row_schema, rows->campaigns, rows->campaign_count,
-                   report->out);
-}
-
-static void write_measurements(const struct report *report, const struct history_rows *rows)
-{
-    write_document("measurements", &measurement_row_schema, rows->measurements,
-                   rows->measurement_count, report->out);
-}
-
-const struct format_ops json_format = {write_campaign, write_campaigns, write_measurements};
+const struct format_ops json_format = {write_campaign};

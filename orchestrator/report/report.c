@@ -34,21 +34,3 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
     schema_free(&campaign_rows_schema, &rows);
     return query_end(db, status, err) < 0 ? -1 : report_flush(out, err);
 }
-
-int report_history(struct db *db, const struct history_filter *filter,
-                   const struct report_style *style, FILE *out, struct error *err)
-{
-    const struct format_ops *format = formats[style->format == FORMAT_JSON];
-    bool measurements = filter->node || filter->hca || filter->checks;
-    struct history_rows rows;
-    int status = measurements ? query_measurement_history(db, filter, &rows, err)
-                              : query_campaign_history(db, filter, &rows, err);
-
-    if (status == 0) {
-        (measurements ? format->write_measurements
-                      : format->write_campaigns)(&(struct report){db, style, out}, &rows);
-        status = report_flush(out, err);
-    }
-    schema_free(&history_rows_schema, &rows);
-    return status;
-}

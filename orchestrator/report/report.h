@@ -31,7 +31,3 @@ int report_flush(FILE *out, struct error *err);
 
 int report_campaign(struct db *db, int campaign, const struct report_style *style, FILE *out,
                     struct error *err);
-
-/* Campaigns, or measurements where the filter names a node, an HCA or a check. */
-int report_history(struct db *db, const struct history_filter *filter,
-                   const struct report_style *style, FILE *out, struct error *err);

@@ -117,26 +117,4 @@ static int write_campaign(const struct report *report, const struct campaign_row
     return 0;
 }
 
-static void write_campaigns(const struct report *report, const struct history_rows *rows)
-{
-    struct page page = {0};
-
-    if (rows->campaign_count)
-        text_add_campaigns(&page, rows);
-    else
-        page_add(&page, (struct margin){0}, "No campaigns in %s", db_path(report->db));
-    page_flush(&page, report->out);
-}
-
-static void write_measurements(const struct report *report, const struct history_rows *rows)
-{
-    struct page page = {0};
-
-    if (rows->measurement_count)
-        text_add_measurements(&page, rows, true);
-    else
-        page_add(&page, (struct margin){0}, "No such measurements in %s", db_path(report->db));
-    page_flush(&page, report->out);
-}
-
-const struct format_ops text_format = {write_campaign, write_campaigns, write_measurements};
+const struct format_ops text_format = {write_campaign};

@@ -26,5 +26,4 @@ struct text_detail {
 void text_add_state(struct page *page, const struct campaign_rows *rows,
                     const struct text_detail *detail);
 void text_add_summary(struct page *page, const struct campaign_rows *rows, enum text_rails detail);
-void text_add_campaigns(struct page *page, const struct history_rows *rows);
 void text_add_measurements(struct page *page, const struct history_rows *rows, bool dated);

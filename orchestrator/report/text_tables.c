@@ -86,31 +86,6 @@ void text_add_summary(struct page *page, const struct campaign_rows *rows, enum 
     page_add_table(page, &cells, COUNT_OF(head));
 }
 
-void text_add_campaigns(struct page *page, const struct history_rows *rows)
-{
-    static const char *const head[] = {"campaign", "started",  "status",   "nodes",
-                                       "faults",   "warnings", "rerun of", "label"};
-    struct strings cells = {0};
-
-    add_cells(&cells, head, COUNT_OF(head));
-    for (size_t i = 0; i < rows->campaign_count; i++) {
-        const struct campaign_row *row = &rows->campaigns[i];
-
-        strings_addf(&cells, "%d", row->id);
-        strings_add(&cells, row->started);
-        strings_add(&cells, campaign_status_names[row->status]);
-        strings_addf(&cells, "%d", row->node_count);
-        strings_addf(&cells, "%d", row->faults);
-        strings_addf(&cells, "%d", row->warnings);
-        if (row->parent == UNKNOWN)
-            strings_add(&cells, NULL);
-        else
-            strings_addf(&cells, "%d", row->parent);
-        strings_add(&cells, row->label ? row->label : "");
-    }
-    page_add_table(page, &cells, COUNT_OF(head));
-}
-
 static void add_place(struct strings *cells, const char *node, const char *hca, const char *address)
 {
     strings_addf(cells, "%s %s", node, hca ? hca : address ? address : "");

@@ -1,8 +1,7 @@
 /* Reports as strings. */
 #pragma once
 
-#include "report/page.h"
-#include "report/report.h"
+#include "report/history.h"
 #include "tests/unit/protocol/scratch.h"
 
 /* The campaign's report, or with a `filter` the history. The caller frees it. */
@@ -14,7 +13,7 @@ static inline char *output_of(struct db *db, int campaign, const struct history_
     FILE *out = open_memstream(&text, &length);
     struct error err;
 
-    if ((filter ? report_history(db, filter, &style, out, &err)
+    if ((filter ? history_write(db, filter, &style, out, &err)
                 : report_campaign(db, campaign, &style, out, &err)) < 0)
         fail_msg("%s", err.text);
     fclose(out);
