@@ -127,9 +127,10 @@ struct strain congestion_strain(const struct interval ends[2], int from, int64_t
                                  congestion_sign(ends[!from], PUSHBACK_RECEIVING, payload)) &&
                                 !congestion_sign(ends[!from], PUSHBACK_OWN, payload)};
 
+    /* Where only packets are counted, those that go back are mostly small acknowledgements. */
     for (int side = 0; side < 2; side++)
-        strain.surplus[side] = counted_bytes(ends[side], true, mtu_bytes) +
-                                   counted_bytes(ends[side], false, mtu_bytes) >
+        strain.surplus[side] = counted_bytes(ends[side], side == from, mtu_bytes) +
+                                   counted_bytes(ends[side], side != from, mtu_bytes / 3) >
                                payload * SHARED_FROM;
     return strain;
 }

@@ -123,14 +123,23 @@ static void visit_rail(struct campaign *c, size_t rail, struct rail_sum *sum, bo
 static void compare_rail(struct campaign *c, size_t rail)
 {
     struct rail_sum sum = {0};
+    size_t least = NONE;
 
     for (size_t n = 0; n < c->node_count; n++) {
         const struct watched_port *port = port_on(&c->watched[n], rail);
 
-        if (port && is_work(port, carried_gbps(port)))
-            *APPEND(sum.carried.gbps, sum.carried.count) = carried_gbps(port);
+        if (!port || !is_work(port, carried_gbps(port)))
+            continue;
+        *APPEND(sum.carried.gbps, sum.carried.count) = carried_gbps(port);
+        if (least == NONE || carried_gbps(port) < carried_gbps(port_on(&c->watched[least], rail)))
+            least = n;
     }
     visit_rail(c, rail, &sum, false);
+    if (least != NONE)
+        output_note(c, "%s is at work on %s: median %s Gb/s, least %s on %s", c->rails[rail].name,
+                    counted(sum.carried.count, "node").text, figure(median_of(&sum.carried)).text,
+                    figure(carried_gbps(port_on(&c->watched[least], rail))).text,
+                    node_id(c, least));
     if (sum.idle && sum.idle == sum.compared)
         output_note(c, "the job leaves %s idle on every node", c->rails[rail].name);
     else if (sum.low)

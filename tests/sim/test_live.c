@@ -159,6 +159,7 @@ static void passive_points_out_a_port_that_carries_little(void **state)
         sim->nodes[1].hcas[0].xmit_waits = 9000000000;
         assert_findings(sim, "warning slow n1 mlx5_0");
         assert_told(sim, "40 Gb/s on n1, where like ports carry 150");
+        assert_told(sim, "mlx5_0 is at work on 3 nodes: median 150 Gb/s, least 40 on n1");
         assert_told(sim, "port_xmit_wait rose by 9000000000");
         assert_told(sim, "1 port met congestion in the fabric: among mlx5_0 of n1");
     }

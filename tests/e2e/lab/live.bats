@@ -13,10 +13,9 @@ teardown() {
     if [[ -n ${orchestrator:-} ]]; then
         kill -KILL "$orchestrator" 2>/dev/null || true
     fi
-    if [[ -e job.started ]]; then
-        end_job node1
-        end_job node2
-    fi
+    for node in ${job_nodes:-}; do
+        end_job "$node"
+    done
     lab mend
 }
 
@@ -29,10 +28,14 @@ has_sent() {
     (($(sent_bytes "$1") >= $2))
 }
 
-# start_perftest NODE ARGUMENT...
-start_perftest() {
-    lab ssh "$1" "nice -n 19 ib_write_bw -d mlx5_0 -x 1 -s 16384 -t 4 -u 18 -n 1000000 ${*:2}" \
-        '</dev/null >job.log 2>&1 & echo $! >job.pid'
+# start_on NODE COMMAND...: in the background, until the test's end.
+start_on() {
+    job_nodes+=" $1"
+    lab ssh "$1" "nice -n 19 ${*:2}" '</dev/null >job.log 2>&1 & echo $! >job.pid'
+}
+
+listens() {
+    lab ssh "$1" 'ss -Hltn sport 18515 | grep -q .'
 }
 
 end_job() {
@@ -44,10 +47,10 @@ end_job() {
 # node2 writes to node1, on the first rail.
 start_job() {
     local flowing=$(($(sent_bytes 2.0) + 200000))
-    touch job.started
-    start_perftest node1
-    await lab ssh node1 'ss -Hltn sport 18515 | grep -q .'
-    start_perftest node2 198.19.0.1
+    local perftest=(ib_write_bw -d mlx5_0 -x 1 -s 16384 -t 4 -u 18 -n 1000000)
+    start_on node1 "${perftest[@]}"
+    await listens node1
+    start_on node2 "${perftest[@]}" 198.19.0.1
     await has_sent 2.0 "$flowing"
 }
 
@@ -60,13 +63,12 @@ idle_rails_of() {
     start_job
     idle_rails_of node1 >before.txt
 
-    campaign 3 "node1 node3 node2 node4" --checks links,tools,rdma --duration 0.3 --hca mlx5_1
+    campaign 3 "node1 node3 node2 node4" "${QUICK[@]}" --hca mlx5_1
     assert_json '[.findings[] | select(.kind == "busy") | [.severity, .node]] | sort' \
         '[["warning","node1"],["warning","node2"]]'
     assert_says report.json "ib_write_bw (pid"
     assert_json '[.nodes[].status]' '["untested","good","untested","good"]'
     assert_json '[.pairs[] | [.a, .b]]' '[["node3","node4"]]'
-    assert_sql "SELECT group_concat(DISTINCT node) FROM (SELECT node FROM v_tools ORDER BY 1)" node3,node4
 
     campaign 0 "node1 node2" --passive --duration 1
     assert_json '[.pairs, .findings]' '[[],[]]'
@@ -74,22 +76,36 @@ idle_rails_of() {
     assert_json '[.nodes[1].hcas[].reason | capture("sent (?<gbps>[0-9.]+)").gbps | tonumber > 0]' \
         '[true,false,false]'
     assert_says report.json "no traffic was sent"
+    assert_sql "SELECT count(*) FROM v_tools" 0
     idle_rails_of node1 | cmp before.txt
 
-    campaign 0 "node1 node2" "${QUICK[@]}" --hca mlx5_1 --force
+    campaign 0 "node1 node2" "${QUICK[@]}" --hca mlx5_0 --force --min-gbps 0 --min-ratio 0
     assert_json '[.nodes[].status]' '["good","good"]'
+    assert_json 'any(.pairs[0].measurements[]; .figures.congested)' true
     assert_says report.json "--force: node[1-2] had other work"
 }
 
-# start_soak "NODE..." NODE.RAIL OPTION...: returns once the load is on that port.
-start_soak() {
+# start_load "NODE..." NODE.RAIL OPTION...: returns once the load is on that port.
+start_load() {
     local loaded=$(($(sent_bytes "$2") + 300000)) # more than read-cold sends
     start_campaign "$1" "${QUICK[@]}" "${@:3}"
     await has_sent "$2" "$loaded"
 }
 
+@test "a job that starts in mid-campaign is noticed before its node's next pair" {
+    start_load "node1 node2 node3" 1.1 --hca mlx5_1 --min-gbps 0 --min-ratio 0
+    kill -STOP "$orchestrator"
+    start_on node3 ibv_rc_pingpong -d mlx5_0 -g 1
+    await listens node3
+    kill -CONT "$orchestrator"
+    end_campaign 3
+    assert_json '[.findings[] | [.kind, .node]]' '[["busy","node3"]]'
+    assert_json '[.nodes[].status]' '["good","good","untested"]'
+    assert_json '.pairs[-1] | [.status, .reason, .measurements]' '["unfinished","node3 is in use",[]]'
+}
+
 @test "a rail that is cut for 2 s during a soak is found, even where no figure is gated" {
-    start_soak "node1 node2" 2.1 --soak 6s --hca mlx5_0,mlx5_1 --min-gbps 0 --min-ratio 0
+    start_load "node1 node2" 2.1 --soak 6s --hca mlx5_0,mlx5_1 --min-gbps 0 --min-ratio 0
     lab cut node2 mlx5_1
     sleep 2
     lab mend node2 mlx5_1
@@ -101,7 +117,7 @@ start_soak() {
 }
 
 @test "a link that drops during a soak is its own end's fault, and not its partner's" {
-    start_soak "node1 node2 node3" 2.1 --soak 3s --hca mlx5_1 --min-gbps 0 --min-ratio 0
+    start_load "node1 node2 node3" 2.1 --soak 3s --hca mlx5_1 --min-gbps 0 --min-ratio 0
     lab down node2 mlx5_1
     lab mend node2 mlx5_1
     end_campaign 1
@@ -115,7 +131,7 @@ start_soak() {
     assert_says report.json "stopped by --deadline"
     assert_json '[.nodes[].status]' '["untested","untested"]'
 
-    start_soak "node1 node2" 2.1 --soak 10m --hca mlx5_1 --min-gbps 0
+    start_load "node1 node2" 2.1 --soak 10m --hca mlx5_1 --min-gbps 0
     kill -TERM "$orchestrator"
     end_campaign 143
     assert_json '[.pairs[].status, .nodes[].status]' '["unfinished","untested","untested"]'

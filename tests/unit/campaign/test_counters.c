@@ -88,6 +88,14 @@ static void bytes_in_either_direction_beyond_the_headers_are_a_surplus(void **st
     assert_true(strain().surplus[1]);
 }
 
+static void acknowledgements_that_are_counted_as_packets_are_no_surplus(void **state)
+{
+    (void)state;
+    rise(0, "sent_pkts", PAYLOAD_BYTES / 4096);
+    rise(0, "rcvd_pkts", PAYLOAD_BYTES / 4096 / 2);
+    assert_false(strain().surplus[0]);
+}
+
 static void only_the_counters_that_rose_are_stored(void **state)
 {
     json_t *rises;
@@ -168,6 +176,7 @@ int main(void)
         TEST(each_sign_counts_at_its_own_end_and_only_above_what_line_rate_brings),
         TEST(a_receiver_that_sends_pauses_is_itself_the_cause),
         TEST(bytes_in_either_direction_beyond_the_headers_are_a_surplus),
+        TEST(acknowledgements_that_are_counted_as_packets_are_no_surplus),
         TEST(only_the_counters_that_rose_are_stored),
         TEST(the_front_end_is_looked_at_only_where_there_is_no_other_port),
         TEST(idle_daemons_and_a_trickle_are_no_job),
