@@ -97,12 +97,8 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
 /* The file is open to anyone with sqlite3, and the ids of nodes serve as places in an array. */
 static bool is_whole(const struct parent *parent)
 {
-    int64_t first, last;
+    int64_t first = parent->nodes[0].id, last = parent->nodes[parent->node_count - 1].id;
 
-    if (parent->node_count == 0)
-        return false;
-    first = parent->nodes[0].id;
-    last = parent->nodes[parent->node_count - 1].id;
     for (size_t i = 0; i < parent->pair_count; i++) {
         const struct parent_pair *pair = &parent->pairs[i];
 
@@ -118,6 +114,10 @@ int parent_read(struct db *db, int campaign, struct parent *out, struct error *e
     if (sql_run(db, "BEGIN", NULL, err) < 0 ||
         sql_end_transaction(db, read_parent(db, campaign, out, err), err) < 0)
         return -1;
+    if (out->node_count == 0)
+        return error_set(
+            err, "campaign %d has no nodes, since none was launched for it; use railcheck run",
+            campaign);
     if (!is_whole(out))
         return error_set(
             err, "database %s has lost nodes of campaign %d; start afresh with railcheck run",

@@ -129,7 +129,7 @@ int visit_fill(struct db *db, struct visit *visit, int64_t hca, struct error *er
         sql_strings(db, "SELECT hca FROM findings WHERE node = ? AND kind = 'drift'", key,
                     &visit->drifted, err) < 0 ||
         sql_strings(db,
-                    "SELECT hca FROM findings WHERE node = ?"
+                    "SELECT hca FROM findings WHERE node = ? AND severity = 'fault'"
                     " AND kind IN ('slow', 'no-traffic', 'corrupt', 'ambiguous', 'routing')",
                     key, &visit->blamed, err) < 0)
         return -1;

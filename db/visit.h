@@ -58,7 +58,7 @@ struct visit {
     struct visit_figure *figures;
     size_t figure_count;
     struct strings drifted; /* the labels of its HCAs with a drift finding; "" for the node */
-    struct strings blamed;  /* the same for the other findings from transfers */
+    struct strings blamed;  /* the same for the faults from transfers */
 };
 
 struct visits {

@@ -45,7 +45,9 @@ BEGIN
     INSERT INTO followups (campaign, origin, severity, kind, node, hca, peer, message)
     SELECT new.id, o.origin, o.severity, o.kind, o.node, o.hca, o.peer, o.message
     FROM followups o
-    WHERE o.campaign = new.parent AND o.outcome = 'not-retested' AND NOT EXISTS (
+    WHERE o.campaign = new.parent AND o.outcome = 'not-retested'
+      AND NOT (o.kind = 'provision' AND o.node IS NULL) -- which no rerun can settle
+      AND NOT EXISTS (
         SELECT 1 FROM v_findings f
         WHERE f.campaign = new.parent AND f.kind = o.kind AND f.node IS o.node AND f.hca IS o.hca)
     ORDER BY o.id;
@@ -105,7 +107,7 @@ SELECT c.id AS campaign,
         FROM (SELECT name, value FROM options
               WHERE campaign = c.id AND name IN ('size', 'duration', 'memory', 'qps', 'rails',
                   'select', 'hca', 'exclude-hca', 'gid-index', 'tos', 'sl', 'pkey', 'pairing',
-                  'max-pairs', 'secondary-vnic', 'force')
+                  'max-pairs', 'max-crossing', 'secondary-vnic', 'force')
               ORDER BY name, value)) AS options
 FROM campaigns c;
 

@@ -32,6 +32,20 @@ static void add_number(struct sheet sheet, const char *what, double before, doub
         add_text(sheet, what, figure(before).text, figure(after).text);
 }
 
+static void add_switch(struct sheet sheet, const char *what, bool before, bool after)
+{
+    add_text(sheet, what, before ? "on" : "off", after ? "on" : "off");
+}
+
+static void compare_cables(struct sheet sheet, const struct port_facts *then,
+                           const struct port_facts *now)
+{
+    if (then->switch_id && now->switch_id)
+        add_text(sheet, "switch", then->switch_id, now->switch_id);
+    if (then->switch_port && now->switch_port)
+        add_text(sheet, "switch port", then->switch_port, now->switch_port);
+}
+
 static void compare_ports(struct sheet sheet, const struct hca_facts *then,
                           const struct hca_facts *now)
 {
@@ -45,6 +59,7 @@ static void compare_ports(struct sheet sheet, const struct hca_facts *then,
                  link_layer_names[b->link_layer]);
         if (a->state == b->state)
             add_number(of_port, "rate, Gb/s", a->gbps, b->gbps);
+        compare_cables(of_port, a, b);
         free(label);
     }
 }
@@ -141,6 +156,22 @@ static void compare_netdevs(struct sheet sheet, const struct netdev_facts *then,
     free(speed);
 }
 
+static void compare_gpu_paths(struct sheet sheet, const struct node_facts *then,
+                              const struct node_facts *now)
+{
+    if (then->gpudirect.iommu && now->gpudirect.iommu)
+        add_switch(sheet, "IOMMU translation", then->gpudirect.iommu == IOMMU_TRANSLATING,
+                   now->gpudirect.iommu == IOMMU_TRANSLATING);
+    for (size_t i = 0; i < then->gpu_count && i < now->gpu_count; i++) {
+        const struct gpu_facts *a = &then->gpus[i], *b = &now->gpus[i];
+
+        sheet.hca = b->hca;
+        if (a->acs && b->acs && text_equal(a->pci, b->pci))
+            add_switch(sheet, "ACS redirection", a->acs == ACS_REDIRECTING,
+                       b->acs == ACS_REDIRECTING);
+    }
+}
+
 static void compare_facts(struct sheet sheet, const struct node_facts *then,
                           const struct node_facts *now)
 {
@@ -148,6 +179,7 @@ static void compare_facts(struct sheet sheet, const struct node_facts *then,
     add_text(sheet, "kernel", then->kernel, now->kernel);
     add_text(sheet, "OFED", then->ofed, now->ofed);
     compare_all_cards(sheet, then, now);
+    compare_gpu_paths(sheet, then, now);
     for (size_t i = 0; i < now->netdev_count; i++)
         for (size_t j = 0; j < then->netdev_count; j++)
             if (text_equal(then->netdevs[j].name, now->netdevs[i].name))

@@ -32,7 +32,7 @@ struct level {
     bool sent;
     double gbps;
     bool drifted; /* the campaign has a finding of drift on it */
-    bool blamed;  /* or one that says more */
+    bool blamed;  /* or a fault, which says more */
     struct level_partner {
         int64_t node;
         int64_t hca;

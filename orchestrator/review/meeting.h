@@ -30,7 +30,7 @@ struct retrial {
     const struct followup *finding;
 };
 
-/* proof.c: what the finding's HCA, or the card in its place, is called now. The caller frees it. */
+/* both.c: what the finding's HCA, or the card in its place, is called now. The caller frees it. */
 int proof_label(const struct retrial *retrial, char **out, struct error *err);
 
 /* proof.c: whether the later campaign measured what the finding was about, and that passed. */

@@ -183,8 +183,12 @@ static void a_diff_shows_findings_hardware_and_figures_beyond_noise(void **state
     (void)state;
     night_begin(6, 2);
     sim_break(night.sim, 1, 0, FAULT_DEAD);
+    card(night.sim, 3, 0)->ports->switch_port = xstrdup("swp1");
+    night.sim->nodes[3].report.facts.gpudirect.iommu = IOMMU_PASSTHROUGH;
     night_run();
     night_begin(6, 2);
+    card(night.sim, 3, 0)->ports->switch_port = xstrdup("swp2");
+    night.sim->nodes[3].report.facts.gpudirect.iommu = IOMMU_TRANSLATING;
     night.noise = 0.05;
     night.pace[4][1] = 0.8;
     sim_break(night.sim, 2, 0, FAULT_CORRUPT);
@@ -197,6 +201,8 @@ static void a_diff_shows_findings_hardware_and_figures_beyond_noise(void **state
     assert_diff(1, FORMAT_CSV, "finding,n2,mlx5_0,corrupt,,new\n");
     assert_diff(1, FORMAT_CSV, "change,n1,mlx5_0,card,b83f:0000:0001:0000," NEW_GUID "\n");
     assert_diff(1, FORMAT_CSV, "change,'=gpu7,,name,n5,'=gpu7\n");
+    assert_diff(1, FORMAT_CSV, "change,n3,mlx5_0,switch port,swp1,swp2\n");
+    assert_diff(1, FORMAT_CSV, "change,n3,,IOMMU translation,off,on\n");
     assert_diff(1, FORMAT_TEXT, "n[0-4]");
     assert_diff(1, FORMAT_TEXT, "6.8\\x1b[2J");
     text = answer((struct history_filter){0}, 1, FORMAT_CSV);
