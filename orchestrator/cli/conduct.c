@@ -38,15 +38,13 @@ static int check_choice_of_hcas(const struct settings *settings, struct error *e
     return 0;
 }
 
-/* Finds bad login options before a provider is called. A Slurm job to be launched is none yet. */
+/* Finds bad login options before a provider is called. */
 static int try_logins(const struct conduct *c, struct error *err)
 {
     const struct options *options = c->options;
     struct runner *trial = NULL;
-    int status = 0;
+    int status = runner_create(&options->settings, &options->login, c->roster, &trial, err);
 
-    if (!nodes_to_launch(options) || options->login.via != VIA_SLURM)
-        status = runner_create(&options->settings, &options->login, c->roster, &trial, err);
     runner_destroy(trial);
     return status;
 }
@@ -153,14 +151,13 @@ static void measure(struct conduct *c)
 static void undo(struct conduct *c)
 {
     struct strings left = {0};
-    struct error message, advice;
+    char message[] = "not all that the campaign made could be undone";
+    struct error advice;
 
     provisioning_end(&c->provisioning, &left);
-    error_set(&message, "%zu of the things that the campaign asked for could not be undone",
-              left.count);
     error_set(&advice, "railcheck cleanup %d", writer_campaign(c->writer));
     if (left.count)
-        end_with_finding(c, message.text, left, advice.text);
+        end_with_finding(c, message, left, advice.text);
     strings_free(&left);
     if (!c->outcome.signal)
         c->outcome.signal = provisioning_signal(&c->provisioning);
@@ -196,6 +193,13 @@ static int report(const struct conduct *c)
     return status;
 }
 
+static int describe(struct conduct *c)
+{
+    int number = provisioning_signal(&c->provisioning);
+
+    return number ? EXIT_SIGNAL + number : provisioning_describe(&c->provisioning, c->roster);
+}
+
 static int conduct(struct conduct *c)
 {
     bool dry = c->options->dry_run;
@@ -206,7 +210,7 @@ static int conduct(struct conduct *c)
         (!dry && store_campaign(c, &err) < 0))
         return command_fail(EXIT_USAGE, &err);
     if (dry)
-        return provisioning_describe(&c->provisioning, c->roster);
+        return describe(c);
     measure(c);
     undo(c);
     review(c);
