@@ -91,6 +91,19 @@ static int store_campaign(struct conduct *c, struct error *err)
     return writer_create(c->db, &c->start, &c->writer, err);
 }
 
+static int note_unproven_vnics(struct conduct *c, struct error *err)
+{
+    const struct settings *settings = &c->options->settings;
+    const struct record note = {
+        RECORD_NOTE,
+        .note = "no packet crossed the secondary VNICs: that takes ping, iperf3 or tcp"};
+
+    if (!c->options->provision.subnet || settings_want(settings, CHECK_PING) ||
+        settings_want(settings, CHECK_IPERF3) || settings_want(settings, CHECK_TCP))
+        return 0;
+    return writer_store(c->writer, &note, 1, err);
+}
+
 static int provision(struct conduct *c, struct error *err)
 {
     if (provisioning_begin(&c->provisioning, writer_campaign(c->writer), err) < 0)
@@ -98,6 +111,8 @@ static int provision(struct conduct *c, struct error *err)
     if (nodes_to_launch(c->options) &&
         (provisioning_launch(&c->provisioning, c->roster, err) < 0 || fit_to_nodes(c, err) < 0 ||
          writer_restart(c->writer, &c->start, err) < 0))
+        return -1;
+    if (note_unproven_vnics(c, err) < 0)
         return -1;
     return provisioning_equip(&c->provisioning, c->roster, err);
 }

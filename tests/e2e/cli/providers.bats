@@ -206,8 +206,9 @@ end_run() {
 
 @test "a VNIC that shows only after its call was cut off is found by the next cleanup" {
     hook attach.before 'echo "$tag" >late; kill -TERM $$'
-    cloud_run 3 -w vm1 --secondary-vnic blue
+    cloud_run 3 -w vm1 --secondary-vnic blue --checks rdma
     assert_says errors.txt "something may be left"
+    assert_says report.json "no packet crossed the secondary VNICs"
     mv cloud/late cloud/vnic-vm1
     cleanup 0
     assert_cloud ""

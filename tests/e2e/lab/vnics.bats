@@ -38,7 +38,7 @@ vnic_campaign() {
 
 start_long_campaign() {
     env --default-signal=INT "$ROOT/tests/lab/lab" railcheck run "$@" --provider lab \
-        --secondary-vnic subnet-a --checks iperf3 --duration 600 --format json >report.json 2>errors.txt 3>&- &
+        --secondary-vnic subnet-a --checks iperf3 --duration 250 --format json >report.json 2>errors.txt 3>&- &
     orchestrator=$!
     await grep -q "^round 1" errors.txt
 }
