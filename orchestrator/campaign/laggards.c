@@ -7,8 +7,6 @@
 #include "campaign/verdicts.h"
 #include "model/figure.h"
 
-#define WARNING_RATIO 0.93
-
 /* What the end should reach in one of the rated tests, or NAN. */
 static double like_gbps(const struct campaign *c, const struct end *end, size_t rated)
 {
@@ -23,8 +21,8 @@ static bool lags_in(const struct campaign *c, const struct end *end, size_t rate
     const struct end *partner = end->passes[0].partner;
 
     return end->passes[0].round && end->best_gbps[rated] > 0 &&
-           end->best_gbps[rated] <
-               WARNING_RATIO * fmin(like_gbps(c, end, rated), like_gbps(c, partner, rated));
+           end->best_gbps[rated] < c->settings->warn_ratio *
+                                       fmin(like_gbps(c, end, rated), like_gbps(c, partner, rated));
 }
 
 /* Whether a partner has shown that it can do better, so that it did not hold this end back. */
@@ -56,7 +54,7 @@ static void warn(struct campaign *c, const struct end *end, size_t rated, bool b
                      figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
 
     strings_addf(&finding->evidence, "it passes the gates, and is under %s of %s Gb/s; %s",
-                 figure(WARNING_RATIO).text, figure(like_gbps(c, end, rated)).text,
+                 figure(c->settings->warn_ratio).text, figure(like_gbps(c, end, rated)).text,
                  by_itself ? "a partner of its was faster with others"
                            : "nothing shows which of the two ends holds it back");
     finding->peer = by_itself ? NONE : end->passes[0].partner->node;

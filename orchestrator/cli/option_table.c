@@ -133,6 +133,8 @@ const struct option_spec option_specs[] = {
      NULL, 0, 1},
     {"min-ratio", 0, RUNS, OPTION_REAL, AT(settings.min_ratio), "R",
      "floor against the pair's best like rail and the fleet's median", "0.75", 0, 1},
+    {"warn-ratio", 0, RUNS, OPTION_REAL, AT(settings.warn_ratio), "R",
+     "warn of a rail that is under this share of the fleet's median", "0.93", 0, 1},
     {"max-latency-us", 0, RUNS, OPTION_REAL, AT(settings.max_latency_us), "X",
      "limit for a rail's median latency", "0", 0, 1e9},
     {"tcp-min-gbps", 0, RUNS, OPTION_REAL, AT(settings.tcp_min_gbps), "X",

@@ -56,6 +56,7 @@ struct settings {
     double min_gbps;
     double min_share;
     double min_ratio;
+    double warn_ratio;
     double max_latency_us;
     double tcp_min_gbps;
     int64_t size_bytes;

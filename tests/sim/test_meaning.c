@@ -185,6 +185,7 @@ static void a_rail_a_little_under_its_like_is_a_warning_and_its_partners_are_not
     struct sim *sim = nodes(state, 8);
 
     sim->settings.min_ratio = 0.5;
+    sim->settings.warn_ratio = 0.93;
     sim_break(sim, 2, 1, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "warning slow n2 mlx5_1");
     assert_int_equal(sim->status, CAMPAIGN_PASS);
@@ -196,6 +197,7 @@ static void with_one_partner_both_ends_of_a_laggard_are_named(void **state)
     struct sim *sim = nodes(state, 8);
 
     sim->settings.min_ratio = 0.5;
+    sim->settings.warn_ratio = 0.93;
     sim->settings.pairing = PAIRING_WITHIN;
     sim_break(sim, 3, 1, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "warning slow n2+n3 mlx5_1");
