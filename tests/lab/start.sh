@@ -87,6 +87,7 @@ size = 256K
 duration = 1
 min-gbps = $min_gbps
 min-ratio = 0.5
+warn-ratio = 0
 END
     cat >"$LAB/ssh_config" <<END
 User $GUEST_USER
