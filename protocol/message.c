@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define GBPS_MAX 1e5
+#define NUMBER_MAX 1e19
+
 static const struct schema empty_schema = {0};
 static const struct field note_fields[] = {NAME_FIELD(struct note, text)};
 static const struct schema note_schema = SCHEMA(struct note, note_fields);
@@ -63,18 +66,62 @@ void message_free(struct message *message)
     schema_free(kinds[message->kind].body, &message->body);
 }
 
+static bool is_absurd(const char *key, const json_t *json)
+{
+    double most = strstr(key, "gbps") ? GBPS_MAX : NUMBER_MAX;
+
+    return json_number_value(json) < 0 || json_number_value(json) > most;
+}
+
+/*
+ * Makes null each figure that nothing can have measured, and returns the key of one, or NULL.
+ * Rails are held against each other, so a single such figure would make sound ones look slow.
+ */
+static const char *drop_absurd(json_t *json)
+{
+    const char *key, *found = NULL, *inner;
+    json_t *value;
+
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if ((inner = drop_absurd(json_array_get(json, i))))
+            found = inner;
+    json_object_foreach (json, key, value) {
+        if (is_absurd(key, value)) {
+            json_object_iter_set(json, json_object_key_to_iter(key), json_null());
+            found = key;
+        } else if ((inner = drop_absurd(value))) {
+            found = inner;
+        }
+    }
+    return found;
+}
+
 void message_encode(const struct message *message, struct buffer *out)
 {
     const struct kind *kind = &kinds[message->kind];
     json_t *json = json_pack("{s:s, s:i, s:o}", "kind", kind->name, "id", message->id, "body",
                              schema_encode(kind->body, &message->body));
-    char *line = json_dumps(json, JSON_COMPACT);
+    char *line;
 
+    drop_absurd(json);
+    line = json_dumps(json, JSON_COMPACT);
     if (!line)
         abort();
     buffer_printf(out, "%s\n", line);
     free(line);
     json_decref(json);
+}
+
+static int decode_body(json_t *json, struct message *message, struct error *err)
+{
+    const char *absurd;
+
+    if (schema_decode(kinds[message->kind].body, json, &message->body, err) < 0)
+        return -1;
+    if (!(absurd = drop_absurd(json)))
+        return 0;
+    message_free(message);
+    return error_set(err, "%.40s: not a figure that can be measured", absurd);
 }
 
 static int decode(const json_t *json, struct message *out, struct error *err)
@@ -89,7 +136,7 @@ static int decode(const json_t *json, struct message *out, struct error *err)
 
         if (!text_equal(kinds[kind].name, name))
             continue;
-        if (schema_decode(kinds[kind].body, json_object_get(json, "body"), &message.body, err) < 0)
+        if (decode_body(json_object_get(json, "body"), &message, err) < 0)
             return error_prefix(err, "a malformed %s message", name);
         *out = message;
         return 1;
