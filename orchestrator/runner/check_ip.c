@@ -200,6 +200,21 @@ static bool met_a_stranger(const struct ip_state *state, const struct turn *turn
     return false;
 }
 
+/* Some servers take whoever comes first, such as a port scanner, and then listen no more. */
+static bool lost_its_server(struct exchange *x)
+{
+    const struct ip_state *state = x->state;
+    const struct turn *turn = turn_of(x);
+
+    for (int from = 0; from < 2; from++)
+        for (size_t i = 0; turn->from[from] && i < turn->lane_count; i++)
+            if (state->served[from].lanes[i].listener_count &&
+                state->driven[from].lanes[i].symptom == IP_CLOSED &&
+                !exchange_reply(x, !from, 0)->ip_results.lanes[i].listening)
+                return true;
+    return false;
+}
+
 static void conclude(struct exchange *x)
 {
     struct ip_state *state = x->state;
@@ -214,6 +229,10 @@ static void conclude(struct exchange *x)
         else
             exchange_break(x, "%d times, the %s server was busy with another client", BUSY_TRIES,
                            test_name(turn->plan->test));
+        return;
+    }
+    if (lost_its_server(x) && ++state->tries < BUSY_TRIES) {
+        exchange_then(x, serve);
         return;
     }
     for (size_t i = 0; i < turn->lane_count; i++)
