@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/secrets.h"
 #include "protocol/clock.h"
 #include "protocol/provision.h"
 
@@ -84,10 +85,16 @@ static void on_call_done(void *user, const struct answer *answer)
 {
     struct slot *slot = user;
     struct provider *p = slot->provider;
+    json_t *options = json_object_get(p->common, "options");
+    char *cause = secrets_hide(options, answer->cause);
+    struct answer shown = *answer;
 
+    shown.cause = cause;
+    secrets_hide_in_reply(options, answer->reply);
     slot->call = NULL;
     p->running--;
-    p->on_answer(p->user, slot->index, answer);
+    p->on_answer(p->user, slot->index, &shown);
+    free(cause);
 }
 
 static int64_t time_left_ms(const struct provider *p)
@@ -184,7 +191,7 @@ static int add_options(json_t *object, const struct strings *options, struct err
         if (!*equals || equals == option)
             return error_set(err, "--provider-option: '%.80s' is not KEY=VALUE", option);
     }
-    return 0;
+    return secrets_check_given(object, err);
 }
 
 int provider_create(const char *path, const char *tag, const struct provision_request *request,
