@@ -13,12 +13,6 @@ static const struct field leftover_fields[] = {
 };
 static const struct schema leftover_schema = SCHEMA(struct leftover, leftover_fields);
 
-static bool concerns_cleanup(const struct setting *setting)
-{
-    return setting->spec->commands & COMMAND_CLEANUP ||
-           text_equal(setting->spec->name, "provider-option");
-}
-
 /* The campaign's own logins and provider options, under those that were given now. */
 static int recall_options(struct invocation *call, struct db *db, int campaign, struct error *err)
 {
@@ -29,7 +23,7 @@ static int recall_options(struct invocation *call, struct db *db, int campaign, 
                      : given_from_stored(&stored, &all, err);
 
     for (size_t i = 0; i < all.count; i++)
-        if (concerns_cleanup(&all.settings[i]))
+        if (all.settings[i].spec->commands & COMMAND_CLEANUP)
             *APPEND(some.settings, some.count) = all.settings[i];
     if (status == 0)
         status = command_apply_sources(call, &some, err);

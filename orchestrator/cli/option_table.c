@@ -38,8 +38,8 @@ const struct option_spec option_specs[] = {
 
     {"provider", 0, RUNS, OPTION_TEXT, AT(provision.provider), "NAME|PATH",
      "turns instance IDs into nodes (default: oci for OCIDs)", .heading = "Providers"},
-    {"provider-option", 0, RUNS, OPTION_TEXTS, AT(provision.options), "KEY=VALUE",
-     "passed to the provider; may be repeated"},
+    {"provider-option", 0, VISITS, OPTION_TEXTS, AT(provision.options), "KEY=VALUE",
+     "passed to the provider; may be repeated", .keyed = true},
     {"secondary-vnic", 0, RUNS, OPTION_TEXT, AT(provision.subnet), "SUBNET",
      "give each node a configured secondary VNIC there"},
     {"launch", 0, RUNS, OPTION_INT, AT(provision.launch), "N",

@@ -84,6 +84,7 @@ struct option_spec {
     const char *const *names;
     const char *heading; /* starts a part of the help */
     bool own;            /* it belongs to one invocation: a rerun does not inherit it */
+    bool keyed; /* KEY=VALUE: a later source replaces only its own keys, and no secret is stored */
 };
 
 /* Ends with a row that has no name. */

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "cli/options.h"
+#include "model/secrets.h"
 
 enum {
     VALUE_BYTES_MAX = 4096,
@@ -224,9 +225,20 @@ static void forget_inherited(struct strings *inherited, const char *name)
     inherited->count = kept;
 }
 
+static void bequeath(struct strings *inherited, const struct setting *setting)
+{
+    char *value =
+        setting->spec->keyed ? secrets_stored_form(setting->value) : xstrdup(setting->value);
+
+    strings_addf(inherited, "%s=%s", setting->spec->name, value);
+    free(value);
+}
+
 int options_apply(struct options *options, const struct given *given, struct error *err)
 {
     for (size_t i = 0; i < given->count; i++) {
+        if (given->settings[i].spec->keyed)
+            continue;
         clear_value(options, given->settings[i].spec);
         forget_inherited(&options->inherited, given->settings[i].spec->name);
     }
@@ -236,7 +248,7 @@ int options_apply(struct options *options, const struct given *given, struct err
         if (set_value(options, setting->spec, setting->value, err) < 0)
             return error_prefix(err, "%s", setting->origin);
         if (!setting->spec->own)
-            strings_addf(&options->inherited, "%s=%s", setting->spec->name, setting->value);
+            bequeath(&options->inherited, setting);
     }
     return 0;
 }
