@@ -3,6 +3,7 @@
  * spare round trips, each transfer's fills go out with the connects or with the check before them.
  */
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -165,13 +166,25 @@ static void on_checked(struct exchange *x)
         rdma_take_readings(x, after);
 }
 
+/* A rail that shows no symptom has been measured. Without its figure, no gate could fail it. */
+static bool has_figures(struct exchange *x, const struct rdma_outcome *ran)
+{
+    const struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active &&
+            isnan(state->now->verb == RDMA_LATENCY ? ran[i].median_us : ran[i].gbps))
+            exchange_break(x, "an agent gave no figure for a transfer");
+    return !x->result.broken;
+}
+
 static void on_ran(struct exchange *x)
 {
     struct rdma_state *state = x->state;
     struct rdma_outcome *ran = rdma_take(x, initiator_of(state->now), 0);
     const struct transfer *next = following(x, state->now);
 
-    if (!ran)
+    if (!ran || !has_figures(x, ran))
         return;
     for (size_t i = 0; i < x->job->lane_count; i++) {
         state->rails[i].bytes = ran[i].bytes;
