@@ -114,10 +114,11 @@ static const char figures_sql[] =
     "   WHERE instr(said, '\"congested\":true') OR instr(said, '\"intervals\":'))) AS gbps"
     " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id"
     " WHERE (p.a = ?1 OR p.b = ?1) AND p.a != p.b AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
+    " AND (NOT ?3 OR (m.gbps > 0 AND m.test != 'read-cold'))"
     " GROUP BY 1, 2, 3, 4, 5, 6, 7";
 // clang-format on
 
-int visit_fill(struct db *db, struct visit *visit, int64_t hca, struct error *err)
+static int fill(struct db *db, struct visit *visit, int64_t hca, bool bandwidths, struct error *err)
 {
     const struct value *key = VALUES(INTEGER(visit->id));
 
@@ -133,8 +134,18 @@ int visit_fill(struct db *db, struct visit *visit, int64_t hca, struct error *er
                     " AND kind IN ('slow', 'no-traffic', 'corrupt', 'ambiguous', 'routing')",
                     key, &visit->blamed, err) < 0)
         return -1;
-    return sql_rows(db, figures_sql, VALUES(INTEGER(visit->id), INTEGER(hca)), &figure_schema,
-                    &visit->figures, &visit->figure_count, err);
+    return sql_rows(db, figures_sql, VALUES(INTEGER(visit->id), INTEGER(hca), INTEGER(bandwidths)),
+                    &figure_schema, &visit->figures, &visit->figure_count, err);
+}
+
+int visit_fill(struct db *db, struct visit *visit, int64_t hca, struct error *err)
+{
+    return fill(db, visit, hca, false, err);
+}
+
+int visit_fill_bandwidths(struct db *db, struct visit *visit, struct error *err)
+{
+    return fill(db, visit, UNKNOWN, true, err);
 }
 
 void visit_empty(struct visit *visit)

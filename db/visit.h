@@ -80,6 +80,9 @@ struct visit *visits_find(const struct visits *visits, int64_t id);
 
 /* Reads its cards, figures and findings; `hca` keeps the figures to one card, or is UNKNOWN. */
 int visit_fill(struct db *db, struct visit *visit, int64_t hca, struct error *err);
+
+/* The same with only the measurements that have a bandwidth, a third of all. */
+int visit_fill_bandwidths(struct db *db, struct visit *visit, struct error *err);
 void visit_empty(struct visit *visit);
 
 /* NULL for UNKNOWN. */

@@ -63,7 +63,7 @@ static void mark_only_networks(struct levels *levels)
 int levels_read(struct db *db, struct visit *visit, enum level_basis basis, struct levels *out,
                 struct error *err)
 {
-    int status = visit_fill(db, visit, UNKNOWN, err);
+    int status = visit_fill_bandwidths(db, visit, err);
 
     *out = (struct levels){0};
     for (size_t i = 0; status == 0 && i < visit->figure_count; i++) {
