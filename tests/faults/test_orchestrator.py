@@ -1,0 +1,163 @@
+"""The orchestrator is stopped, or its machine runs out of something."""
+import os
+import random
+import signal
+import sqlite3
+
+from puppet import Cue
+from rig import DEAD, IN_FULL, FaultCase, Rig
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+FULL_DISK = 0
+MOMENTS = 500 if IN_FULL else 50
+
+
+def status_after(number):
+    return -number if number == signal.SIGKILL else 128 + number
+
+
+def blow(rig, nth, number):
+    """Runs a campaign with a fuse at its n-th write. Returns the status, or None if it held."""
+    blown = rig.folder / "blown"
+    status = rig.run(env={"LD_PRELOAD": os.environ["FUSE_LIBRARY"],
+                          "FUSE": f"{nth} {int(number)} {blown}"})
+    return status if blown.exists() else None
+
+
+def has_campaign(rig):
+    try:
+        return bool(rig.query("SELECT * FROM v_campaigns"))
+    except sqlite3.OperationalError:
+        return False
+
+
+class StopCase(FaultCase):
+    def assert_recovers(self, rig):
+        """Stopped before a campaign was stored, it leaves a database that serves the next."""
+        if has_campaign(rig):
+            self.assert_sound(rig)
+            self.assert_rerun_finishes(rig)
+        else:
+            self.assertEqual(rig.puppets, [])
+            self.assertEqual(rig.run(), 1 if rig.fabric.dead else 0, rig.errors)
+            self.assert_sound(rig)
+
+
+class Signals(StopCase):
+    """A moment is the n-th request to a node, which is left unanswered."""
+
+    def stop_at(self, rig, node, nth, number):
+        stored = set()
+
+        def signals(puppet, _):
+            stored.update(rig.measurements())
+            puppet.answers = False
+            rig.process.send_signal(number)
+
+        cue = Cue(node, signals, nth)
+        self.assertEqual(rig.run(cues=[cue]), status_after(number), rig.errors)
+        self.assertTrue(cue.fired)
+        self.assertLessEqual(stored, rig.measurements())
+        (status, finished), = rig.query("SELECT status, finished FROM v_campaigns")
+        self.assertIn(status, ("incomplete", "fail") if rig.fabric.dead else ("incomplete",))
+        if number != signal.SIGKILL:
+            self.assertEqual(rig.report()["campaign"]["finished"], finished)
+            self.assertIsNotNone(finished)
+
+    def test_at_seeded_moments(self):
+        chance = random.Random(8)
+        fleets = []
+        for dead in ((), [DEAD]):
+            with Rig(dead=dead) as rig:
+                rig.run()
+                fleets.append((dead, {p.node.name: len(p.asked) for p in rig.puppets}))
+        for moment in range(MOMENTS):
+            dead, counts = fleets[moment % len(fleets)]
+            node, number = chance.choice(sorted(counts)), SIGNALS[moment % len(SIGNALS)]
+            nth = chance.randint(1, counts[node])
+            with self.subTest(f"{number.name} at request {nth} to {node}, dead: {dead}"), \
+                    Rig(dead=dead) as rig:
+                self.stop_at(rig, node, nth, number)
+                self.assert_recovers(rig)
+
+
+class Writes(StopCase):
+    """A moment is SQLite's n-th write, so most are in the middle of a commit."""
+
+    def each_write(self, number, stride, check):
+        """Goes on until the campaign ends before that write."""
+        nth, blown = 1, 0
+        while True:
+            with Rig(dead=[DEAD], new_db=True) as rig:
+                status = blow(rig, nth, number)
+                if status is None:
+                    break
+                with self.subTest(f"write {nth}"):
+                    check(rig, status)
+                    self.assert_recovers(rig)
+            nth, blown = nth + (3 if IN_FULL else stride), blown + 1
+        self.assertGreater(blown, 5)
+
+    def test_killed(self):
+        self.each_write(signal.SIGKILL, 67,
+                        lambda _, status: self.assertEqual(status, -signal.SIGKILL))
+
+    def test_the_disk_fills(self):
+        def check(rig, status):
+            self.assertIn(status, (1, 3) if has_campaign(rig) else (2,), rig.errors)
+            if status != 1:
+                self.assertIn("disk", rig.errors)
+                self.assertIn(str(rig.db), rig.errors)
+
+        self.each_write(FULL_DISK, 59, check)
+
+
+class Shortages(StopCase):
+    def test_a_file_size_limit_in_mid_campaign(self):
+        with Rig() as rig:
+            self.assertEqual(rig.run(prefix=["prlimit", "--fsize=600000"]), 3, rig.errors)
+            self.assertIn("results could not be stored", rig.errors)
+            self.assertEqual(rig.report()["campaign"]["status"], "incomplete")
+            self.assert_recovers(rig)
+
+    def test_a_reader_that_goes_away_in_mid_campaign_costs_no_result(self):
+        for stream, status in (("stdout", 3), ("stderr", 0)):
+            reader, writer = os.pipe()
+
+            def leaves(puppet, reply, reader=reader):
+                os.close(reader)
+                puppet.send(reply)
+
+            with self.subTest(stream), Rig() as rig:
+                cue = Cue("n1", leaves, kind="rdma-run")
+                self.assertEqual(rig.run(cues=[cue], **{stream: writer}), status, rig.errors)
+                self.assertTrue(cue.fired)
+                self.assertEqual(rig.query("SELECT status FROM v_campaigns"), [("pass",)])
+                self.assert_sound(rig)
+            os.close(writer)
+
+    def test_too_few_files_are_named_and_a_soft_limit_is_raised(self):
+        with Rig() as rig:
+            self.assertEqual(rig.run(prefix=["prlimit", "--nofile=16"]), 2, rig.errors)
+            self.assertRegex(rig.errors, r"ulimit")
+            self.assertEqual(rig.puppets, [])
+            self.assertEqual(rig.run(prefix=["prlimit", "--nofile=16:"]), 0, rig.errors)
+
+    def test_files_run_out_at_each_count_in_turn(self):
+        """Files that it inherits are ones that its own estimate does not know of."""
+        limit, short = 256, 0
+        for free in range(4, limit, 1 if IN_FULL else 3):
+            held = [os.open(os.devnull, os.O_RDONLY) for _ in range(limit - 3 - free)]
+            with Rig() as rig:
+                status = rig.run(prefix=["prlimit", f"--nofile={limit}"], pass_fds=held)
+                for fd in held:
+                    os.close(fd)
+                if status == 0:
+                    break
+                short += 1
+                with self.subTest(f"{free} free"):
+                    self.assertIn(status, (2, 3), rig.errors)
+                    self.assertRegex(rig.errors + rig.output, "(?i)open files")
+                    self.assertNotIn('"fault"', rig.output)
+                    self.assert_recovers(rig)
+        self.assertEqual((status, short > 0), (0, True))
