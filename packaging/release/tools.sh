@@ -58,10 +58,15 @@ build_jansson() {
     cmake --build "$work/$1/jansson" --target install
 }
 
-# The stamp holds this file, so that a change here fetches anew.
+# All that the contents of $work depend on, less railcheck's sources.
+describe_tools() {
+    echo "$GLIBC $work"
+    cat "$root"/packaging/release/{tools.sh,toolchain.cmake}
+}
+
 prepare_tools() {
     local stamp=$work/tools.stamp machine
-    cmp -s "${BASH_SOURCE[0]}" "$stamp" && return
+    cmp -s <(describe_tools) "$stamp" && return
     rm -rf "$work"
     mkdir -p "$work"
     start "fetching from conda-forge" fetch_conda
@@ -72,5 +77,5 @@ prepare_tools() {
         start "building jansson for $machine" build_jansson "$machine"
     done
     finish
-    cp "${BASH_SOURCE[0]}" "$stamp"
+    describe_tools >"$stamp"
 }
