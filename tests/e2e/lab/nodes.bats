@@ -14,7 +14,8 @@ teardown() {
         kill -KILL "$orchestrator" 2>/dev/null || true
     fi
     lab mend
-    lab ssh --root node1 'chmod 666 /dev/infiniband/uverbs*; if [ -e /tmp/ibstatus ]; then mv /tmp/ibstatus /usr/sbin; fi'
+    lab ssh --root node1 'chmod 666 /dev/infiniband/uverbs*; if [ -e /tmp/ibstatus ]; then mv /tmp/ibstatus /usr/sbin; fi
+        rm -rf /usr/local/bin/ucx_perftest /tmp/scanned'
 }
 
 has_rows() {
@@ -23,6 +24,10 @@ has_rows() {
 
 is_clean() {
     [[ -z $(lab ssh --root "$1" 'pgrep -x railcheck-agent; find /tmp /var/tmp /dev/shm /home /run -xdev -name "*railcheck*" -user lab') ]]
+}
+
+has_no_server() {
+    lab ssh "$1" "! ss -Hltn 'not sport = :22' | grep ."
 }
 
 @test "an unknown node and a refused key cost only their own results, and a rerun tries them again" {
@@ -65,6 +70,35 @@ is_clean() {
 
     expect_exit 0 lab railcheck rerun --format json --duration 0.3 --max-pairs 2
     assert_json '[.pairs[] | "\(.a) \(.b)"] | join(", ")' "node3 node4, node1 node3, node2 node4"
+}
+
+@test "a connection that is reset in mid-test ends that node's agent and its server" {
+    start_campaign "node1 node2" --checks iperf3 --duration 60 --connect-timeout 80
+    # Once the server listens, every login but this one is reset.
+    lab ssh --root node2 timeout 90 sh >server.txt <<'END'
+until ss -Hltn 'not sport = :22' | grep .; do sleep 0.2; done
+set -- $SSH_CLIENT
+ss -K state established "sport = :22 and not dport = :$2" >/dev/null
+END
+    assert_says server.txt " 198.19.0.2%eth0:"
+    end_campaign 3
+    assert_json '[.nodes[].status]' '["untested","unreachable"]'
+    assert_json '[.findings[] | [.kind, .node, (.message | test("connection lost"))]]' '[["unreachable","node2",true]]'
+    await has_no_server node2
+    await is_clean node2
+    await is_clean node1
+}
+
+@test "a scan that takes the server of ucx_perftest blames nobody, and no server outlives its test" {
+    lab ssh --root node1 'install /dev/stdin /usr/local/bin/ucx_perftest' <<'END'
+#!/bin/sh
+case "$*" in *tag_lat*) mkdir /tmp/scanned && socat -u /dev/null "TCP:198.18.0.2:$2" ;; esac
+exec /usr/bin/ucx_perftest "$@"
+END
+    campaign 0 "node1 node2" --checks ucx --hca mlx5_0 --duration 0.3 --connect-timeout 80
+    assert_json '.findings' '[]'
+    lab ssh node1 test -d /tmp/scanned
+    has_no_server node2
 }
 
 @test "SIGTERM ends a campaign as incomplete, with its report" {
