@@ -63,9 +63,9 @@ static char *name_of(struct folder top, int pid)
 }
 
 void holders_report(struct folder top, struct holders *holders, enum device_holding holding,
-                    const char *device, struct activity *out)
+                    bool may_be_own, struct activity *out)
 {
-    bool own_open = holders->count && process_has_open(top, "self", device);
+    bool left_out = false;
 
     for (size_t i = 0; i < holders->count; i++) {
         int pid = process_of(top, holders->items[i].pid), count = holders->items[i].count;
@@ -74,11 +74,18 @@ void holders_report(struct folder top, struct holders *holders, enum device_hold
 
         if (known)
             known->count += count;
-        else if (pid != getpid() && (name || !own_open))
+        else if (!name && may_be_own)
+            left_out = true;
+        else if (pid != getpid())
             *APPEND(out->users, out->user_count) =
                 (struct device_user){holding, count, pid, xstrdup(name)};
         free(name);
     }
+    if (left_out)
+        strings_addf(&out->blind,
+                     "a job that this login cannot see may be taken for the agent, "
+                     "which holds %s too",
+                     holding == HOLDING_GPUS ? "a GPU" : "an RDMA device");
     free(holders->items);
     *holders = (struct holders){0};
 }

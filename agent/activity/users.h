@@ -18,11 +18,11 @@ struct holders {
 void holders_count(struct holders *holders, int thread);
 
 /*
- * Adds them to `out` by process, without the agent's own, and frees them. While the agent has a
- * file open whose name starts with `device`, what has no visible owner is taken to be its own.
+ * Adds them to `out` by process, without the agent's own, and frees them. Where what has no visible
+ * owner `may_be_own`, it is left out as well, and `blind` says so.
  */
 void holders_report(struct folder top, struct holders *holders, enum device_holding holding,
-                    const char *device, struct activity *out);
+                    bool may_be_own, struct activity *out);
 
 /* Whether a process, named as in /proc, has a file open whose name starts with `device`. */
 bool process_has_open(struct folder top, const char *process, const char *device);

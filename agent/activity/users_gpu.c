@@ -66,7 +66,8 @@ static void find_nvidia(struct folder top, struct activity *out)
         status = ask_nvidia_smi("--query-gpu=memory.used", take_used_memory, &holders, &err);
     if (status < 0)
         strings_addf(&out->blind, "GPU processes cannot be listed: %s", err.text);
-    holders_report(top, &holders, HOLDING_GPUS, "nvidia", out);
+    holders_report(top, &holders, HOLDING_GPUS,
+                   is_in_container(top) && process_has_open(top, "self", "nvidia"), out);
 }
 
 /* Monitors open AMD's compute device too, but make no queues. */
@@ -85,7 +86,7 @@ static void find_amd(struct folder top, struct activity *out)
         strings_free(&queues);
         sysfs_close(process);
     }
-    holders_report(top, &holders, HOLDING_GPUS, "kfd", out);
+    holders_report(top, &holders, HOLDING_GPUS, false, out);
     strings_free(&processes);
     sysfs_close(all);
 }

@@ -70,7 +70,7 @@ static void find_open_devices(struct folder top, struct activity *out)
         if (sysfs_index(processes.items[i]) != UNKNOWN &&
             process_has_open(top, processes.items[i], DEVICE_FILE))
             holders_count(&holders, sysfs_index(processes.items[i]));
-    holders_report(top, &holders, HOLDING_VERBS, DEVICE_FILE, out);
+    holders_report(top, &holders, HOLDING_VERBS, false, out);
     strings_free(&processes);
     if (geteuid() != 0)
         strings_add(&out->blind, "the kernel does not list queue pairs, and only root sees the "
@@ -83,7 +83,8 @@ void users_of_rdma(struct folder top, struct activity *out)
     struct holders holders = {0};
     int status = hcas.count ? list_queue_pairs(&holders) : 0;
 
-    holders_report(top, &holders, HOLDING_QUEUE_PAIRS, DEVICE_FILE, out);
+    holders_report(top, &holders, HOLDING_QUEUE_PAIRS,
+                   holders.count && process_has_open(top, "self", DEVICE_FILE), out);
     if (status != 0)
         find_open_devices(top, out);
     strings_free(&hcas);

@@ -89,6 +89,17 @@ static void in_a_container_used_gpu_memory_shows_a_job_unless_it_is_the_agent_s(
     assert_int_equal(symlink("/dev/nvidia0", "proc/self/fd/9"), 0);
     assert_int_equal(chdir("/"), 0);
     assert_users("");
+    assert_int_equal(seen.blind.count, 1);
+    assert_contains(seen.blind.items[0], "may be taken for the agent");
+}
+
+static void a_job_hidden_by_hidepid_is_seen_although_the_agent_has_used_a_gpu(void **state)
+{
+    (void)state;
+    tree_file("", "dev/nvidiactl");
+    tree_link("dev/nvidia0", "proc/self/fd/9");
+    stand_in("nvidia-smi", "echo 70");
+    assert_users("? 70 x1");
 }
 
 static void the_agent_of_a_campaign_that_has_just_ended_is_waited_for(void **state)
@@ -160,6 +171,7 @@ int main(void)
         TEST(gpu_processes_are_named_once_each_and_the_agent_is_left_out),
         TEST(a_gpu_node_that_cannot_be_asked_says_so),
         TEST(in_a_container_used_gpu_memory_shows_a_job_unless_it_is_the_agent_s),
+        TEST(a_job_hidden_by_hidepid_is_seen_although_the_agent_has_used_a_gpu),
         TEST(the_agent_of_a_campaign_that_has_just_ended_is_waited_for),
         TEST(an_amd_gpu_is_in_use_once_a_process_has_queues_on_it),
         TEST(without_the_resource_tracker_open_device_files_count),
