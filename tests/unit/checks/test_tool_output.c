@@ -15,7 +15,8 @@ static void healthy_tools_pass_and_their_values_are_kept(void **state)
     add_hca("mlx5_10", CARD);
     install_healthy_tools();
     run_tools(PATIENCE_MS);
-    assert_int_equal(results.tool_count, 8);
+    assert_int_equal(results.tool_count, 9);
+    expect("mlxlink", NULL, TOOL_SKIPPED, TOOL_NOT_INSTALLED);
     assert_values(expect_pass("mst", NULL), CARD "=mlx5_10");
     assert_values(expect_pass("mlxconfig", CARD),
                   "device_type=ConnectX7; part_number=MCX75310AAS-NEA_Ax; link_type_p1=IB(1)");
@@ -54,8 +55,8 @@ static void firmware_that_waits_for_a_reset_is_named(void **state)
 
 static void no_tool_passes_on_silence_or_garbage(void **state)
 {
-    const char *tools[] = {"mst",        "mlxconfig", "mlxfwmanager", "flint",
-                           "mlxfwreset", "ibstatus",  "ibv_devinfo",  "ofed_info"};
+    const char *tools[] = {"mst",     "mlxconfig", "mlxfwmanager", "flint",    "mlxfwreset",
+                           "mlxlink", "ibstatus",  "ibv_devinfo",  "ofed_info"};
     const char *scripts[] = {":", "printf '\\033[2J\\377\\000 ConnectX'; yes | head -c 2000000",
                              "echo 'MST modules:\nImage type:\nFW Version:'"};
 
