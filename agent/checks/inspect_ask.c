@@ -6,6 +6,7 @@
 
 #include "agent/checks/inspect.h"
 #include "agent/checks/process.h"
+#include "agent/checks/trust.h"
 #include "protocol/clock.h"
 
 enum {
@@ -66,10 +67,10 @@ static char *run_loop(struct inspector *inspector, const char *program, const ch
     char *script = xasprintf("program=$1; shift; for item; do %s; printf '\\036'; done", line);
     const char *head[] = {"/bin/sh", "-c", script, "railcheck", program};
     const char **argv = xcalloc(COUNT_OF(head) + items->count + 1, sizeof *argv);
-    struct process_spec spec = {argv, .limit_ms = INSPECT_PROGRAM_MS,
-                                .as_root = inspect_has_root(inspector)};
-    struct process_result run = {0};
     struct error err;
+    bool as_root = trust_check_program(program, &err) == 0 && inspect_has_root(inspector);
+    struct process_spec spec = {argv, .limit_ms = INSPECT_PROGRAM_MS, .as_root = as_root};
+    struct process_result run = {0};
     char *output;
 
     memcpy(argv, head, sizeof head);

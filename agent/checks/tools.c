@@ -7,6 +7,7 @@
 
 #include "agent/checks/tool_output.h"
 #include "agent/checks/tool_plan.h"
+#include "agent/checks/trust.h"
 #include "protocol/clock.h"
 
 enum {
@@ -49,6 +50,7 @@ static bool run_tool(const struct session *session, const struct tool *tool,
 static void run_card(const struct session *session, int card)
 {
     bool stuck = false;
+    struct error doubt;
 
     for (size_t i = 0; i < session->plan.job_count; i++) {
         const struct tool_job *job = &session->plan.jobs[i];
@@ -60,6 +62,9 @@ static void run_card(const struct session *session, int card)
             tool_conclude(result, TOOL_SKIPPED, TOOL_NEEDS_ROOT,
                           "needs root: log in as root or allow sudo without a password (%s)",
                           session->root_err.text);
+        else if (job->tool->needs_root && trust_check_program(result->program, &doubt) < 0)
+            tool_conclude(result, TOOL_SKIPPED, TOOL_NEEDS_ROOT, "not run through sudo: %s",
+                          doubt.text);
         else if (stuck)
             tool_conclude(result, TOOL_SKIPPED, TOOL_NOT_RUN, "an earlier tool cannot be killed");
         else if (clock_now_ms() > session->last_start_ms)

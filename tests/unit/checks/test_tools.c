@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "tests/unit/checks/tool_bench.h"
 
@@ -108,6 +109,18 @@ static void only_the_firmware_tools_go_through_sudo(void **state)
     assert_values(expect("ofed_info", NULL, TOOL_PASS, TOOL_NO_REASON), "ofed=OFED-1");
 }
 
+static void a_tool_that_another_user_could_replace_is_skipped(void **state)
+{
+    (void)state;
+    add_hca("mlx5_0", CARD);
+    install_healthy_tools();
+    assert_int_equal(chmod(getenv("PATH"), 0777), 0);
+    stand_in_leave_root();
+    run_tools(PATIENCE_MS);
+    assert_contains(expect("flint", CARD, TOOL_SKIPPED, TOOL_NEEDS_ROOT)->detail,
+                    "another user can change");
+}
+
 static void a_sudo_that_refuses_is_asked_once_and_breaks_no_tool(void **state)
 {
     char *refusals;
@@ -177,6 +190,7 @@ int main(void)
         TOOL_TEST(management_devices_are_skipped),
         TOOL_TEST(flash_recovery_is_a_fault_with_or_without_tools),
         TOOL_TEST(only_the_firmware_tools_go_through_sudo),
+        TOOL_TEST(a_tool_that_another_user_could_replace_is_skipped),
         TOOL_TEST(a_sudo_that_refuses_is_asked_once_and_breaks_no_tool),
         TOOL_TEST(a_tool_that_hangs_fails_at_its_limit),
         TOOL_TEST(hanging_tools_cannot_take_for_ever),
