@@ -1,7 +1,7 @@
 #include "agent/rdma/sysfs.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
 #include <stdlib.h>
@@ -10,31 +10,24 @@
 #include <unistd.h>
 
 #include "agent/discover/discover.h"
-#include "protocol/file.h"
+#include "agent/discover/sysfs.h"
 
 enum {
-    VALUE_BYTES_MAX = 1 << 16,
     NUMA_NODES_MAX = 1024,
     LIFESPAN_MAX_MS = 250,
     LONG_BITS = sizeof(long) * CHAR_BIT
 };
 
-/* The file's text without surrounding space, "" if it cannot be read. The caller frees it. */
+/* The file's text, or NULL. The caller frees it. */
 static PRINTF_LIKE(1, 2) char *read_value(const char *format, ...)
 {
-    struct buffer bytes = {0};
-    struct error ignored;
-    char *path, *text, *value;
+    char *path, *value;
     va_list args;
 
     va_start(args, format);
     path = xvasprintf(format, args);
     va_end(args);
-    if (file_read(path, VALUE_BYTES_MAX, &bytes, &ignored) < 0)
-        buffer_free(&bytes);
-    text = buffer_take(&bytes);
-    value = xstrdup(text_trim(text));
-    free(text);
+    value = sysfs_text((struct folder){AT_FDCWD}, path);
     free(path);
     return value;
 }
@@ -43,17 +36,16 @@ static PRINTF_LIKE(1, 2) char *read_value(const char *format, ...)
 static char *find_device_file(const char *root, const char *hca)
 {
     char *folder = xasprintf("%s/sys/class/infiniband_verbs", root), *found = NULL;
-    DIR *entries = opendir(folder);
+    struct strings names = sysfs_list((struct folder){AT_FDCWD}, folder);
 
-    for (struct dirent *entry; entries && !found && (entry = readdir(entries));) {
-        char *owner = read_value("%s/%s/ibdev", folder, entry->d_name);
+    for (size_t i = 0; !found && i < names.count; i++) {
+        char *owner = read_value("%s/%s/ibdev", folder, names.items[i]);
 
         if (text_equal(owner, hca))
-            found = xasprintf("%s/dev/infiniband/%s", root, entry->d_name);
+            found = xasprintf("%s/dev/infiniband/%s", root, names.items[i]);
         free(owner);
     }
-    if (entries)
-        closedir(entries);
+    strings_free(&names);
     free(folder);
     return found;
 }
@@ -100,22 +92,22 @@ static void read_cpus(const char *root, int node, cpu_set_t *cpus)
     char *text = read_value("%s/sys/devices/system/node/node%d/cpulist", root, node);
 
     CPU_ZERO(cpus);
-    parse_cpus(text, cpus);
+    if (text)
+        parse_cpus(text, cpus);
     free(text);
 }
 
 int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
 {
-    char *text = read_value("%s/sys/class/infiniband/%s/device/numa_node", root, hca), *end;
-    long node = strtol(text, &end, 10);
-    bool known = end != text && node >= 0 && node < NUMA_NODES_MAX;
+    char *text = read_value("%s/sys/class/infiniband/%s/device/numa_node", root, hca);
+    int node = sysfs_index(text);
 
     free(text);
     CPU_ZERO(cpus);
-    if (!known)
+    if (node == UNKNOWN || node >= NUMA_NODES_MAX)
         return UNKNOWN;
-    read_cpus(root, (int)node, cpus);
-    return (int)node;
+    read_cpus(root, node, cpus);
+    return node;
 }
 
 bool hca_gid_is_roce_v2(const char *root, const char *hca, int port, int index)
@@ -135,7 +127,7 @@ void hca_read_counters(const char *root, const char *hca, int port, struct count
         read_value("%s/class/infiniband/%s/ports/%d/hw_counters/lifespan", sysfs, hca, port);
 
     schema_init(&counters_schema, out);
-    if (strtol(lifespan_ms, NULL, 10) <= LIFESPAN_MAX_MS)
+    if (sysfs_index(lifespan_ms) <= LIFESPAN_MAX_MS)
         discover_counters(sysfs, hca, port, out);
     free(lifespan_ms);
     free(sysfs);
