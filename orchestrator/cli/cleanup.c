@@ -22,8 +22,10 @@ static int recall_options(struct invocation *call, struct db *db, int campaign, 
                      ? -1
                      : given_from_stored(&stored, &all, err);
 
+    /* The campaign's --force loaded busy nodes. Ours gives up on a VNIC, and must be asked for. */
     for (size_t i = 0; i < all.count; i++)
-        if (all.settings[i].spec->commands & COMMAND_CLEANUP)
+        if (all.settings[i].spec->commands & COMMAND_CLEANUP &&
+            !text_equal(all.settings[i].spec->name, "force"))
             *APPEND(some.settings, some.count) = all.settings[i];
     if (status == 0)
         status = command_apply_sources(call, &some, err);
