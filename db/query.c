@@ -26,7 +26,8 @@ int query_ports_in_use(struct db *db, const char *node, struct strings *out, str
 {
     return sql_strings(db,
                        "SELECT guid || '/' || port FROM hcas WHERE node = (SELECT id FROM nodes"
-                       " WHERE name = ? AND facts IS NOT NULL ORDER BY campaign DESC LIMIT 1)"
+                       " WHERE name = ? AND facts IS NOT NULL AND NOT spare AND NOT partner"
+                       " ORDER BY campaign DESC LIMIT 1)"
                        " AND guid IS NOT NULL AND status NOT IN ('unused', 'excluded')"
                        " AND (state = 'ACTIVE' OR status = 'bad')",
                        VALUES(TEXT(node)), out, err);

@@ -167,22 +167,6 @@ const struct visit_card *visit_card(const struct visit *visit, int64_t hca)
     return NULL;
 }
 
-int visit_facts(struct db *db, const struct visit *visit, struct node_facts *out, struct error *err)
-{
-    struct strings text = {0};
-    int status = sql_strings(db, "SELECT facts FROM v_nodes WHERE serial = ? AND facts IS NOT NULL",
-                             VALUES(INTEGER(visit->id)), &text, err);
-    json_t *json = text.count ? json_loads(text.items[0], 0, NULL) : NULL;
-
-    schema_init(&node_facts_schema, out);
-    if (json && schema_decode(&node_facts_schema, json, out, err) < 0)
-        status = error_prefix(err, "database %s: the facts of %s in campaign %d", db->path,
-                              visit->name, visit->campaign);
-    json_decref(json);
-    strings_free(&text);
-    return status;
-}
-
 int visit_tools_open(struct db *db, const struct visit *then, const struct visit *now,
                      const char *hca, int64_t *out, struct error *err)
 {

@@ -7,6 +7,7 @@
 
 #include "db/history.h"
 #include "db/parent.h"
+#include "db/visit.h"
 #include "protocol/file.h"
 #include "tests/unit/db/sample.h"
 
@@ -34,7 +35,7 @@ static const char rows[] =
     "INSERT INTO notes VALUES (1, 'a note');"
     "INSERT INTO nodes VALUES"
     " (1, 1, 'a', 'ha', 'ann', 22, 'leaf', 0, '198.18.0.1', 'good', NULL, '5.15', '23.10',"
-    "  '{\"kernel\":\"5.15\",\"hcas\":[]}'),"
+    "  '{\"kernel\":\"5.15\",\"hcas\":[],\"netdevs\":[{\"name\":\"eth0\",\"kind\":\"none\"}]}'),"
     " (2, 1, 'b', 'hb', NULL, NULL, NULL, 0, NULL, 'bad', NULL, NULL, NULL, NULL),"
     " (3, 2, 'a', 'ha', NULL, NULL, NULL, 0, NULL, 'untested', NULL, NULL, NULL, NULL),"
     " (4, 2, 'b', 'hb', NULL, NULL, NULL, 0, NULL, 'untested', NULL, NULL, NULL, NULL);"
@@ -94,6 +95,7 @@ static size_t count_history(struct db *db, char *node)
 
 static void a_file_of_format_1_opens_whole_and_its_history_goes_on(void **state)
 {
+    struct node_facts facts;
     struct parent parent;
     struct db *db;
     char *before;
@@ -106,6 +108,9 @@ static void a_file_of_format_1_opens_whole_and_its_history_goes_on(void **state)
     assert_taken(sample_sql("r.db", "PRAGMA integrity_check; PRAGMA foreign_key_check"), "ok");
     assert_done(parent_read(db, 2, &parent, &err), &err);
     assert_int_equal(parent.pair_count, 1);
+    assert_done(visit_facts(db, &(struct visit){.id = 1}, &facts, &err), &err);
+    assert_int_equal(facts.netdevs[0].sysctl.rp_filter, UNKNOWN);
+    schema_free(&node_facts_schema, &facts);
     sample_add(db, "w");
     assert_int_equal(count_history(db, "a"), 2 + 3);
     assert_taken(sample_sql("r.db", "SELECT count(DISTINCT machine) FROM nodes WHERE name = 'a'"),

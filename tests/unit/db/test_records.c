@@ -107,6 +107,10 @@ static void a_node_is_remembered_from_when_it_was_last_reached(void **state)
     struct strings ports = {0};
 
     (void)state;
+    sample_add(db, SAID);
+    assert_sql("UPDATE nodes SET spare = 1 WHERE campaign = 2", "");
+    assert_sql("UPDATE hcas SET status = 'unused' WHERE node IN (SELECT id FROM nodes WHERE spare)",
+               "");
     writer_destroy(sample_start(db));
     assert_done(query_ports_in_use(db, "a", &ports, &err), &err);
     assert_taken(strings_join(&ports, " "), "g1/1");
