@@ -1,5 +1,6 @@
 #include "db/prune.h"
 
+#include <string.h>
 #include <time.h>
 
 #include "cli/command.h"
@@ -7,12 +8,22 @@
 #include "model/moment.h"
 #include "report/listing.h"
 
+/* "6m" is minutes everywhere else. Here, one who meant months would lose all history. */
+static bool may_mean_months(const char *time)
+{
+    const char *unit = time ? time + strspn(time, "0123456789 ") : NULL;
+
+    return text_equal(unit, "m") || text_equal(unit, "m ago");
+}
+
 static int make_rule(const struct options *options, struct prune_rule *out, struct error *err)
 {
     struct moment before = {UNKNOWN};
 
     if (!options->prune.before && options->prune.keep_last == UNKNOWN)
         return error_set(err, "prune needs --before DATE, --keep-last N, or both");
+    if (may_mean_months(options->prune.before))
+        return error_set(err, "--before: m may be minutes or months; write min or mo");
     if (options->prune.before && moment_parse(options->prune.before, time(NULL), &before, err) < 0)
         return error_prefix(err, "--before");
     *out = (struct prune_rule){before.first_s, options->prune.keep_last, options->dry_run};

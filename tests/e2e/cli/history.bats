@@ -76,6 +76,7 @@ refused() {
     refused "has no campaign 9" diff 1 9
 
     refused "prune needs --before" prune
+    refused "write min or mo" prune --before 6m
     expect_exit 0 railcheck prune --keep-last 1 --dry-run --format json
     assert_json '[.campaigns[] | [.campaign, .pruned]]' '[[1,true]]'
     expect_exit 0 railcheck prune --before 1d
