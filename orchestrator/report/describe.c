@@ -48,11 +48,11 @@ static void add_known(struct buffer *line, const char *lead, const char *text)
         buffer_printf(line, "%s%s", lead, text);
 }
 
-char *describe_subject(const char *node, const char *peer, const char *hca)
+char *describe_subject(enum finding_kind kind, const char *node, const char *peer, const char *hca)
 {
     struct buffer line = {0};
 
-    add_known(&line, "", node && *node ? node : "fabric");
+    add_known(&line, "", node && *node ? node : kind == FINDING_PROVISION ? "provider" : "fabric");
     add_known(&line, " and ", peer);
     add_known(&line, " ", hca);
     return buffer_take(&line);
@@ -67,7 +67,7 @@ char *describe_slow(const struct card_row *card)
 
 char *describe_followup(const struct followup_row *followup)
 {
-    char *subject = describe_subject(followup->node, NULL, followup->hca);
+    char *subject = describe_subject(followup->kind, followup->node, NULL, followup->hca);
     char *line = xasprintf("%s  %s", subject, followup->message);
 
     free(subject);
@@ -85,9 +85,11 @@ char *describe_obeyed(const struct obeyed_row *exclusion)
     return buffer_take(&line);
 }
 
-const char *describe_next(const struct campaign_row *campaign)
+const char *describe_next(const struct campaign_rows *rows)
 {
-    return campaign->status == CAMPAIGN_FAIL ? "After the repair" : "To test what is left";
+    if (rows->campaign.status == CAMPAIGN_PASS || rows->node_count == 0)
+        return NULL;
+    return rows->campaign.status == CAMPAIGN_FAIL ? "After the repair" : "To test what is left";
 }
 
 const char *describe_standing(const struct node_row *node)

@@ -6,8 +6,8 @@
 /* "Campaign 7 failed: 2 faults in 64 nodes, 3 rounds, 41 s" */
 char *describe_verdict(const struct campaign_rows *rows);
 
-/* "gpu03 mlx5_1", "gpu03 and gpu04 mlx5_1"; without a node, "fabric mlx5_1". */
-char *describe_subject(const char *node, const char *peer, const char *hca);
+/* "gpu03 mlx5_1", "gpu03 and gpu04 mlx5_1"; without a node, "fabric mlx5_1" or "provider". */
+char *describe_subject(enum finding_kind kind, const char *node, const char *peer, const char *hca);
 
 /* "gpu17 mlx5_4  read at 104 Gb/s, 0.53 of its like median (196)" */
 char *describe_slow(const struct card_row *card);
@@ -15,8 +15,8 @@ char *describe_slow(const struct card_row *card);
 char *describe_followup(const struct followup_row *followup);
 char *describe_obeyed(const struct obeyed_row *exclusion);
 
-/* What a rerun would be for, if the campaign did not pass. Not to be freed. */
-const char *describe_next(const struct campaign_row *campaign);
+/* What a rerun would be for, or NULL where it has nothing to do. Not to be freed. */
+const char *describe_next(const struct campaign_rows *rows);
 
 /* Its status, or "partner". Not to be freed. */
 const char *describe_standing(const struct node_row *node);

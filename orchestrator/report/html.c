@@ -56,8 +56,8 @@ static void write_verdict(FILE *out, const struct campaign_rows *rows)
     markup_take(out, "", describe_verdict(rows), "</h1>\n");
     write_standings(out, rows);
     markup(out, "<p class=soft>Started %s.", campaign->started);
-    if (campaign->status != CAMPAIGN_PASS)
-        markup(out, " %s: <code>railcheck rerun %d</code>", describe_next(campaign), campaign->id);
+    if (describe_next(rows))
+        markup(out, " %s: <code>railcheck rerun %d</code>", describe_next(rows), campaign->id);
     markup(out,
            "</p></header>\n<nav><a href=#findings>Findings</a>"
            "<a href=#notes>Not proved (%zu)</a><a href=#map>Nodes by rail</a>"
@@ -91,7 +91,8 @@ static void write_followups(FILE *out, const struct campaign_rows *rows)
                 continue;
             markup(out, "<tr><th>%s<td>%s", followup_outcome_names[outcome],
                    severity_names[row->severity]);
-            markup_take(out, "<td>", describe_subject(row->node, NULL, row->hca), "<td>");
+            markup_take(out, "<td>", describe_subject(row->kind, row->node, NULL, row->hca),
+                        "<td>");
             markup(out, "%s\n", row->message);
         }
     }

@@ -31,7 +31,7 @@ static void write_heading(FILE *out, struct group *group)
     char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
 
     markup(out, "<h3><span class=tag>%s</span> ", severity_names[first->severity]);
-    markup_take(out, "", describe_subject(nodes, first->peer, first->hca), ": ");
+    markup_take(out, "", describe_subject(first->kind, nodes, first->peer, first->hca), ": ");
     markup(out, "%s <span class=soft>%s</span></h3>\n", first->message,
            finding_kind_names[first->kind]);
     free(nodes);

@@ -3,7 +3,6 @@
 
 #include "report/html.h"
 
-#define SLOW_RATIO 0.93 /* as for the campaign's warning */
 #define UNDER_RATIO 0.97
 
 const struct mark_look mark_looks[MARK_COUNT] = {
@@ -11,9 +10,9 @@ const struct mark_look mark_looks[MARK_COUNT] = {
     [MARK_UNUSED] = {"o", "unused"},
     [MARK_EXCLUDED] = {"x", "excluded"},
     [MARK_GOOD] = {"g", "", "no fault found"},
-    [MARK_UNDER] = {"u", "\u25bd ", "under 0.97"},
+    [MARK_UNDER] = {"u", "\u25bd ", "under 0.97 of its like median"},
     [MARK_UNTESTED] = {"t", "\u2013 ", "not tested", "m-2-1h4v2h-4z"},
-    [MARK_SLOW] = {"s", "\u25bc ", "under 0.93 of its like median", "m-4-3h8l-4 7z"},
+    [MARK_SLOW] = {"s", "\u25bc ", "slow", "m-4-3h8l-4 7z"},
     [MARK_SUSPECT] = {"q", "\u25c6 ", "suspect", "m-4 0l4-4 4 4-4 4z"},
     [MARK_BAD] = {"b", "\u2716 ", "bad", "m-4-3l1-1 3 2 3-2 1 1-2 3 2 3-1 1-3-2-3 2-1-1 2-3z"},
 };
@@ -52,14 +51,21 @@ void html_find_rails(struct html *html)
     strings_sort(&html->rails);
 }
 
-static enum mark mark_of_gap(const struct html *html, const struct node_row *node, const char *rail)
+static bool has_finding(const struct html *html, const struct node_row *node,
+                        enum finding_kind kind, const char *hca)
 {
     struct mentions own = mentions_of(&html->mentions, node->id);
 
     for (size_t i = 0; i < own.count; i++)
-        if (own.items[i].finding->kind == FINDING_MISSING &&
-            text_equal(own.items[i].finding->hca, rail))
-            return MARK_BAD;
+        if (own.items[i].finding->kind == kind && text_equal(own.items[i].finding->hca, hca))
+            return true;
+    return false;
+}
+
+static enum mark mark_of_gap(const struct html *html, const struct node_row *node, const char *rail)
+{
+    if (has_finding(html, node, FINDING_MISSING, rail))
+        return MARK_BAD;
     return node->hca_count || node->partner ? MARK_ABSENT : MARK_UNTESTED;
 }
 
@@ -74,7 +80,7 @@ enum mark html_mark(const struct html *html, const struct node_row *node, const 
         return mark_of_gap(html, node, rail);
     if (node->partner)
         return MARK_ABSENT;
-    if (hca->status < HCA_SUSPECT && hca->ratio < SLOW_RATIO)
+    if (hca->status < HCA_SUSPECT && has_finding(html, node, FINDING_SLOW, hca->label))
         return MARK_SLOW;
     return hca->status == HCA_GOOD && hca->ratio < UNDER_RATIO ? MARK_UNDER : marks[hca->status];
 }

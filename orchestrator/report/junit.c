@@ -65,7 +65,7 @@ static void write_findings(FILE *out, struct mentions findings)
         const struct finding_row *f = findings.items[i].finding;
 
         markup(out, "%s %s: ", severity_names[f->severity], finding_kind_names[f->kind]);
-        markup_take(out, "", describe_subject(f->node, f->peer, f->hca), "  ");
+        markup_take(out, "", describe_subject(f->kind, f->node, f->peer, f->hca), "  ");
         markup(out, "%s\n", f->message);
         for (size_t j = 0; j < f->evidence.count; j++)
             markup(out, "  %s\n", f->evidence.items[j]);

@@ -18,7 +18,7 @@ static void add_headline(struct page *page, struct group *group, size_t most_lin
     const struct finding_row *finding = group->members[0];
     bool fault = finding->severity == SEVERITY_FAULT;
     char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
-    char *subject = describe_subject(nodes, finding->peer, finding->hca);
+    char *subject = describe_subject(finding->kind, nodes, finding->peer, finding->hca);
     char *shown = page_shorten(subject, most_lines ? SUBJECT_WIDTH : SIZE_MAX);
 
     page_add(page,

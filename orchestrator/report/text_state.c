@@ -150,7 +150,8 @@ void text_add_state(struct page *page, const struct campaign_rows *rows,
     const struct campaign_row *campaign = &rows->campaign;
     size_t most_lines = detail->whole ? 0 : 1;
 
-    page_blank(page);
+    if (rows->node_count)
+        page_blank(page);
     for (size_t i = 0; i < COUNT_OF(standings); i++)
         add_nodes(page, rows,
                   (struct margin){standings[i].word, MARGIN, standings[i].tint, most_lines});
@@ -164,9 +165,9 @@ void text_add_state(struct page *page, const struct campaign_rows *rows,
         text_add_summary(page, rows, detail->rails);
     }
     add_notes(page, rows, detail);
-    if (campaign->status != CAMPAIGN_PASS) {
+    if (describe_next(rows)) {
         page_blank(page);
-        page_add(page, (struct margin){0}, "%s: railcheck rerun %d", describe_next(campaign),
+        page_add(page, (struct margin){0}, "%s: railcheck rerun %d", describe_next(rows),
                  campaign->id);
     }
 }

@@ -116,6 +116,13 @@ results() {
         'document.querySelector(".finding figure").querySelectorAll("circle").length' 3
 }
 
+@test "the page marks as slow what the campaign warned of, whatever --warn-ratio was" {
+    vary warned "$R/pass" <<<"INSERT INTO findings (campaign, verdict, severity, kind, node, hca, message, evidence, advice)
+        SELECT 1, 1, 'warning', 'slow', id, 'mlx5_1', 'lags', '[]', 'look' FROM nodes WHERE name = 'n2'"
+    railcheck report --db warned.db --format html | grep 'td class=s' >marked.txt
+    [[ $(<marked.txt) == "<tr><th>n2 "*"<td class=g>"*"<td class=s>"* && $(wc -l <marked.txt) == 1 ]]
+}
+
 @test "markup from a node is text in a browser" {
     browse "$R/hostile.html" \
         'document.querySelectorAll("script, img").length' 0 \
