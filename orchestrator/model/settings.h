@@ -4,6 +4,12 @@
 #include "model/words.h"
 #include "protocol/schema.h"
 
+/* The length of each timed transfer without --duration. */
+enum {
+    RDMA_DURATION_MS = 2000,
+    TCP_DURATION_MS = 10000,
+};
+
 enum rail_select {
     SELECT_FIRST,
     SELECT_LAST,

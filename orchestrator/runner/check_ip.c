@@ -20,8 +20,8 @@ static const struct plan {
 } plans[] = {
     {TEST_PING, IP_PING, .both_ways = true},
     {TEST_PING_MTU, IP_PING_MTU, .both_ways = true},
-    {TEST_IPERF3, IP_IPERF3, 10000, .lane_by_lane = true},
-    {TEST_TCP, IP_TCP, 10000, .lane_by_lane = true},
+    {TEST_IPERF3, IP_IPERF3, TCP_DURATION_MS, .lane_by_lane = true},
+    {TEST_TCP, IP_TCP, TCP_DURATION_MS, .lane_by_lane = true},
     {TEST_RPING, IP_RPING},
     {TEST_UCMATOSE, IP_UCMATOSE},
     {TEST_TAG_LAT, IP_TAG_LAT, 2000},

@@ -11,7 +11,6 @@
 #include "runner/rdma_replies.h"
 
 enum {
-    DEFAULT_DURATION_MS = 2000,
     STALL_MS = 3000,
     SETUP_BYTES_PER_MS = 32768,
 };
@@ -130,7 +129,7 @@ static void on_closed(struct exchange *x)
 /* Takes the fills, which are each side's reply `at`, and runs their transfer. */
 static void start_next(struct exchange *x, const size_t at[2])
 {
-    int duration_ms = x->settings->duration_ms < 0 ? DEFAULT_DURATION_MS : x->settings->duration_ms;
+    int duration_ms = x->settings->duration_ms < 0 ? RDMA_DURATION_MS : x->settings->duration_ms;
     struct rdma_state *state = x->state;
 
     state->now = state->next;

@@ -4,10 +4,8 @@
 #include <sys/param.h>
 
 enum {
-    /* The defaults of --duration, and how many transfers of that length each check makes. */
-    RDMA_MS = 2000,
+    /* How many transfers of --duration each check makes. */
     RDMA_TRANSFERS = 4,
-    TCP_MS = 10000,
     TCP_TRANSFERS = 2,
     OTHERS_MS = 2000, /* connecting, pings and the short transfers */
 };
@@ -55,8 +53,8 @@ void forecast_end_pair(struct forecast *forecast, size_t pair, bool passed, int6
 
 static int64_t planned_ms(const struct settings *s)
 {
-    int64_t rdma_ms = s->duration_ms < 0 ? RDMA_MS : s->duration_ms;
-    int64_t tcp_ms = s->duration_ms < 0 ? TCP_MS : s->duration_ms;
+    int64_t rdma_ms = s->duration_ms < 0 ? RDMA_DURATION_MS : s->duration_ms;
+    int64_t tcp_ms = s->duration_ms < 0 ? TCP_DURATION_MS : s->duration_ms;
     int tcp_checks = settings_want(s, CHECK_IPERF3) + settings_want(s, CHECK_TCP);
 
     return (settings_want(s, CHECK_RDMA) ? RDMA_TRANSFERS * rdma_ms + s->soak_ms : 0) +
