@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "inventory/textfile.h"
 #include "protocol/file.h"
+#include "report/json_writer.h"
 
 enum {
     REPORT_BYTES_MAX = 256 << 20
@@ -104,7 +105,9 @@ static double median_gbps(const json_t *pairs, const char *hca, enum test test)
         for (size_t i = 0; i < json_array_size(all); i++) {
             const json_t *m = json_array_get(all, i);
 
+            /* A loop within one node crosses no cable. */
             if (text_equal(text_at(m, "from_hca"), hca) &&
+                !text_equal(text_at(m, "from"), text_at(m, "to")) &&
                 text_equal(text_at(m, "test"), test_name(test)) &&
                 text_equal(text_at(m, "status"), "pass") && number_at(m, "gbps") > 0)
                 *APPEND(figures, count) = number_at(m, "gbps");
@@ -148,6 +151,8 @@ static int take_report(const char *path, const json_t *report, struct baseline *
 
     if (!json_is_array(nodes) || !json_is_integer(id))
         return error_set(err, "%s is not a campaign's report; make one with --format json", path);
+    if (number_at(report, "format") > JSON_FORMAT)
+        return error_set(err, "%s is from a newer railcheck; upgrade this one", path);
     out->campaign = (int)json_integer_value(id);
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
@@ -159,8 +164,10 @@ static int take_report(const char *path, const json_t *report, struct baseline *
             model = node;
     }
     if (!model || count_rails(model) == 0)
-        return error_set(err, "%s has no good node with a rail; use the report of a healthy run",
-                         path);
+        return error_set(
+            err,
+            "%s has no good node with a rail; use the report of a healthy run without --passive",
+            path);
     take_rails(model, json_object_get(report, "pairs"), out);
     take_tools(nodes, model, out);
     return 0;

@@ -33,9 +33,17 @@ int command_settle_options(struct invocation *call, const struct given *first, s
     if (command_apply_sources(call, first, err) < 0)
         return -1;
     options->settings.started_ms = clock_now_ms();
-    if (options->baseline && baseline_read(options->baseline, &options->settings.baseline, err) < 0)
-        return error_prefix(err, "--baseline");
-    return 0;
+    if (!options->baseline || text_equal(options->baseline, "none") ||
+        baseline_read(options->baseline, &options->settings.baseline, err) == 0)
+        return 0;
+    return error_prefix(err, command_gives(call, "baseline")
+                                 ? "--baseline"
+                                 : "the parent campaign's --baseline (none takes it back)");
+}
+
+bool command_gives(const struct invocation *call, const char *option)
+{
+    return given_has(&call->arguments, option) || given_has(&call->config, option);
 }
 
 int command_installed_path(const char *relative, char **out, struct error *err)

@@ -40,6 +40,9 @@ int command_apply_sources(struct invocation *call, const struct given *first, st
 /* The same, and then reads the baseline that they name. */
 int command_settle_options(struct invocation *call, const struct given *first, struct error *err);
 
+/* Whether the call itself has the option, and does not just inherit it. */
+bool command_gives(const struct invocation *call, const char *option);
+
 int command_open_db(const struct options *options, enum db_mode mode, struct db **out,
                     struct error *err);
 
@@ -59,6 +62,9 @@ int command_write_reports(struct db *db, int campaign, const struct options *opt
 
 /* shape.c: once the nodes' shapes are known, sets the options that the user has left open. */
 int command_apply_shape(struct options *options, const struct roster *roster, struct error *err);
+
+/* Takes from a campaign's stored options those that came from its shape. */
+int command_forget_shape(struct strings *stored, struct error *err);
 
 /* Runs a campaign, prints its report, and returns the exit status. `parent` may be UNKNOWN. */
 int command_conduct(struct options *options, struct roster *roster, int parent);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/output.h"
 #include "cli/schedulers.h"
 #include "inventory/inventory.h"
 #include "inventory/textfile.h"
@@ -66,8 +67,8 @@ static int set_partners(const struct node_choice *choice, struct roster *roster,
     return 0;
 }
 
-static int apply_topology(const char *path, struct roster *roster, struct strings *ungrouped,
-                          struct error *err)
+int gather_topology(const char *path, struct roster *roster, struct strings *ungrouped,
+                    struct error *err)
 {
     char *text;
     int status;
@@ -92,6 +93,18 @@ static int leave_out(const struct strings *lists, struct roster *roster, struct 
     return status;
 }
 
+/* A name of -x is only known to fit no node once the provider has named them all. */
+static int apply_removals(const struct strings *lists, struct roster *roster, enum pass pass,
+                          struct strings *notes, struct error *err)
+{
+    struct strings unmatched = {0};
+    int status = leave_out(pass == PASS_RESOLVED ? &roster->unmatched : lists, roster,
+                           pass == PASS_UNRESOLVED ? &roster->unmatched : &unmatched, err);
+
+    note_names(notes, "-x names what is not among the nodes", &unmatched);
+    return status == 0 && pass == PASS_RESOLVED ? leave_out(lists, roster, NULL, err) : status;
+}
+
 static int apply_choice(const struct options *options, struct roster *roster, enum pass pass,
                         struct strings *notes, struct error *err)
 {
@@ -99,24 +112,29 @@ static int apply_choice(const struct options *options, struct roster *roster, en
     struct strings names = {0};
 
     if (set_partners(choice, roster, err) < 0 ||
-        leave_out(&choice->removed, roster, pass == PASS_ONLY ? &names : NULL, err) < 0)
+        apply_removals(&choice->removed, roster, pass, notes, err) < 0)
         return -1;
-    note_names(notes, "-x names what is not among the nodes", &names);
     inventory_drop_twins(roster, options->login.port, notes);
     if (choice->topology &&
-        apply_topology(choice->topology, roster, pass == PASS_UNRESOLVED ? NULL : &names, err) < 0)
+        gather_topology(choice->topology, roster, pass == PASS_UNRESOLVED ? NULL : &names, err) < 0)
         return -1;
     note_names(notes, "not in the topology, and so in no switch group", &names);
     return pass == PASS_UNRESOLVED ? 0
                                    : schedulers_place_nodes(options, STRAYS_REFUSED, roster, err);
 }
 
+bool gather_needs_resolving(const struct roster_node *node, bool provider_named)
+{
+    return (provider_named || text_starts_with(node->id, OCID_PREFIX)) &&
+           text_equal(node->host, node->id);
+}
+
 static bool awaits_provider(const struct options *options, const struct roster *roster)
 {
     for (size_t i = 0; i < roster->node_count; i++)
-        if (text_starts_with(roster->nodes[i].host, "ocid1."))
+        if (gather_needs_resolving(&roster->nodes[i], options->provision.provider != NULL))
             return true;
-    return options->provision.provider || options->provision.launch > 0;
+    return options->provision.launch > 0;
 }
 
 static int check_some_judged(const struct roster *roster, struct error *err)
@@ -153,7 +171,8 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
                          "%s needs an inventory: a file of nodes, - for standard input, or -w "
                          "HOSTLIST",
                          command);
-    if ((call->operand && inventory_read(call->operand, out, &remarks, err) < 0) ||
+    if (output_check_spares(options, "the inventory", call->operand, err) < 0 ||
+        (call->operand && inventory_read(call->operand, out, &remarks, err) < 0) ||
         (!named && !launches && schedulers_list_nodes(options, out, err) < 0) ||
         add_nodes("-w", &options->nodes.added, out, err) < 0 ||
         add_nodes("--partners", &options->nodes.partners, out, err) < 0 ||

@@ -3,6 +3,8 @@
 
 #include "cli/command.h"
 
+#define OCID_PREFIX "ocid1."
+
 /* As command_gather_nodes, for any command. `*form` is that of the inventory, or NULL. */
 int gather_nodes(const char *command, const struct invocation *call, struct roster *out,
                  const char **form, struct error *err);
@@ -12,3 +14,10 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
  * again, and drops second entries for one machine. It fails if no node is left to be judged.
  */
 int gather_again(const struct options *options, struct roster *roster, struct error *err);
+
+/* Whether only a provider can say where the node is. */
+bool gather_needs_resolving(const struct roster_node *node, bool provider_named);
+
+/* Applies --topology. Adds the nodes that are left without a group to `ungrouped`, or NULL. */
+int gather_topology(const char *path, struct roster *roster, struct strings *ungrouped,
+                    struct error *err);

@@ -10,7 +10,7 @@ enum {
     RUNS = COMMAND_RUN | COMMAND_RERUN,
     VISITS = RUNS | COMMAND_CLEANUP,
     REPORTS = RUNS | COMMAND_REPORT,
-    NODES = COMMAND_RUN | COMMAND_INVENTORY,
+    NODES = RUNS | COMMAND_INVENTORY,
     LISTINGS = COMMAND_HISTORY | COMMAND_DIFF | COMMAND_EXCLUDE | COMMAND_INVENTORY |
                COMMAND_CLEANUP | COMMAND_PRUNE,
     ALL = REPORTS | LISTINGS,
@@ -27,7 +27,7 @@ static const char *const pairing_names[] = {"adjacent", "random", "across", "wit
 // clang-format off
 const struct option_spec option_specs[] = {
     {"nodelist", 'w', NODES, OPTION_TEXTS, AT(nodes.added), "HOSTLIST",
-     "add these nodes, such as gpu[01-16,20]", .heading = "Nodes", .own = true},
+     "add these nodes, such as gpu[01-16,20]; a rerun tests only these", .heading = "Nodes", .own = true},
     {"exclude", 'x', NODES, OPTION_TEXTS, AT(nodes.removed), "HOSTLIST", "leave these nodes out"},
     {"partners", 0, NODES, OPTION_TEXTS, AT(nodes.partners), "HOSTLIST",
      "nodes that serve as partners and are not judged"},
@@ -119,7 +119,7 @@ const struct option_spec option_specs[] = {
     {"expect", 0, RUNS, OPTION_EXPECT, AT(settings.expect), "KEY=VALUE,...",
      "what each node must have: rails, rate, firmware, ofed", .heading = "What a pass means"},
     {"baseline", 0, RUNS, OPTION_PATH, AT(baseline), "REPORT.json",
-     "each node must have what those of this report had"},
+     "each node must have what those of this report had; none takes it back"},
     {"shape", 0, RUNS, OPTION_TEXT, AT(shape), "NAME",
      "start from this shape's options, or none (default: the provider's shape)"},
     {"fail-on", 0, RUNS, OPTION_CHOICE, AT(settings.fail_on), "SEVERITY",

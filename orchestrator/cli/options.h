@@ -113,6 +113,7 @@ int given_from_config(enum command_id command, const char *path, struct given *o
 int given_from_configs(enum command_id command, const struct strings *paths, struct given *out,
                        struct error *err);
 int given_from_stored(const struct strings *stored, struct given *out, struct error *err);
+bool given_has(const struct given *given, const char *name);
 void given_free(struct given *given);
 
 /* values.c */

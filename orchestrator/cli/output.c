@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "cli/output_file.h"
 
 #define FORMATS "text, json, csv, html, junit, prometheus or hostlist"
@@ -71,11 +72,42 @@ static int check_output(const char *text, struct strings *targets, unsigned *for
     return status;
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) && x.st_dev == y.st_dev &&
+           x.st_ino == y.st_ino;
+}
+
+int output_check_spares(const struct options *options, const char *what, const char *path,
+                        struct error *err)
+{
+    struct output output;
+
+    for (size_t i = 0; path && i < options->outputs.count; i++)
+        if (parse_output(options->outputs.items[i], &output, err) == 0 &&
+            is_same_file(output.path, path))
+            return error_set(err, "--output %.300s: it is %s, which the report would replace",
+                             options->outputs.items[i], what);
+    return 0;
+}
+
+static int check_inputs_spared(const struct options *options, struct error *err)
+{
+    for (size_t i = 0; i < options->configs.count; i++)
+        if (output_check_spares(options, "a config file", options->configs.items[i], err) < 0)
+            return -1;
+    if (output_check_spares(options, "the topology", options->nodes.topology, err) < 0)
+        return -1;
+    return output_check_spares(options, "the baseline", options->baseline, err);
+}
+
 int command_check_outputs(const struct options *options, struct error *err)
 {
     unsigned formats = 1u << options->style.format;
     struct strings targets = {0};
-    int status = 0;
+    int status = check_inputs_spared(options, err);
 
     for (size_t i = 0; status == 0 && i < options->outputs.count; i++)
         if (check_output(options->outputs.items[i], &targets, &formats, err) < 0)
@@ -84,13 +116,6 @@ int command_check_outputs(const struct options *options, struct error *err)
     if (status == 0 && options->style.statuses && !(formats >> FORMAT_HOSTLIST & 1))
         return error_set(err, "--status chooses the nodes of a hostlist; add --format hostlist");
     return status;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x, y;
-
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
 static int write_output(struct db *db, int campaign, const char *text, struct report_style style,

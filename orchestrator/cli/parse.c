@@ -62,7 +62,8 @@ static void add_setting(struct given *given, const struct option_spec *spec, con
 {
     bool path = spec->type == OPTION_PATH || spec->type == OPTION_PATHS;
 
-    if (text_equal(spec->name, "ssh-config") && text_equal(value, "none")) /* as in ssh -F none */
+    if (text_equal(value, "none") && /* as in ssh -F none */
+        (text_equal(spec->name, "ssh-config") || text_equal(spec->name, "baseline")))
         path = false;
     if (text_equal(spec->name, "provider") && strchr(value, '/'))
         path = true;
@@ -229,6 +230,14 @@ int given_from_stored(const struct strings *stored, struct given *out, struct er
                     xasprintf("the parent campaign's --%s", spec->name));
     }
     return 0;
+}
+
+bool given_has(const struct given *given, const char *name)
+{
+    for (size_t i = 0; i < given->count; i++)
+        if (text_equal(given->settings[i].spec->name, name))
+            return true;
+    return false;
 }
 
 void given_free(struct given *given)

@@ -3,9 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/gather.h"
 #include "cli/provisioning.h"
-
-#define OCID_PREFIX "ocid1."
 
 int provisioning_find_provider(struct provisioning *p, struct error *err)
 {
@@ -61,8 +60,12 @@ static int mark_as_in_parent(struct db *db, int parent, struct roster *roster, s
 
     for (size_t i = 0; i < earlier.node_count; i++)
         json_object_set_new(provided, earlier.nodes[i].id, json_boolean(earlier.nodes[i].provided));
-    for (size_t i = 0; i < roster->node_count; i++)
-        roster->nodes[i].provided = json_is_true(json_object_get(provided, roster->nodes[i].id));
+    for (size_t i = 0; i < roster->node_count; i++) {
+        const json_t *before = json_object_get(provided, roster->nodes[i].id);
+
+        if (before) /* A rerun may add partners. */
+            roster->nodes[i].provided = json_is_true(before);
+    }
     json_decref(provided);
     roster_free(&earlier);
     return status;
@@ -81,7 +84,7 @@ static int inherit(struct provisioning *p, struct roster *roster, char **provide
         return error_set(err, "a rerun tests its parent's nodes; --launch is for railcheck run");
     if (status < 0 || inherit_lease(p, err) < 0)
         return -1;
-    return mark_as_in_parent(p->db, p->parent, roster, err);
+    return !*provider ? 0 : mark_as_in_parent(p->db, p->parent, roster, err);
 }
 
 /* A node whose address the inventory gives needs no resolving. Returns whether any has an OCID. */
@@ -91,12 +94,11 @@ static bool mark_ids(struct roster *roster, bool all)
 
     for (size_t i = 0; i < roster->node_count; i++) {
         struct roster_node *node = &roster->nodes[i];
-        bool ocid = text_starts_with(node->id, OCID_PREFIX);
 
         if (!node->host)
             node->host = xstrdup(node->id);
-        node->provided = (all || ocid) && text_equal(node->host, node->id);
-        any_ocid |= ocid;
+        node->provided = gather_needs_resolving(node, all);
+        any_ocid |= text_starts_with(node->id, OCID_PREFIX);
     }
     return any_ocid;
 }
@@ -130,12 +132,10 @@ static int choose_name(struct provisioning *p, struct roster *roster, struct err
 {
     const char *named = p->options->provision.provider;
     char **name = &p->ledger.provider;
-    bool any_ocid = false;
+    bool any_ocid = mark_ids(roster, named != NULL);
 
     if (p->parent != UNKNOWN && inherit(p, roster, name, err) < 0)
         return -1;
-    if (!*name)
-        any_ocid = mark_ids(roster, named != NULL);
     if (named || !*name) {
         free(*name);
         *name = xstrdup(named ? named : default_provider(p->options, any_ocid));

@@ -20,7 +20,7 @@ static void start_afresh(struct roster *roster)
     roster->pair_count = 0;
     roster->next_survey = 0;
     for (size_t i = 0; i < roster->node_count; i++)
-        roster->nodes[i].spare = false;
+        roster->nodes[i].spare = roster->nodes[i].left_out;
 }
 
 int provisioning_resolve(struct provisioning *p, struct roster *roster, struct error *err)

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 
+#define SHAPES "share/railcheck/shapes"
 #define SHAPE_SUFFIX ".conf"
 
 static void list_shapes(const char *folder, struct strings *out)
@@ -51,34 +52,108 @@ static const char *shape_of(const struct roster *roster, const struct strings *k
     return shape ? find_shape(known, shape) : NULL;
 }
 
-static bool is_given(const struct options *options, const char *name)
+/* The value of an entry "name=value", or NULL if it has another name. */
+static const char *value_of(const char *entry, const char *name)
 {
-    size_t length = strlen(name);
-
-    for (size_t i = 0; i < options->inherited.count; i++)
-        if (text_starts_with(options->inherited.items[i], name) &&
-            options->inherited.items[i][length] == '=')
-            return true;
-    return false;
+    return text_starts_with(entry, name) && entry[strlen(name)] == '=' ? entry + strlen(name) + 1
+                                                                       : NULL;
 }
 
-static int apply_file(struct options *options, const char *folder, const char *shape,
-                      struct error *err)
+static const char *find_value(const struct strings *entries, const char *name)
 {
-    char *path = xasprintf("%s/%s" SHAPE_SUFFIX, folder, shape);
-    struct given all = {0}, open = {0};
-    int status = given_from_config(COMMAND_RUN, path, &all, err);
+    for (size_t i = 0; i < entries->count; i++)
+        if (value_of(entries->items[i], name))
+            return value_of(entries->items[i], name);
+    return NULL;
+}
 
+static int read_shape(const char *shape, struct given *out, struct error *err)
+{
+    char *folder, *path;
+    int status;
+
+    if (command_installed_path(SHAPES, &folder, err) < 0)
+        return -1;
+    path = xasprintf("%s/%s" SHAPE_SUFFIX, folder, shape);
+    status = given_from_config(COMMAND_RUN, path, out, err);
+    free(path);
+    free(folder);
+    return status;
+}
+
+/* The user's keys follow the shape's and so win, but asking for a firmware does not waive a rate.
+ */
+static void merge_expectations(const struct setting *shaped, const struct strings *given,
+                               struct given *open)
+{
+    if (text_equal(find_value(given, "expect"), shaped->value))
+        return;
+    *APPEND(open->settings, open->count) = *shaped;
+    for (size_t i = 0; i < given->count; i++)
+        if (value_of(given->items[i], "expect"))
+            *APPEND(open->settings, open->count) =
+                (struct setting){shaped->spec, strchr(given->items[i], '=') + 1, shaped->origin};
+}
+
+static int apply_file(struct options *options, const char *shape, struct error *err)
+{
+    struct given all = {0}, open = {0};
+    struct strings given = {0};
+    int status = read_shape(shape, &all, err);
+
+    strings_add_all(&given, &options->inherited);
     for (size_t i = 0; i < all.count; i++)
-        if (!is_given(options, all.settings[i].spec->name))
+        if (all.settings[i].spec->type == OPTION_EXPECT)
+            merge_expectations(&all.settings[i], &given, &open);
+        else if (!find_value(&given, all.settings[i].spec->name))
             *APPEND(open.settings, open.count) = all.settings[i];
     if (status == 0)
         status = options_apply(options, &open, err);
     if (status == 0 && open.count)
         fprintf(stderr, "using the options of shape %s\n", shape);
+    if (!find_value(&given, "shape")) /* so that a rerun can take them back */
+        strings_addf(&options->inherited, "shape=%s", shape);
     free(open.settings);
     given_free(&all);
-    free(path);
+    strings_free(&given);
+    return status;
+}
+
+static int list_installed(struct strings *out, struct error *err)
+{
+    char *folder;
+
+    if (command_installed_path(SHAPES, &folder, err) < 0)
+        return -1;
+    list_shapes(folder, out);
+    free(folder);
+    return 0;
+}
+
+static bool is_in_file(const struct given *file, const char *entry)
+{
+    for (size_t i = 0; i < file->count; i++)
+        if (text_equal(value_of(entry, file->settings[i].spec->name), file->settings[i].value))
+            return true;
+    return false;
+}
+
+int command_forget_shape(struct strings *stored, struct error *err)
+{
+    const char *name = find_value(stored, "shape"), *shape;
+    struct strings known = {0}, own = {0};
+    struct given file = {0};
+    int status = list_installed(&known, err);
+
+    if (name && (shape = find_shape(&known, name)))
+        status = read_shape(shape, &file, err);
+    for (size_t i = 0; i < stored->count; i++)
+        if (!is_in_file(&file, stored->items[i]))
+            strings_add(&own, stored->items[i]);
+    strings_free(stored);
+    *stored = own;
+    given_free(&file);
+    strings_free(&known);
     return status;
 }
 
@@ -86,17 +161,15 @@ int command_apply_shape(struct options *options, const struct roster *roster, st
 {
     struct strings known = {0};
     const char *shape;
-    char *folder;
     int status = 0;
 
     if (text_equal(options->shape, "none"))
         return 0;
-    if (command_installed_path("share/railcheck/shapes", &folder, err) < 0)
+    if (list_installed(&known, err) < 0)
         return -1;
-    list_shapes(folder, &known);
     shape = options->shape ? find_shape(&known, options->shape) : shape_of(roster, &known);
     if (shape) {
-        status = apply_file(options, folder, shape, err);
+        status = apply_file(options, shape, err);
     } else if (options->shape) {
         char *names = strings_join(&known, ", ");
 
@@ -104,6 +177,5 @@ int command_apply_shape(struct options *options, const struct roster *roster, st
         free(names);
     }
     strings_free(&known);
-    free(folder);
     return status;
 }

@@ -34,7 +34,11 @@ int inventory_from_hostlist(const char *source, const char *list, struct roster 
  * name, in any case, with or without a domain.
  */
 
-/* Leaves out the nodes of a hostlist. Adds the names that no node has to `unmatched`, or NULL. */
+/* Sets `marked` for each node of a hostlist. Adds the names of no node to `unmatched`, or NULL. */
+int inventory_mark(const char *source, const struct roster *roster, const char *hostlist,
+                   bool *marked, struct strings *unmatched, struct error *err);
+
+/* Leaves out the nodes of a hostlist; `unmatched` is as above. */
 int inventory_exclude(struct roster *roster, const char *hostlist, struct strings *unmatched,
                       struct error *err);
 

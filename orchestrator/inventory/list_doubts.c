@@ -75,9 +75,21 @@ int doubts_cut_slots(struct doubts *doubts, char *pattern, int line, struct erro
     return 0;
 }
 
-static int kind_of(const char *word)
+enum word_kind {
+    WORD_ADDRESS,
+    WORD_OCID,
+    WORD_WITH_DOMAIN,
+    WORD_NUMBERED,
+    WORD_PLAIN, /* such as a state beside a name */
+};
+
+static enum word_kind kind_of(const char *word)
 {
-    return name_is_address(word) ? 'a' : text_starts_with(word, "ocid1.") ? 'o' : 'n';
+    if (name_is_address(word))
+        return WORD_ADDRESS;
+    if (strchr(word, '.'))
+        return text_starts_with(word, "ocid1.") ? WORD_OCID : WORD_WITH_DOMAIN;
+    return strpbrk(word, "0123456789") ? WORD_NUMBERED : WORD_PLAIN;
 }
 
 static bool is_mixed(const struct strings *words)
@@ -151,8 +163,8 @@ int doubts_finish(struct doubts *doubts, struct collector *c, int status, struct
     }
     if (doubts->rows > 1 && doubts->mixed_rows == doubts->rows) {
         c->line = doubts->first_line;
-        return error_set(err, "each line has a name, an address or an ID side by side, which may "
-                              "be one node or several; " NAME_THE_COLUMNS);
+        return error_set(err, "each line has a name, an address, an ID or a word side by side, "
+                              "which may be one node or several; " NAME_THE_COLUMNS);
     }
     if (doubts->slots_line)
         strings_addf(&c->remarks->notes,

@@ -9,13 +9,16 @@ enum {
     SSH_PORT = 22
 };
 
+static bool has_domain(const char *name)
+{
+    return name && strchr(name, '.') && !name_is_address(name) && !text_starts_with(name, "ocid1.");
+}
+
 static void add_with_short_form(struct strings *names, const char *name)
 {
-    size_t label = strcspn(name, ".");
-
     strings_add(names, name);
-    if (name[label] && !name_is_address(name) && !text_starts_with(name, "ocid1."))
-        strings_addf(names, "%.*s", (int)label, name);
+    if (has_domain(name))
+        strings_addf(names, "%.*s", (int)strcspn(name, "."), name);
 }
 
 /* The closest first. The caller frees them. */
@@ -59,17 +62,41 @@ static bool answers_to_any(const struct roster_node *node, const struct name_ind
     return found;
 }
 
-/* Marks the nodes that a hostlist names. */
-static int mark_named(const char *source, const struct roster *roster, const char *hostlist,
-                      bool *marked, struct strings *unmatched, struct error *err)
+/* "gpu01.lab" is the node "gpu01", unless that has a domain of its own. */
+static void index_short_forms(const struct roster *named, struct name_index *out)
+{
+    for (size_t i = 0; i < named->node_count; i++) {
+        const char *id = named->nodes[i].id;
+        char *label = xstrndup(id, strcspn(id, "."));
+
+        if (has_domain(id) && !named->nodes[i].port)
+            index_claim(out, label, i);
+        free(label);
+    }
+}
+
+static bool lacks_domain(const struct roster_node *node)
+{
+    return !has_domain(node->id) && !has_domain(node->name) && !has_domain(node->host);
+}
+
+int inventory_mark(const char *source, const struct roster *roster, const char *hostlist,
+                   bool *marked, struct strings *unmatched, struct error *err)
 {
     struct collector c = {.source = source};
     int status = collector_add_hostlist(&c, hostlist, (struct entry){0}, err);
     bool *used = xcalloc(c.roster.node_count, sizeof *used);
+    struct name_index short_forms = {0};
     struct roster named;
 
-    for (size_t i = 0; status == 0 && c.roster.node_count && i < roster->node_count; i++)
-        marked[i] = answers_to_any(&roster->nodes[i], &c.ids, used);
+    index_short_forms(&c.roster, &short_forms);
+    for (size_t i = 0; status == 0 && c.roster.node_count && i < roster->node_count; i++) {
+        const struct roster_node *node = &roster->nodes[i];
+
+        marked[i] = answers_to_any(node, &c.ids, used) ||
+                    (lacks_domain(node) && answers_to_any(node, &short_forms, used));
+    }
+    index_free(&short_forms);
     collector_finish(&c, status, &named, err);
     for (size_t i = 0; unmatched && i < named.node_count; i++)
         if (!used[i])
@@ -83,7 +110,7 @@ int inventory_exclude(struct roster *roster, const char *hostlist, struct string
                       struct error *err)
 {
     bool *marked = xcalloc(roster->node_count, sizeof *marked);
-    int status = mark_named("-x", roster, hostlist, marked, unmatched, err);
+    int status = inventory_mark("-x", roster, hostlist, marked, unmatched, err);
 
     remove_marked(roster, marked);
     free(marked);
@@ -94,7 +121,7 @@ int inventory_set_partners(struct roster *roster, const char *hostlist, bool par
                            struct error *err)
 {
     bool *marked = xcalloc(roster->node_count, sizeof *marked);
-    int status = mark_named(partner ? "--partners" : "-w", roster, hostlist, marked, NULL, err);
+    int status = inventory_mark(partner ? "--partners" : "-w", roster, hostlist, marked, NULL, err);
 
     for (size_t i = 0; i < roster->node_count; i++)
         if (marked[i])

@@ -5,6 +5,7 @@
 enum role {
     ROLE_SPARE,
     ROLE_TESTED,
+    ROLE_LEFT_OUT,
 };
 
 static size_t place_of(const struct parent *parent, int64_t id)
@@ -25,6 +26,37 @@ static bool is_settled(const struct parent_node *node, const struct settings *se
         return false;
     return node->status == NODE_GOOD &&
            !(node->untested_hcas && settings_want(settings, CHECK_RDMA));
+}
+
+/* Returns whether any of them is still to be tested. */
+static bool leave_out(const struct parent *parent, const struct settings *settings,
+                      enum role *roles)
+{
+    bool any_open = false;
+
+    for (size_t i = 0; i < parent->node_count; i++) {
+        const struct parent_node *node = &parent->nodes[i];
+        bool open = !is_settled(node, settings);
+
+        if (node->wish == WISH_LEFT_OUT || (node->wish == WISH_ASIDE && open)) {
+            roles[i] = ROLE_LEFT_OUT;
+            any_open |= open;
+        }
+    }
+    return any_open;
+}
+
+static bool is_narrowed(const struct parent *parent)
+{
+    for (size_t i = 0; i < parent->node_count; i++)
+        if (parent->nodes[i].wish == WISH_TESTED || parent->nodes[i].wish == WISH_ASIDE)
+            return true;
+    return false;
+}
+
+static bool is_unwanted(const struct parent_node *node)
+{
+    return node->partner || node->wish == WISH_ASIDE;
 }
 
 static bool has_pair(const struct roster *roster, size_t a, size_t b)
@@ -48,6 +80,9 @@ static void choose_pairs(const struct parent *parent, enum role *roles, struct r
         bool both_suspect =
             parent->nodes[a].status == NODE_SUSPECT && parent->nodes[b].status == NODE_SUSPECT;
 
+        if (roles[a] == ROLE_LEFT_OUT || roles[b] == ROLE_LEFT_OUT ||
+            (is_unwanted(&parent->nodes[a]) && is_unwanted(&parent->nodes[b])))
+            continue;
         if (a == b || (parent->pairs[i].retest && !both_suspect) ||
             (both_taken && has_pair(roster, a, b)))
             continue;
@@ -63,7 +98,8 @@ static size_t choose_nodes(const struct parent *parent, const struct settings *s
     size_t tested = 0;
 
     for (size_t i = 0; i < parent->node_count; i++) {
-        if (!is_settled(&parent->nodes[i], settings))
+        if (roles[i] != ROLE_LEFT_OUT &&
+            (parent->nodes[i].wish == WISH_TESTED || !is_settled(&parent->nodes[i], settings)))
             roles[i] = ROLE_TESTED;
         tested += roles[i] == ROLE_TESTED;
     }
@@ -74,18 +110,40 @@ static size_t choose_nodes(const struct parent *parent, const struct settings *s
 static bool choose_roles(const struct parent *parent, const struct settings *settings,
                          enum role *roles, struct roster *roster)
 {
+    bool accounted_for = leave_out(parent, settings, roles) || parent->passed;
     size_t tested;
 
+    if (is_narrowed(parent))
+        roster->next_survey = UNKNOWN;
     choose_pairs(parent, roles, roster);
     tested = choose_nodes(parent, settings, roles);
     /* What cannot be laid at any node's door takes the whole campaign again. */
-    if (tested == 0 && roster->next_survey == UNKNOWN &&
-        (!parent->passed || parent->fleet_findings))
+    if (tested == 0 && !is_narrowed(parent) && roster->next_survey == UNKNOWN &&
+        (!accounted_for || parent->fleet_findings || parent->outdated))
         roster->next_survey = 0;
     /* A survey takes every node, and none as a spare, whose absence would go unreported. */
     for (size_t i = 0; roster->next_survey != UNKNOWN && i < parent->node_count; i++)
-        roles[i] = ROLE_TESTED;
+        if (roles[i] != ROLE_LEFT_OUT)
+            roles[i] = ROLE_TESTED;
     return tested || roster->next_survey != UNKNOWN;
+}
+
+void rerun_list_nodes(const struct parent *parent, struct roster *out)
+{
+    for (size_t i = 0; i < parent->node_count; i++) {
+        const struct parent_node *node = &parent->nodes[i];
+
+        *APPEND(out->nodes, out->node_count) = (struct roster_node){
+            .id = xstrdup(node->name),
+            .host = xstrdup(node->host),
+            .user = xstrdup(node->user),
+            .port = node->port,
+            .group = xstrdup(node->switch_group),
+            .name = xstrdup(node->display_name),
+            .shape = xstrdup(node->shape),
+            .partner = node->partner,
+        };
+    }
 }
 
 void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out)
@@ -97,20 +155,11 @@ void rerun_choose(const struct parent *parent, const struct settings *settings, 
     *out = (struct roster){.next_survey = parent->passed ? UNKNOWN : (int)parent->next_survey};
     any = choose_roles(parent, settings, roles, out);
     /* All the others come along as spares: among themselves, the bad nodes would look normal. */
-    for (size_t i = 0; any && i < parent->node_count; i++) {
-        const struct parent_node *node = &parent->nodes[i];
-
-        *APPEND(out->nodes, out->node_count) = (struct roster_node){
-            .id = xstrdup(node->name),
-            .host = xstrdup(node->host),
-            .user = xstrdup(node->user),
-            .port = node->port,
-            .group = xstrdup(node->switch_group),
-            .spare = roles[i] == ROLE_SPARE,
-            .name = xstrdup(node->display_name),
-            .shape = xstrdup(node->shape),
-            .partner = node->partner,
-        };
+    if (any)
+        rerun_list_nodes(parent, out);
+    for (size_t i = 0; i < out->node_count; i++) {
+        out->nodes[i].spare = roles[i] != ROLE_TESTED;
+        out->nodes[i].left_out = roles[i] == ROLE_LEFT_OUT;
     }
     for (size_t i = 0; i < parent->median_count; i++) {
         struct roster_median *median = APPEND(out->medians, out->median_count);

@@ -6,6 +6,14 @@
 #include "model/roster.h"
 #include "model/settings.h"
 
+/* What -w and -x say of a node. */
+enum rerun_wish {
+    WISH_NONE,
+    WISH_TESTED, /* even if it passed */
+    WISH_ASIDE,  /* -w names only others; if it passed, it may be their partner */
+    WISH_LEFT_OUT,
+};
+
 struct parent_node {
     int64_t id;
     char *name;
@@ -23,6 +31,7 @@ struct parent_node {
     bool withheld; /* a standing exclusion kept it, or one of its cards, out */
     bool released; /* one such exclusion has been cleared since */
     bool excluded; /* as a whole, and as things stand now */
+    enum rerun_wish wish;
 };
 
 struct parent_pair {
@@ -42,10 +51,15 @@ struct parent {
     int64_t next_survey;
     bool passed;
     bool fleet_findings; /* some name no node */
+    bool outdated;       /* the rerun asks for something that it was not held to */
 };
+
+/* Adds all of the parent's nodes to an empty roster, in their order. */
+void rerun_list_nodes(const struct parent *parent, struct roster *out);
 
 /*
  * Chooses the pairs and nodes to test again under `settings`, and spares to partner them. There is
- * a node to test unless the parent passed and left nothing open; only then is `out` empty.
+ * a node to test unless the parent passed and left nothing open, or the wishes leave out all that
+ * is open; only then is `out` empty.
  */
 void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out);

@@ -7,7 +7,7 @@ bool roster_node_is_visited(const struct roster_node *node, const struct setting
     for (size_t i = 0; i < node->exclusion_count && !settings->test_excluded; i++)
         if (!node->exclusions[i].hca)
             return false;
-    return !node->provision_error;
+    return !node->provision_error && !node->left_out;
 }
 
 static void free_exclusions(struct roster_exclusion *all, size_t count)
@@ -44,6 +44,7 @@ void roster_free(struct roster *roster)
     for (size_t i = 0; i < roster->median_count; i++)
         free(roster->medians[i].product);
     free_exclusions(roster->strays, roster->stray_count);
+    strings_free(&roster->unmatched);
     free(roster->medians);
     free(roster->nodes);
     free(roster->pairs);

@@ -35,6 +35,7 @@ struct roster_node {
     struct node_setup setup; /* what its agent sets up first; nothing without a tag */
     struct roster_exclusion *exclusions;
     size_t exclusion_count;
+    bool left_out; /* a spare that is not logged in to; it is listed for the sake of later reruns */
 };
 
 struct roster_pair {
@@ -61,6 +62,7 @@ struct roster {
     size_t median_count;
     struct roster_exclusion *strays; /* of cards on other nodes, which may turn up on these */
     size_t stray_count;
+    struct strings unmatched; /* the names of -x that only a provider may yet give to a node */
 };
 
 /* Whether the campaign logs in to the node. */

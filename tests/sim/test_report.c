@@ -159,7 +159,7 @@ static void like_nodes_are_folded(void **state)
 }
 
 /* Runs the fleet as a parent. Its place in `state` is taken by the rerun's fleet, all mended. */
-static struct sim *rerun_of(void **state)
+static struct sim *wished_rerun_of(void **state, const enum rerun_wish *wishes)
 {
     struct sim *sim = *state;
     struct fleet_spec spec = sim->spec;
@@ -167,6 +167,8 @@ static struct sim *rerun_of(void **state)
     struct roster roster;
 
     assert_done(parent_read(db, stored_run(db, sim, UNKNOWN), &parent, &err));
+    for (size_t i = 0; wishes && i < parent.node_count; i++)
+        parent.nodes[i].wish = wishes[i];
     rerun_choose(&parent, &sim->settings, &roster);
     schema_free(&parent_schema, &parent);
     spec.nodes = roster.node_count;
@@ -174,6 +176,11 @@ static struct sim *rerun_of(void **state)
     roster_free(&sim->roster);
     sim->roster = roster;
     return sim;
+}
+
+static struct sim *rerun_of(void **state)
+{
+    return wished_rerun_of(state, NULL);
 }
 
 /* "n2 n3 (n4); n2+n3": nodes, with spares in brackets, and pairs. */
@@ -213,6 +220,31 @@ static void a_rerun_takes_the_failed_pair_alone_with_the_rest_as_spares(void **s
     assert_chosen(rerun_of(state), "(n0) (n1) n2 n3 (n4) (n5); n2+n3");
     assert_passes_by_measuring(*state);
     assert_int_equal(((struct sim *)*state)->pair_count, 1);
+}
+
+static void a_narrowed_rerun_finds_a_partner_that_is_not_under_repair(void **state)
+{
+    const enum rerun_wish wishes[] = {WISH_ASIDE, WISH_ASIDE, WISH_TESTED,
+                                      WISH_ASIDE, WISH_ASIDE, WISH_ASIDE};
+
+    sim_break(fleet(state, (struct fleet_spec){.nodes = 6, .rails = 2}), 2, 1, FAULT_DEAD);
+    sim_break(*state, 3, 0, FAULT_DEAD);
+    sim_break(wished_rerun_of(state, wishes), 3, 0, FAULT_DEAD);
+    assert_chosen(*state, "(n0) (n1) n2 (n3) (n4) (n5)");
+    assert_passes_by_measuring(*state);
+    assert_int_equal(((struct sim *)*state)->nodes[3].hcas[1].passes, 0);
+}
+
+static void a_survey_goes_on_without_a_node_that_is_left_out(void **state)
+{
+    const enum rerun_wish wishes[5] = {[1] = WISH_LEFT_OUT};
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 5, .rails = 2});
+
+    for (size_t i = 0; i < sim->spec.nodes; i++)
+        sim->nodes[i].unreachable = true;
+    wished_rerun_of(state, wishes)->nodes[1].unreachable = true;
+    assert_chosen(*state, "n0 (n1) n2 n3 n4");
+    assert_passes_by_measuring(*state);
 }
 
 static void a_fault_that_is_still_there_is_convicted_again(void **state)
@@ -321,6 +353,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_clean_pass_leaves_nothing_to_rerun, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_rerun_takes_the_failed_pair_alone_with_the_rest_as_spares,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_narrowed_rerun_finds_a_partner_that_is_not_under_repair,
+                                        set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_survey_goes_on_without_a_node_that_is_left_out, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_fault_that_is_still_there_is_convicted_again, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(an_evenly_slow_node_is_held_against_the_parents_median,

@@ -46,6 +46,8 @@ setup() {
     refused --baseline history.json "is not a campaign's report"
     echo '{"campaign": {"id": 1}, "nodes": [{"status": "bad"}]}' >failed.json
     refused --baseline failed.json "use the report of a healthy run"
+    echo '{"format": 2, "campaign": {"id": 1}, "nodes": []}' >newer.json
+    refused --baseline newer.json "is from a newer railcheck"
     [[ ! -e $RAILCHECK_DB ]]
 }
 
@@ -55,4 +57,12 @@ setup() {
     expect_exit 3 "$RAILCHECK" run "${NOWHERE[@]}" --config site.conf --config night.conf
     assert_sql "SELECT name || '=' || value FROM options WHERE name IN ('tos', 'hca', 'sl') ORDER BY 1" \
         $'hca=mlx5_1\nsl=2\ntos=3'
+}
+
+@test "--expect adds to the shape's expectation, also on a rerun" {
+    local stored="SELECT value FROM options WHERE name = 'expect' AND campaign = (SELECT max(id) FROM campaigns)"
+    expect_exit 3 "$RAILCHECK" run "${NOWHERE[@]}" --shape BM.GPU4.8 --expect firmware=28
+    assert_sql "$stored ORDER BY rowid" $'rails=16,rate=100\nfirmware=28'
+    expect_exit 3 "$RAILCHECK" rerun --expect rails=8
+    assert_sql "$stored ORDER BY rowid" $'rails=16,rate=100\nrails=8'
 }

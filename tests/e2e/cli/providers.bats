@@ -55,7 +55,8 @@ end_run() {
 }
 
 @test "IDs become nodes in one call, a cluster its members, and a bad ID costs only itself" {
-    cloud_run 3 -w vm1,pool,nobody,vm2 -x host8
+    cloud_run 3 -w vm1,pool,nobody,vm2 -x host8,vm3,typo -w vm3
+    assert_says errors.txt "-x names what is not among the nodes: typo"
     assert_json '[.nodes[] | "\(.id) \(.status)"] | join(", ")' \
         "vm1 unreachable, vm7 unreachable, nobody untested, vm2 unreachable"
     assert_provision '"nobody"' "no such instance"
@@ -164,7 +165,7 @@ end_run() {
 
 @test "what cannot be undone is a finding, and stays on the books until it is forced off" {
     hook release.before 'exit 1'
-    cloud_run 3 --launch 1
+    cloud_run 3 --launch 1 --force
     assert_provision null "the launched nodes: cloud release failed with status 1"
     cleanup 3
     cleanup 0 --force
@@ -177,6 +178,9 @@ end_run() {
     hook launch.after 'echo "out of capacity" >&2; exit 1'
     cloud_run 3 --launch 2
     assert_provision null "out of capacity"
+    railcheck report >report.txt
+    assert_says report.txt "provider  no nodes were launched"
+    run ! grep rerun report.txt
     assert_cloud ""
     hook launch.after 'reply=$(jq "del(.nodes[0])" <<<"$reply")'
     cloud_run 3 --launch 2
@@ -234,4 +238,22 @@ end_run() {
     expect_exit 2 railcheck rerun
     assert_says errors.txt "have been released"
     [[ $(xargs <cloud/calls) == "launch list release" ]]
+}
+
+@test "a rerun resolves a new partner, and attaches nothing to a node that it leaves out" {
+    cloud_run 3 -w vm1,vm2 --secondary-vnic subnet
+    rm cloud/calls
+    expect_exit 3 railcheck rerun -x host2 --partners vm5 --format json
+    assert_json '[.nodes[] | "\(.id) \(.name) \(.partner)"]' '["vm1 host1 false","vm5 host5 true"]'
+    [[ $(grep attach cloud/calls | sort | xargs) == "attach vm1 attach vm5" ]]
+    assert_cloud ""
+}
+
+@test "the oci provider writes nothing into the installation" {
+    local providers=${RAILCHECK%/*}/../libexec/railcheck/providers
+    mkdir installed
+    cp -RL "$providers"/oci* installed
+    find installed -name __pycache__ -prune -exec rm -r {} +
+    run -0 env -u PYTHONDONTWRITEBYTECODE installed/oci resolve <<<'{"ids": []}'
+    [[ -z $(find installed -name __pycache__) ]]
 }

@@ -112,6 +112,8 @@ static void what_may_mean_two_things_is_refused(void **state)
         {"n1\nnull\n", "hosts:2: 'null' is what a script prints"},
         {"a:8\nb:2222", "hosts:2: the number after ':' looks like slots on line 1"},
         {"\n198.18.0.1 n1\n198.18.0.2 n2 n2.lab\n", "hosts:2: each line has a name, an address"},
+        {"n1 idle\nn2 alloc\n", "hosts:1: each line has a name"},
+        {"n1 n1.lab\nn2 n2.lab\n", "hosts:1: each line has a name"},
         {"n1,leaf1\nn2,leaf1\n", "hosts:2: 'leaf1' also ends the line before"},
         {"['a',\n'b',", "hosts:2: the list has no closing ']'"},
     };

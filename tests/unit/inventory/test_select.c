@@ -66,6 +66,9 @@ static void nodes_are_left_out_by_any_name(void **state)
     assert_taken(shown(&roster), "gw:23>gw p=23; n10");
     assert_taken(strings_join(&unmatched, " "), "N3 ocid1");
     strings_free(&unmatched);
+    roster = roster_of("a1\nb1.lab\nc1");
+    assert_int_equal(inventory_exclude(&roster, "a1.lab,b1.other", NULL, &err), 0);
+    assert_taken(shown(&roster), "b1.lab; c1");
 }
 
 static void joining_adds_only_new_nodes(void **state)
