@@ -1,8 +1,8 @@
 /* The life of a campaign, once `run` or `rerun` has named its nodes. */
-#include <signal.h>
 #include <stdlib.h>
 
 #include "cli/provisioning.h"
+#include "model/stop_signals.h"
 #include "review/review.h"
 #include "runner/runner.h"
 
@@ -151,10 +151,8 @@ static void measure(struct conduct *c)
     int number = provisioning_signal(&c->provisioning);
 
     if (number) {
-        end_incomplete(
-            c, (struct record){RECORD_NOTE, .note = number == SIGINT
-                                                        ? "the campaign was stopped by SIGINT"
-                                                        : "the campaign was stopped by SIGTERM"});
+        error_set(&err, "the campaign was %s", stop_signal_reason(number));
+        end_incomplete(c, (struct record){RECORD_NOTE, .note = err.text});
     } else if (!ready) {
         end_with_finding(c, err.text, (struct strings){0}, "mend that, and run again");
     } else if (runner_run(c->runner, c->writer, &c->outcome, &err) < 0) {

@@ -38,7 +38,7 @@ int provisioning_launch(struct provisioning *p, struct roster *roster, struct er
 /* Attaches the VNICs, and says in each node what its agent is to set up. */
 int provisioning_equip(struct provisioning *p, struct roster *roster, struct error *err);
 
-/* SIGINT or SIGTERM if one has come since the provider was chosen, or 0. */
+/* The stop signal, if one has come since the provider was chosen, or 0. */
 int provisioning_signal(struct provisioning *p);
 
 /* Undoes all, unless it is to be kept. Adds to `left` a line for each thing that would not go. */

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "model/secrets.h"
+#include "model/stop_signals.h"
 #include "protocol/clock.h"
 #include "protocol/provision.h"
 
@@ -33,8 +33,6 @@ static const struct verb_spec {
     [VERB_RELEASE] = {"release", 600000, MIB, true},
 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM};
-
 struct slot {
     struct provider *provider;
     struct call *call; /* NULL while it is free */
@@ -43,7 +41,7 @@ struct slot {
 
 struct provider {
     uv_loop_t loop;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[STOP_SIGNAL_COUNT];
     char *path;
     json_t *common; /* the keys of every request */
     int timeout_ms;
@@ -217,7 +215,8 @@ int provider_create(const char *path, const char *tag, const struct provision_re
     for (size_t i = 0; i < COUNT_OF(p->signals); i++) {
         uv_signal_init(&p->loop, &p->signals[i]);
         p->signals[i].data = p;
-        uv_signal_start(&p->signals[i], on_signal, stop_signals[i]);
+        if (stop_signal_at(i))
+            uv_signal_start(&p->signals[i], on_signal, stop_signal_at(i));
     }
     *out = p;
     return 0;

@@ -1,5 +1,5 @@
 /*
- * A provider's script, as one campaign calls it. For as long as it exists, SIGINT and SIGTERM do
+ * A provider's script, as one campaign calls it. For as long as it exists, the stop signals do
  * not end the process: the first stops the verbs that make things, and a later one the rest.
  */
 #pragma once
