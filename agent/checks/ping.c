@@ -11,7 +11,7 @@
 #include "protocol/clock.h"
 
 enum {
-    LIMIT_MS = 10000,     /* ping has a deadline of its own, so this is for one that hangs */
+    LIMIT_MS = 20000,     /* ping has a deadline of its own, so this is for one that hangs */
     FIRST_REPLY_MS = 700, /* then the login port is tried as well, while ping goes on */
     KNOCK_MS = 1300,
     PACKET_BYTES_MAX = 65535,

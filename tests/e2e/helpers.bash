@@ -113,3 +113,28 @@ await() {
         sleep 0.1
     done
 }
+
+# manual_block PAGE HEADING [N]: prints the N-th sh block under that heading of a page.
+manual_block() {
+    awk -v heading="$2" -v wanted="${3:-1}" '
+        /^```/ { fenced = !fenced; taking = fenced && under && $0 == "```sh" && ++seen == wanted; next }
+        !fenced && sub(/^#+ /, "") { under = $0 == heading }
+        taking { print; found = 1 }
+        END { exit !found }' "$ROOT/$1"
+}
+
+# recipe STATUS HEADING N OPTION...: runs that block of the recipes in the lab. Each of its
+# campaigns also gets the lab's options and then these, and leaves its report in campaign.json.
+recipe() {
+    manual_block docs/recipes.md "$2" "$3" >recipe.sh
+    mkdir -p bin
+    cat >bin/railcheck <<END
+#!/bin/bash
+[[ \$1 == run ]] || exec "$RAILCHECK" "\$@"
+exec "$RAILCHECK" run --config "$(lab dir)/lab.conf" "\${@:2}" --output campaign.json ${*:4}
+END
+    chmod +x bin/railcheck
+    expect_exit "$1" lab exec env PATH="$PWD/bin:${RAILCHECK%/*}:$PATH" sh recipe.sh
+    mv report.json output.txt
+    mv campaign.json report.json
+}

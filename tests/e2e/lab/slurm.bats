@@ -45,14 +45,17 @@ all_idle() {
     [[ $(lab exec sinfo --noheader --format %t) == idle ]]
 }
 
-@test "a launched campaign convicts a dead HCA, and its node alone is drained" {
-    lab cut --cold node2 mlx5_1
-    expect_exit 1 lab exec "$RAILCHECK" run --via slurm --launch 4 --config "$(lab dir)/lab.conf" \
-        --checks rdma --hca mlx5_1 --duration 0.3 --min-gbps 0 --min-ratio 0 --attempts 1 --format json
-    assert_faults "no-traffic node2 mlx5_1"
-    assert_json '[.nodes[] | "\(.group) \(.status)"]' '["leaf1 good","leaf1 bad","leaf2 good","leaf2 good"]'
+@test "a launched campaign passes, and the nightly recipe drains only the node with a dead HCA" {
+    local quick=(--checks rdma --hca mlx5_1 --duration 0.3 --min-gbps 0 --min-ratio 0 --attempts 1)
+    expect_exit 0 lab exec "$RAILCHECK" run --via slurm --launch 4 --config "$(lab dir)/lab.conf" \
+        "${quick[@]}" --pairing within --format json
+    assert_json '[.nodes[] | "\(.group) \(.status)"]' '["leaf1 good","leaf1 good","leaf2 good","leaf2 good"]'
     await all_idle
-    lab exec "${RAILCHECK%/*}/railcheck-drain" --max 1 report.json
+
+    lab cut --cold node2 mlx5_1
+    cp "$ROOT/inventories/production.conf" .
+    recipe 0 "Check idle nodes every night" 1 "${quick[@]}"
+    assert_faults "no-traffic node2 mlx5_1"
     run -0 lab exec sinfo --noheader --Node --states drain --format '%N %E'
-    [[ ${#lines[@]} == 1 && $output == "node2 railcheck 1: no-traffic mlx5_1: "* ]]
+    [[ ${#lines[@]} == 1 && $output == "node2 railcheck 2: no-traffic mlx5_1: "* ]]
 }
