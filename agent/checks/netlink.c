@@ -5,7 +5,7 @@
 #include <rdma/rdma_netlink.h>
 #include <string.h>
 
-#include "agent/checks/netlink_query.h"
+#include "agent/discover/netlink_query.h"
 
 enum {
     CM_STATE_LISTEN = 8 /* of the kernel's enum rdma_cm_state, which no header exports */

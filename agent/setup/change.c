@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/checks/netlink_query.h"
+#include "agent/discover/netlink_query.h"
 
 static const char *const kind_names[] = {"mtu",    "up",      "vlan", "address",
                                          "subnet", "gateway", "rule", NULL};

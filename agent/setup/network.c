@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/checks/netlink_query.h"
+#include "agent/discover/netlink_query.h"
 
 /* Splits an answer into its fixed part, of `size` bytes, and its attributes. */
 static struct span take_head(struct span payload, void *head, size_t size)

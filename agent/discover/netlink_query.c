@@ -1,4 +1,4 @@
-#include "agent/checks/netlink_query.h"
+#include "agent/discover/netlink_query.h"
 
 #include <errno.h>
 #include <string.h>
