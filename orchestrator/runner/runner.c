@@ -1,9 +1,9 @@
 #include "runner/runner.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "model/stop_signals.h"
 #include "protocol/clock.h"
 #include "runner/exchange.h"
 #include "runner/intake.h"
@@ -17,8 +17,6 @@ enum {
 #define ADVICE_SET_UP                                                                              \
     "log in as root or as a user with passwordless sudo, and look at ip link there"
 
-static const int stop_signals[] = {SIGINT, SIGTERM};
-
 struct runner_node {
     struct runner *runner;
     struct agent *agent;
@@ -30,7 +28,7 @@ struct runner {
     uv_loop_t loop;
     uv_timer_t ticker;
     uv_timer_t deadline;
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[STOP_SIGNAL_COUNT];
     const struct settings *settings;
     const struct roster *roster;
     int silence_limit_ms;
@@ -216,7 +214,17 @@ static void on_signal(uv_signal_t *handle, int number)
     struct runner *r = handle->data;
 
     r->outcome.signal = number;
-    stop(r, number == SIGINT ? "stopped by SIGINT" : "stopped by SIGTERM", false);
+    stop(r, stop_signal_reason(number), false);
+}
+
+static void watch_signals(struct runner *r)
+{
+    for (size_t i = 0; i < COUNT_OF(r->signals); i++) {
+        uv_signal_init(&r->loop, &r->signals[i]);
+        r->signals[i].data = r;
+        if (stop_signal_at(i))
+            uv_signal_start(&r->signals[i], on_signal, stop_signal_at(i));
+    }
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -280,11 +288,7 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
 
     r->writer = writer;
     r->campaign = campaign_create(r->settings, r->roster);
-    for (size_t i = 0; i < COUNT_OF(r->signals); i++) {
-        uv_signal_init(&r->loop, &r->signals[i]);
-        r->signals[i].data = r;
-        uv_signal_start(&r->signals[i], on_signal, stop_signals[i]);
-    }
+    watch_signals(r);
     progress_start(&r->progress, writer_campaign(writer), r->roster);
     uv_update_time(&r->loop);
     progress_tick(&r->progress, r->settings, (int64_t)uv_now(&r->loop));

@@ -17,7 +17,7 @@ int runner_create(const struct settings *settings, const struct transport_option
                   const struct roster *roster, struct runner **out, struct error *err);
 
 /*
- * Runs the campaign to its end, to --deadline, or to SIGINT or SIGTERM, and then takes the agents
+ * Runs the campaign to its end, to --deadline, or to a stop signal, and then takes the agents
  * down. It fails only when results could not be stored; `out` is set either way.
  */
 int runner_run(struct runner *runner, struct writer *writer, struct run_outcome *out,

@@ -79,7 +79,7 @@ has_traffic() {
 
 # start_campaign OPTION...: leaves it in the background, with its id in $running.
 start_campaign() {
-    "$ROOT/tests/slurm/cluster" exec railcheck run "$@" >report.json 2>errors.txt 3>&- &
+    env --default-signal=HUP "$ROOT/tests/slurm/cluster" exec railcheck run "$@" >report.json 2>errors.txt 3>&- &
     running=$!
 }
 
@@ -192,12 +192,15 @@ finding_of() {
     grep -qi "invalid partition" errors.txt report.json
 }
 
-@test "a launched job is released after SIGTERM, and by cleanup after SIGKILL" {
-    start_campaign "${LONG[@]}" --launch 2
-    await has_traffic n1
-    kill -TERM "$running"
-    await_exit 143
-    await queue_is_empty
+@test "a launched job is released after SIGTERM or SIGHUP, and by cleanup after SIGKILL" {
+    for signal in TERM HUP; do
+        start_campaign "${LONG[@]}" --launch 2
+        await has_traffic n1
+        kill -"$signal" "$running"
+        await_exit $((128 + $(kill -l "$signal")))
+        assert_says report.json "stopped by SIG$signal"
+        await queue_is_empty
+    done
 
     start_campaign "${LONG[@]}" --launch 2
     await has_traffic n1
