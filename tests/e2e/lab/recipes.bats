@@ -30,7 +30,8 @@ teardown() {
 
 @test "return one repaired node" {
     "$RAILCHECK" exclude add node3:mlx5_1 --reason "ticket 12"
-    node=node3 partners='node[1-2]' recipe 0 "Return one repaired node" 1 "${QUICK[@]}" --hca mlx5_1
+    node=node3 hca=mlx5_1 partners='node[1-2]' \
+        recipe 0 "Return one repaired node" 1 "${QUICK[@]}" --hca mlx5_1
     assert_json '[.nodes[] | [.id, .status, .partner]] | sort' \
         '[["node1","untested",true],["node2","untested",true],["node3","good",false]]'
     assert_says report.json "exclude clear node3:mlx5_1"
