@@ -47,6 +47,11 @@ int stand_in_teardown(void **state)
     return failed ? -1 : 0;
 }
 
+const char *stand_in_folder(void)
+{
+    return folder;
+}
+
 void stand_in(const char *name, const char *format, ...)
 {
     char *path = xasprintf("%s/%s", folder, name);

@@ -17,6 +17,8 @@ enum {
 int stand_in_setup(void **state);
 int stand_in_teardown(void **state);
 
+const char *stand_in_folder(void);
+
 /* The script finds its folder in $here, and the system's programs on its own PATH. */
 void stand_in(const char *name, const char *format, ...) PRINTF_LIKE(2, 3);
 void stand_in_prints(const char *name, const char *output);

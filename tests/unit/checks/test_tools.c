@@ -114,7 +114,7 @@ static void a_tool_that_another_user_could_replace_is_skipped(void **state)
     (void)state;
     add_hca("mlx5_0", CARD);
     install_healthy_tools();
-    assert_int_equal(chmod(getenv("PATH"), 0777), 0);
+    assert_int_equal(chmod(stand_in_folder(), 0777), 0);
     stand_in_leave_root();
     run_tools(PATIENCE_MS);
     assert_contains(expect("flint", CARD, TOOL_SKIPPED, TOOL_NEEDS_ROOT)->detail,

@@ -13,7 +13,7 @@ enum {
 
 static int set_up(void **state)
 {
-    if (stand_in_setup(state) < 0 || chdir(getenv("PATH")) < 0 || mkdir("opt", 0755) < 0)
+    if (stand_in_setup(state) < 0 || chdir(stand_in_folder()) < 0 || mkdir("opt", 0755) < 0)
         return -1;
     stand_in("opt/tool", "echo \"sudo=$THROUGH_SUDO\"");
     return symlink("opt/tool", "inner") || symlink("./inner", "tool");
@@ -27,7 +27,7 @@ static int tear_down(void **state)
 /* `doubt` is NULL for a program that is to be trusted. */
 static void assert_doubt(const char *doubt)
 {
-    char *path = xasprintf("%s/tool", getenv("PATH"));
+    char *path = xasprintf("%s/tool", stand_in_folder());
     struct inspector inspector = {SUDO_GRANTED, .last_start_ms = INT64_MAX};
     struct strings answers;
     struct error err;

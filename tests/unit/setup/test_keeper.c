@@ -1,0 +1,59 @@
+/* The agent's side of the keeper, with a script in the place of sudo and of what that starts. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/setup/keeper.h"
+#include "tests/unit/checks/stand_in.h"
+
+static int ask(enum keeper_task task, struct error *err)
+{
+    stand_in_leave_root();
+    return keeper_ask(&(struct keeper_order){task, "railcheck-0123456789abcdef"}, err);
+}
+
+static void assert_fails(const char *why)
+{
+    struct error err;
+
+    assert_int_equal(ask(KEEPER_HOLD, &err), -1);
+    assert_contains(err.text, why);
+    assert_int_equal(seteuid(getuid()), 0);
+}
+
+static void only_the_keeper_s_word_counts_as_done(void **state)
+{
+    (void)state;
+    stand_in("sudo", "echo 'sudo: a password is required' >&2; exit 1");
+    assert_fails("could not run as root (sudo: a password is required)");
+    stand_in("sudo", "exit 0");
+    assert_fails("it ended without a word");
+    stand_in("sudo", "echo 'sudo: unable to resolve host'; echo '" KEEPER_FAILED "no such link'");
+    assert_fails("no such link");
+}
+
+static void one_vnic_is_held_at_a_time_and_its_release_ends_the_keeper(void **state)
+{
+    struct error err;
+    char *pid;
+
+    (void)state;
+    stand_in("sudo", "echo $$ >$here/pid; echo '" KEEPER_DONE "'; exec cat >/dev/null");
+    assert_int_equal(chmod(stand_in_folder(), 01777), 0);
+    assert_int_equal(ask(KEEPER_HOLD, &err), 0);
+    assert_fails("holds a VNIC already");
+    keeper_release();
+    pid = stand_in_file("pid");
+    assert_dies((pid_t)strtol(pid, NULL, 10));
+    free(pid);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAND_IN_TEST(only_the_keeper_s_word_counts_as_done),
+        STAND_IN_TEST(one_vnic_is_held_at_a_time_and_its_release_ends_the_keeper),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
