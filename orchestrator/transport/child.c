@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "protocol/alloc.h"
+#include "transport/stream.h"
 
 enum {
     INPUT,
@@ -35,11 +36,6 @@ struct child {
     int open_handles, open_outputs;
     int status, signal_number;
     bool exited, released;
-};
-
-struct pending_write {
-    uv_write_t request;
-    char bytes[];
 };
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -74,12 +70,6 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     if (child->released)
         close_handle(process);
     report_if_over(child);
-}
-
-static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    (void)handle;
-    *buffer = uv_buf_init(xreallocarray(NULL, suggested, 1), (unsigned)suggested);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
@@ -159,26 +149,15 @@ int child_start(uv_loop_t *loop, const struct strings *command,
     child->callbacks = *callbacks;
     child->user = user;
     child->open_outputs = 2;
-    uv_read_start((uv_stream_t *)&child->pipes[OUTPUT], on_allocate, on_read);
-    uv_read_start((uv_stream_t *)&child->pipes[LOG], on_allocate, on_read);
+    uv_read_start((uv_stream_t *)&child->pipes[OUTPUT], stream_allocate, on_read);
+    uv_read_start((uv_stream_t *)&child->pipes[LOG], stream_allocate, on_read);
     *out = child;
     return 0;
 }
 
-static void on_written(uv_write_t *request, int status)
-{
-    (void)status; /* The child's exit will say more than a broken pipe. */
-    free(request);
-}
-
 void child_write(struct child *child, const char *bytes, size_t length)
 {
-    struct pending_write *pending = xcalloc(1, sizeof *pending + length);
-    uv_buf_t buffer = {.base = pending->bytes, .len = length};
-
-    memcpy(pending->bytes, bytes, length);
-    if (uv_write(&pending->request, (uv_stream_t *)&child->pipes[INPUT], &buffer, 1, on_written))
-        free(pending);
+    stream_write((uv_stream_t *)&child->pipes[INPUT], bytes, length);
 }
 
 static void on_input_written(uv_shutdown_t *request, int status)

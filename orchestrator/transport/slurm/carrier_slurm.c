@@ -6,28 +6,13 @@
 #include "protocol/alloc.h"
 #include "transport/slurm/command.h"
 #include "transport/slurm/step.h"
-
-struct pending_write {
-    uv_write_t request;
-    char bytes[];
-};
-
-static void on_written(uv_write_t *request, int status)
-{
-    (void)status; /* The reading side will say more than a broken pipe. */
-    free(request);
-}
+#include "transport/stream.h"
 
 static void write_input(void *carrier, const char *bytes, size_t length)
 {
     struct slurm_task *task = carrier;
-    struct pending_write *pending = xcalloc(1, sizeof *pending + length);
-    uv_buf_t buffer = {.base = pending->bytes, .len = length};
 
-    memcpy(pending->bytes, bytes, length);
-    if (uv_write(&pending->request, (uv_stream_t *)task->sockets[SLURM_STREAM_IO], &buffer, 1,
-                 on_written) < 0)
-        free(pending);
+    stream_write((uv_stream_t *)task->sockets[SLURM_STREAM_IO], bytes, length);
 }
 
 static void on_input_ended(uv_shutdown_t *request, int status)
@@ -69,12 +54,6 @@ static void conclude(struct slurm_task *task)
                   "connection lost: its task was killed, or the node went down");
 }
 
-static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    (void)handle;
-    *buffer = uv_buf_init(xreallocarray(NULL, suggested, 1), (unsigned)suggested);
-}
-
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
 {
     struct slurm_task *task = stream->data;
@@ -98,7 +77,7 @@ static void start_reading(void *argument)
 
     for (int i = 0; i < SLURM_STREAM_COUNT; i++) {
         task->sockets[i]->data = task;
-        uv_read_start((uv_stream_t *)task->sockets[i], on_allocate, on_read);
+        uv_read_start((uv_stream_t *)task->sockets[i], stream_allocate, on_read);
     }
 }
 
