@@ -57,7 +57,7 @@ int query_stream_measurements(struct db *db, const struct pair_row *pair, bool f
     return sql_each(db,
                     "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us,"
                     " error, from_node, from_hca, from_address, to_node, to_hca, to_address,"
-                    " CASE WHEN ?2 THEN json(figures) END FROM v_measurements WHERE pair = ?1",
+                    " CASE WHEN ?2 THEN figures END FROM v_measurements WHERE pair = ?1",
                     VALUES(INTEGER(pair->pair), INTEGER(figures)), pass_on,
                     &(struct stream){take, user}, err);
 }

@@ -82,7 +82,7 @@ void writer_verbatim(struct json_writer *writer, const char *key, const char *js
 
     start_member(writer, key);
     if (!json || cell_is_ascii(json)) {
-        put(writer, json ? json : "null");
+        fputs_unlocked(json ? json : "null", writer->out);
         return;
     }
     parsed = json_loads(json, 0, NULL);
