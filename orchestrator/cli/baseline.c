@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "inventory/textfile.h"
+#include "model/statistics.h"
 #include "protocol/file.h"
 #include "report/json_writer.h"
 
@@ -87,16 +88,9 @@ static void take_tools(const json_t *nodes, const json_t *model, struct baseline
     }
 }
 
-static int compare_figures(const void *x, const void *y)
-{
-    const double *a = x, *b = y;
-
-    return (*a > *b) - (*a < *b);
-}
-
 static double median_gbps(const json_t *pairs, const char *hca, enum test test)
 {
-    double *figures = NULL, median = NAN;
+    double *figures = NULL, median;
     size_t count = 0;
 
     for (size_t p = 0; p < json_array_size(pairs); p++) {
@@ -113,9 +107,7 @@ static double median_gbps(const json_t *pairs, const char *hca, enum test test)
                 *APPEND(figures, count) = number_at(m, "gbps");
         }
     }
-    array_sort(figures, count, sizeof *figures, compare_figures);
-    if (count)
-        median = figures[(count - 1) / 2];
+    median = statistics_median(figures, count);
     free(figures);
     return median;
 }
@@ -124,7 +116,7 @@ static int compare_rails(const void *x, const void *y)
 {
     const struct baseline_rail *a = x, *b = y;
 
-    return compare_figures(&b->link_gbps, &a->link_gbps);
+    return statistics_compare(&b->link_gbps, &a->link_gbps);
 }
 
 static void take_rails(const json_t *model, const json_t *pairs, struct baseline *out)

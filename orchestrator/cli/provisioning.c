@@ -4,15 +4,11 @@
 #include <unistd.h>
 
 #include "cli/gather.h"
+#include "model/figure.h"
 
 enum {
     VNIC_APPEAR_MS = 120000 /* unless --provider-timeout is less */
 };
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
-}
 
 /* The members of a cluster that the parent could not resolve have been in no survey. */
 static void start_afresh(struct roster *roster)
@@ -31,7 +27,7 @@ int provisioning_resolve(struct provisioning *p, struct roster *roster, struct e
         count += roster->nodes[i].provided;
     if (count == 0)
         return 0;
-    fprintf(stderr, "resolving %zu ID%s\n", count, plural(count));
+    fprintf(stderr, "resolving %s\n", counted(count, "ID").text);
     if (provision_resolve(p->provider, roster))
         start_afresh(roster);
     else if (p->parent != UNKNOWN)
@@ -64,7 +60,7 @@ int provisioning_launch(struct provisioning *p, struct roster *roster, struct er
 {
     int count = p->options->provision.launch;
 
-    fprintf(stderr, "launching %d node%s\n", count, plural((size_t)count));
+    fprintf(stderr, "launching %s\n", counted((size_t)count, "node").text);
     if (provision_launch(p->provider, p->db, &p->ledger, count, roster, err) < 0)
         return error_prefix(err, "no nodes were launched");
     provisioning_use_lease(p->options, p->ledger.holdings[p->ledger.holding_count - 1].name);
@@ -120,7 +116,7 @@ static void undo(struct provisioning *p)
         ledger_count(ledger, HOLDING_LEASE, HOLDING_ASKED))
         provision_look(p->provider, ledger, &ignored);
     if ((vnics = ledger_count(ledger, HOLDING_VNIC, HOLDING_HELD)))
-        fprintf(stderr, "detaching %zu VNIC%s\n", vnics, plural(vnics));
+        fprintf(stderr, "detaching %s\n", counted(vnics, "VNIC").text);
     if (ledger_count(ledger, HOLDING_LEASE, HOLDING_HELD))
         fputs("releasing the launched nodes\n", stderr);
     provision_undo(p->provider, ledger);
