@@ -74,6 +74,12 @@ int transport_raise_file_limit(const struct transport_options *options, size_t n
     limit.rlim_cur = limit.rlim_max;
     if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
         getrlimit(RLIMIT_NOFILE, &limit);
+    /* libuv would abort if it could not make its first pipe. */
+    if (limit.rlim_cur >= needed && open_files_are_out())
+        return error_set(err,
+                         "nearly all of the %llu open files that are allowed are in use before the "
+                         "start; raise the limit (ulimit -Hn), or pass on fewer to railcheck",
+                         (unsigned long long)limit.rlim_cur);
     if (limit.rlim_cur >= needed)
         return 0;
     return error_set(err,

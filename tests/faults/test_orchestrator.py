@@ -1,6 +1,7 @@
 """The orchestrator is stopped, or its machine runs out of something."""
 import os
 import random
+import resource
 import signal
 import sqlite3
 
@@ -114,8 +115,13 @@ class Writes(StopCase):
 
 class Shortages(StopCase):
     def test_a_file_size_limit_in_mid_campaign(self):
+        def limits(puppet, reply):
+            size = os.path.getsize(f"{rig.db}-wal")
+            resource.prlimit(rig.process.pid, resource.RLIMIT_FSIZE, (size, size))
+            puppet.send(reply)
+
         with Rig() as rig:
-            self.assertEqual(rig.run(prefix=["prlimit", "--fsize=600000"]), 3, rig.errors)
+            self.assertEqual(rig.run(cues=[Cue("n1", limits, 2, "rdma-open")]), 3, rig.errors)
             self.assertIn("results could not be stored", rig.errors)
             self.assertEqual(rig.report()["campaign"]["status"], "incomplete")
             self.assert_recovers(rig)
