@@ -26,20 +26,26 @@ static bool has_struck_with(const struct campaign *c, const struct end *end,
     return evidence_failures_with(c, end, other) > 1;
 }
 
-/* Those on one side that can answer, unless the end has failed with one there. */
+/*
+ * Those on one side that can answer, unless the end has failed with one there. One that is in use
+ * counts too, since it may be all that the end's switch has; but at the inventory's edge that switch
+ * reaches to the other side.
+ */
 static struct anchors untried_neighbours(const struct campaign *c, const struct end *end,
                                          bool after)
 {
     struct anchors found = {0};
+    size_t home = c->nodes[end->node].place;
+    bool at_edge = (after ? c->node_count - 1 - home : home) < COUNT_OF(found.ends);
 
     for (size_t step = 1; step <= COUNT_OF(found.ends); step++) {
-        size_t home = c->nodes[end->node].place, place = after ? home + step : home - step;
+        size_t place = after ? home + step : home - step;
         const struct end *other =
             place < c->node_count ? lanes_end_of(&c->nodes[c->order[place]], end->lane) : NULL;
 
         if (other && has_struck_with(c, end, other))
             return (struct anchors){0};
-        if (can_answer(c, end, other) &&
+        if (can_answer(c, end, other) && (!at_edge || node_can_pair(&c->nodes[other->node])) &&
             (!evidence_failures_with(c, end, other) || c->settings->attempts == 1))
             found.ends[found.count++] = other;
     }
@@ -56,7 +62,7 @@ struct anchors anchors_untried(const struct campaign *c, const struct end *end)
     if (last->round && has_struck_with(c, end, last->partner))
         return (struct anchors){0};
     if (last->round && trial_is_answered_by(end_last_trial(end), last->load) &&
-        can_answer(c, end, last->partner))
+        can_answer(c, end, last->partner) && node_can_pair(&c->nodes[last->partner->node]))
         return (struct anchors){{last->partner}, 1};
     before = untried_neighbours(c, end, false);
     return before.count ? before : untried_neighbours(c, end, true);

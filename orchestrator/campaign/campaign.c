@@ -53,6 +53,7 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
 
 static void conclude(struct campaign *c)
 {
+    c->ended = true;
     if (c->watched)
         passive_compare(c);
     others_conclude(c);

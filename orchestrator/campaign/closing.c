@@ -13,7 +13,6 @@ void closing_conclude(struct campaign *c)
 {
     enum campaign_status status = CAMPAIGN_PASS;
 
-    c->ended = true;
     verdicts_draw(c, !c->stopped);
     laggards_draw(c);
     proof_note(c);

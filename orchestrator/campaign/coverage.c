@@ -41,7 +41,7 @@ static bool judge_network(struct campaign *c, enum check check, size_t rail)
         if (lead[node->kind] < 0 || node_is_spare(c, n) || has_end(c, node, check, rail) ||
             !could_have_end(node, check, rail))
             continue;
-        node->reason = "it has no address on a network that its peers are on";
+        node_leave_untested(node, "it has no address on a network that its peers are on");
         strings_add(lacking, node_id(c, n));
     }
     if (lacking->count)

@@ -86,7 +86,7 @@ static void judge_rate(struct campaign *c, const struct holding *holding, size_t
     if (!(asked > 0) && counterpart(c, place + lacking))
         wanted = counterpart(c, place + lacking)->link_gbps;
     if (wanted > 0 && isnan(hca->port->gbps))
-        c->nodes[holding->node].reason = "a link rate that is expected of it cannot be read";
+        node_leave_untested(&c->nodes[holding->node], "a link rate that is expected of it cannot be read");
     if (!(hca->port->gbps < wanted) || hca->condemned)
         return;
     hca->condemned = true;
@@ -131,7 +131,7 @@ static void judge_firmware(struct campaign *c, const struct holding *holding)
         if (!other || holding->hcas[i]->use == USE_EXCLUDED || holding->hcas[i]->use == USE_UNUSED)
             continue;
         if (!version) {
-            c->nodes[holding->node].reason = "a firmware version that is expected cannot be read";
+            node_leave_untested(&c->nodes[holding->node], "a firmware version that is expected cannot be read");
             continue;
         }
         strings_add(labels, holding->hcas[i]->label);
@@ -183,7 +183,7 @@ static bool is_held_to_it(const struct campaign *c, size_t node)
     const struct settings *settings = c->settings;
     const struct expectation *expect = &settings->expect;
 
-    return c->nodes[node].state == NODE_PRESENT &&
+    return c->nodes[node].state == NODE_PRESENT && !node_is_partner(c, node) &&
            (settings->baseline.rail_count || expect->rails || expect->rate_gbps > 0 ||
             expect->firmware || expect->ofed);
 }

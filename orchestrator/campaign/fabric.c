@@ -87,9 +87,12 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
     const struct area *area = draft->area;
     struct strings *nodes = output_list(c);
     enum severity severity = SEVERITY_WARNING;
+    /* A crossing that fails may be the judged node's own uplink. */
+    bool judged = area->scope == AREA_BETWEEN;
     struct finding *finding;
 
     for (size_t i = 0; i < area->end_count; i++) {
+        judged |= !node_is_partner(c, area->ends[i]->node);
         strings_add(nodes, node_id(c, area->ends[i]->node));
         if (area->scope == AREA_BETWEEN || verdicts_severity(c, area->ends[i]) == SEVERITY_FAULT)
             severity = SEVERITY_FAULT;
@@ -106,7 +109,10 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
     strings_addf(&finding->evidence, "for example, %s", explain_trial(c, draft->trial, draft->end));
     explain_logs(c, draft->trial, finding);
     finding_advise(finding, "%s", advice_for(draft));
-    finding_file_verdict(c, finding);
+    if (judged)
+        finding_file_verdict(c, finding);
+    else if (c->ended)
+        finding_note_of_partners(c, finding);
 }
 
 void fabric_draw(struct campaign *c)

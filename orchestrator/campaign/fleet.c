@@ -113,30 +113,43 @@ static const char *model_of(const struct campaign *c, size_t node)
     return fleet_model_of(c, node);
 }
 
-static const char *boot_of(const struct campaign *c, size_t node)
+/* Keeps the earlier of the two, unless only the later is to be judged. Returns which. */
+static size_t drop_alias(struct campaign *c, size_t earlier, size_t later)
 {
-    return c->nodes[node].hca_count ? c->nodes[node].report->facts.boot_id : NULL;
+    bool swap = node_is_spare(c, earlier) && !node_is_spare(c, later);
+    size_t kept = swap ? later : earlier, dropped = swap ? earlier : later;
+
+    c->nodes[dropped].state = NODE_GONE;
+    c->nodes[dropped].reason = "the same machine as another node";
+    output_note(c, "%s was not tested: it is the same machine as %s", node_id(c, dropped),
+                node_id(c, kept));
+    return kept;
 }
 
 /* Two names for one machine would pass each other over its own loopback. */
 static void drop_aliases(struct campaign *c)
 {
-    struct keyed *sorted = sort_nodes(c, boot_of);
+    json_t *machines = json_object();
 
-    for (size_t i = 1; i < c->node_count; i++) {
-        const struct node *first = &c->nodes[sorted[i - 1].node];
-        struct node *again = &c->nodes[sorted[i].node];
+    for (size_t n = 0; n < c->node_count; n++) {
+        const struct node *node = &c->nodes[n];
+        const char *boot, *guid, *key;
+        json_t *earlier;
+        size_t kept;
 
-        /* Containers on one host share its boot, but have cards of their own. */
-        if (!*sorted[i].key || !text_equal(sorted[i].key, sorted[i - 1].key) ||
-            !text_equal(first->hcas[0].card->node_guid, again->hcas[0].card->node_guid))
+        if (node->state != NODE_PRESENT || !node->hca_count)
             continue;
-        again->state = NODE_GONE;
-        again->reason = "the same machine as another node";
-        output_note(c, "%s was not tested: it is the same machine as %s",
-                    node_id(c, sorted[i].node), node_id(c, sorted[i - 1].node));
+        boot = node->report->facts.boot_id;
+        guid = node->hcas[0].card->node_guid;
+        if (!boot || !*boot)
+            continue;
+        /* Containers on one host share its boot, but have cards of their own. */
+        key = output_text(c, "%s %s", boot, guid ? guid : "");
+        earlier = json_object_get(machines, key);
+        kept = earlier ? drop_alias(c, (size_t)json_integer_value(earlier), n) : n;
+        json_object_set_new_nocheck(machines, key, json_integer((json_int_t)kept));
     }
-    free(sorted);
+    json_decref(machines);
 }
 
 void fleet_arrange(struct campaign *c)

@@ -28,9 +28,13 @@ static bool lags_in(const struct campaign *c, const struct end *end, size_t rate
 /* Whether a partner has shown that it can do better, so that it did not hold this end back. */
 static bool lags_by_itself(const struct campaign *c, const struct end *end, size_t rated)
 {
-    for (size_t i = 0; i < COUNT_OF(end->passes); i++)
-        if (end->passes[i].round && !lags_in(c, end->passes[i].partner, rated))
+    for (size_t i = 0; i < COUNT_OF(end->passes); i++) {
+        const struct end *partner = end->passes[i].partner;
+
+        if (end->passes[i].round && partner->best_gbps[rated] > end->best_gbps[rated] &&
+            !lags_in(c, partner, rated))
             return true;
+    }
     return false;
 }
 
@@ -39,6 +43,8 @@ static bool speaks_for_both(const struct campaign *c, const struct end *end, siz
 {
     const struct end *partner = end->passes[0].partner;
 
+    if (!lags_in(c, partner, rated))
+        return true;
     if (lags_by_itself(c, partner, rated))
         return false;
     return partner->passes[0].partner != end || node_is_partner(c, partner->node) ||
@@ -94,6 +100,9 @@ static void hold_against_baseline(struct campaign *c, const struct like *like)
         double earlier = earlier_gbps(baseline, like->link_gbps, rated);
         struct finding *finding;
 
+        if (earlier > 0 && isnan(like->median_gbps[rated]))
+            output_note(c, "some rails' speed was not held against the baseline: they gave no "
+                           "figure that was free of congestion");
         if (!(like->median_gbps[rated] < earlier * c->settings->min_ratio))
             continue;
         finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,

@@ -279,23 +279,26 @@ static void judge_group(struct campaign *c, const size_t *members, size_t count,
                         const struct census *all)
 {
     struct strings *down = output_list(c);
+    bool judged = false;
     struct finding *finding;
 
     for (size_t i = 0; i < count; i++) {
         const struct node *node = &c->nodes[members[i]];
         const struct hca *hca = rails_hca_of(node, rail);
 
-        if (hca && (hca->use != USE_DOWN || !peers_expect(&all[node->kind * c->rail_count + rail])))
+        if (!hca || (hca->use == USE_EXCLUDED && !port_is_active(hca->port)))
+            continue;
+        if (hca->use != USE_DOWN || !peers_expect(&all[node->kind * c->rail_count + rail]))
             return;
-        if (hca)
-            strings_add(down, node_id(c, members[i]));
+        strings_add(down, node_id(c, members[i]));
+        judged |= !node_is_partner(c, members[i]);
     }
     if (down->count < GROUP_LEAST)
         return;
     for (size_t i = 0; i < count; i++) {
         struct hca *hca = rails_hca_of(&c->nodes[members[i]], rail);
 
-        if (hca) {
+        if (hca && hca->use == USE_DOWN) {
             hca->use = USE_UNTESTABLE;
             hca->reason = "its rail fails in the fabric";
         }
@@ -305,7 +308,10 @@ static void judge_group(struct campaign *c, const size_t *members, size_t count,
     strings_addf(&finding->evidence, "the port is not active on %s, and is in other groups",
                  output_fold(c, down));
     finding_advise(finding, "check the switch that they hang on, before any card");
-    finding_file(c, finding);
+    if (judged)
+        finding_file(c, finding);
+    else
+        finding_note_of_partners(c, finding);
 }
 
 static void judge_groups(struct campaign *c, const struct census *all)

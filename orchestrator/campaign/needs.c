@@ -72,8 +72,5 @@ bool needs_rematch(const struct campaign *c, const struct trial *trial)
 
 bool needs_node_is_free(const struct campaign *c, size_t place)
 {
-    const struct node *node = &c->nodes[place];
-
-    return node->state == NODE_PRESENT && !node->shunned && node->paired_round != c->round &&
-           node->broken_pairs < BROKEN_PAIRS;
+    return node_can_pair(&c->nodes[place]) && c->nodes[place].paired_round != c->round;
 }

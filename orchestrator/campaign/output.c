@@ -12,6 +12,8 @@ enum {
     LOG_LINES = 4,
 };
 
+#define NOTES_LEFT_OUT "further notes were left out, as there were too many"
+
 void output_clear(struct campaign *c)
 {
     for (size_t i = 0; i < c->finding_count; i++) {
@@ -84,7 +86,10 @@ void output_note(struct campaign *c, const char *format, ...)
     va_start(args, format);
     note = keep(c, xvasprintf(format, args));
     va_end(args);
-    if (c->notes.count >= NOTES_MAX || strings_contain(&c->notes, note))
+    /* What the campaign did not prove is said last, and must find room. */
+    if (c->notes.count >= (c->ended || c->stopped ? 2 * NOTES_MAX : NOTES_MAX))
+        note = NOTES_LEFT_OUT;
+    if (strings_contain(&c->notes, note))
         return;
     strings_add(&c->notes, note);
     output_record(c, (struct record){RECORD_NOTE, .note = note});
@@ -144,11 +149,17 @@ static void worsen(enum node_status *status, const struct finding *finding)
         *status = consequence(finding);
 }
 
-/* A partner is not judged, but what is wrong with it is no secret. */
-static void note_of_partner(struct campaign *c, const struct finding *finding)
+void finding_note_of_partners(struct campaign *c, const struct finding *finding)
 {
-    output_note(c, "partner %s was not judged, but%s%s %s", node_id(c, finding->node),
-                finding->hca ? " its " : "", finding->hca ? finding->hca : "", finding->message);
+    const char *hca = finding->hca ? output_text(c, "%s ", finding->hca) : "";
+
+    if (c->notes.count >= NOTES_MAX)
+        output_note(c, NOTES_LEFT_OUT);
+    else if (finding->node == NONE)
+        output_note(c, "among the partners, %s%s", hca, finding->message);
+    else
+        output_note(c, "partner %s was not judged, but %s%s%s", node_id(c, finding->node),
+                    *hca ? "its " : "", hca, finding->message);
 }
 
 void finding_file(struct campaign *c, struct finding *finding)
@@ -156,7 +167,7 @@ void finding_file(struct campaign *c, struct finding *finding)
     if (standing_excuses(c, finding))
         return;
     if (node_is_partner(c, finding->node)) {
-        note_of_partner(c, finding);
+        finding_note_of_partners(c, finding);
         c->nodes[finding->node].shunned |= finding->severity == SEVERITY_FAULT;
         return;
     }
@@ -183,7 +194,7 @@ void finding_file_verdict(struct campaign *c, struct finding *finding)
 {
     if (node_is_partner(c, finding->node)) {
         if (c->ended)
-            note_of_partner(c, finding);
+            finding_note_of_partners(c, finding);
         return;
     }
     if (finding->node != NONE)

@@ -29,3 +29,6 @@ void finding_file(struct campaign *c, struct finding *finding);
 
 /* Records one that the next round may overturn. */
 void finding_file_verdict(struct campaign *c, struct finding *finding);
+
+/* In place of either, for one that concerns only partners: they are not judged, but it is told. */
+void finding_note_of_partners(struct campaign *c, const struct finding *finding);

@@ -97,6 +97,15 @@ static void hand_over_evidence(struct campaign *c, struct pair *pair)
     }
 }
 
+/* Other partners stand in for one that drops out; what they leave unmeasured shows by itself. */
+static bool lost_only_a_partner(const struct campaign *c, const struct pair *pair)
+{
+    for (int side = 0; side < 2; side++)
+        if (node_is_partner(c, pair->nodes[side]) && !node_can_pair(&c->nodes[pair->nodes[side]]))
+            return true;
+    return node_is_partner(c, pair->nodes[0]) && node_is_partner(c, pair->nodes[1]);
+}
+
 void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
 {
     struct pair_record record = describe(c, pair);
@@ -106,7 +115,7 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
     if (!unfinished)
         grade_pair(c, pair, &record);
     output_record(c, (struct record){RECORD_PAIR_END, .pair = record});
-    c->incomplete |= record.status == PAIR_UNFINISHED;
+    c->incomplete |= record.status == PAIR_UNFINISHED && !lost_only_a_partner(c, pair);
     if (pair->purpose == PURPOSE_LOOPBACK)
         loopback_conclude(c, pair);
     else

@@ -37,8 +37,7 @@ static void plan_watch(struct campaign *c, size_t place)
     }
     if (job->lane_count)
         *APPEND(c->actions.jobs, c->actions.job_count) = job;
-    if (!node->reason)
-        node->reason = job->lane_count ? NOT_WATCHED : "no usable RDMA device";
+    node_leave_untested(node, job->lane_count ? NOT_WATCHED : "no usable RDMA device");
 }
 
 size_t passive_start(struct campaign *c)

@@ -192,6 +192,17 @@ struct node {
     struct status_record shown;
 };
 
+static inline bool node_can_pair(const struct node *node)
+{
+    return node->state == NODE_PRESENT && !node->shunned && node->broken_pairs < BROKEN_PAIRS;
+}
+
+/* The first reason stands. */
+static inline void node_leave_untested(struct node *node, const char *reason)
+{
+    node->reason = node->reason ? node->reason : reason;
+}
+
 /* RDMA ends that should be equally fast: of one kind of node, and one link rate. */
 struct like {
     size_t kind;

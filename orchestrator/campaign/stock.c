@@ -3,6 +3,7 @@
 #include "campaign/fleet.h"
 #include "campaign/health.h"
 #include "campaign/output.h"
+#include "campaign/standing.h"
 #include "campaign/verdicts.h"
 
 void stock_pass_over(struct campaign *c)
@@ -21,10 +22,11 @@ static void report_provision_errors(struct campaign *c)
         const char *cause = c->roster->nodes[i].provision_error;
         struct finding *finding;
 
-        if (!cause)
+        if (!cause || standing_withholds_node(c, i))
             continue;
         finding = finding_make(c, FINDING_PROVISION, SEVERITY_WARNING, i, NULL,
                                "could not be provisioned: %s", cause);
+        strings_add(&finding->evidence, "it was not logged in to");
         finding_advise(finding, "check the ID and the provider's options, then railcheck rerun");
         finding_file(c, finding);
     }
@@ -32,10 +34,10 @@ static void report_provision_errors(struct campaign *c)
 
 void stock_take(struct campaign *c)
 {
-    report_provision_errors(c);
     fleet_arrange(c);
     rails_assign(c);
     choice_apply(c);
+    report_provision_errors(c);
     unready_judge(c);
     if (settings_want(c->settings, CHECK_LINKS)) {
         links_judge(c);

@@ -19,6 +19,12 @@ static void swap(size_t *a, size_t *b)
     *b = kept;
 }
 
+static void take_out(struct line *line, size_t at)
+{
+    for (line->count--; at < line->count; at++)
+        line->nodes[at] = line->nodes[at + 1];
+}
+
 static struct line free_nodes(const struct campaign *c, bool by_group)
 {
     struct line line = {xcalloc(c->node_count, sizeof *line.nodes), 0};
@@ -58,14 +64,18 @@ static void leave_one_out(const struct campaign *c, struct line *line)
 
     while (out && c->nodes[line->nodes[out]].group != c->nodes[line->nodes[out - 1]].group)
         out--;
-    for (line->count--; out < line->count; out++)
-        line->nodes[out] = line->nodes[out + 1];
+    take_out(line, out);
+}
+
+static size_t most_crossings(const struct campaign *c)
+{
+    return c->settings->max_crossing > 0 ? (size_t)c->settings->max_crossing : SIZE_MAX;
 }
 
 /* Under --max-crossing, the pairs that leave the most groups not yet left come first. */
 static void plan_crossings(struct campaign *c, const size_t *near, const size_t *far, size_t count)
 {
-    size_t most = c->settings->max_crossing > 0 ? (size_t)c->settings->max_crossing : count;
+    size_t most = most_crossings(c);
     bool *left = xcalloc(c->group_count + 1, sizeof *left);
 
     for (int news = most < count ? 2 : 0; news >= 0; news--) {
@@ -135,53 +145,78 @@ static void pair_in_turn(struct campaign *c, size_t turn)
     }
 }
 
-/* The free partner that the node has not met: one of its own group first, and later of another. */
+/* The place of a partner that the node has not met: `across` the spine or not, given a choice. */
 static size_t choose_partner(const struct campaign *c, struct line partners, size_t node,
-                             int survey)
+                             bool across, bool may_cross)
 {
     size_t any = NONE;
 
     for (size_t i = 0; i < partners.count; i++) {
         size_t partner = partners.nodes[i];
+        bool crosses = nodes_cross(c, node, partner);
+        bool best = !c->group_count || crosses == (across && may_cross);
 
-        if (!needs_node_is_free(c, partner) || have_met(c, node, partner))
+        if ((!best && any != NONE) || (crosses && !may_cross) || have_met(c, node, partner))
             continue;
-        if (nodes_cross(c, node, partner) == (survey > 0 && c->settings->pairing != PAIRING_WITHIN))
-            return partner;
-        any = any == NONE ? partner : any;
+        if (best)
+            return i;
+        any = i;
     }
     return any;
 }
 
-/*
- * Each node that is judged meets a partner. Two more partners meet once, since a pair by itself
- * would be its own median.
- */
-static void pair_with_partners(struct campaign *c, struct line line, int survey)
+/* Moves the partners out of the line, into one of their own. */
+static struct line split_off_partners(const struct campaign *c, struct line *line)
 {
-    struct line partners = {xcalloc(line.count, sizeof *partners.nodes), 0};
+    struct line partners = {xcalloc(line->count, sizeof *partners.nodes), 0};
+    size_t count = line->count;
 
-    for (size_t i = 0; i < line.count; i++)
-        if (node_is_partner(c, line.nodes[i]))
-            partners.nodes[partners.count++] = line.nodes[i];
-    for (size_t i = 0, taken = 0; i < line.count && taken < partners.count; i++) {
-        size_t node = line.nodes[i];
-        size_t partner =
-            node_is_partner(c, node) ? NONE : choose_partner(c, partners, node, survey);
+    line->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct line *to = node_is_partner(c, line->nodes[i]) ? &partners : line;
 
-        if (partner != NONE)
-            legs_plan_survey(c, node, partner);
-        taken += partner != NONE;
+        to->nodes[to->count++] = line->nodes[i];
     }
-    for (size_t i = 0, first = NONE; survey == 0 && c->pair_count && i < partners.count; i++) {
-        if (!needs_node_is_free(c, partners.nodes[i]))
+    return partners;
+}
+
+/* Leaves in each line those that got no pair, which are at least `kept_back` of the partners. */
+static void hand_out_partners(struct campaign *c, struct line *judged, struct line *partners,
+                              bool across, size_t kept_back)
+{
+    size_t count = judged->count, crossings = 0;
+
+    judged->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t node = judged->nodes[i], at = NONE;
+
+        if (partners->count > kept_back)
+            at = choose_partner(c, *partners, node, across,
+                                !across || crossings < most_crossings(c));
+        if (at == NONE) {
+            judged->nodes[judged->count++] = node;
             continue;
-        if (first != NONE) {
-            legs_plan_survey(c, first, partners.nodes[i]);
-            break;
         }
-        first = partners.nodes[i];
+        crossings += nodes_cross(c, node, partners->nodes[at]);
+        legs_plan_survey(c, node, partners->nodes[at]);
+        take_out(partners, at);
     }
+}
+
+/*
+ * Each node that is judged meets a partner, as long as they last. In the first survey two partners
+ * meet each other, since a node that is in every pair would be its own median.
+ */
+static void pair_with_partners(struct campaign *c, struct line line, bool first, bool across)
+{
+    struct line partners = split_off_partners(c, &line);
+    bool reference = first && line.count && partners.count >= 2;
+
+    hand_out_partners(c, &line, &partners, across, reference ? 2 : 0);
+    if (reference)
+        legs_plan_survey(c, partners.nodes[0], partners.nodes[1]);
+    else if (!first && line.count > 1)
+        pair_across(c, line);
     free(partners.nodes);
 }
 
@@ -218,9 +253,9 @@ static void plan_survey(struct campaign *c, int survey)
     bool across = pairing == PAIRING_ACROSS || survey > 0;
     struct line line = free_nodes(c, across || pairing == PAIRING_WITHIN);
 
-    if (has_partners(c, line))
-        pair_with_partners(c, line, survey);
-    else if (survey == 0 && line.count == 1)
+    if (has_partners(c, line) && pairing != PAIRING_ALL)
+        pair_with_partners(c, line, survey == 0, across);
+    else if (survey == 0 && line.count == 1 && !has_partners(c, line))
         loopback_plan(c, line.nodes[0]);
     else if (pairing == PAIRING_ALL)
         pair_in_turn(c, (size_t)survey);

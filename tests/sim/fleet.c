@@ -10,6 +10,7 @@ static const struct settings defaults = {
     .min_share = NAN,
     .min_gbps = NAN,
     .min_ratio = 0.75,
+    .warn_ratio = 0.93,
     .tcp_min_gbps = NAN,
     .duration_ms = UNKNOWN,
     .gid_index = UNKNOWN,
@@ -32,6 +33,11 @@ static void add_netdev(struct node_facts *facts, size_t node, size_t network, co
     strings_addf(&netdev->addresses, "10.%zu.%zu.%zu/16", network, node / 250, node % 250 + 1);
 }
 
+static char *pci_of(size_t rail)
+{
+    return xasprintf("0000:%02zx:00.0", 16 * rail + 10);
+}
+
 static void add_card(struct sim *sim, size_t place, size_t rail)
 {
     struct node_report *report = &sim->nodes[place].report;
@@ -39,7 +45,7 @@ static void add_card(struct sim *sim, size_t place, size_t rail)
     struct port_facts *port = APPEND(card->ports, card->port_count);
 
     card->name = xasprintf("mlx5_%zu", rail);
-    card->pci = xasprintf("0000:%02zx:00.0", 16 * rail + 10);
+    card->pci = pci_of(rail);
     card->pcie_width = card->pcie_max_width = 16;
     *port = (struct port_facts){
         .port = 1, .state = PORT_ACTIVE, .link_layer = LINK_INFINIBAND, .gbps = 200};
@@ -126,6 +132,18 @@ void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail)
 {
     sim->nodes[a].hcas[rail].path_to = (unsigned)b + 1;
     sim->nodes[b].hcas[rail].path_to = (unsigned)a + 1;
+}
+
+void sim_exclude(struct sim *sim, size_t node, size_t rail)
+{
+    struct roster_node *entry = &sim->roster.nodes[node];
+    struct roster_exclusion *x = APPEND(entry->exclusions, entry->exclusion_count);
+
+    *x = (struct roster_exclusion){.reason = xstrdup("a ticket"), .node = xstrdup(entry->id)};
+    if (rail != NONE) {
+        x->hca = xasprintf("mlx5_%zu", rail);
+        x->pci = pci_of(rail);
+    }
 }
 
 struct sim_group *sim_group_of(const struct sim *sim, size_t node)

@@ -72,7 +72,7 @@ static void start_jobs(struct run *run, const struct actions *actions)
         const struct job *job = actions->jobs[i];
         struct pending pending = {.nodes = {job->nodes[0], job->nodes[1]}};
 
-        for (int side = 0; side < (job->check == CHECK_LINKS ? 1 : 2); side++) {
+        for (int side = 0; side < (job->nodes[0] == job->nodes[1] ? 1 : 2); side++) {
             struct sim_node *node = &sim->nodes[job->nodes[side]];
 
             sim_require(sim, !node->lost && !node->unreachable, "no job goes to a lost node");

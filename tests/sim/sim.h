@@ -131,6 +131,8 @@ void sim_destroy(struct sim *sim);
 void sim_break(struct sim *sim, size_t node, size_t rail, enum fault fault);
 void sim_break_node(struct sim *sim, size_t node, enum fault fault);
 void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail);
+/* A standing exclusion; of the whole node where `rail` is NONE. */
+void sim_exclude(struct sim *sim, size_t node, size_t rail);
 /* Another's job runs on the node from the start. */
 void sim_occupy(struct sim *sim, size_t node);
 struct sim_group *sim_group_of(const struct sim *sim, size_t node);

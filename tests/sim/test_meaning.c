@@ -185,7 +185,6 @@ static void a_rail_a_little_under_its_like_is_a_warning_and_its_partners_are_not
     struct sim *sim = nodes(state, 8);
 
     sim->settings.min_ratio = 0.5;
-    sim->settings.warn_ratio = 0.93;
     sim_break(sim, 2, 1, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "warning slow n2 mlx5_1");
     assert_int_equal(sim->status, CAMPAIGN_PASS);
@@ -197,7 +196,6 @@ static void with_one_partner_both_ends_of_a_laggard_are_named(void **state)
     struct sim *sim = nodes(state, 8);
 
     sim->settings.min_ratio = 0.5;
-    sim->settings.warn_ratio = 0.93;
     sim->settings.pairing = PAIRING_WITHIN;
     sim_break(sim, 3, 1, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "warning slow n2+n3 mlx5_1");
@@ -301,7 +299,6 @@ int main(void)
         SIM_TEST(a_share_of_the_rate_is_a_floor),
         SIM_TEST(few_pairs_cross_and_they_leave_as_many_groups_as_can_be),
         SIM_TEST(a_pass_says_what_it_did_not_prove),
-
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
