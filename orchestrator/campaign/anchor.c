@@ -28,8 +28,8 @@ static bool has_struck_with(const struct campaign *c, const struct end *end,
 
 /*
  * Those on one side that can answer, unless the end has failed with one there. One that is in use
- * counts too, since it may be all that the end's switch has; but at the inventory's edge that switch
- * reaches to the other side.
+ * counts too, since it may be all that the end's switch has; but at the inventory's edge that
+ * switch reaches to the other side.
  */
 static struct anchors untried_neighbours(const struct campaign *c, const struct end *end,
                                          bool after)

@@ -23,8 +23,6 @@ struct row {
     size_t count;
 };
 
-typedef bool end_test_fn(const struct end *end);
-
 static bool is_stuck(const struct end *end)
 {
     return end->stuck && end->standing != STANDING_FABRIC;

@@ -26,14 +26,12 @@ static void claim(const struct campaign *c, struct claims *claims, enum finding_
 
     *APPEND(claims->items, claims->count) = (struct claim){kind, end, peer, trial};
     end->named = peer->named = true;
-    for (size_t i = 0; i < end->trial_count; i++)
-        if (trial_partner(end->trials[i], end) == peer && end->trials[i]->account != ACCOUNT_END &&
-            (end->trials[i]->trouble != TROUBLE_CORRUPT || kind != FINDING_FLAKY))
-            end->trials[i]->told = true;
+    for (struct trial *t = end_last_trial_with(end, peer); t; t = t->earlier)
+        t->told |=
+            t->account != ACCOUNT_END && (t->trouble != TROUBLE_CORRUPT || kind != FINDING_FLAKY);
 }
 
-/* Whether an end that stands accused of this failure is ground for a finding that it lacks so far.
- */
+/* Whether an end that stands accused of this failure is ground for a finding that it lacks. */
 static bool is_undecided(const struct campaign *c, const struct trial *trial, const struct end *end,
                          bool final)
 {
@@ -111,11 +109,8 @@ static size_t span_of_every_rail(const struct campaign *c, const struct claims *
                                  size_t first)
 {
     const struct claim *head = &claims->items[first];
-    const struct node *node = &c->nodes[head->end->node];
-    size_t rails = 0, span = 0;
+    size_t rails = node_count_rails(c, head->end->node, NULL), span = 0;
 
-    for (size_t i = 0; i < node->end_count; i++)
-        rails += end_is_rdma(c, &node->ends[i]);
     for (const struct claim *at = head; first + span < claims->count; at++, span++)
         if (at->kind != head->kind || at->end->node != head->end->node ||
             claim_peer(at) != claim_peer(head) || !end_is_rdma(c, at->end))

@@ -7,22 +7,6 @@ enum {
     PARTNERS_TO_CONVICT = 3
 };
 
-static inline int trial_side(const struct trial *trial, const struct end *end)
-{
-    return trial->ends[1] == end;
-}
-
-static inline struct end *trial_partner(const struct trial *trial, const struct end *end)
-{
-    return trial->ends[!trial_side(trial, end)];
-}
-
-/* A pass rules out a bottleneck in the host only with the rails loaded that may share it. */
-static inline bool trial_is_answered_by(const struct trial *trial, uint64_t load)
-{
-    return trial->trouble != TROUBLE_SLOW || !(trial->crowd & ~load);
-}
-
 /* Sets how many failures in a row rule out chance, which grows with the fleet. */
 void evidence_calibrate(struct campaign *c);
 
@@ -31,7 +15,7 @@ void evidence_add_trial(struct campaign *c, struct trial *trial);
 void evidence_add_pass(struct campaign *c, struct end *const ends[2], struct pass pass);
 void trial_free(struct trial *trial);
 
-/* Works out the standing of every end and the account of every trial. */
+/* weigh.c: works out the standing of every end and the account of every trial. */
 void evidence_weigh(struct campaign *c);
 
 /* The same for one node, if it has had no failure, which alone needs no look at other nodes. */
@@ -40,7 +24,7 @@ bool evidence_weigh_unblemished(struct campaign *c, size_t place);
 /* Whether the end has not been cleared of this failure by a pass with someone else. */
 bool evidence_is_open(const struct campaign *c, const struct trial *trial, const struct end *end);
 
-/* How many such failures of any one test it has had with this partner. */
+/* tally.c: how many such failures of any one test it has had with this partner. */
 int evidence_failures_with(const struct campaign *c, const struct end *end,
                            const struct end *other);
 
@@ -51,7 +35,7 @@ bool evidence_accuses(const struct campaign *c, const struct trial *trial, const
 bool evidence_counts_against(const struct campaign *c, const struct trial *trial,
                              const struct end *end);
 
-/* Whether its open failures are too many for chance. */
+/* tally.c: whether its open failures are too many for chance. */
 bool evidence_is_steady(const struct campaign *c, const struct end *end);
 
 /* Whether a failure between these two could be an uplink's, for all that is known. */
@@ -70,8 +54,7 @@ struct anchors {
 
 struct anchors anchors_untried(const struct campaign *c, const struct end *end);
 
-/* median.c: updates the fleet's medians, and turns the passes that lie too far under into trials.
- */
+/* median.c: updates the fleet's medians, and turns the passes too far under them into trials. */
 void median_review(struct campaign *c);
 
 /* The median to hold this lane against, or NAN. */

@@ -86,7 +86,8 @@ static void judge_rate(struct campaign *c, const struct holding *holding, size_t
     if (!(asked > 0) && counterpart(c, place + lacking))
         wanted = counterpart(c, place + lacking)->link_gbps;
     if (wanted > 0 && isnan(hca->port->gbps))
-        node_leave_untested(&c->nodes[holding->node], "a link rate that is expected of it cannot be read");
+        node_leave_untested(&c->nodes[holding->node],
+                            "a link rate that is expected of it cannot be read");
     if (!(hca->port->gbps < wanted) || hca->condemned)
         return;
     hca->condemned = true;
@@ -131,7 +132,8 @@ static void judge_firmware(struct campaign *c, const struct holding *holding)
         if (!other || holding->hcas[i]->use == USE_EXCLUDED || holding->hcas[i]->use == USE_UNUSED)
             continue;
         if (!version) {
-            node_leave_untested(&c->nodes[holding->node], "a firmware version that is expected cannot be read");
+            node_leave_untested(&c->nodes[holding->node],
+                                "a firmware version that is expected cannot be read");
             continue;
         }
         strings_add(labels, holding->hcas[i]->label);

@@ -33,12 +33,10 @@ bool choice_lists(const struct strings *list, const struct hca *hca);
 /* readiness.c: adds what HCAs the node has to a finding's evidence. */
 void readiness_add_inventory(struct campaign *c, const struct node *node, struct finding *finding);
 
-/* readiness.c: what keeps a node from the tests that were asked for, whatever its peers are like.
- */
+/* readiness.c: what keeps a node from the tests asked for, whatever its peers are like. */
 void readiness_judge(struct campaign *c);
 
-/* A fault, unless --rails is given and the node has that many HCAs ready without the one at issue.
- */
+/* A fault, unless the node has the HCAs that --rails asks for without the one at issue. */
 enum severity readiness_severity(const struct campaign *c, size_t node);
 
 /* links.c and mismatch.c: the `links` check, which holds each node against its like peers. */
@@ -64,3 +62,6 @@ void coverage_judge(struct campaign *c, unsigned checks);
 
 /* The node's end of a lane, or NULL. */
 struct end *lanes_end_of(const struct node *node, size_t lane);
+
+/* Its end of the lane of another node's `end`, if a test between the two means something. */
+struct end *lanes_counterpart(const struct node *node, const struct end *end);

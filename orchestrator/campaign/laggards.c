@@ -7,18 +7,26 @@
 #include "campaign/verdicts.h"
 #include "model/figure.h"
 
+/* Its latest pass, or the one before where only that was free of congestion. */
+static const struct pass *telling_pass(const struct end *end)
+{
+    const struct pass *passes = end->passes;
+
+    return &passes[passes[0].congested && passes[1].round && !passes[1].congested];
+}
+
 /* What the end should reach in one of the rated tests, or NAN. */
 static double like_gbps(const struct campaign *c, const struct end *end, size_t rated)
 {
     double median = c->likes[end->like].median_gbps[rated];
 
-    return isnan(median) ? NAN : fmin(median, pcie_share_gbps(c, end, end->passes[0].load));
+    return isnan(median) ? NAN : fmin(median, pcie_share_gbps(c, end, telling_pass(end)->load));
 }
 
 /* Its best figure counts, so that one slow partner does not make it lag. */
 static bool lags_in(const struct campaign *c, const struct end *end, size_t rated)
 {
-    const struct end *partner = end->passes[0].partner;
+    const struct end *partner = telling_pass(end)->partner;
 
     return end->passes[0].round && end->best_gbps[rated] > 0 &&
            end->best_gbps[rated] < c->settings->warn_ratio *
@@ -41,13 +49,13 @@ static bool lags_by_itself(const struct campaign *c, const struct end *end, size
 /* Of two ends that lag together, one speaks for both, unless the other is known to be the cause. */
 static bool speaks_for_both(const struct campaign *c, const struct end *end, size_t rated)
 {
-    const struct end *partner = end->passes[0].partner;
+    const struct end *partner = telling_pass(end)->partner;
 
     if (!lags_in(c, partner, rated))
         return true;
     if (lags_by_itself(c, partner, rated))
         return false;
-    return partner->passes[0].partner != end || node_is_partner(c, partner->node) ||
+    return telling_pass(partner)->partner != end || node_is_partner(c, partner->node) ||
            end->node < partner->node;
 }
 
@@ -63,7 +71,7 @@ static void warn(struct campaign *c, const struct end *end, size_t rated, bool b
                  figure(c->settings->warn_ratio).text, figure(like_gbps(c, end, rated)).text,
                  by_itself ? "a partner of its was faster with others"
                            : "nothing shows which of the two ends holds it back");
-    finding->peer = by_itself ? NONE : end->passes[0].partner->node;
+    finding->peer = by_itself ? NONE : telling_pass(end)->partner->node;
     finding_advise(finding, "a job waits for its slowest rail: see its trend in railcheck history");
     finding_file_verdict(c, finding);
 }

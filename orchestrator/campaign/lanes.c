@@ -153,6 +153,13 @@ struct end *lanes_end_of(const struct node *node, size_t lane)
     return low < node->end_count && node->ends[low].lane == lane ? &node->ends[low] : NULL;
 }
 
+struct end *lanes_counterpart(const struct node *node, const struct end *end)
+{
+    struct end *found = lanes_end_of(node, end->lane);
+
+    return found && !(end->address && text_equal(end->address, found->address)) ? found : NULL;
+}
+
 /* Drops the ends of networks that lead nowhere. From here on, ends do not move. */
 static void settle_ends(const struct campaign *c, const struct drafts *drafts, struct node *node)
 {

@@ -27,8 +27,8 @@ static bool wants_retest(const struct campaign *c, const struct end *a, const st
 {
     if (!in_play(a) || !in_play(b))
         return false;
-    for (size_t i = 0; i < a->trial_count; i++)
-        if (trial_partner(a->trials[i], a) == b && needs_rematch(c, a->trials[i]))
+    for (const struct trial *trial = end_last_trial_with(a, b); trial; trial = trial->earlier)
+        if (needs_rematch(c, trial))
             return true;
     return needs_of(c, a) == NEED_RETEST || needs_of(c, b) == NEED_RETEST;
 }
@@ -76,14 +76,6 @@ static int compare_legs(const void *x, const void *y)
     return (a->lane > b->lane) - (a->lane < b->lane);
 }
 
-/* The other node's end of the same lane, where a test between the two means something. */
-static struct end *counterpart(const struct campaign *c, const struct end *end, size_t other)
-{
-    struct end *found = lanes_end_of(&c->nodes[other], end->lane);
-
-    return found && !(end->address && text_equal(end->address, found->address)) ? found : NULL;
-}
-
 static void plan(struct campaign *c, size_t a, size_t b, bool survey)
 {
     const struct node *node = &c->nodes[a];
@@ -91,7 +83,7 @@ static void plan(struct campaign *c, size_t a, size_t b, bool survey)
     struct pair *pair;
 
     for (size_t i = 0; !survey && i < node->end_count; i++) {
-        const struct end *end = &node->ends[i], *other = counterpart(c, end, b);
+        const struct end *end = &node->ends[i], *other = lanes_counterpart(&c->nodes[b], end);
         bool again = other && wants_retest(c, end, other);
 
         retest |= again;
@@ -100,7 +92,7 @@ static void plan(struct campaign *c, size_t a, size_t b, bool survey)
     }
     pair = pair_plan(c, a, b, retest ? PURPOSE_RETEST : PURPOSE_SURVEY);
     for (size_t i = 0; i < node->end_count; i++) {
-        struct end *end = &node->ends[i], *other = counterpart(c, end, b);
+        struct end *end = &node->ends[i], *other = lanes_counterpart(&c->nodes[b], end);
 
         if (other && (rdma || !end_is_rdma(c, end)))
             add_leg(c, pair, end, other, survey);
@@ -125,7 +117,7 @@ void legs_plan_alone(struct campaign *c, size_t slow, size_t partner)
     const struct node *node = &c->nodes[slow];
 
     for (size_t i = 0; i < node->end_count; i++) {
-        struct end *end = &node->ends[i], *other = counterpart(c, end, partner);
+        struct end *end = &node->ends[i], *other = lanes_counterpart(&c->nodes[partner], end);
 
         if (needs_of(c, end) != NEED_ALONE || !other || other->standing != STANDING_CLEAR)
             continue;

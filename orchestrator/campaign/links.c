@@ -1,48 +1,10 @@
 /* Ports that are down, cards that are absent, and ports without an address. */
 #include <stdlib.h>
 
+#include "campaign/census.h"
 #include "campaign/fleet.h"
 #include "campaign/output.h"
 #include "model/figure.h"
-
-/* One rail among the nodes of one kind. */
-struct census {
-    size_t nodes;
-    size_t holders;
-    size_t active;
-    size_t addressed;
-    const struct hca *model;
-    struct strings idle; /* nodes on which it is down and nothing expects it up */
-};
-
-static struct census *take_census(const struct campaign *c)
-{
-    struct census *all = xcalloc(c->kind_count * c->rail_count, sizeof *all);
-
-    for (size_t n = 0; n < c->node_count; n++) {
-        const struct node *node = &c->nodes[n];
-
-        for (size_t rail = 0; node->state == NODE_PRESENT && rail < c->rail_count; rail++) {
-            struct census *census = &all[node->kind * c->rail_count + rail];
-            const struct hca *hca = rails_hca_of(node, rail);
-
-            census->nodes++;
-            if (!hca || hca->use == USE_EXCLUDED || hca->use == USE_UNUSED)
-                continue;
-            census->model = hca;
-            census->holders++;
-            census->active += port_is_active(hca->port);
-            census->addressed += port_is_active(hca->port) && port_is_addressed(hca->port);
-        }
-    }
-    return all;
-}
-
-/* A few nodes with one more cable must not convict all the others. */
-static bool peers_expect(const struct census *census)
-{
-    return census->active && census->active * 4 >= census->holders;
-}
 
 /* Why a port that is not active ought to be, or NULL. */
 static const char *expectation(struct campaign *c, size_t node, const struct hca *hca,
@@ -50,7 +12,7 @@ static const char *expectation(struct campaign *c, size_t node, const struct hca
 {
     const struct strings *earlier = &c->roster->nodes[node].worked_before;
 
-    if (peers_expect(census))
+    if (census_expects_port(census))
         return output_text(c, "it is active on %s", counted(census->active, "like node").text);
     if (hca->port->state == PORT_INIT || hca->port->state == PORT_ARMED)
         return "it is cabled, but no subnet manager has brought it up";
@@ -274,64 +236,11 @@ static void judge_flash_recovery(struct campaign *c, size_t place)
     }
 }
 
-/* A rail that is down on all of a group's nodes, while it is up elsewhere, is their switch. */
-static void judge_group(struct campaign *c, const size_t *members, size_t count, size_t rail,
-                        const struct census *all)
-{
-    struct strings *down = output_list(c);
-    bool judged = false;
-    struct finding *finding;
-
-    for (size_t i = 0; i < count; i++) {
-        const struct node *node = &c->nodes[members[i]];
-        const struct hca *hca = rails_hca_of(node, rail);
-
-        if (!hca || (hca->use == USE_EXCLUDED && !port_is_active(hca->port)))
-            continue;
-        if (hca->use != USE_DOWN || !peers_expect(&all[node->kind * c->rail_count + rail]))
-            return;
-        strings_add(down, node_id(c, members[i]));
-        judged |= !node_is_partner(c, members[i]);
-    }
-    if (down->count < GROUP_LEAST)
-        return;
-    for (size_t i = 0; i < count; i++) {
-        struct hca *hca = rails_hca_of(&c->nodes[members[i]], rail);
-
-        if (hca && hca->use == USE_DOWN) {
-            hca->use = USE_UNTESTABLE;
-            hca->reason = "its rail fails in the fabric";
-        }
-    }
-    finding = finding_make(c, FINDING_FABRIC, SEVERITY_FAULT, NONE, c->rails[rail].name,
-                           "is down across switch group %s", c->roster->nodes[members[0]].group);
-    strings_addf(&finding->evidence, "the port is not active on %s, and is in other groups",
-                 output_fold(c, down));
-    finding_advise(finding, "check the switch that they hang on, before any card");
-    if (judged)
-        finding_file(c, finding);
-    else
-        finding_note_of_partners(c, finding);
-}
-
-static void judge_groups(struct campaign *c, const struct census *all)
-{
-    for (size_t start = 0, end = 0; start < c->node_count; start = end) {
-        size_t group = c->nodes[c->order[start]].group;
-
-        while (end < c->node_count && c->nodes[c->order[end]].group == group)
-            end++;
-        for (size_t rail = 0; group != NONE && rail < c->rail_count; rail++)
-            judge_group(c, c->order + start, end - start, rail, all);
-    }
-}
-
 void links_judge(struct campaign *c)
 {
-    struct census *all = take_census(c);
+    struct census *all = census_take(c);
 
-    judge_groups(c, all);
-
+    switches_judge(c, all);
     for (size_t i = 0; i < c->node_count; i++) {
         if (c->nodes[i].state != NODE_PRESENT)
             continue;

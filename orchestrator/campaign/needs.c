@@ -10,19 +10,16 @@ enum {
     ALONE_TRIES = 2,
 };
 
+static bool is_clear(const struct end *end)
+{
+    return end->standing == STANDING_CLEAR;
+}
+
 bool needs_are_met(const struct campaign *c, size_t place)
 {
-    const struct node *node = &c->nodes[place];
-    size_t rails = 0;
-    int good = 0;
-
-    if (c->settings->rails <= 0)
-        return false;
-    for (size_t i = 0; i < node->end_count; i++) {
-        rails += end_is_rdma(c, &node->ends[i]);
-        good += end_is_rdma(c, &node->ends[i]) && node->ends[i].standing == STANDING_CLEAR;
-    }
-    return good >= standing_rails_needed(c, place, NONE, rails);
+    return c->settings->rails > 0 &&
+           (int)node_count_rails(c, place, is_clear) >=
+               standing_rails_needed(c, place, NONE, node_count_rails(c, place, NULL));
 }
 
 bool needs_measuring(const struct campaign *c, const struct end *end)
@@ -56,11 +53,11 @@ enum need needs_of(const struct campaign *c, const struct end *end)
 
 bool needs_rematch(const struct campaign *c, const struct trial *trial)
 {
-    const struct end *a = trial->ends[0];
     int met = 0;
 
-    for (size_t i = 0; i < a->trial_count; i++)
-        met += trial_partner(a->trials[i], a) == trial->ends[1] && !a->trials[i]->recovered;
+    for (const struct trial *t = end_last_trial_with(trial->ends[0], trial->ends[1]); t;
+         t = t->earlier)
+        met += !t->recovered;
     for (int side = 0; side < 2; side++) {
         const struct end *end = trial->ends[side];
 

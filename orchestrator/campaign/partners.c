@@ -1,5 +1,4 @@
-/* Finds each node that needs one the partner whose result will say the most, as near as possible.
- */
+/* Gives each node that needs one the partner whose result will say the most, and a near one. */
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
@@ -56,11 +55,9 @@ static bool direction_is_untried(const struct end *end, const struct end *other)
 {
     bool went[2] = {false, false}, corrupt = false;
 
-    for (size_t i = 0; i < end->trial_count; i++) {
-        if (trial_partner(end->trials[i], end) != other)
-            continue;
-        went[trial_side(end->trials[i], end)] = true;
-        corrupt |= end->trials[i]->trouble == TROUBLE_CORRUPT;
+    for (const struct trial *t = end_last_trial_with(end, other); t; t = t->earlier) {
+        went[trial_side(t, end)] = true;
+        corrupt |= t->trouble == TROUBLE_CORRUPT;
     }
     return corrupt && went[0] != went[1];
 }
@@ -68,8 +65,7 @@ static bool direction_is_untried(const struct end *end, const struct end *other)
 static enum worth worth_of(const struct campaign *c, const struct end *end, enum need need,
                            const struct end *other)
 {
-    if (!other || other->standing > STANDING_SUSPECT ||
-        (end->address && text_equal(end->address, other->address)))
+    if (!other || other->standing > STANDING_SUSPECT)
         return WORTH_NOTHING;
     if (need == NEED_ALONE && other->standing != STANDING_CLEAR)
         return WORTH_NOTHING;
@@ -99,8 +95,8 @@ static bool can_load(const struct campaign *c, const struct node *node, const st
 /* A node's search for a partner. */
 struct search {
     size_t node;
-    enum need need; /* its most urgent */
-    const struct end **ends;
+    enum need need;
+    const struct end **ends; /* those that have it */
     size_t end_count;
     size_t best;
     size_t best_score;
@@ -118,7 +114,7 @@ static bool serves_in_turn(const struct campaign *c, const struct node *node,
         if (needs_of(c, end) != NEED_RETEST)
             continue;
         suspect = true;
-        if (worth_of(c, end, NEED_RETEST, lanes_end_of(node, end->lane)) != WORTH_PROVEN)
+        if (worth_of(c, end, NEED_RETEST, lanes_counterpart(node, end)) != WORTH_PROVEN)
             return false;
     }
     return !suspect || can_load(c, candidate, node);
@@ -140,7 +136,7 @@ static void consider(const struct campaign *c, struct search *search, size_t can
 
     for (size_t i = 0; i < search->end_count; i++)
         worth += worth_of(c, search->ends[i], search->need,
-                          lanes_end_of(&c->nodes[candidate], search->ends[i]->lane));
+                          lanes_counterpart(&c->nodes[candidate], search->ends[i]));
     if (compose_score(worth, true, true, true) <= search->best_score)
         return;
     score = compose_score(worth, can_load(c, node, &c->nodes[candidate]),
@@ -229,8 +225,7 @@ static void serve_all(struct market *m, enum need need, size_t least_ends)
             serve(m, m->c->order[place], need, least_ends);
 }
 
-/* An anchor that says little for its own or the end's other lanes is left until nothing else lacks.
- */
+/* An anchor that says little for its own or the end's other lanes is left for last. */
 static bool suits_as_anchor(const struct campaign *c, const struct end *end,
                             const struct end *anchor)
 {

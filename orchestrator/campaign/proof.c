@@ -26,8 +26,7 @@ static bool note_ports(struct campaign *c)
 
         for (size_t i = 0; is_reported(c, n) && i < node->hca_count; i++)
             ports += !node->hcas[i].card->management && !node->hcas[i].port->unused;
-        for (size_t i = 0; is_reported(c, n) && i < node->end_count; i++)
-            tested += end_is_rdma(c, &node->ends[i]) && was_measured(&node->ends[i]);
+        tested += is_reported(c, n) ? node_count_rails(c, n, was_measured) : 0;
     }
     if (tested < ports)
         output_note(c, "tested %zu of %s with RDMA transfers", tested, counted(ports, "port").text);

@@ -15,9 +15,8 @@ static struct trial *open_trial(const struct campaign *c, struct end *const ends
         if (ends[side]->standing == STANDING_CLEAR && ends[!side]->standing != STANDING_CLEAR &&
             ends[!side]->trial_count)
             trial->witness = side;
-    for (size_t i = 0; i < ends[0]->trial_count; i++)
-        trial->rematch |= trial_partner(ends[0]->trials[i], ends[0]) == ends[1] &&
-                          !ends[0]->trials[i]->recovered && ends[0]->standing == STANDING_CLEAR &&
+    for (const struct trial *t = end_last_trial_with(ends[0], ends[1]); t; t = t->earlier)
+        trial->rematch |= !t->recovered && ends[0]->standing == STANDING_CLEAR &&
                           ends[1]->standing == STANDING_CLEAR;
     return trial;
 }

@@ -20,14 +20,12 @@ static bool is_above_suspicion(const struct end *end)
 
 enum severity verdicts_severity(const struct campaign *c, const struct end *end)
 {
-    const struct node *node = &c->nodes[end->node];
-    int good = 0;
+    int needed = c->settings->rails;
 
-    if (c->settings->rails <= 0 || !end_is_rdma(c, end))
+    if (needed <= 0 || !end_is_rdma(c, end))
         return SEVERITY_FAULT;
-    for (size_t i = 0; i < node->end_count; i++)
-        good += end_is_rdma(c, &node->ends[i]) && is_above_suspicion(&node->ends[i]);
-    return good >= c->settings->rails ? SEVERITY_WARNING : SEVERITY_FAULT;
+    return (int)node_count_rails(c, end->node, is_above_suspicion) >= needed ? SEVERITY_WARNING
+                                                                             : SEVERITY_FAULT;
 }
 
 void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum hca_status status)

@@ -1,0 +1,76 @@
+/* What the campaign knows of a node and its HCAs. */
+#pragma once
+
+#include "campaign/campaign.h"
+
+/* After so many pairs that could not be carried through, a node is given up. */
+enum {
+    BROKEN_PAIRS = 2
+};
+
+#define REASON_IN_USE "it is in use"
+
+/* One port of a card. */
+struct hca {
+    const struct hca_facts *card;
+    const struct port_facts *port;
+    char *label;
+    size_t rail; /* NONE for one that is no rail */
+    enum hca_use {
+        USE_READY,
+        USE_DOWN,       /* or without an address, or below its peers */
+        USE_BROKEN,     /* it failed by itself, with no partner involved */
+        USE_UNTESTABLE, /* it should be tested and cannot be, through no fault */
+        USE_UNUSED,
+        USE_EXCLUDED,
+    } use;
+    const char *reason;    /* for any use but USE_READY */
+    char *errors;          /* the error counters that rose, or NULL */
+    char *oddity;          /* how it differs from its peers, or NULL */
+    char *watched;         /* what --passive saw of it, or NULL */
+    int64_t *error_counts; /* at its latest reading, or NULL */
+    bool link_dropped;
+    bool pcie_errors;
+    bool condemned;             /* by a finding that stands for good */
+    enum hca_status accused;    /* by the latest verdicts */
+    struct status_record shown; /* as last recorded */
+};
+
+struct node {
+    enum {
+        NODE_AWAITED,
+        NODE_PRESENT,
+        NODE_GONE
+    } state;
+    const struct node_report *report; /* NULL for one that was never reached */
+    size_t kind;                      /* nodes of one machine model share it */
+    size_t group;                     /* or NONE */
+    size_t place;                     /* in `order` */
+    struct hca *hcas;
+    size_t hca_count;
+    struct end *ends; /* by rising lane */
+    size_t end_count;
+    uint64_t in_service; /* a bit for each rail that can be loaded */
+    int paired_round;    /* the latest in which it has a pair */
+    bool shunned;        /* it is in use, or a spare that is not fit to be a partner */
+    bool in_use;         /* at the latest look */
+    bool was_in_use;
+    int flukes;                 /* failures that the same pair did not repeat */
+    int broken_pairs;           /* that ran out of time, or that an agent refused */
+    size_t broken_with;         /* its partner in the last of those */
+    enum node_status condemned; /* the best that findings which stand for good allow */
+    enum node_status accused;   /* the same for the latest verdicts */
+    const char *reason;         /* why it is untested */
+    struct status_record shown;
+};
+
+static inline bool node_can_pair(const struct node *node)
+{
+    return node->state == NODE_PRESENT && !node->shunned && node->broken_pairs < BROKEN_PAIRS;
+}
+
+/* The first reason stands. */
+static inline void node_leave_untested(struct node *node, const char *reason)
+{
+    node->reason = node->reason ? node->reason : reason;
+}
