@@ -57,7 +57,7 @@ static void draw_mishap(struct sim *sim, size_t place)
 
 static struct sim *draw_fleet(void **state, uint64_t seed)
 {
-    static const enum fault faults[] = {FAULT_DEAD,        FAULT_SLOW,  FAULT_CORRUPT,
+    static const enum fault faults[] = {FAULT_DEAD,        FAULT_SLOW,   FAULT_CORRUPT,
                                         FAULT_CANNOT_SEND, FAULT_ABSENT, FAULT_RECEIVES_SLOWLY};
     struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 1 + seed % 11,
                                                        .rails = 2 + seed % 2,
@@ -66,7 +66,8 @@ static struct sim *draw_fleet(void **state, uint64_t seed)
                                                        .networks = seed % 5 == 0,
                                                        .counts_waits = seed % 7 < 3,
                                                        .seed = seed});
-    size_t count = sim->spec.nodes, judged = draw(sim, 3) ? (size_t)draw_from_one_to(sim, 3) : count;
+    size_t count = sim->spec.nodes,
+           judged = draw(sim, 3) ? (size_t)draw_from_one_to(sim, 3) : count;
 
     draw_settings(sim);
     for (size_t n = 0; n < count; n++) {
@@ -97,8 +98,8 @@ static void check_node(const struct sim *sim, size_t place)
     sim_require(sim, node->status != NODE_BAD || faulty, "no good node is called bad");
     sim_require(sim, !entry->partner || node->status == NODE_UNTESTED, "a partner is not judged");
     sim_require(sim,
-                !node->loads || (!sim->settings.passive &&
-                                 (node->busy_from_job != 1 || sim->settings.force)),
+                !node->loads ||
+                    (!sim->settings.passive && (node->busy_from_job != 1 || sim->settings.force)),
                 "what is to be left alone gets no traffic");
     sim_require(sim, node->status != NODE_GOOD || node->soaked_ms >= sim->settings.soak_ms,
                 "no node is good without its soak");
