@@ -87,12 +87,15 @@ guest_add_nic() {
 guest_launch() {
     local node=$1 rail share=local,path=/,security_model=none,readonly=on,multidevs=remap
     # Without rdrand, sshd waits for entropy. Socket paths are relative because their length is limited.
-    local qemu=(qemu-system-x86_64 -name "node$node" -machine pc -accel 'tcg,tb-size=256' -m "$GUEST_MEMORY_MIB"
+    # With room for a second CPU, QEMU keeps the guest's memory barriers, which virtio relies on:
+    # without them a NIC's queue can stall for good.
+    local qemu=(qemu-system-x86_64 -name "node$node" -machine pc -m "$GUEST_MEMORY_MIB"
+        -accel 'tcg,tb-size=256,thread=multi' -smp '1,maxcpus=2'
         -cpu 'qemu64,+rdrand,+ssse3,+sse4.1,+sse4.2,+popcnt'
         -nodefaults -no-user-config -display none -no-reboot
         -serial "file:node$node.console" -qmp "unix:node$node.qmp,server=on,wait=off"
         -kernel "$KERNEL/image" -initrd initramfs.cpio
-        -append "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests lab_node=$node"
+        -append "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests nr_cpus=1 lab_node=$node"
         -virtfs "$share,mount_tag=system" -virtfs "$share,mount_tag=host")
     guest_add_nic management "tap$node" "$(management_mac "$node")"
     for ((rail = 0; rail < RAILS; rail++)); do

@@ -3,45 +3,14 @@
 
 load ../helpers
 
-# The clone's origin is a snapshot of the working tree, so that uncommitted work is tested too.
-clone_checkout() {
-    local snapshot=(git --git-dir "$BATS_FILE_TMPDIR/origin.git" --work-tree "$ROOT" -C "$ROOT")
-    git init --quiet --bare "$BATS_FILE_TMPDIR/origin.git"
-    "${snapshot[@]}" add --all
-    "${snapshot[@]}" -c user.name=test -c user.email=test@invalid commit --quiet --message snapshot
-    git clone --quiet "file://$BATS_FILE_TMPDIR/origin.git" clone
-}
-
-# Within the lab, nothing but its nodes can be reached. Without a build type it compiles fastest.
-build_plainly() {
-    lab exec cmake -S clone -B clone/B -G "Unix Makefiles" -DCMAKE_BUILD_TYPE=None \
-        -DCMAKE_RULE_MESSAGES=OFF
-    lab exec cmake --build clone/B --parallel "$(nproc)"
-    lab exec cmake --install clone/B --prefix "$PWD/plain"
-}
-
-build_release() {
-    clone/scripts/package
-    mv clone/build/packages clone/build/package-work/tools .
-    mkdir "un packed"
-    tar -xzf packages/railcheck-*.tar.gz -C "un packed" --strip-components 1
-}
-
+# scripts/test builds them while the other tests run, and names the folder in $RAILCHECK_BUILDS.
 setup_file() {
-    cd "$BATS_FILE_TMPDIR" || return
-    clone_checkout
-    build_plainly >plain.log 2>&1 3>&- &
-    local plain=$!
-    if command -v micromamba >/dev/null; then
-        build_release
-    fi
-    wait "$plain" || { cat plain.log && false; }
-    rm -rf clone origin.git
+    [[ ${RAILCHECK_BUILDS:-} ]] || "$BATS_TEST_DIRNAME/build-packages" "$BATS_FILE_TMPDIR" 3>&-
 }
 
 setup() {
     enter_sandbox
-    built=$BATS_FILE_TMPDIR
+    built=${RAILCHECK_BUILDS:-$BATS_FILE_TMPDIR}
     release="$built/un packed"
     foreign=()
 }
