@@ -88,7 +88,7 @@ option_cases() {
         railcheck "$command" --help | awk 'length > 100 || (/^ +-/ && !headed) { print; exit 1 }
                                            /^[A-Z].*:$/ { headed = 1 }'
     done
-    railcheck rerun --help | grep -B 1 -e --test-excluded | grep -x Nodes:
+    railcheck rerun --help | sed -n '/^Nodes:$/,/^$/p' | grep -e --test-excluded
     expect_exit 2 railcheck help reprot
     assert_says errors.txt "did you mean report?"
 }
