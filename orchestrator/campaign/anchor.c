@@ -3,9 +3,9 @@
 
 static bool can_answer(const struct campaign *c, const struct end *end, const struct end *other)
 {
-    const struct node *node = other ? &c->nodes[other->node] : NULL;
+    const struct node *node = &c->nodes[other->node];
 
-    if (!node || node->state != NODE_PRESENT || other->out || other->stuck)
+    if (node->state != NODE_PRESENT || other->out || other->stuck)
         return false;
     /* A bottleneck shows only with a partner that can load all the rails that share it. */
     for (size_t i = 0; end->trouble == TROUBLE_SLOW && i < c->nodes[end->node].end_count; i++) {
@@ -43,7 +43,9 @@ static struct anchors untried_neighbours(const struct campaign *c, const struct 
         const struct end *other =
             place < c->node_count ? lanes_end_of(&c->nodes[c->order[place]], end->lane) : NULL;
 
-        if (other && has_struck_with(c, end, other))
+        if (!other)
+            continue;
+        if (has_struck_with(c, end, other))
             return (struct anchors){0};
         if (can_answer(c, end, other) && (!at_edge || node_can_pair(&c->nodes[other->node])) &&
             (!evidence_failures_with(c, end, other) || c->settings->attempts == 1))

@@ -56,6 +56,10 @@ static void two_partners_meet_for_a_reference_though_none_is_left_over(void **st
 {
     struct sim *sim = partnered(state, flat(3), 1);
 
+    assert_findings(sim, "");
+    assert_int_equal(sim->status, CAMPAIGN_PASS);
+    assert_int_equal(sim->pair_count, 3);
+    sim = partnered(state, flat(3), 1);
     sim_break_node(sim, 0, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "fault slow n0");
 }
