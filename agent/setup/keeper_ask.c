@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,23 +20,40 @@ enum {
 
 static atomic_int held_socket = -1;
 
-/* The agent's file is deleted by now, but the kernel still has it under the process's id. */
-static bool build_argv(struct strings *argv)
-{
-    bool root = geteuid() == 0;
-    char *sudo = root ? NULL : process_find("sudo");
+/*
+ * The agent's file is deleted by now, but the kernel still has it under the process's id. Should
+ * the agent die while sudo starts, that id may become anybody's: so the file is opened first, and
+ * is run only if it is the agent's by device, inode and owner.
+ */
+static const char run_own_file[] =
+    "exec 3<\"/proc/$1/exe\" && [ \"$(stat -Lc %d:%i:%u /proc/self/fd/3)\" = \"$2\" ] && "
+    "exec /proc/self/fd/3 vnic; echo 'the agent is gone'";
 
-    if (!root && !sudo)
-        return false;
-    if (sudo) {
-        strings_add(argv, sudo);
-        strings_add(argv, "-n");
+static int build_argv(struct strings *argv, struct error *err)
+{
+    struct stat own;
+    char *sudo;
+
+    if (geteuid() == 0) {
+        strings_add(argv, "/proc/self/exe");
+        strings_add(argv, "vnic");
+        return 0;
     }
-    strings_addf(argv, "/proc/%d/exe", (int)getpid());
-    strings_add(argv, "vnic");
-    strings_add(argv, NULL);
+    if (stat("/proc/self/exe", &own) < 0)
+        return error_errno(err, errno, "cannot find the agent's own file");
+    if (!(sudo = process_find("sudo")))
+        return error_set(err, "it takes root, and sudo is not installed");
+    strings_add(argv, sudo);
     free(sudo);
-    return true;
+    strings_add(argv, "-n");
+    strings_add(argv, "/bin/sh");
+    strings_add(argv, "-c");
+    strings_add(argv, run_own_file);
+    strings_add(argv, "sh");
+    strings_addf(argv, "%d", (int)getpid());
+    strings_addf(argv, "%ju:%ju:%ju", (uintmax_t)own.st_dev, (uintmax_t)own.st_ino,
+                 (uintmax_t)own.st_uid);
+    return 0;
 }
 
 /* In a session of its own, it is spared when the supervisor kills the agent's process group. */
@@ -64,8 +82,10 @@ static int start(pid_t *pid, struct error *err)
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, errno, "cannot make a socket");
-    status = build_argv(&argv) ? spawn(argv.items, ends[1], pid, err)
-                               : error_set(err, "it takes root, and sudo is not installed");
+    status = build_argv(&argv, err);
+    strings_add(&argv, NULL);
+    if (status == 0)
+        status = spawn(argv.items, ends[1], pid, err);
     strings_free(&argv);
     close(ends[1]);
     if (status < 0)

@@ -1,4 +1,5 @@
 /* The agent's side of the keeper, with a script in the place of sudo and of what that starts. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -48,12 +49,28 @@ static void one_vnic_is_held_at_a_time_and_its_release_ends_the_keeper(void **st
     free(pid);
 }
 
-int main(void)
+static void root_runs_the_agent_s_own_file_and_no_other_process_s(void **state)
+{
+    struct error err;
+
+    (void)state;
+    stand_in("sudo", "shift; exec \"$@\"");
+    assert_int_equal(ask(KEEPER_LEAVE, &err), 0);
+    assert_int_equal(seteuid(getuid()), 0);
+    /* As if the agent's id had gone to this shell. */
+    stand_in("sudo", "exec \"$2\" \"$3\" \"$4\" \"$5\" $$ \"$7\"");
+    assert_fails("the agent is gone");
+}
+
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         STAND_IN_TEST(only_the_keeper_s_word_counts_as_done),
         STAND_IN_TEST(one_vnic_is_held_at_a_time_and_its_release_ends_the_keeper),
+        STAND_IN_TEST(root_runs_the_agent_s_own_file_and_no_other_process_s),
     };
 
+    if (argc == 2 && text_equal(argv[1], "vnic"))
+        return puts(KEEPER_DONE) < 0;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
