@@ -111,6 +111,9 @@ static void hold_against_baseline(struct campaign *c, const struct like *like)
         if (earlier > 0 && isnan(like->median_gbps[rated]))
             output_note(c, "some rails' speed was not held against the baseline: they gave no "
                            "figure that was free of congestion");
+        if (baseline->rail_count && isnan(earlier) && like->median_gbps[rated] > 0)
+            output_note(c, "some rails' speed was not held against the baseline: it has no figure "
+                           "for their link rate");
         if (!(like->median_gbps[rated] < earlier * c->settings->min_ratio))
             continue;
         finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,

@@ -216,7 +216,12 @@ static void a_baseline_s_speed_that_could_not_be_compared_is_noted(void **state)
     for (size_t rail = 0; rail < 2; rail++)
         sim->nodes[0].hcas[rail].crowded_jobs = 9;
     assert_findings(sim, "");
-    assert_told(sim, "not held against the baseline");
+    assert_told(sim, "not held against the baseline: they gave no figure");
+    sim = fleet(state, flat(2));
+    earlier[0] = earlier[1] = (struct baseline_rail){200, NAN, NAN};
+    sim->settings.baseline = (struct baseline){7, earlier, 2};
+    assert_findings(sim, "");
+    assert_told(sim, "not held against the baseline: it has no figure");
 }
 
 int main(void)
