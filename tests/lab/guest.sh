@@ -86,6 +86,9 @@ guest_add_nic() {
 
 guest_launch() {
     local node=$1 rail share=local,path=/,security_model=none,readonly=on,multidevs=remap
+    # Hardening and accounting double the cost of a login under emulation.
+    local lean=(mitigations=off cryptomgr.notests norandmaps nokaslr init_on_alloc=0 nowatchdog
+        randomize_kstack_offset=off hardened_usercopy=off lsm=capability audit=0 cgroup_disable=memory)
     # Without rdrand, sshd waits for entropy. Socket paths are relative because their length is limited.
     # With room for a second CPU, QEMU keeps the guest's memory barriers, which virtio relies on:
     # without them a NIC's queue can stall for good.
@@ -95,7 +98,7 @@ guest_launch() {
         -nodefaults -no-user-config -display none -no-reboot
         -serial "file:node$node.console" -qmp "unix:node$node.qmp,server=on,wait=off"
         -kernel "$KERNEL/image" -initrd initramfs.cpio
-        -append "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check cryptomgr.notests nr_cpus=1 lab_node=$node"
+        -append "console=ttyS0 quiet panic=-1 no_timer_check nr_cpus=1 ${lean[*]} lab_node=$node"
         -virtfs "$share,mount_tag=system" -virtfs "$share,mount_tag=host")
     guest_add_nic management "tap$node" "$(management_mac "$node")"
     for ((rail = 0; rail < RAILS; rail++)); do
