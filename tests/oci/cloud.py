@@ -67,9 +67,10 @@ class Cloud:
         owner = self.table("instances")[instance]
         n = 10 + len(self.table("vnicAttachments"))
         address = f"{self.table('subnets')[subnet]['cidrBlock'][:6]}.{n // 256}.{n % 256}"
-        on_nic = owner.setdefault("nics", [0, 0])
-        tag = on_nic[nic] if owner["shape"] != VM else 900 + n
-        on_nic[nic] += state != "DETACHED"
+        on_nic = sum((row["instanceId"], row["nicIndex"]) == (instance, nic)
+                     and row["lifecycleState"] != "DETACHED"
+                     for row in self.table("vnicAttachments").values())
+        tag = on_nic if owner["shape"] != VM else 900 + n
         vnic = ocid("vnic", f"v{n}")
         if state != "DETACHED":
             self.add("vnics", id=vnic, privateIp=address, subnetId=subnet,
