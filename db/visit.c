@@ -193,3 +193,13 @@ int visit_option(struct db *db, int campaign, const char *name, char **out, stru
     strings_free(&values);
     return status;
 }
+
+int visit_finished(struct db *db, int campaign, bool *out, struct error *err)
+{
+    int64_t count = 0;
+    int status = sql_integer(db, "SELECT count(finished) FROM campaigns WHERE id = ?",
+                             VALUES(INTEGER(campaign)), &count, err);
+
+    *out = count > 0;
+    return status;
+}

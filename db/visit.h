@@ -98,3 +98,6 @@ int visit_tools_open(struct db *db, const struct visit *then, const struct visit
 
 /* The value of one of a campaign's options, which the caller frees; NULL if it was not given. */
 int visit_option(struct db *db, int campaign, const char *name, char **out, struct error *err);
+
+/* False for a campaign that is running, was killed or has been pruned. */
+int visit_finished(struct db *db, int campaign, bool *out, struct error *err);

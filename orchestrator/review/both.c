@@ -84,6 +84,15 @@ int proof_label(const struct retrial *r, char **out, struct error *err)
     return status;
 }
 
+/* Under other gates, or without the soak, a pass may be the same figure as before. */
+static bool needs_rise(const struct retrial *r, const struct visit_figure *was)
+{
+    enum finding_kind kind = r->finding->kind;
+
+    return !text_equal(r->then->gates, r->now->gates) &&
+           (kind == FINDING_SLOW || kind == FINDING_FLAKY || (was->failed && was->gbps > 0));
+}
+
 /* Returns whether the same test passed again, and sets `*rose` if it was much faster. */
 static bool passed_again(const struct both *both, const struct visit_figure *was, bool *rose)
 {
@@ -103,7 +112,7 @@ static bool passed_again(const struct both *both, const struct visit_figure *was
                  : is->hca != UNKNOWN || !(moved || text_equal(is->address, was->address))) ||
             (r->finding->kind == FINDING_PATH && !(partner && is->partner == partner->id)))
             continue;
-        passed = true;
+        passed |= is->gbps > was->gbps * RECOVERY || !needs_rise(r, was);
         *rose |= is->gbps > was->gbps * RECOVERY;
     }
     return passed;

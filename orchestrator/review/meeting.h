@@ -9,6 +9,9 @@ struct side {
     struct visit **by_name;
     struct visit **by_machine;
     unsigned checks; /* a bit for each that it ran */
+    bool finished;   /* it was not killed before it drew its findings */
+    char *gates;     /* its options that say what is slow */
+    char *reference; /* and those that say what a node must have; NULL for none */
 };
 
 /* A campaign that has been pruned has no visits. The caller frees `out` either way. */

@@ -117,6 +117,9 @@ int proof_find(const struct retrial *r, bool *out, struct error *err)
     const struct visit *peer = side_named(r->then, finding->peer);
 
     *out = false;
+    if (!r->now->finished || (finding->kind == FINDING_MISMATCH && r->then->reference &&
+                              !text_equal(r->then->reference, r->now->reference)))
+        return 0;
     if (!finding->node)
         return finding->kind == FINDING_PROVISION ? 0 : prove_fleet(r, out, err);
     if (prove_named(r, finding->node, out, err) < 0)

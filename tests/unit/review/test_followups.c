@@ -155,6 +155,46 @@ static void a_rerun_keeps_names_shapes_and_partners(void **state)
     assert_true(nodes[5].partner && !nodes[1].partner && !nodes[1].spare);
 }
 
+static void a_gate_or_an_expectation_that_is_dropped_is_no_repair(void **state)
+{
+    (void)state;
+    night_begin(6, 2);
+    night.sim->settings.expect.rate_gbps = 400;
+    night.sim->roster.nodes[1].partner = true;
+    for (size_t n = 2; n < 6; n++)
+        card(night.sim, n, 0)->ports[0].gbps = card(night.sim, n, 1)->ports[0].gbps = 400;
+    night.sim->settings.checks = 1u << CHECK_LINKS;
+    strings_add(&night.options, "expect=rate=400");
+    night_run();
+    night_begin_rerun(6, 2);
+    night_run();
+    assert_sql("SELECT DISTINCT outcome FROM v_followups WHERE campaign = 2 AND node = 'n0'",
+               "not-retested");
+
+    run_with(1, 0, FAULT_SOMEWHAT_SLOW);
+    for (int repaired = 0; repaired < 2; repaired++) {
+        night_begin_rerun(6, 2);
+        sim_break(night.sim, 1, 0, repaired ? FAULT_NONE : FAULT_SOMEWHAT_SLOW);
+        night.sim->settings.min_ratio = 0;
+        strings_add(&night.options, "min-ratio=0");
+        assert_followups(repaired ? "fixed slow n1 mlx5_0" : "not-retested slow n1 mlx5_0");
+    }
+}
+
+static void a_diff_with_a_killed_campaign_shows_no_repair(void **state)
+{
+    struct difference difference;
+    struct error err;
+
+    (void)state;
+    run_with(1, 0, FAULT_DEAD);
+    nights_pass(1, 6, 2);
+    assert_sql("UPDATE campaigns SET finished = NULL WHERE id = 2", "");
+    assert_done(review_difference(night.db, 1, 2, &difference, &err), &err);
+    assert_int_equal(difference.findings.items[0].outcome, FOLLOWUP_NOT_RETESTED);
+    schema_free(&difference_schema, &difference);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +207,8 @@ int main(void)
         NIGHT_TEST(drift_is_fixed_only_when_the_figure_is_back),
         NIGHT_TEST(a_path_and_a_switch_are_fixed_when_what_failed_passes),
         NIGHT_TEST(a_rerun_keeps_names_shapes_and_partners),
+        NIGHT_TEST(a_gate_or_an_expectation_that_is_dropped_is_no_repair),
+        NIGHT_TEST(a_diff_with_a_killed_campaign_shows_no_repair),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
