@@ -36,12 +36,31 @@ static int is_any_running(struct db *db, bool *running, struct error *err)
     return 0;
 }
 
-static int decide(struct db *db, struct prune_row *row, struct error *err)
+/* The latest rerun that owes one of the campaign's findings a retest; UNKNOWN if none is to stay.
+ */
+static int find_debtor(struct db *db, const struct pruning *pruning, int campaign, int64_t *out,
+                       struct error *err)
 {
-    int64_t leftovers;
+    if (sql_integer(db,
+                    "SELECT max(campaign) FROM followups f WHERE origin = ?"
+                    " AND outcome = 'not-retested'"
+                    " AND NOT EXISTS (SELECT 1 FROM campaigns WHERE parent = f.campaign)",
+                    VALUES(INTEGER(campaign)), out, err) < 0)
+        return -1;
+    for (size_t i = 0; i < pruning->row_count; i++)
+        if (pruning->rows[i].campaign == *out)
+            *out = UNKNOWN;
+    return 0;
+}
+
+static int decide(struct db *db, const struct pruning *pruning, struct prune_row *row,
+                  struct error *err)
+{
+    int64_t leftovers, debtor;
     bool running;
 
     if (presence_check(db, row->campaign, &running, err) < 0 ||
+        find_debtor(db, pruning, row->campaign, &debtor, err) < 0 ||
         sql_integer(db, "SELECT count(*) FROM provisions WHERE campaign = ? AND NOT settled",
                     VALUES(INTEGER(row->campaign)), &leftovers, err) < 0)
         return -1;
@@ -49,6 +68,8 @@ static int decide(struct db *db, struct prune_row *row, struct error *err)
         row->kept_because = xstrdup("it may still be running");
     else if (leftovers)
         row->kept_because = xasprintf("it needs railcheck cleanup %d", row->campaign);
+    else if (debtor != UNKNOWN)
+        row->kept_because = xasprintf("rerun %d has yet to retest a finding of it", (int)debtor);
     row->pruned = !row->kept_because;
     return 0;
 }
@@ -117,7 +138,7 @@ int prune_campaigns(struct db *db, const struct prune_rule *rule, struct pruning
                  &out->rows, &out->row_count, err) < 0)
         return -1;
     for (size_t i = 0; i < out->row_count; i++)
-        if (decide(db, &out->rows[i], err) < 0)
+        if (decide(db, out, &out->rows[i], err) < 0)
             return -1;
     if (rule->dry_run)
         return 0;
