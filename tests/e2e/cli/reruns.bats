@@ -76,3 +76,9 @@ refused() {
     assert_sql "SELECT name || '=' || value FROM options WHERE campaign = 4 ORDER BY 1" \
         $'baseline=none\nshape=none\nssh-config=none\ntos=3'
 }
+
+@test "a rerun is not forced because its parent was" {
+    expect_exit 3 railcheck rerun --force
+    expect_exit 3 railcheck rerun
+    assert_sql "SELECT campaign FROM options WHERE name = 'force'" 3
+}
