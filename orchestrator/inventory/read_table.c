@@ -81,6 +81,14 @@ static struct header header_at(const char *line)
     return best.known ? best : try_header(line, ' ');
 }
 
+/* "Instances" above "OCID" is a title; "node" below "host" is a node. */
+static bool is_title_of(const char *first, const char *line)
+{
+    const char *next = first + strcspn(first, "\n");
+
+    return next + strspn(next, " \n") >= line && !(is_nodes(first) && is_nodes(line));
+}
+
 /*
  * The line near the top with the most known columns. Nodes end the search, but the first line may
  * be a title that looks like one, if a header of several known columns follows.
@@ -96,7 +104,8 @@ static struct header find_header(const char *text)
 
         header.offset = (size_t)(line - text);
         header.lines_before = lines;
-        if (header.known > best.known && header.known >= least)
+        if (header.known >= least && (header.known > best.known ||
+                                      (best.filled == 1 && is_title_of(text + best.offset, line))))
             best = header;
         if (!header.known && is_nodes(line) && titles == 0)
             least = 2;

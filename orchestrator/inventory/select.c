@@ -191,7 +191,7 @@ void inventory_drop_twins(struct roster *roster, int usual_port, struct strings 
     struct name_index endpoints = {0}, names = {0};
 
     for (size_t i = 0; i < roster->node_count; i++) {
-        const struct roster_node *node = &roster->nodes[i];
+        struct roster_node *node = &roster->nodes[i];
         char *endpoint = endpoint_of(node, usual_port);
         size_t first = index_claim(&endpoints, endpoint, i);
 
@@ -200,7 +200,12 @@ void inventory_drop_twins(struct roster *roster, int usual_port, struct strings 
             index_find(&names, node->id, &first);
         if (node->name)
             index_claim(&names, node->name, i);
-        marked[i] = first != i;
+        marked[i] = first != i && !(node->provided && roster->nodes[first].provided);
+        /* A provider knows them for two machines, as in two networks with the same range. */
+        if (first != i && !marked[i] && !node->provision_error)
+            node->provision_error = xasprintf("its address, %s, is also that of %s; test them in "
+                                              "separate campaigns, or by other addresses",
+                                              endpoint, roster->nodes[first].id);
         if (marked[i])
             strings_addf(notes, "%s is left out: it is the same machine as %s (%s)", node->id,
                          roster->nodes[first].id, endpoint);

@@ -104,6 +104,27 @@ static void one_machine_is_kept_once(void **state)
     assert_without_twins("id,name\ni1,n\ni2,n\nn", 0, "i1 n=n; i2 n=n", 1);
 }
 
+static void the_second_of_two_instances_at_one_address_stays_as_untestable(void **state)
+{
+    struct roster roster = roster_of("id,ip\ni1,198.18.0.1\ni2,198.18.0.1");
+    struct strings notes = {0};
+
+    (void)state;
+    roster.nodes[0].provided = roster.nodes[1].provided = true;
+    inventory_drop_twins(&roster, 0, &notes);
+    assert_int_equal(roster.node_count, 2);
+    assert_null(roster.nodes[0].provision_error);
+    assert_contains(roster.nodes[1].provision_error, "is also that of i1");
+    roster_free(&roster);
+}
+
+static void a_title_that_reads_like_a_heading_gives_no_node(void **state)
+{
+    (void)state;
+    assert_without_twins("Instances\n\nHost\nn1\nn2", 0, "n1; n2", 0);
+    assert_without_twins("host\nnode\nn2", 0, "node; n2", 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +133,8 @@ int main(void)
         cmocka_unit_test(nodes_are_left_out_by_any_name),
         cmocka_unit_test(joining_adds_only_new_nodes),
         cmocka_unit_test(one_machine_is_kept_once),
+        cmocka_unit_test(the_second_of_two_instances_at_one_address_stays_as_untestable),
+        cmocka_unit_test(a_title_that_reads_like_a_heading_gives_no_node),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
