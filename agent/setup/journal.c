@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/setup/plan.h"
+
 static char *path_of(const char *tag)
 {
     return xasprintf("/run/%s.json", tag);
@@ -37,6 +39,17 @@ static int read_journal(const char *path, struct changes *out, struct error *err
     return status < 0 ? error_prefix(err, "cannot read %s", path) : 0;
 }
 
+/* The network is read anew, as the later changes have been taken back by now. */
+static bool must_stay(const struct change *change)
+{
+    struct network network;
+    struct error ignored;
+    bool stays = network_read(&network, &ignored) == 0 && plan_keeps(&network, change);
+
+    network_free(&network);
+    return stays;
+}
+
 /* One that will not go keeps neither the others from going nor the journal from staying. */
 static int revert_all(const char *tag, const struct changes *changes, struct error *err)
 {
@@ -44,7 +57,7 @@ static int revert_all(const char *tag, const struct changes *changes, struct err
     int status = 0;
 
     for (size_t i = changes->count; i-- > 0;)
-        if (change_revert(&changes->items[i], err) < 0)
+        if (!must_stay(&changes->items[i]) && change_revert(&changes->items[i], err) < 0)
             status = -1;
     if (status == 0 && unlink(path) < 0 && errno != ENOENT)
         status = error_errno(err, errno, "cannot delete %s", path);

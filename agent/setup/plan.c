@@ -30,6 +30,14 @@ static bool is_in_use(const struct network *network, const struct interface *int
     return interface->up && interface->addressed;
 }
 
+bool plan_keeps(const struct network *network, const struct change *change)
+{
+    const struct interface *interface = network_interface(network, change->index);
+
+    return (change->kind == CHANGE_MTU || change->kind == CHANGE_UP) && interface &&
+           is_in_use(network, interface);
+}
+
 static struct change *add(struct changes *changes, enum change_kind kind,
                           const struct interface *on, const char *text, int number)
 {

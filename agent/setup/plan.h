@@ -14,3 +14,6 @@ enum {
  */
 int plan_vnic(const struct network *network, const struct vnic *vnic, struct changes *out,
               struct error *err);
+
+/* Whether a change must stay, because another has since come to use its interface. */
+bool plan_keeps(const struct network *network, const struct change *change);

@@ -131,6 +131,17 @@ static void missing_interface_is_given_up_in_time(void **state)
     assert_int_equal(made.count, 0);
 }
 
+static void link_that_another_has_come_to_use_is_not_taken_down(void **state)
+{
+    struct network network = network_of((struct interface[]){primary, plugged}, 2);
+
+    (void)state;
+    assert_true(plan_keeps(&network, &(struct change){CHANGE_UP, primary.index}));
+    assert_true(plan_keeps(&network, &(struct change){CHANGE_MTU, primary.index}));
+    assert_false(plan_keeps(&network, &(struct change){CHANGE_ADDRESS, primary.index}));
+    assert_false(plan_keeps(&network, &(struct change){CHANGE_UP, plugged.index}));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +152,7 @@ int main(void)
         cmocka_unit_test(vlan_that_exists_is_used),
         cmocka_unit_test(table_is_one_that_nothing_uses),
         cmocka_unit_test(missing_interface_is_given_up_in_time),
+        cmocka_unit_test(link_that_another_has_come_to_use_is_not_taken_down),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
