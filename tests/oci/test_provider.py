@@ -187,6 +187,15 @@ class FakeCli(WithEitherCli, ProviderTest):
         self.refused("attached none", "attach", id=self.cloud.instance("a", VM), subnet=SECOND)
         self.assertEqual(sum("attach-vnic" in start for start in self.starts), 1)
 
+    def test_what_is_not_found_is_gone_only_to_a_login_that_sees_something(self):
+        calls = {"detach": {"id": ocid("instance", "x"), "vnic": ocid("vnic", "x")},
+                 "release": {"lease": ocid("clusternetwork", "x")}}
+        for verb, body in calls.items():
+            self.refused("is gone, or not permitted", verb, **body)
+        self.cloud.instance("a")
+        for verb, body in calls.items():
+            self.assertEqual(self.call(verb, **body), {})
+
     def test_a_busy_lease_is_released_in_the_end(self):
         lease = self.call("launch", LAUNCH, count=1)["lease"]
         self.cloud.faults["DELETE clusterNetworks"] = [(409, "IncorrectState")] * 5

@@ -51,6 +51,13 @@ def every_instance(cli: Cli) -> List[Json]:
     return [{**row, "id": row["identifier"]} for row in search(cli) if not is_gone(row)]
 
 
+def believe_gone(cli: Cli, ocid: str) -> None:
+    """OCI answers 404 also to one who may not look, so something else must be in sight."""
+    if not every_instance(cli) and "compartment" not in cli.options:
+        raise Failure(f"{ocid} is gone, or not permitted: this login sees no instance at all; "
+                      "check the profile, or give the option compartment")
+
+
 class Finder:
     """An OCID does not say its compartment. One instance does, and then its list has the others."""
 

@@ -3,7 +3,7 @@ import json
 from typing import List
 
 from .cli import Change, Cli, ServiceError, state_of
-from .instances import is_gone
+from .instances import believe_gone, is_gone
 from .request import Failure, Json, Request
 from .resolve import resolve_in
 
@@ -79,6 +79,8 @@ def release(request: Request) -> Json:
         cli, lambda: cli.once(NETWORKS + "terminate", "--cluster-network-id", lease, "--force"))
     for _ in cli.polls(f"{lease} to start terminating"):
         network = cli.find(NETWORKS + "get", "--cluster-network-id", lease)
+        if not network:
+            believe_gone(cli, lease)
         if not network or is_gone(network):
             break
         if not request.made(network):

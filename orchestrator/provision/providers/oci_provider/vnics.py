@@ -6,7 +6,8 @@ from typing import List, Optional, Tuple
 
 from .addresses import attached, attachments_of, untagged_on, vnics_of
 from .cli import Change, Cli, ServiceError, state_of
-from .instances import by_compartment, every_instance, find_instances, is_bare_metal, is_gone
+from .instances import (believe_gone, by_compartment, every_instance, find_instances, is_bare_metal,
+                        is_gone)
 from .request import Failure, Json, Request, kind_of
 from .resolve import by_region
 
@@ -121,6 +122,7 @@ def detach(request: Request) -> Json:
         raise Failure(f"{vnic_id} does not carry this campaign's tag, so it stays")
     instance = cli.find("compute instance get", "--instance-id", ocid)
     if not instance and not vnic:
+        believe_gone(cli, ocid)
         return {}  # A VNIC goes with its instance.
     if not instance:
         raise Failure("the instance is unknown, or not permitted")
