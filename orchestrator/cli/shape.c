@@ -38,16 +38,20 @@ static const char *shape_of(const struct roster *roster, const struct strings *k
     const char *shape = NULL;
 
     for (size_t i = 0; i < roster->node_count; i++) {
-        const char *own = roster->nodes[i].shape;
+        const struct roster_node *node = &roster->nodes[i];
+        const char *own = node->shape ? node->shape : "unknown";
 
-        if (own && shape && !text_equal(own, shape)) {
+        if (!node->shape && (node->partner || node->provision_error))
+            continue;
+        if (shape && !text_equal(own, shape)) {
             if (find_shape(known, own) || find_shape(known, shape))
-                fputs("the nodes have several shapes, so no shape's floors apply; test each shape "
-                      "by itself to have them\n",
-                      stderr);
+                fputs(
+                    "the nodes have several shapes, or some have none, so no shape's floors apply; "
+                    "test each shape by itself, or give --shape\n",
+                    stderr);
             return NULL;
         }
-        shape = own ? own : shape;
+        shape = own;
     }
     return shape ? find_shape(known, shape) : NULL;
 }

@@ -24,6 +24,8 @@ setup() {
         $'expect=rails=16,rate=200\nhca=mlx5_1\ntos=3'
     expect_exit 3 "$RAILCHECK" run nodes.csv -p 1 -F none --shape none
     assert_sql "SELECT count(*) FROM options WHERE campaign = 2 AND name = 'expect'" 0
+    expect_exit 3 "$RAILCHECK" run nodes.csv -w 127.0.0.3 -p 1 -F none
+    assert_says errors.txt "or some have none"
     echo 127.0.0.2,BM.GPU.H200.8 >>nodes.csv
     expect_exit 3 "$RAILCHECK" run nodes.csv -p 1 -F none
     assert_says errors.txt "the nodes have several shapes"
