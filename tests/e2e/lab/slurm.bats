@@ -54,7 +54,7 @@ all_idle() {
 
     lab cut --cold node2 mlx5_1
     cp "$ROOT/inventories/production.conf" .
-    recipe 0 "Check idle nodes every night" 1 "${quick[@]}"
+    partition=all recipe 0 "Check idle nodes every night" 1 "${quick[@]}"
     assert_faults "no-traffic node2 mlx5_1"
     run -0 lab exec sinfo --noheader --Node --states drain --format '%N %E'
     [[ ${#lines[@]} == 1 && $output == "node2 railcheck 2: no-traffic mlx5_1: "* ]]
