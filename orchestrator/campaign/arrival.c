@@ -126,7 +126,8 @@ struct arrival arrival_assess(const struct settings *settings, const struct rost
         out.complete = !out.short_of_ports;
     } else {
         out.bare_card = find_bare_card(facts);
-        out.short_of_ports = !out.ready && !out.excluded;
+        out.short_of_ports = (!out.ready && !out.excluded) ||
+                             out.ready + out.excluded < settings->baseline.rail_count;
         out.complete = !out.short_of_ports && !out.lacking && !out.bare_card;
     }
     free(survey.ports);

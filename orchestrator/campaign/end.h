@@ -95,6 +95,7 @@ struct end {
         const struct end *sender;
     } held[RATED_TESTS];
     bool soaked;
+    struct pass soak; /* the first that it got through */
     int soak_tries;
     uint8_t tries; /* follow-up pairs since it last passed */
     uint8_t alone_tries;

@@ -53,16 +53,31 @@ static void file_unmet(struct campaign *c, struct finding *finding, bool by_opti
     finding_file(c, finding);
 }
 
+/* Those that the user has left out count, be they down. */
+static size_t count_excused(const struct campaign *c, size_t place)
+{
+    size_t count = standing_withheld_rails(c, place);
+
+    for (size_t i = 0; i < c->nodes[place].hca_count; i++) {
+        const struct hca *hca = &c->nodes[place].hcas[i];
+
+        count += hca->use == USE_EXCLUDED && hca->rail != NONE && !port_is_active(hca->port) &&
+                 !standing_withholds_hca(hca);
+    }
+    return count;
+}
+
 static void judge_count(struct campaign *c, const struct holding *holding)
 {
-    int asked = c->settings->expect.rails;
-    size_t wanted = asked ? (size_t)asked : c->settings->baseline.rail_count;
+    bool asked = c->settings->expect.rails;
+    size_t wanted = settings_expected_rails(c->settings);
     struct finding *finding;
 
-    if (holding->count + standing_withheld_rails(c, holding->node) >= wanted)
+    if (holding->count + count_excused(c, holding->node) >= wanted)
         return;
-    finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, NULL,
-                           "has %s, not %zu", counted(holding->count, "active rail").text, wanted);
+    finding =
+        finding_make(c, FINDING_MISMATCH, readiness_severity(c, holding->node), holding->node, NULL,
+                     "has %s, not %zu", counted(holding->count, "active rail").text, wanted);
     readiness_add_inventory(c, &c->nodes[holding->node], finding);
     file_unmet(c, finding, asked, "look for the others in lspci, dmesg and ibstat");
 }

@@ -7,11 +7,13 @@
 #include "campaign/verdicts.h"
 #include "model/figure.h"
 
-/* Its latest pass, or the one before where only that was free of congestion. */
+/* Its soak; else its latest pass, or the one before where only that was free of congestion. */
 static const struct pass *telling_pass(const struct end *end)
 {
     const struct pass *passes = end->passes;
 
+    if (end->soaked)
+        return &end->soak;
     return &passes[passes[0].congested && passes[1].round && !passes[1].congested];
 }
 
@@ -37,9 +39,10 @@ static bool lags_in(const struct campaign *c, const struct end *end, size_t rate
 static bool lags_by_itself(const struct campaign *c, const struct end *end, size_t rated)
 {
     for (size_t i = 0; i < COUNT_OF(end->passes); i++) {
-        const struct end *partner = end->passes[i].partner;
+        const struct pass *pass = end->soaked ? &end->soak : &end->passes[i];
+        const struct end *partner = pass->partner;
 
-        if (end->passes[i].round && partner->best_gbps[rated] > end->best_gbps[rated] &&
+        if (pass->round && partner->best_gbps[rated] > end->best_gbps[rated] &&
             !lags_in(c, partner, rated))
             return true;
     }
@@ -61,11 +64,11 @@ static bool speaks_for_both(const struct campaign *c, const struct end *end, siz
 
 static void warn(struct campaign *c, const struct end *end, size_t rated, bool by_itself)
 {
-    struct finding *finding =
-        finding_make(c, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
-                     "%s at %s Gb/s at best, %s of the median of like rails",
-                     rated ? "writes" : "reads", figure(end->best_gbps[rated]).text,
-                     figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
+    struct finding *finding = finding_make(
+        c, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
+        "%s at %s Gb/s %s, %s of the median of like rails", rated ? "writes" : "reads",
+        figure(end->best_gbps[rated]).text, end->soaked ? "in a soak's worst interval" : "at best",
+        figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
 
     strings_addf(&finding->evidence, "it passes the gates, and is under %s of %s Gb/s; %s",
                  figure(c->settings->warn_ratio).text, figure(like_gbps(c, end, rated)).text,
@@ -108,9 +111,11 @@ static void hold_against_baseline(struct campaign *c, const struct like *like)
         double earlier = earlier_gbps(baseline, like->link_gbps, rated);
         struct finding *finding;
 
-        if (earlier > 0 && isnan(like->median_gbps[rated]))
+        if (earlier > 0 && isnan(like->median_gbps[rated])) {
+            c->incomplete |= settings_want(c->settings, CHECK_RDMA) && !c->settings->passive;
             output_note(c, "some rails' speed was not held against the baseline: they gave no "
                            "figure that was free of congestion");
+        }
         if (baseline->rail_count && isnan(earlier) && like->median_gbps[rated] > 0)
             output_note(c, "some rails' speed was not held against the baseline: it has no figure "
                            "for their link rate");

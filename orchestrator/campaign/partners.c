@@ -3,6 +3,7 @@
 
 #include "campaign/evidence.h"
 #include "campaign/fleet.h"
+#include "campaign/pairing.h"
 #include "campaign/rounds.h"
 
 enum {
@@ -23,6 +24,7 @@ enum worth {
 struct market {
     struct campaign *c;
     size_t (*links)[2]; /* by place: the free one before and after it, or NONE */
+    size_t crossings;   /* of the pairs that only cover a node */
 };
 
 static void take(struct market *m, size_t node)
@@ -100,6 +102,7 @@ struct search {
     size_t end_count;
     size_t best;
     size_t best_score;
+    bool stays_near;
 };
 
 /* Whether the node is a good partner in turn, should the candidate be a suspect itself. */
@@ -131,7 +134,8 @@ static void consider(const struct campaign *c, struct search *search, size_t can
     const struct node *node = &c->nodes[search->node];
     size_t worth = 0, score;
 
-    if (node->broken_pairs && node->broken_with == candidate)
+    if ((node->broken_pairs && node->broken_with == candidate) ||
+        (search->stays_near && nodes_cross(c, search->node, candidate)))
         return;
 
     for (size_t i = 0; i < search->end_count; i++)
@@ -203,6 +207,7 @@ static void serve(struct market *m, size_t place, enum need need, size_t least_e
     const struct node *node = &c->nodes[place];
     struct search search = {.node = place, .need = need, .best = NONE};
 
+    search.stays_near = need == NEED_COVER && m->crossings >= pairing_most_crossings(c);
     for (size_t i = 0; i < node->end_count; i++)
         if (needs_of(c, &node->ends[i]) == need)
             *APPEND(search.ends, search.end_count) = &node->ends[i];
@@ -213,6 +218,7 @@ static void serve(struct market *m, size_t place, enum need need, size_t least_e
         take(m, search.best);
         legs_plan_alone(c, place, search.best);
     } else if (search.best != NONE) {
+        m->crossings += need == NEED_COVER && nodes_cross(c, place, search.best);
         follow_up(m, search.ends[0], search.best);
     }
     free(search.ends);

@@ -56,6 +56,14 @@ static bool judge_check(struct campaign *c, enum check check)
     return holders;
 }
 
+static bool any_present(const struct campaign *c)
+{
+    for (size_t i = 0; i < c->node_count; i++)
+        if (c->nodes[i].state == NODE_PRESENT)
+            return true;
+    return false;
+}
+
 unsigned programs_judge(struct campaign *c)
 {
     unsigned checks = 0;
@@ -68,7 +76,7 @@ unsigned programs_judge(struct campaign *c)
         } else if (check == CHECK_IPERF3 && !c->settings->checks && judge_check(c, CHECK_TCP)) {
             checks |= 1u << CHECK_TCP;
             output_note(c, "iperf3 is on no node, so the agent's own tcp check ran in its place");
-        } else if (!settings_require(c->settings, check)) {
+        } else if (!settings_require(c->settings, check) && any_present(c)) {
             output_note(c, "%s was skipped: no node has it", check_names[check]);
         }
     }

@@ -185,9 +185,10 @@ static void judge_lane(const struct sitting *s, size_t lane)
     for (size_t i = 0;
          i < 2 * (size_t)RATED_TESTS && s->pair->purpose <= PURPOSE_RETEST && !sheet->congested;
          i++) {
-        float *best = &leg->ends[i % 2]->best_gbps[i / 2];
+        struct end *end = leg->ends[i % 2];
 
-        *best = fmaxf(*best, sheet->gbps[i / 2]);
+        if (!end->soaked)
+            end->best_gbps[i / 2] = fmaxf(end->best_gbps[i / 2], sheet->gbps[i / 2]);
     }
 }
 

@@ -65,6 +65,22 @@ static bool holds_up(const struct leg *leg)
     return leg->state == LEG_PASSED && !leg->ends[0]->out && !leg->ends[1]->out;
 }
 
+/* From here on the end's figure is the worst interval of its best soak. */
+static void credit(const struct leg *leg, int side)
+{
+    const struct pass *pass = &leg->pass;
+    struct end *end = leg->ends[side];
+
+    for (size_t i = 0; i < RATED_TESTS && !pass->congested; i++)
+        if (!end->soaked || pass->gbps[i] > end->best_gbps[i])
+            end->best_gbps[i] = pass->gbps[i];
+    if (!end->soaked) {
+        end->soak = *pass;
+        end->soak.partner = leg->ends[!side];
+    }
+    end->soaked = true;
+}
+
 void soak_go_on(struct campaign *c, struct pair *pair)
 {
     bool over = c->now_ms >= pair->soak_end_ms, more = false;
@@ -79,8 +95,8 @@ void soak_go_on(struct campaign *c, struct pair *pair)
         leg->due = more && holds_up(leg);
         if (leg->state != LEG_PASSED) /* Its earlier passes in this soak do not answer that. */
             leg->pass = (struct pass){0};
-        else if (over && holds_up(leg))
-            leg->ends[0]->soaked = leg->ends[1]->soaked = true;
+        for (int side = 0; over && holds_up(leg) && side < 2; side++)
+            credit(leg, side);
     }
     if (!more)
         pair->soak_end_ms = 0;

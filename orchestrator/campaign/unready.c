@@ -159,7 +159,7 @@ static void judge_devices(struct campaign *c, size_t place, const struct arrival
     struct finding *finding;
 
     /* Ports that are there have findings of their own, and so have names in --hca. */
-    if (!arrival->short_of_ports || (seen && (int)seen >= c->settings->expect.rails))
+    if (!arrival->short_of_ports || (seen && seen >= settings_expected_rails(c->settings)))
         return;
     finding = finding_make(c, FINDING_NOT_READY, readiness_severity(c, place), place, NULL,
                            seen ? "did not get all its RDMA devices" : "got no RDMA device");

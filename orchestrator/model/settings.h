@@ -104,3 +104,10 @@ static inline bool settings_require(const struct settings *settings, enum check 
 {
     return settings->checks >> check & 1;
 }
+
+/* By --expect, or else by the baseline; 0 without either. */
+static inline size_t settings_expected_rails(const struct settings *settings)
+{
+    return settings->expect.rails > 0 ? (size_t)settings->expect.rails
+                                      : settings->baseline.rail_count;
+}

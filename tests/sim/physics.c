@@ -185,6 +185,11 @@ static void look_at_ends(struct bench *b, size_t lane)
             b->crowded[lane] = true;
         if (hca->hot_after_ms && b->sim->nodes[b->job->nodes[side]].soaked_ms >= hca->hot_after_ms)
             hca->fault = FAULT_SLOW;
+        if (hca->warm_after_ms)
+            hca->fault = b->job->soak_ms &&
+                                 b->sim->nodes[b->job->nodes[side]].soaked_ms >= hca->warm_after_ms
+                             ? FAULT_SOMEWHAT_SLOW
+                             : FAULT_NONE;
     }
 }
 

@@ -41,10 +41,11 @@ struct sim_hca {
     int64_t cut_at_ms; /* 0 for never */
     int cut_ms;        /* for which it then moves nothing */
     bool cut_drops_link;
-    int64_t hot_after_ms; /* of a soak, from which on it is slow for good; 0 for never */
-    int crowded_jobs;     /* in which others' traffic holds it back, in both directions */
-    double job_gbps;      /* what other people's job sends and receives on it */
-    int64_t xmit_waits;   /* that the job brings in one window */
+    int64_t hot_after_ms;  /* of a soak, from which on it is slow for good; 0 for never */
+    int64_t warm_after_ms; /* of a soak, from which on it is somewhat slow while soaked */
+    int crowded_jobs;      /* in which others' traffic holds it back, in both directions */
+    double job_gbps;       /* what other people's job sends and receives on it */
+    int64_t xmit_waits;    /* that the job brings in one window */
 
     /* What the campaign did with it. */
     enum hca_status status;

@@ -192,6 +192,21 @@ static void arp_settings_are_judged_where_rails_share_a_subnet(void **state)
     assert_findings(sim, "");
 }
 
+static void the_rails_of_the_baseline_are_waited_for(void **state)
+{
+    struct baseline_rail earlier[3] = {{200}, {200}, {200}};
+    struct sim *sim = roce(state, 60000);
+
+    for (size_t rails = 2; rails <= 3; rails++) {
+        sim->settings.baseline = (struct baseline){7, earlier, rails};
+        assert_int_equal(
+            arrival_assess(&sim->settings, sim->roster.nodes, &sim->nodes[0].report.facts).complete,
+            rails == 2);
+    }
+    sim_run(sim);
+    assert_told(sim, "did not get all its RDMA devices");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +218,7 @@ int main(void)
         SIM_TEST(an_unauthenticated_port_is_not_ready_without_the_option_too),
         SIM_TEST(both_holders_of_an_address_are_named_and_not_tested),
         SIM_TEST(arp_settings_are_judged_where_rails_share_a_subnet),
+        SIM_TEST(the_rails_of_the_baseline_are_waited_for),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -333,6 +333,36 @@ static void at_the_deadline_a_conviction_fails_the_campaign_and_one_failure_does
     assert_true(seen[CAMPAIGN_INCOMPLETE] && seen[CAMPAIGN_FAIL] && !seen[CAMPAIGN_PASS]);
 }
 
+static void a_rail_that_sags_late_in_a_soak_is_a_warning_though_it_recovers(void **state)
+{
+    struct sim *sim = soaked(state, 8);
+
+    sim->settings.min_ratio = 0.3;
+    sim->settings.min_gbps = 0;
+    sim->nodes[2].hcas[0].warm_after_ms = SOAK_MS / 2;
+    assert_findings(sim, "warning slow n2+n3 mlx5_0");
+    assert_told(sim, "in a soak's worst interval");
+}
+
+static void a_soak_that_the_median_takes_back_is_owed_again(void **state)
+{
+    struct sim *sim = soaked(state, 8);
+
+    sim->settings.min_gbps = 0;
+    sim_break(sim, 2, 0, FAULT_SOMEWHAT_SLOW);
+    assert_findings(sim, "fault slow n2 mlx5_0");
+    assert_true(sim->nodes[3].soaked_ms >= 2 * (int64_t)SOAK_MS);
+}
+
+static void a_card_is_not_good_after_half_a_soak(void **state)
+{
+    struct sim *sim = soaked(state, 4);
+
+    sim->stop_at_ms = SOAK_MS / 2;
+    sim_run(sim);
+    assert_int_equal(sim->nodes[0].hcas[0].status, HCA_UNTESTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +391,9 @@ int main(void)
         SIM_TEST(half_a_soak_is_no_pass),
         SIM_TEST(a_stop_keeps_what_running_jobs_have_measured),
         SIM_TEST(at_the_deadline_a_conviction_fails_the_campaign_and_one_failure_does_not),
+        SIM_TEST(a_rail_that_sags_late_in_a_soak_is_a_warning_though_it_recovers),
+        SIM_TEST(a_soak_that_the_median_takes_back_is_owed_again),
+        SIM_TEST(a_card_is_not_good_after_half_a_soak),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

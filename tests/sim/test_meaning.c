@@ -277,6 +277,22 @@ static void a_pass_says_what_it_did_not_prove(void **state)
     assert_told(sim, "--soak");
 }
 
+static void a_rail_that_the_options_do_without_is_not_owed(void **state)
+{
+    for (int excluded = 0; excluded < 2; excluded++) {
+        struct sim *sim = nodes(state, 4);
+
+        sim->settings.expect.rails = 2;
+        card(sim, 1, 1)->ports[0].state = PORT_DOWN;
+        if (excluded)
+            strings_add(&sim->settings.excluded_hcas, "mlx5_1");
+        else
+            sim->settings.rails = 1;
+        assert_findings(sim, excluded ? "" : "warning mismatch n1; warning port-down n1 mlx5_1");
+        assert_int_equal(sim->status, CAMPAIGN_PASS);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +315,7 @@ int main(void)
         SIM_TEST(a_share_of_the_rate_is_a_floor),
         SIM_TEST(few_pairs_cross_and_they_leave_as_many_groups_as_can_be),
         SIM_TEST(a_pass_says_what_it_did_not_prove),
+        SIM_TEST(a_rail_that_the_options_do_without_is_not_owed),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -217,11 +217,35 @@ static void a_baseline_s_speed_that_could_not_be_compared_is_noted(void **state)
         sim->nodes[0].hcas[rail].crowded_jobs = 9;
     assert_findings(sim, "");
     assert_told(sim, "not held against the baseline: they gave no figure");
+    assert_int_equal(sim->status, CAMPAIGN_INCOMPLETE);
     sim = fleet(state, flat(2));
     earlier[0] = earlier[1] = (struct baseline_rail){200, NAN, NAN};
     sim->settings.baseline = (struct baseline){7, earlier, 2};
     assert_findings(sim, "");
     assert_told(sim, "not held against the baseline: it has no figure");
+}
+
+static void nothing_is_said_of_the_programs_of_nodes_that_were_not_reached(void **state)
+{
+    struct sim *sim = fleet(state, flat(2));
+
+    sim->nodes[0].unreachable = sim->nodes[1].unreachable = true;
+    sim->settings.checks = 0;
+    sim_run(sim);
+    for (size_t i = 0; i < sim->notes.count; i++)
+        assert_null(strstr(sim->notes.items[i], "no node has it"));
+}
+
+static void nodes_that_are_alone_in_their_groups_keep_to_max_crossing(void **state)
+{
+    struct sim *sim =
+        fleet(state, (struct fleet_spec){12, 2, .group_size = 1, .groups_known = true});
+
+    sim->settings.pairing = PAIRING_WITHIN;
+    sim->settings.max_crossing = 2;
+    assert_findings(sim, "");
+    assert_int_equal(sim->status, CAMPAIGN_PASS);
+    assert_int_equal(sim->most_running, 2);
 }
 
 int main(void)
@@ -244,6 +268,8 @@ int main(void)
         SIM_TEST(a_node_in_use_is_said_to_be_that_whatever_else_is_unknown),
         SIM_TEST(a_partner_with_only_congested_figures_does_not_show_who_lags),
         SIM_TEST(a_baseline_s_speed_that_could_not_be_compared_is_noted),
+        SIM_TEST(nothing_is_said_of_the_programs_of_nodes_that_were_not_reached),
+        SIM_TEST(nodes_that_are_alone_in_their_groups_keep_to_max_crossing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
