@@ -75,8 +75,9 @@ start_write_names() {
 }
 
 start_write_configs() {
-    local min_gbps=0.001
-    [[ $RATE == off ]] || printf -v min_gbps '%d.%06d' $((RATE_KBIT / 2000000)) $((RATE_KBIT / 2 % 1000000))
+    # An emulated guest may stand still for as long as a short transfer takes.
+    local min_gbps=0.001 floor_kbit=$((${RATE_KBIT:-0} * 3 / 10))
+    [[ $RATE == off ]] || printf -v min_gbps '%d.%06d' $((floor_kbit / 1000000)) $((floor_kbit % 1000000))
     [[ $min_gbps =~ ^(.*\..*[1-9]|.*\.0)0*$ ]] && min_gbps=${BASH_REMATCH[1]}
     cat >"$LAB/lab.conf" <<END
 # Options of railcheck that fit this lab (rate: $RATE).
@@ -86,7 +87,7 @@ known-hosts = $LAB/known_hosts
 size = 256K
 duration = 1
 min-gbps = $min_gbps
-min-ratio = 0.5
+min-ratio = 0.3
 warn-ratio = 0
 END
     cat >"$LAB/ssh_config" <<END

@@ -5,7 +5,7 @@ setup_suite() {
     local installed=${RAILCHECK:-${BASH_SOURCE[0]%/*}/../../../build/prefix/bin/railcheck}
     local bin="$BATS_SUITE_TMPDIR/moved here/bin"
     mkdir -p "$bin"
-    cp "$installed" "$installed-agent" "$bin"
+    cp "$installed"{,-agent,-drain} "$bin"
     cp -R "${installed%/*}"/../{libexec,share} "$bin/.."
     export RAILCHECK=$bin/railcheck PATH=$bin:$PATH HOME=$BATS_SUITE_TMPDIR
     unset XDG_DATA_HOME

@@ -218,6 +218,30 @@ provider() {
         <<<"{\"campaign\": \"${3:-railcheck-1}\", \"options\": {}, $2}"
 }
 
+@test "the manual's ways to start a campaign and to drain run as written, at this cluster's size" {
+    local ways way status
+    mkdir bin
+    # The nodes have no RDMA, and this user needs no sudo to drain.
+    printf '%s\n' '#!/bin/bash' \
+        "[[ \$* == *--passive ]] && more=(--checks links --duration 0.1) || more=(--checks ping)" \
+        "exec '$RAILCHECK' \"\$@\" \"\${more[@]}\"" >bin/railcheck
+    printf '%s\n' '#!/bin/sh' 'exec "$@"' >bin/sudo
+    chmod +x bin/*
+    mapfile -t ways < <({ manual_block docs/slurm.md Slurm && manual_block docs/slurm.md "Draining bad nodes"; } |
+        sed 's/ 64 / 4 /; s/=gpu/=all/; s/^sbatch/& --wait/; s/4711/$(squeue -h -o %A)/')
+    ((${#ways[@]} == 7))
+    for way in "${ways[@]}"; do
+        [[ $way != SLURM_JOB_ID* ]] || login salloc --no-shell -N 4
+        status=0
+        login env PATH="$PWD/bin:$PATH" sh -c "$way" || status=$?
+        [[ $status == 0 && $way != *--passive* || $status == 3 && $way == *--passive* ]]
+        login scancel --partition all
+        await queue_is_empty
+    done
+    assert_sql "SELECT group_concat(status, ' '), sum(node_count) FROM v_campaigns" \
+        "pass pass pass incomplete pass|20"
+}
+
 @test "the provider's verbs can be repeated, and touch only their campaign's job" {
     expect_exit 0 provider launch '"count": 2'
     lease=$(jq -r .lease report.json)

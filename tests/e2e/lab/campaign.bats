@@ -22,7 +22,7 @@ teardown() {
     assert_json '[.pairs[] | "\(.round) \(.a) \(.b) \(.status)"] | join(", ")' \
         "1 node1 node2 pass, 1 node3 node4 pass, 2 node1 node3 pass, 2 node2 node4 pass"
     assert_json '[.pairs[0].measurements[] | select(.test == "read" or .test == "write")
-                  | select(.gbps > 0.005 and .gbps < 0.015) | [.test, .from, .from_hca, .to_hca]]
+                  | select(.gbps > 0.003 and .gbps < 0.015) | [.test, .from, .from_hca, .to_hca]]
                  | unique | length' 12
     assert_sql 'SELECT group_concat("check") FROM (SELECT DISTINCT "check" FROM v_measurements ORDER BY 1)' \
         iperf3,ping,rdma
