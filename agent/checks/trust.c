@@ -23,6 +23,15 @@ static bool is_trusted_owner(uid_t owner)
            (stat("/bin/sh", &shell) == 0 && owner == shell.st_uid);
 }
 
+/* sudo would run it by its name. A package may give it to its daemon's user, as lldpd's does. */
+static bool is_system_program(const char *path, const struct stat *about)
+{
+    const char *name = basename(path);
+
+    return S_ISREG(about->st_mode) && (about->st_mode & S_ISUID) &&
+           text_starts_with(path, "/usr/sbin/") && name == path + strlen("/usr/sbin/");
+}
+
 /* In a sticky folder, as /tmp is, others can replace only what they own. */
 static bool others_may_write(const struct stat *about)
 {
@@ -50,7 +59,7 @@ static int check_entry(const char *entry, struct strings *paths, struct error *e
 
     if (lstat(entry, &about) < 0)
         return error_errno(err, errno, "%s", entry);
-    if (!is_trusted_owner(about.st_uid) || others_may_write(&about))
+    if (!(is_trusted_owner(about.st_uid) || is_system_program(entry, &about)) || others_may_write(&about))
         return error_set(err, "another user can change %s", entry);
     return S_ISLNK(about.st_mode) ? follow(entry, paths, err) : 0;
 }
