@@ -31,15 +31,14 @@ static int set_number(const char *key, const char *value, struct expectation *ou
 static int set_item(char *item, struct expectation *out, struct error *err)
 {
     const char *key = text_trim(strsep(&item, "=")), *value = item ? text_trim(item) : "";
-    char **version = text_equal(key, "firmware") ? &out->firmware
-                     : text_equal(key, "ofed")   ? &out->ofed
-                                                 : NULL;
+    bool is_number = text_equal(key, "rails") || text_equal(key, "rate");
+    char **version = text_equal(key, "firmware") ? &out->firmware : &out->ofed;
 
-    if (!version && !text_equal(key, "rails") && !text_equal(key, "rate"))
+    if (!is_number && !text_equal(key, "firmware") && !text_equal(key, "ofed"))
         return error_set(err, "'%.80s' is not one of rails, rate, firmware, ofed", key);
     if (!*value)
         return error_set(err, "%s has no value; write a list as rails=8,rate=400", key);
-    if (!version)
+    if (is_number)
         return set_number(key, value, out, err);
     free(*version);
     *version = xstrdup(value);

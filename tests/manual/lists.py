@@ -60,7 +60,8 @@ ELSEWHERE = {
     ("cli/slurm.bats", "the manual's ways"):
         ["railcheck run --via slurm --launch 64 *", "salloc *", "sbatch *", "SLURM_JOB_ID=*",
          "*railcheck-drain * report.json"],
-    ("cli/slurm.bats", "a launched job is released"): ["railcheck run --via slurm --launch 8 --keep"],
+    ("cli/slurm.bats", "a launched job is released"): [
+        "railcheck run --via slurm --launch 8 --keep"],
     ("cli/kubectl.bats", "selected pods go by their nodes"): ["railcheck run --via kubectl *"],
     ("cli/manual.bats", "bash completes"): ["source PREFIX/*"],
     ("cli/manual.bats", "zsh completes"): ["fpath=*"],

@@ -227,6 +227,7 @@ provider() {
         "exec '$RAILCHECK' \"\$@\" \"\${more[@]}\"" >bin/railcheck
     printf '%s\n' '#!/bin/sh' 'exec "$@"' >bin/sudo
     chmod +x bin/*
+    # shellcheck disable=SC2016 # for the example's shell
     mapfile -t ways < <({ manual_block docs/slurm.md Slurm && manual_block docs/slurm.md "Draining bad nodes"; } |
         sed 's/ 64 / 4 /; s/=gpu/=all/; s/^sbatch/& --wait/; s/4711/$(squeue -h -o %A)/')
     ((${#ways[@]} == 7))

@@ -73,7 +73,7 @@ assert_each() {
     assert_each 'select(.test == "read-cold") | .gbps as $gbps | .figures |
                  .register_ms > 0 and .connect_ms > 0 and
                  (.moved_bytes * 8e-6 / (.register_ms + .connect_ms + .read_ms) / $gbps - 1 | fabs) < 0.01' true
-    assert_json .notes '[]'
+    assert_json '[.notes[] | split(":")[0]]' '["no lasting load"]'
 }
 
 @test "an end with only IPv6 meets its peer's IPv6 GID, and a buffer above the largest message works" {

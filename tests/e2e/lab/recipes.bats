@@ -17,7 +17,8 @@ teardown() {
 @test "accept new nodes" {
     recipe 0 "Accept new nodes" 1 "${QUICK[@]}" --soak 2s --hca mlx5_0 --min-ratio 0
     assert_json '[.campaign.label, .nodes[].status]' '["acceptance","good","good"]'
-    assert_json 'any(.pairs[0].measurements[]; .figures.intervals > 1)' true
+    assert_json 'any(.pairs[0].measurements[]; .figures.intervals >= 1)' true
+    assert_json 'any(.notes[]; startswith("no lasting load"))' false
     assert_says acceptance.html "tested 2 of 6 ports"
 }
 
@@ -47,6 +48,7 @@ teardown() {
     lab down node3 mlx5_2
     lab down node4 mlx5_2
     recipe 1 "$heading" 2 "${QUICK[@]}" --wait-ready 1s --min-ratio 0
-    assert_faults "mismatch node3 null" "mismatch node4 null"
+    assert_faults "mismatch node3 null" "mismatch node4 null" "not-ready node3 mlx5_2" \
+        "not-ready node4 mlx5_2"
     assert_says results.xml "has 2 active rails, not 3"
 }
