@@ -128,7 +128,8 @@ static int read_findings(struct db *db, int campaign, struct campaign_rows *out,
         " FROM v_findings f LEFT JOIN nodes n ON n.campaign = f.campaign AND n.name = f.node"
         " LEFT JOIN v_nodes v ON v.serial = n.id LEFT JOIN hcas h ON h.id = (SELECT min(id)"
         "  FROM hcas WHERE node = n.id AND f.hca IN (label, name) AND f.kind != 'missing')"
-        " WHERE f.campaign = ? ORDER BY f.severity, f.serial",
+        " WHERE f.campaign = ? ORDER BY f.severity,"
+        " CASE f.kind WHEN 'unreachable' THEN n.id END, f.serial", /* Logins fail in any order. */
         VALUES(INTEGER(campaign)), &finding_row_schema, &out->findings, &out->finding_count, err);
 }
 

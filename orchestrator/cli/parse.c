@@ -12,8 +12,10 @@ static const struct option_spec *find_name(enum command_id command, const char *
                                            const char *dashes, struct error *err)
 {
     struct suggestion near = {.typed = name};
+    bool elsewhere = false;
 
     for (const struct option_spec *spec = option_specs; spec->name; spec++) {
+        elsewhere |= text_equal(spec->name, name);
         if (!(spec->commands & command))
             continue;
         if (text_equal(spec->name, name))
@@ -23,6 +25,9 @@ static const struct option_spec *find_name(enum command_id command, const char *
     if (near.best)
         error_set(err, "unknown option %s%.80s; did you mean %s%s?", dashes, name, dashes,
                   near.best);
+    else if (elsewhere)
+        error_set(err, "%s%s is an option of another command; --help lists this one's", dashes,
+                  name);
     else
         error_set(err, "unknown option %s%.80s; --help lists the options", dashes, name);
     return NULL;

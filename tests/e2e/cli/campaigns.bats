@@ -117,3 +117,8 @@ unreachable_run() {
     assert_says terminal.txt WARN
     run ! grep $'\e' terminal.txt
 }
+
+@test "nodes that cannot be reached are reported in the inventory's order" {
+    expect_exit 3 railcheck run -w '127.0.0.[1-40]' -p 1 -F none --format json
+    assert_json '[.findings[].node] == [.nodes[].id]' true
+}

@@ -39,7 +39,7 @@ lists_options() {
 @test "a wrong option exits 2 and stores nothing" {
     refused "did you mean --rails?" run hosts.txt --rail 2
     refused "unknown option -z" run hosts.txt -z
-    refused "unknown option --rails" report --rails 2
+    refused "--rails is an option of another command" report --rails 2
     refused "--rails needs a value" run hosts.txt --rails
     refused "--min-ratio: '75' is not a number from 0 to 1" run hosts.txt --min-ratio 75
     refused "--format: 'yaml' is not one of" history --format yaml
