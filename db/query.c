@@ -5,7 +5,8 @@
 #include "db/query_figures.h"
 #include "db/sql.h"
 
-#define FACT(name) " CASE WHEN json_valid(v.facts) THEN json_extract(v.facts, '$." name "') END"
+/* From the table, whose facts lack the long lists that the view joins in. */
+#define FACT(name) " CASE WHEN json_valid(n.facts) THEN json_extract(n.facts, '$." name "') END"
 #define HOSTNAME FACT("hostname")
 #define PRODUCT FACT("product")
 #define NODE_SERIAL FACT("serial")
@@ -86,12 +87,13 @@ static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, st
 {
     struct node_filler filler = {out, db, err};
 
-    if (sql_rows(db,
-                 "SELECT id, address, status, reason, \"group\", kernel, ofed, name, shape,"
-                 " partner," HOSTNAME " AS hostname," PRODUCT " AS product," NODE_SERIAL
-                 " AS serial FROM v_nodes v WHERE campaign = ? ORDER BY v.serial",
-                 VALUES(INTEGER(campaign)), &node_row_schema, &out->nodes, &out->node_count,
-                 err) < 0 ||
+    if (sql_rows(
+            db,
+            "SELECT v.id, v.address, v.status, v.reason, v.\"group\", v.kernel, v.ofed, v.name,"
+            " v.shape, v.partner," HOSTNAME " AS hostname," PRODUCT " AS product," NODE_SERIAL
+            " AS serial FROM v_nodes v JOIN nodes n ON n.id = v.serial"
+            " WHERE v.campaign = ? ORDER BY v.serial",
+            VALUES(INTEGER(campaign)), &node_row_schema, &out->nodes, &out->node_count, err) < 0 ||
         sql_each(db, "SELECT serial FROM v_nodes WHERE campaign = ? ORDER BY serial LIMIT ?",
                  VALUES(INTEGER(campaign), INTEGER((int64_t)out->node_count)), fill_node, &filler,
                  err) < 0)

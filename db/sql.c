@@ -163,39 +163,56 @@ static void read_field(sqlite3_stmt *statement, int column, const struct field *
     }
 }
 
+/* For each column, the schema's field of that name or NULL. It is worked out at the first row. */
+static const struct field **match_columns(sqlite3_stmt *statement, const struct schema *schema)
+{
+    int count = sqlite3_column_count(statement);
+    const struct field **fields = xcalloc((size_t)count, sizeof(void *));
+
+    for (int column = 0; column < count; column++) {
+        const char *name = sqlite3_column_name(statement, column);
+
+        for (size_t i = 0; i < schema->field_count && !fields[column]; i++)
+            if (*schema->fields[i].key == *name && text_equal(schema->fields[i].key, name))
+                fields[column] = &schema->fields[i];
+    }
+    return fields;
+}
+
 struct row_list {
     const struct schema *schema;
     void **items;
     size_t *count;
+    const struct field **fields;
 };
 
 static void read_struct(sqlite3_stmt *statement, void *into)
 {
-    const struct row_list *list = into;
+    struct row_list *list = into;
     const struct schema *schema = list->schema;
     char *row;
 
+    if (!list->fields)
+        list->fields = match_columns(statement, schema);
     *list->items = array_grow(*list->items, *list->count, schema->size);
     row = (char *)*list->items + (*list->count)++ * schema->size;
     schema_init(schema, row);
     for (int column = 0; column < sqlite3_column_count(statement); column++) {
-        const char *name = sqlite3_column_name(statement, column);
+        const struct field *field = list->fields[column];
 
-        if (sqlite3_column_type(statement, column) == SQLITE_NULL)
-            continue;
-        for (size_t i = 0; i < schema->field_count; i++) {
-            if (text_equal(schema->fields[i].key, name)) {
-                read_field(statement, column, &schema->fields[i], row + schema->fields[i].offset);
-                break;
-            }
-        }
+        if (field && sqlite3_column_type(statement, column) != SQLITE_NULL)
+            read_field(statement, column, field, row + field->offset);
     }
 }
 
 int sql_rows(struct db *db, const char *sql, const struct value *values,
              const struct schema *schema, void *items, size_t *count, struct error *err)
 {
-    return sql_each(db, sql, values, read_struct, &(struct row_list){schema, items, count}, err);
+    struct row_list list = {schema, items, count};
+    int status = sql_each(db, sql, values, read_struct, &list, err);
+
+    free(list.fields);
+    return status;
 }
 
 int sql_end_transaction(struct db *db, int status, struct error *err)

@@ -7,12 +7,29 @@
 
 #include "report/cell.h"
 
-static void put(struct json_writer *writer, const char *text)
+static void flush(struct json_writer *writer)
 {
-    FILE *out = writer->out;
+    fwrite(writer->pending, 1, writer->held, writer->out);
+    writer->held = 0;
+}
 
-    for (; *text; text++)
-        putc_unlocked(*text, out);
+/* Most pieces are a few bytes long, and a call of stdio for each takes a fifth of a report. */
+static inline void put(struct json_writer *writer, const char *text)
+{
+    size_t length = strlen(text);
+
+    if (length > sizeof writer->pending - writer->held) {
+        flush(writer);
+        fputs(text, writer->out);
+        return;
+    }
+    memcpy(writer->pending + writer->held, text, length);
+    writer->held += length;
+}
+
+static void put_char(struct json_writer *writer, char character)
+{
+    put(writer, (char[]){character, '\0'});
 }
 
 static void new_line(struct json_writer *writer)
@@ -39,7 +56,7 @@ static void start_member(struct json_writer *writer, const char *key)
 void writer_open(struct json_writer *writer, const char *key, char bracket)
 {
     start_member(writer, key);
-    fputc(bracket, writer->out);
+    put_char(writer, bracket);
     writer->depth++;
     writer->filled = false;
 }
@@ -56,10 +73,12 @@ void writer_close(struct json_writer *writer, char bracket)
     if (writer->filled && !writer->one_line)
         new_line(writer);
     writer->one_line = false;
-    fputc(bracket, writer->out);
+    put_char(writer, bracket);
     writer->filled = true;
-    if (writer->depth == 0)
+    if (writer->depth == 0) {
         put(writer, "\n");
+        flush(writer);
+    }
 }
 
 static void put_json(struct json_writer *writer, const json_t *json)
@@ -71,7 +90,7 @@ static void put_json(struct json_writer *writer, const json_t *json)
         if (*at == '\x7f') /* The one control that jansson lets through. */
             put(writer, "\\u007F");
         else
-            fputc_unlocked(*at, writer->out);
+            put_char(writer, *at);
     }
     free(text);
 }
@@ -82,7 +101,7 @@ void writer_verbatim(struct json_writer *writer, const char *key, const char *js
 
     start_member(writer, key);
     if (!json || cell_is_ascii(json)) {
-        fputs_unlocked(json ? json : "null", writer->out);
+        put(writer, json ? json : "null");
         return;
     }
     parsed = json_loads(json, 0, NULL);
@@ -116,11 +135,12 @@ static void write_text(struct json_writer *writer, const char *key, const char *
 
 void writer_integer(struct json_writer *writer, const char *key, int64_t number)
 {
+    char text[24] = "null";
+
+    if (number >= 0)
+        snprintf(text, sizeof text, "%" PRId64, number);
     start_member(writer, key);
-    if (number < 0)
-        put(writer, "null");
-    else
-        fprintf(writer->out, "%" PRId64, number);
+    put(writer, text);
 }
 
 /* A whole one keeps its ".0", for readers that tell reals from integers. */

@@ -18,6 +18,8 @@ struct json_writer {
     int depth;
     bool filled; /* what is open has a member */
     bool one_line;
+    size_t held; /* bytes that wait in `pending`, until that is full or the top is closed */
+    char pending[4096];
 };
 
 /* `bracket` is one of {}[]. */
