@@ -106,20 +106,24 @@ int query_measurement_history(struct db *db, const struct history_filter *filter
                               struct history_rows *out, struct error *err)
 {
     struct matches found = {0};
+    struct buffer ids = {0};
     size_t limit = (size_t)filter->limit;
     int status = match(db, filter, &found, err);
 
     *out = (struct history_rows){0};
     drop_repeats(&found);
-    for (size_t i = found.count > limit ? found.count - limit : 0; !status && i < found.count; i++)
+    for (size_t i = found.count > limit ? found.count - limit : 0; i < found.count; i++)
+        buffer_printf(&ids, "%s%lld", ids.length ? "," : "", (long long)found.items[i].id);
+    if (status == 0 && ids.length)
         status = sql_rows(
             db,
             "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us, error,"
             " from_node AS \"from\", from_hca, from_address, to_node AS \"to\", to_hca,"
-            " to_address, CASE WHEN NOT ?2 THEN figures END AS figures"
-            " FROM v_measurements WHERE serial = ?1",
-            VALUES(INTEGER(found.items[i].id), INTEGER(filter->terse)), &measurement_row_schema,
+            " to_address, CASE WHEN NOT ?2 THEN figures END AS figures FROM v_measurements"
+            " WHERE serial IN (SELECT value FROM json_each('[' || ?1 || ']')) ORDER BY serial",
+            VALUES(TEXT(ids.data), INTEGER(filter->terse)), &measurement_row_schema,
             &out->measurements, &out->measurement_count, err);
+    buffer_free(&ids);
     free(found.items);
     return status;
 }
