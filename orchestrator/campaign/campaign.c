@@ -212,8 +212,10 @@ static void free_node(struct node *node)
         free(node->hcas[i].watched);
         free(node->hcas[i].error_counts);
     }
-    for (size_t i = 0; i < node->end_count; i++)
+    for (size_t i = 0; i < node->end_count; i++) {
         free(node->ends[i].trials);
+        free(node->ends[i].soak);
+    }
     free(node->hcas);
     free(node->ends);
 }

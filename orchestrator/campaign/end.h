@@ -19,11 +19,11 @@ static inline int rated_place(enum test test)
 
 struct pass {
     int round; /* 0 for none */
+    bool congested;
     size_t pair;
     struct end *partner;
     uint64_t load;           /* a bit for each rail that was moving data meanwhile */
     float gbps[RATED_TESTS]; /* the slower direction */
-    bool congested;
 };
 
 /* In rising order of gravity. */
@@ -94,8 +94,7 @@ struct end {
         bool own; /* it was the same with another sender */
         const struct end *sender;
     } held[RATED_TESTS];
-    bool soaked;
-    struct pass soak; /* the first that it got through */
+    struct pass *soak; /* the first whole one that it got through, or NULL */
     int soak_tries;
     uint8_t tries; /* follow-up pairs since it last passed */
     uint8_t alone_tries;

@@ -12,8 +12,8 @@ static const struct pass *telling_pass(const struct end *end)
 {
     const struct pass *passes = end->passes;
 
-    if (end->soaked)
-        return &end->soak;
+    if (end->soak)
+        return end->soak;
     return &passes[passes[0].congested && passes[1].round && !passes[1].congested];
 }
 
@@ -39,7 +39,7 @@ static bool lags_in(const struct campaign *c, const struct end *end, size_t rate
 static bool lags_by_itself(const struct campaign *c, const struct end *end, size_t rated)
 {
     for (size_t i = 0; i < COUNT_OF(end->passes); i++) {
-        const struct pass *pass = end->soaked ? &end->soak : &end->passes[i];
+        const struct pass *pass = end->soak ? end->soak : &end->passes[i];
         const struct end *partner = pass->partner;
 
         if (pass->round && partner->best_gbps[rated] > end->best_gbps[rated] &&
@@ -67,7 +67,7 @@ static void warn(struct campaign *c, const struct end *end, size_t rated, bool b
     struct finding *finding = finding_make(
         c, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
         "%s at %s Gb/s %s, %s of the median of like rails", rated ? "writes" : "reads",
-        figure(end->best_gbps[rated]).text, end->soaked ? "in a soak's worst interval" : "at best",
+        figure(end->best_gbps[rated]).text, end->soak ? "in a soak's worst interval" : "at best",
         figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
 
     strings_addf(&finding->evidence, "it passes the gates, and is under %s of %s Gb/s; %s",

@@ -87,7 +87,10 @@ double median_for(const struct campaign *c, struct end *const ends[2], enum test
 
 static void withdraw_pass(struct end *end, size_t pair)
 {
-    end->soaked &= end->soak.pair != pair;
+    if (end->soak && end->soak->pair == pair) {
+        free(end->soak);
+        end->soak = NULL;
+    }
     if (end->passes[0].round && end->passes[0].pair == pair)
         end->passes[0] = end->passes[1];
     else if (end->passes[1].pair != pair)

@@ -136,9 +136,8 @@ static bool adds_to_rdma_trial(const struct sitting *s, const struct leg *ping, 
 
 static void keep_pass(const struct sitting *s, struct leg *leg, const struct lane_sheet *sheet)
 {
-    struct pass pass = {
-        s->c->round,     s->pair->number, NULL, s->load, {sheet->gbps[0], sheet->gbps[1]},
-        sheet->congested};
+    struct pass pass = {s->c->round, sheet->congested, s->pair->number,
+                        NULL,        s->load,          {sheet->gbps[0], sheet->gbps[1]}};
 
     if (s->pair->job.soak_ms && s->pair->soak_jobs > 1) { /* Keep the worst. */
         for (size_t i = 0; i < RATED_TESTS; i++)
@@ -187,7 +186,7 @@ static void judge_lane(const struct sitting *s, size_t lane)
          i++) {
         struct end *end = leg->ends[i % 2];
 
-        if (!end->soaked)
+        if (!end->soak)
             end->best_gbps[i / 2] = fmaxf(end->best_gbps[i / 2], sheet->gbps[i / 2]);
     }
 }

@@ -14,7 +14,7 @@ enum {
 
 static bool wants_soak(const struct campaign *c, const struct end *end)
 {
-    return !end->soaked && end->soak_tries < TRIES && !node_is_spare(c, end->node);
+    return !end->soak && end->soak_tries < TRIES && !node_is_spare(c, end->node);
 }
 
 void soak_begin(struct campaign *c, struct pair *pair)
@@ -72,13 +72,13 @@ static void credit(const struct leg *leg, int side)
     struct end *end = leg->ends[side];
 
     for (size_t i = 0; i < RATED_TESTS && !pass->congested; i++)
-        if (!end->soaked || pass->gbps[i] > end->best_gbps[i])
+        if (!end->soak || pass->gbps[i] > end->best_gbps[i])
             end->best_gbps[i] = pass->gbps[i];
-    if (!end->soaked) {
-        end->soak = *pass;
-        end->soak.partner = leg->ends[!side];
+    if (!end->soak) {
+        end->soak = xcalloc(1, sizeof *end->soak);
+        *end->soak = *pass;
+        end->soak->partner = leg->ends[!side];
     }
-    end->soaked = true;
 }
 
 void soak_go_on(struct campaign *c, struct pair *pair)
@@ -116,7 +116,7 @@ void soak_conclude(struct campaign *c)
 
         for (size_t i = 0; i < node->end_count && !node->reason && !node_is_spare(c, n); i++)
             if (end_is_rdma(c, &node->ends[i]) && node->ends[i].standing == STANDING_CLEAR &&
-                !node->ends[i].soaked)
+                !node->ends[i].soak)
                 node->reason = "some of its rails did not get through a whole soak";
     }
 }

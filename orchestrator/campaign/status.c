@@ -47,7 +47,7 @@ static void rate_ready_hca(const struct campaign *c, const struct node *node, co
     } else if (!end) {
         out->reason = settings_want(c->settings, CHECK_RDMA) ? why_unmeasured(c, node)
                                                              : "--checks leaves out rdma";
-    } else if (end->standing == STANDING_CLEAR && c->settings->soak_ms && !end->soaked &&
+    } else if (end->standing == STANDING_CLEAR && c->settings->soak_ms && !end->soak &&
                !node_is_spare(c, end->node)) {
         out->reason = "it did not get through a whole soak";
     } else if (end->standing == STANDING_CLEAR) {

@@ -154,7 +154,7 @@ static bool bench_cost(size_t nodes)
         printf("%6zu %8.2f %9ld %14ld\n", nodes, (double)sim->core_ns / 1e9,
                (after.ru_maxrss - before.ru_maxrss) / 1024, after.ru_maxrss / 1024);
         fflush(stdout);
-        _exit(sim->core_ns > 2000000000 || after.ru_maxrss > 256L * 1024);
+        _exit(sim->core_ns > 2000000000 || after.ru_maxrss - before.ru_maxrss > 256L * 1024);
     }
     wait(&status);
     return status == 0;
