@@ -59,7 +59,8 @@ static int check_entry(const char *entry, struct strings *paths, struct error *e
 
     if (lstat(entry, &about) < 0)
         return error_errno(err, errno, "%s", entry);
-    if (!(is_trusted_owner(about.st_uid) || is_system_program(entry, &about)) || others_may_write(&about))
+    if (!(is_trusted_owner(about.st_uid) || is_system_program(entry, &about)) ||
+        others_may_write(&about))
         return error_set(err, "another user can change %s", entry);
     return S_ISLNK(about.st_mode) ? follow(entry, paths, err) : 0;
 }
