@@ -79,7 +79,7 @@ UNTESTED = [
     # The suite itself, and what it starts with.
     "scripts/test", "scripts/install-deps", "tests/lab/lab start", "tests/lab/lab stop",
     # Too long for it.
-    "scripts/demo", "tests/bench/*", "SIM_SEEDS=*",
+    "scripts/demo", "tests/bench/*", "build/release/bin/bench_*", "SIM_SEEDS=*",
     # They need a cluster with a kubelet.
     "kubectl *",
 ]
