@@ -37,24 +37,13 @@ static bool asks_anew(const struct given *given, const struct strings *stored)
     return any;
 }
 
-/* Leave to load nodes that are in use is given for the jobs of that hour. */
-static void forget_force(struct strings *stored)
-{
-    struct strings kept = {0};
-
-    for (size_t i = 0; i < stored->count; i++)
-        if (!text_starts_with(stored->items[i], "force="))
-            strings_add(&kept, stored->items[i]);
-    strings_free(stored);
-    *stored = kept;
-}
-
 static int inherit_options(struct invocation *call, struct parent *parent, struct error *err)
 {
     struct given stored = {0};
     int status = 0;
 
-    forget_force(&parent->options);
+    /* Leave to load nodes that are in use is given for the jobs of that hour. */
+    options_forget(&parent->options, "force");
     parent->outdated =
         asks_anew(&call->arguments, &parent->options) || asks_anew(&call->config, &parent->options);
     if ((command_gives(call, "shape") && command_forget_shape(&parent->options, err) < 0) ||

@@ -212,7 +212,7 @@ void options_init(struct options *options)
     options->login.port = 0;
 }
 
-static void forget_inherited(struct strings *inherited, const char *name)
+void options_forget(struct strings *inherited, const char *name)
 {
     size_t kept = 0, length = strlen(name);
 
@@ -240,7 +240,7 @@ int options_apply(struct options *options, const struct given *given, struct err
         if (given->settings[i].spec->keyed)
             continue;
         clear_value(options, given->settings[i].spec);
-        forget_inherited(&options->inherited, given->settings[i].spec->name);
+        options_forget(&options->inherited, given->settings[i].spec->name);
     }
     for (size_t i = 0; i < given->count; i++) {
         const struct setting *setting = &given->settings[i];

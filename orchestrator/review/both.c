@@ -104,6 +104,7 @@ static bool passed_again(const struct both *both, const struct visit_figure *was
     partner = partner ? side_counterpart(r->now, r->then, partner) : NULL;
     for (size_t i = 0; i < both->now->figure_count; i++) {
         const struct visit_figure *is = &both->now->figures[i];
+        bool faster = is->gbps > was->gbps * RECOVERY;
 
         if (!is->passed || is->check != was->check || is->sent != was->sent ||
             !text_equal(is->test, was->test) ||
@@ -112,8 +113,8 @@ static bool passed_again(const struct both *both, const struct visit_figure *was
                  : is->hca != UNKNOWN || !(moved || text_equal(is->address, was->address))) ||
             (r->finding->kind == FINDING_PATH && !(partner && is->partner == partner->id)))
             continue;
-        passed |= is->gbps > was->gbps * RECOVERY || !needs_rise(r, was);
-        *rose |= is->gbps > was->gbps * RECOVERY;
+        passed |= faster || !needs_rise(r, was);
+        *rose |= faster;
     }
     return passed;
 }
