@@ -124,6 +124,13 @@ static const struct field gpudirect_fields[] = {
 };
 static const struct schema gpudirect_schema = SCHEMA(struct gpudirect_facts, gpudirect_fields);
 
+static const struct field nccl_fields[] = {
+    FIELD(struct nccl_facts, tos),
+    FIELD(struct nccl_facts, sl),
+    FIELD(struct nccl_facts, gid_index),
+};
+static const struct schema nccl_schema = SCHEMA(struct nccl_facts, nccl_fields);
+
 static const struct field node_fields[] = {
     FIELD(struct node_facts, hostname),
     FIELD(struct node_facts, boot_id),
@@ -141,6 +148,7 @@ static const struct field node_fields[] = {
     LIST_FIELD(struct node_facts, gpus, gpu_count, gpu_facts_schema),
     LIST_FIELD(struct node_facts, bare_cards, bare_card_count, bare_card_facts_schema),
     OBJECT_FIELD(struct node_facts, gpudirect, gpudirect_schema),
+    OBJECT_FIELD(struct node_facts, nccl, nccl_schema),
 };
 const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);
 

@@ -183,6 +183,13 @@ struct bare_card_facts {
     bool bonded; /* the second function of a RoCE LAG, which rightly has none */
 };
 
+/* What /etc/nccl.conf sets for every job on the node. */
+struct nccl_facts {
+    int tos; /* NCCL_IB_TC */
+    int sl;
+    int gid_index;
+};
+
 struct node_facts {
     char *hostname;
     char *boot_id;
@@ -204,6 +211,7 @@ struct node_facts {
     struct bare_card_facts *bare_cards;
     size_t bare_card_count;
     struct gpudirect_facts gpudirect;
+    struct nccl_facts nccl;
 };
 
 /* The zero value asks for everything, at once. */

@@ -29,6 +29,7 @@ struct job {
     enum check check;
     unsigned tests; /* a bit for each enum test; each is run from both nodes, unless one_way */
     bool one_way;   /* the data goes from end 0 to end 1 only */
+    bool reach;     /* RDMA: only find out whether each lane's ends can meet; a port may recur */
     struct job_lane *lanes;
     size_t lane_count;
     int64_t deadline_ms; /* on the clock of the events */

@@ -43,6 +43,15 @@ struct status_record {
     const char *reason; /* why it was not tested, or NULL */
 };
 
+/* What a rail can carry while all of its node's rails are loaded. */
+struct ceiling_record {
+    size_t node;
+    size_t hca;
+    double gbps;       /* NAN where nothing tells */
+    const char *limit; /* what sets it, in words, or NULL */
+    double floor_gbps; /* a figure under it is a fault; NAN where there is no floor */
+};
+
 struct pair_record {
     size_t pair;
     int round;
@@ -105,6 +114,7 @@ struct finding {
     size_t node;
     char *hca; /* a name, since a missing HCA has no record */
     size_t peer;
+    enum cause cause;
     char *message;
     struct strings evidence;
     char *advice;

@@ -67,6 +67,22 @@ enum finding_kind {
     FINDING_BUSY,
 };
 
+/* What a finding's evidence points to. */
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_PCIE,
+    CAUSE_CABLE,
+    CAUSE_BOND,
+    CAUSE_DRIVER,
+    CAUSE_SUBNET_MANAGER,
+    CAUSE_PARTITION,
+    CAUSE_GID_INDEX,
+    CAUSE_NAMING,
+    CAUSE_MTU,
+    CAUSE_FIREWALL,
+    CAUSE_GPUDIRECT,
+};
+
 /* In the order in which they run. */
 enum check {
     CHECK_LINKS,
@@ -104,6 +120,7 @@ extern const char *const pair_status_names[];
 extern const char *const measurement_status_names[];
 extern const char *const severity_names[];
 extern const char *const finding_kind_names[];
+extern const char *const cause_names[]; /* "" for CAUSE_UNKNOWN */
 extern const char *const check_names[];
 
 const char *test_name(enum test test);
