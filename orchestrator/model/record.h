@@ -114,10 +114,10 @@ struct finding {
     size_t node;
     char *hca; /* a name, since a missing HCA has no record */
     size_t peer;
-    enum cause cause;
     char *message;
     struct strings evidence;
     char *advice;
+    enum cause cause;
 };
 
 struct record {
