@@ -64,6 +64,7 @@ int store_finding(struct db *db, struct finding_place place, const struct findin
                   struct error *err);
 int store_node(struct writer *w, const struct record *record, struct error *err);
 int store_hca(struct writer *w, const struct hca_record *hca, struct error *err);
+int store_ceiling(struct writer *w, const struct ceiling_record *ceiling, struct error *err);
 int store_tool(struct writer *w, size_t node, const struct tool_result *tool, struct error *err);
 int store_measurement(struct writer *w, const struct measurement_record *m, struct error *err);
 int store_median(struct writer *w, const struct roster_median *median, struct error *err);

@@ -129,14 +129,15 @@ int store_finding(struct db *db, struct finding_place place, const struct findin
                   struct error *err)
 {
     char *evidence = dump_strings(&f->evidence);
-    int status = sql_run(
-        db,
-        "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
-        " evidence, advice) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        VALUES(INTEGER(place.campaign), INTEGER(place.verdict), TEXT(severity_names[f->severity]),
-               TEXT(finding_kind_names[f->kind]), INTEGER(place.node), TEXT(f->hca),
-               INTEGER(place.peer), TEXT(f->message), TEXT(evidence), TEXT(f->advice)),
-        err);
+    int status =
+        sql_run(db,
+                "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
+                " evidence, advice, cause) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
+                VALUES(INTEGER(place.campaign), INTEGER(place.verdict),
+                       TEXT(severity_names[f->severity]), TEXT(finding_kind_names[f->kind]),
+                       INTEGER(place.node), TEXT(f->hca), INTEGER(place.peer), TEXT(f->message),
+                       TEXT(evidence), TEXT(f->advice), TEXT(cause_names[f->cause])),
+                err);
 
     free(evidence);
     return status;
@@ -156,6 +157,8 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return store_node(w, record, err);
     case RECORD_HCA:
         return store_hca(w, &record->hca, err);
+    case RECORD_CEILING:
+        return store_ceiling(w, &record->ceiling, err);
     case RECORD_TOOL:
         return store_tool(w, record->tool.node, record->tool.result, err);
     case RECORD_STATUS:

@@ -141,6 +141,20 @@ int store_hca(struct writer *w, const struct hca_record *hca, struct error *err)
         APPEND(node->hcas, node->hca_count), err);
 }
 
+int store_ceiling(struct writer *w, const struct ceiling_record *ceiling, struct error *err)
+{
+    int64_t id;
+
+    if (stored_once(w,
+                    "SELECT id FROM ceilings WHERE gbps IS ? AND set_by IS ? AND floor_gbps IS ?",
+                    "INSERT INTO ceilings (gbps, set_by, floor_gbps) VALUES (?, ?, ?)",
+                    VALUES(REAL(ceiling->gbps), TEXT(ceiling->limit), REAL(ceiling->floor_gbps)),
+                    &id, err) < 0)
+        return -1;
+    return sql_run(w->db, "UPDATE hcas SET ceiling = ? WHERE id = ?",
+                   VALUES(INTEGER(id), INTEGER(hca_id(w, ceiling->node, ceiling->hca))), err);
+}
+
 int store_tool(struct writer *w, size_t node, const struct tool_result *tool, struct error *err)
 {
     json_t *values = json_object();

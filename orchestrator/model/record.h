@@ -124,6 +124,7 @@ struct record {
     enum record_kind {
         RECORD_NODE,     /* `node`, once it has been reached */
         RECORD_HCA,      /* `hca` */
+        RECORD_CEILING,  /* `ceiling`, for each HCA that is a rail; a later one replaces it */
         RECORD_TOOL,     /* `tool` */
         RECORD_STATUS,   /* `status` */
         RECORD_PAIR,     /* `pair`, when it is planned */
@@ -148,6 +149,7 @@ struct record {
             const struct node_facts *facts;
         } node;
         struct hca_record hca;
+        struct ceiling_record ceiling;
         struct {
             size_t node;
             const struct tool_result *result;

@@ -61,8 +61,12 @@ static const char rows[] =
 
 /* Every column that the first release's views had. A tool's `serial` promises only an order. */
 static const char everything[] =
-    "SELECT * FROM v_campaigns; SELECT * FROM v_hcas; SELECT * FROM v_pairs;"
-    "SELECT * FROM v_measurements; SELECT * FROM v_findings; SELECT * FROM v_exclusions;"
+    "SELECT * FROM v_campaigns; SELECT * FROM v_pairs;"
+    "SELECT * FROM v_measurements; SELECT * FROM v_exclusions;"
+    "SELECT campaign, node, name, port, label, guid, status, reason, rail, pci, firmware, state,"
+    " link_layer, gbps FROM v_hcas;"
+    "SELECT campaign, severity, kind, node, hca, peer, message, evidence, advice, serial"
+    " FROM v_findings;"
     "SELECT campaign, id, address, \"group\", status, reason, kernel, ofed, facts, serial FROM "
     "v_nodes;"
     "SELECT campaign, node, name, device, hca, status, reason, detail, said FROM v_tools ORDER BY "
@@ -228,7 +232,7 @@ static void figures_come_back_as_they_were_whatever_their_form(void **state)
     db_close(db);
 }
 
-static void facts_and_tools_that_repeat_are_stored_once(void **state)
+static void facts_ceilings_and_tools_that_repeat_are_stored_once(void **state)
 {
     struct db *db = sample_open("r.db");
 
@@ -239,9 +243,10 @@ static void facts_and_tools_that_repeat_are_stored_once(void **state)
     assert_taken(
         sample_sql("r.db",
                    "SELECT count(*) FROM hardware; SELECT count(*) FROM tool_results;"
+                   "SELECT count(*) FROM ceilings;"
                    "SELECT json_extract(facts, '$.kernel', '$.hcas') FROM v_nodes WHERE id = 'a';"
                    "SELECT detail FROM v_tools ORDER BY serial"),
-        "1; 2; [\"w\",[]]; [\"w\",[]]; [\"x\",[]]; w; w; x");
+        "1; 2; 3; [\"w\",[]]; [\"w\",[]]; [\"x\",[]]; w; w; x");
     db_close(db);
 }
 
@@ -254,7 +259,7 @@ int main(void)
         SCRATCH_TEST(a_read_only_file_is_read_and_nothing_is_left_beside_it),
         SCRATCH_TEST(on_nfs_no_log_is_used_and_the_user_is_told),
         SCRATCH_TEST(figures_come_back_as_they_were_whatever_their_form),
-        SCRATCH_TEST(facts_and_tools_that_repeat_are_stored_once),
+        SCRATCH_TEST(facts_ceilings_and_tools_that_repeat_are_stored_once),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

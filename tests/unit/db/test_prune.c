@@ -48,8 +48,8 @@ static void campaigns_go_by_age_or_count_and_give_their_space_back(void **state)
     assert_true(pruning.bytes_after < pruning.bytes_before - 200000);
     assert_taken(sample_sql("r.db",
                             "SELECT count(*) FROM measurements; SELECT detail FROM tool_results;"
-                            "SELECT count(facts) FROM v_nodes"),
-                 "3; w; 1");
+                            "SELECT count(facts) FROM v_nodes; SELECT set_by FROM ceilings"),
+                 "3; w; 1; -; w");
     assert_left((struct prune_rule){UNKNOWN, 0}, "");
     assert_taken(sample_sql("r.db", "SELECT node FROM v_standing_exclusions"), "b");
     assert_int_equal(sample_add(db, "w"), 6);

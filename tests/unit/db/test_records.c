@@ -44,6 +44,9 @@ static void the_views_have_the_names_of_the_json_report(void **state)
                "ORDER BY serial",
                "warning|unreachable|c|-|-|" SAID "|[\"" SAID "\"]|" SAID "; "
                "fault|slow|b|" SAID "|-|is slow|[\"" SAID "\"]|reseat");
+    assert_sql("SELECT cause FROM v_findings ORDER BY serial", "-; pcie");
+    assert_sql("SELECT node, ceiling_gbps, ceiling, floor_gbps FROM v_hcas ORDER BY node",
+               "a|198.0|" SAID "|150.0; b|-|-|-");
     assert_sql("SELECT campaign, node, hca, guid, peer, round, attempt, reason FROM v_exclusions",
                "1|b|mlx5_0:1|g1|a|1|1|" SAID);
 }
