@@ -135,8 +135,8 @@ static void end_incomplete(struct conduct *c, struct record why)
 static void end_with_finding(struct conduct *c, char *message, struct strings evidence,
                              const char *advice)
 {
-    struct finding finding = {SEVERITY_WARNING, FINDING_PROVISION, NONE,     NULL,           NONE,
-                              CAUSE_UNKNOWN,    message,           evidence, xstrdup(advice)};
+    struct finding finding = {SEVERITY_WARNING, FINDING_PROVISION, NONE,           NULL, NONE,
+                              message,          evidence,          xstrdup(advice)};
 
     if (finding.evidence.count > EVIDENCE_LINES_MAX)
         finding.evidence.count = EVIDENCE_LINES_MAX;

@@ -51,11 +51,11 @@ int sample_store(struct writer *writer, const char *said, struct error *err)
         "flint", text, TOOL_FAIL, text, .values = &(struct tool_value){"psid", text}, 1};
     struct strings rails = {(char *[]){"mlx5_0"}, 1}, evidence = {&text, 1};
     struct finding lost = {
-        SEVERITY_WARNING, FINDING_UNREACHABLE, 2, NULL, NONE, CAUSE_UNKNOWN, text, evidence, text};
-    struct finding doubt = {SEVERITY_FAULT, FINDING_AMBIGUOUS, 0,   "mlx5_0", 1,
-                            CAUSE_UNKNOWN,  "either",          {0}, "wait"};
-    struct finding slow = {SEVERITY_FAULT, FINDING_SLOW, 1,        text,    NONE,
-                           CAUSE_PCIE,     "is slow",    evidence, "reseat"};
+        SEVERITY_WARNING, FINDING_UNREACHABLE, 2, NULL, NONE, text, evidence, text};
+    struct finding doubt = {SEVERITY_FAULT, FINDING_AMBIGUOUS, 0, "mlx5_0", 1, "either", {0},
+                            "wait"};
+    struct finding slow = {SEVERITY_FAULT, FINDING_SLOW, 1,        text,      NONE,
+                           "is slow",      evidence,     "reseat", CAUSE_PCIE};
     const struct record records[] = {
         {RECORD_NODE, .node = {0, "198.18.0.1", &facts}},
         {RECORD_HCA, .hca = {0, "mlx5_0", &card, &port}},
