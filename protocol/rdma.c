@@ -42,6 +42,7 @@ static const struct field open_fields[] = {
     FIELD(struct rdma_open, pkey),
     LIST_FIELD(struct rdma_open, ports, port_count, port_schema),
     FIELD(struct rdma_open, on_gpu),
+    FIELD(struct rdma_open, reach),
 };
 const struct schema rdma_open_schema = SCHEMA(struct rdma_open, open_fields);
 
@@ -68,6 +69,7 @@ static const struct field outcome_fields[] = {
     ENUM_FIELD(struct rdma_outcome, symptom, symptom_names),
     FIELD(struct rdma_outcome, detail),
     OBJECT_FIELD(struct rdma_outcome, endpoint, rdma_endpoint_schema),
+    FIELD(struct rdma_outcome, port_gbps),
     FIELD(struct rdma_outcome, gbps),
     FIELD(struct rdma_outcome, bytes),
     FIELD(struct rdma_outcome, moved_bytes),

@@ -4,7 +4,7 @@
  *     open, connect, { fill, run (at one end), check (at the receiving end) }..., close
  *
  * Rails that go through RDMA CM need side 0's `connect` to be sent before side 1's, and then one
- * more to side 0, with `confirm`.
+ * more to side 0, with `confirm`. A reach probe leaves out `fill` and `check`.
  *
  * Every list of rails has one entry for each rail of `open`, in that order. A rail that fails
  * never fails the request: its entry in the reply carries the symptom. Unless that is
@@ -100,6 +100,7 @@ struct rdma_open {
     struct rdma_port *ports;
     size_t port_count;
     bool on_gpu;
+    bool reach; /* only to see whether the ends can meet: the shortest queues, and no counters */
 };
 
 struct rdma_step_rail {
@@ -125,6 +126,7 @@ struct rdma_outcome {
     enum symptom symptom;
     char *detail;                  /* the symptom in words */
     struct rdma_endpoint endpoint; /* open */
+    double port_gbps;              /* probe: the driver's figure for the port's speed, or NAN */
     double gbps;                   /* run */
     int64_t bytes;                 /* run: how much of the buffer, from its start, was moved */
     int64_t moved_bytes;           /* run: all the payload, with that of the warm-up */

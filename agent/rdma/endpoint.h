@@ -22,6 +22,7 @@ struct endpoint_spec {
     union ibv_gid gid;
     bool roce_v2;
     bool listens; /* through RDMA CM, it accepts and its peer dials */
+    bool reach;   /* as in struct rdma_open */
     int numa;
     bool on_gpu;
     struct gpu_choice gpu;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/rdma/request.h"
+#include "agent/rdma/task.h"
 #include "protocol/clock.h"
 
 struct rail {

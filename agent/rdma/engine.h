@@ -1,7 +1,8 @@
 /* Carries out the RDMA requests of protocol/rdma.h, with a thread for each rail. */
 #pragma once
 
-#include "agent/rdma/task.h"
+#include "agent/rdma/verbs.h"
+#include "protocol/message.h"
 
 struct engine;
 

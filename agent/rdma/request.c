@@ -188,6 +188,9 @@ struct endpoint_spec request_spec(const struct message *request, size_t index)
     spec.sl = open->sl;
     spec.pkey = open->pkey;
     spec.qps = open->qps == UNKNOWN ? DEFAULT_QPS : open->qps;
+    spec.reach = open->reach;
+    if (open->reach)
+        return spec;
     spec.share = memory_share(memory_budget(), open->port_count, spec.qps, open->size_bytes);
     if (open->on_gpu) /* Only its queues count against memlock. */
         spec.share.buffer_bytes =

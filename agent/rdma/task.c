@@ -24,6 +24,8 @@ static enum symptom probe(struct task *task, struct job *job, struct error *err)
     if (task->load(&verbs, err) < 0)
         return SYMPTOM_SETUP;
     symptom = endpoint_open(verbs, &task->spec, &endpoint, err);
+    if (endpoint)
+        task->outcome.port_gbps = verbs_port_gbps(verbs, endpoint->context, task->spec.port);
     endpoint_destroy(endpoint);
     return symptom;
 }
@@ -137,8 +139,9 @@ static void carry_out(void *data, struct job *job)
     struct task *task = data;
     struct error err;
 
-    hca_move_near(task->spec.hca, task->spec.numa);
-    if (task->count)
+    if (!task->spec.reach)
+        hca_move_near(task->spec.hca, task->spec.numa);
+    if (task->count && !task->spec.reach)
         hca_read_counters("", task->spec.hca, task->spec.port, &task->outcome.counters);
     task->outcome.symptom = steps[task->kind](task, job, &err);
     if (task->outcome.symptom != SYMPTOM_NONE)

@@ -4,8 +4,6 @@
 #include "agent/rdma/transfer.h"
 #include "protocol/message.h"
 
-typedef int verbs_load_fn(const struct verbs **out, struct error *err);
-
 struct task {
     enum message_kind kind;
     struct endpoint_spec spec;

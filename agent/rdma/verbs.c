@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,8 +20,8 @@ struct symbol {
 };
 
 static const struct symbol required[] = {VERBS_FUNCTIONS(SYMBOL_ROW)};
-static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8")
-                                             SYMBOL_ROW(reg_dmabuf_mr, "1.12")};
+static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8") SYMBOL_ROW(
+    reg_dmabuf_mr, "1.12") SYMBOL_ROW(query_port_speed, "1.16")};
 static const union ibv_gid ipv4_prefix = {.raw = {[10] = 0xff, [11] = 0xff}};
 
 static struct verbs loaded;
@@ -81,6 +82,15 @@ int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int
     else
         status = verbs->query_port(context, (uint8_t)port, (struct _compat_ibv_port_attr *)out);
     return status ? verbs_errno(status) : 0;
+}
+
+double verbs_port_gbps(const struct verbs *verbs, struct ibv_context *context, int port)
+{
+    uint64_t speed = 0; /* in units of 100 Mb/s */
+
+    if (!verbs->query_port_speed || verbs->query_port_speed(context, (uint32_t)port, &speed) != 0)
+        return NAN;
+    return speed ? (double)speed / 10 : NAN;
 }
 
 bool verbs_gid_is_ipv4(const union ibv_gid *gid)

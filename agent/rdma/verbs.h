@@ -43,7 +43,10 @@ struct verbs {
     VERBS_MEMBER(reg_mr_iova2, "1.8")
     struct ibv_mr *(*reg_dmabuf_mr)(struct ibv_pd *domain, uint64_t offset, size_t length,
                                     uint64_t iova, int fd, int access);
+    int (*query_port_speed)(struct ibv_context *context, uint32_t port, uint64_t *speed);
 };
+
+typedef int verbs_load_fn(const struct verbs **out, struct error *err);
 
 /* Loads the library once and for good. Any thread may call it. */
 int verbs_load(const struct verbs **out, struct error *err);
@@ -51,6 +54,12 @@ int verbs_load(const struct verbs **out, struct error *err);
 /* What the macro ibv_query_port does. Returns 0 or an errno. */
 int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int port,
                      struct ibv_port_attr *out);
+
+/*
+ * The port's effective speed, which may be more than its width and lane speed say, as on a bond or
+ * a multi-plane card. NAN where the library, the provider or the kernel cannot tell, or it is 0.
+ */
+double verbs_port_gbps(const struct verbs *verbs, struct ibv_context *context, int port);
 
 /* The errno behind a status that is not 0: providers return it, its negative, or -1 with errno. */
 int verbs_errno(int status);

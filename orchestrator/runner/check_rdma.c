@@ -1,6 +1,7 @@
 /*
  * The `rdma` check, in the order of protocol/rdma.h. A rail that fails leaves the later steps. To
  * spare round trips, each transfer's fills go out with the connects or with the check before them.
+ * A reach probe only opens, connects, reads once and closes.
  */
 #include <assert.h>
 #include <math.h>
@@ -12,6 +13,7 @@
 
 enum {
     STALL_MS = 3000,
+    REACH_STALL_MS = 1000,
     SETUP_BYTES_PER_MS = 32768,
 };
 
@@ -28,9 +30,14 @@ static const struct transfer transfers[] = {
 
 static exchange_step_fn on_ran;
 
+static int64_t size_bytes(const struct exchange *x)
+{
+    return x->job->reach ? RDMA_SIZE_MIN : x->settings->size_bytes;
+}
+
 static int setup_ms(const struct exchange *x)
 {
-    return RDMA_SETUP_MS + (int)(x->settings->size_bytes / SETUP_BYTES_PER_MS);
+    return RDMA_SETUP_MS + (int)(size_bytes(x) / SETUP_BYTES_PER_MS);
 }
 
 static int initiator_of(const struct transfer *transfer)
@@ -85,7 +92,7 @@ static void ask(struct exchange *x, int side, enum message_kind kind, struct rdm
     struct rdma_state *state = x->state;
 
     step.side = side;
-    step.stall_ms = STALL_MS;
+    step.stall_ms = x->job->reach ? REACH_STALL_MS : STALL_MS;
     step.rails = state->rails;
     step.rail_count = x->job->lane_count;
     exchange_ask(x, side, &(struct message){.kind = kind, .body.rdma_step = step},
@@ -197,6 +204,29 @@ static void on_ran(struct exchange *x)
     exchange_then(x, on_checked);
 }
 
+static void on_reached(struct exchange *x)
+{
+    struct rdma_state *state = x->state;
+
+    if (!rdma_take(x, initiator_of(state->now), 0))
+        return;
+    for (size_t i = 0; i < x->job->lane_count; i++)
+        if (state->rails[i].active)
+            exchange_sample(x, i, state->now->test, state->now->from);
+}
+
+/* Whatever the duration, the first request is posted and waited for, and that is enough. */
+static void start_reach(struct exchange *x)
+{
+    const struct rdma_state *state = x->state;
+
+    if (!any_active(x))
+        return;
+    ask(x, initiator_of(state->now), MESSAGE_RDMA_RUN,
+        (struct rdma_step){.test = state->now->verb, .duration_ms = 1});
+    exchange_then(x, on_reached);
+}
+
 static void on_connected(struct exchange *x)
 {
     struct rdma_state *state = x->state;
@@ -212,7 +242,10 @@ static void on_connected(struct exchange *x)
                 state->lanes[i].connect_ms[side] += connected[i].elapsed_ms;
         }
     }
-    start_next(x, connects);
+    if (x->job->reach)
+        start_reach(x);
+    else
+        start_next(x, connects);
 }
 
 static void on_opened(struct exchange *x)
@@ -234,7 +267,8 @@ static void on_opened(struct exchange *x)
         schema_init(&rdma_endpoint_schema, &state->rails[i].peer);
     if (state->confirming)
         ask(x, 0, MESSAGE_RDMA_CONNECT, (struct rdma_step){.confirm = true});
-    ask_fills(x, state->now, false);
+    if (!x->job->reach)
+        ask_fills(x, state->now, false);
     exchange_then(x, on_connected);
 }
 
@@ -243,13 +277,14 @@ static void ask_open(struct exchange *x, int side)
     const struct settings *settings = x->settings;
     struct rdma_port ports[RDMA_RAILS_MAX];
     struct rdma_open open = {.side = side,
-                             .size_bytes = settings->size_bytes,
-                             .qps = settings->qps,
+                             .size_bytes = size_bytes(x),
+                             .qps = x->job->reach ? 1 : settings->qps,
                              .tos = settings->tos,
                              .sl = settings->sl,
                              .pkey = settings->pkey,
                              .ports = ports,
-                             .port_count = x->job->lane_count};
+                             .port_count = x->job->lane_count,
+                             .reach = x->job->reach};
 
     for (size_t i = 0; i < open.port_count; i++)
         ports[i] = rdma_lane_port(x->job, settings, i, side, &open.on_gpu);

@@ -58,7 +58,7 @@ struct rdma_port rdma_lane_port(const struct job *job, const struct settings *se
             port.roce_v2 = gid->type == GID_ROCE_V2;
         }
     }
-    routing_place(job, lane, settings->memory, places);
+    routing_place(job, lane, job->reach ? MEMORY_HOST : settings->memory, places);
     port.numa = places[side].numa;
     port.gpu = places[side].gpu;
     port.gpu_turn = places[side].gpu_turn;

@@ -4,7 +4,7 @@
 
 static void note(struct exchange *x, const char *text)
 {
-    if (!strings_contain(&x->result.notes, text))
+    if (!x->job->reach && !strings_contain(&x->result.notes, text))
         strings_add(&x->result.notes, text);
 }
 
@@ -24,7 +24,7 @@ static void end_lane(struct exchange *x, size_t lane, int side, enum outcome out
     struct sample *sample = exchange_sample(x, lane, state->now->test, state->now->from);
 
     state->rails[lane].active = false;
-    sample->outcome = outcome;
+    sample->outcome = x->job->reach ? OUTCOME_NO_TRAFFIC : outcome;
     sample->side = side;
     sample->detail = detail;
 }
@@ -142,16 +142,20 @@ void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2])
     }
 }
 
-/* The peer has no part in what fails this early, so both ends of a lane may be reported. */
+/*
+ * The peer has no part in what fails this early, so both ends of a lane may be reported. A reach
+ * probe has only one answer for a lane.
+ */
 void rdma_take_opened(struct exchange *x, size_t lane, int side, struct rdma_outcome *opened)
 {
     struct rdma_state *state = x->state;
 
-    if (opened->symptom != SYMPTOM_NONE)
+    if (opened->symptom != SYMPTOM_NONE && (state->rails[lane].active || !x->job->reach))
         end_lane(x, lane, side,
                  opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE : OUTCOME_NOT_READY,
                  detail_of(opened));
-    else if (opened->endpoint.size_bytes < x->settings->size_bytes)
+    else if (opened->symptom == SYMPTOM_NONE &&
+             opened->endpoint.size_bytes < x->settings->size_bytes)
         note(x,
              "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");
     state->confirming |= opened->endpoint.cm_port != UNKNOWN;

@@ -20,6 +20,7 @@ struct qp {
     uint32_t queued;
     uint32_t unsignalled;
     bool used;
+    bool cut_off;
 };
 
 struct completion {
@@ -75,6 +76,7 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
     struct standin_hca *hca = hca_of(base->context);
     struct cq *cq = (struct cq *)base->send_cq;
     struct qp *qp = (struct qp *)base;
+    bool silent = hca->silent || qp->cut_off;
 
     if (hca->post_waits_for)
         sem_wait(hca->post_waits_for);
@@ -87,9 +89,9 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
         hca->longest_request = MAX(hca->longest_request, wr->sg_list->length);
         hca->requested_bytes += wr->sg_list->length;
         qp->unsignalled++;
-        if (!hca->silent && !hca->loses_data)
+        if (!silent && !hca->loses_data)
             copy(wr);
-        if (hca->silent || !(wr->send_flags & IBV_SEND_SIGNALED))
+        if (silent || !(wr->send_flags & IBV_SEND_SIGNALED))
             continue;
         cq->ready[cq->count++] =
             (struct completion){{.wr_id = wr->wr_id, .status = hca->status}, qp, qp->unsignalled};
@@ -162,6 +164,13 @@ static int query_port(struct ibv_context *context, uint8_t port, struct _compat_
     return 0;
 }
 
+static int query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *out)
+{
+    (void)port;
+    *out = hca_of(context)->speed;
+    return hca_of(context)->port_speed_errno;
+}
+
 static int query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *out)
 {
     (void)port;
@@ -193,6 +202,7 @@ static struct ibv_mr *reg_mr_iova2(struct ibv_pd *pd, void *bytes, size_t size, 
 
     (void)bytes;
     hca->registered_address = iova;
+    hca->registered_bytes = size;
     if (hca->refuses_relaxed_ordering && (access & IBV_ACCESS_RELAXED_ORDERING))
         return fail_with(EINVAL);
     hca->access = access;
@@ -254,15 +264,18 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr
     qp = make(sizeof *qp);
     qp->base.context = pd->context;
     qp->base.send_cq = attr->send_cq;
-    qp->depth = attr->cap.max_send_wr;
+    qp->depth = hca->depth = attr->cap.max_send_wr;
+    hca->qps_made++;
     return &qp->base;
 }
 
 static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
     struct standin_hca *hca = hca_of(qp->context);
+    unsigned peer = attr->ah_attr.dlid - (unsigned)STANDIN_FIRST_LID;
 
-    (void)mask;
+    if (mask & IBV_QP_AV && peer < STANDIN_HCAS)
+        ((struct qp *)qp)->cut_off = standin_hcas[peer].fabric != hca->fabric;
     if (attr->qp_state == IBV_QPS_INIT)
         hca->init = *attr;
     else if (attr->qp_state == IBV_QPS_RTR)
@@ -295,7 +308,8 @@ DESTRUCTOR(destroy_qp, ibv_qp)
 
 int standin_load(const struct verbs **out, struct error *err)
 {
-    static const struct verbs verbs = {VERBS_FUNCTIONS(ROW) reg_mr_iova2, reg_dmabuf_mr};
+    static const struct verbs verbs = {VERBS_FUNCTIONS(ROW) reg_mr_iova2, reg_dmabuf_mr,
+                                       query_port_speed};
 
     (void)err;
     *out = &verbs;
@@ -315,7 +329,7 @@ void standin_reset(void)
                      .link_layer = IBV_LINK_LAYER_INFINIBAND,
                      .active_mtu = IBV_MTU_4096,
                      .max_msg_sz = 1 << 30,
-                     .lid = (uint16_t)(10 + i),
+                     .lid = (uint16_t)(STANDIN_FIRST_LID + i),
                      .gid_tbl_len = 8,
                      .pkey_tbl_len = STANDIN_PKEYS},
             .gid.raw = {0xfe, 0x80, [15] = (uint8_t)(1 + i)},

@@ -12,7 +12,8 @@
 
 enum {
     STANDIN_HCAS = 4,
-    STANDIN_PKEYS = 4
+    STANDIN_PKEYS = 4,
+    STANDIN_FIRST_LID = 10
 };
 
 struct standin_hca {
@@ -23,6 +24,9 @@ struct standin_hca {
     int gid_index;
     union ibv_gid second_gid; /* at index 1; the rest of its table is empty */
     uint16_t pkeys[STANDIN_PKEYS];
+    int fabric;     /* what it sends to the LID of an HCA on another is lost */
+    uint64_t speed; /* in units of 100 Mb/s */
+    int port_speed_errno;
 
     /* Faults. */
     int create_qp_errno;
@@ -41,6 +45,9 @@ struct standin_hca {
     int64_t requested_bytes;
     uint32_t longest_request;
     unsigned qps_used;
+    atomic_int qps_made;
+    uint32_t depth;
+    size_t registered_bytes;
 };
 
 extern struct standin_hca standin_hcas[STANDIN_HCAS];

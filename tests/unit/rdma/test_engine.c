@@ -133,6 +133,20 @@ static void a_probe_names_the_cause_and_keeps_nothing(void **state)
     assert_int_equal(standin_objects, 0);
 }
 
+static void a_probe_gives_the_ports_speed_where_the_driver_tells_it(void **state)
+{
+    (void)state;
+    near->speed = 8000;
+    standin_hcas[1].speed = 25;
+    expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_NONE, NULL);
+    assert_true(opened[0].rails[0].port_gbps == 800 && opened[0].rails[1].port_gbps == 2.5);
+    near->port_speed_errno = EOPNOTSUPP;
+    standin_hcas[1].speed = 0;
+    expect_open(MESSAGE_RDMA_PROBE, 0, SYMPTOM_NONE, NULL);
+    assert_true(isnan(opened[0].rails[0].port_gbps) && isnan(opened[0].rails[1].port_gbps));
+    assert_true(isnan(verbs_port_gbps(&(struct verbs){0}, NULL, 1))); /* an older library */
+}
+
 static void iwarp_passes_a_probe_but_opens_only_with_an_address(void **state)
 {
     (void)state;
@@ -254,6 +268,7 @@ int main(void)
         TEST(roce_goes_by_gid_with_its_traffic_class),
         TEST(registration_falls_back_to_strict_ordering_and_a_smaller_buffer),
         TEST(a_probe_names_the_cause_and_keeps_nothing),
+        TEST(a_probe_gives_the_ports_speed_where_the_driver_tells_it),
         TEST(iwarp_passes_a_probe_but_opens_only_with_an_address),
         TEST(a_gid_is_followed_to_its_new_index_unless_an_index_was_given),
         TEST(a_failed_rail_repeats_its_symptom_unless_left_alone),
