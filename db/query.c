@@ -73,9 +73,15 @@ static void fill_node(sqlite3_stmt *row, void *into)
     struct node_row *node = &f->rows->nodes[f->place++];
 
     if (f->status == 0)
-        f->status = sql_rows(f->db, "SELECT * FROM hcas WHERE node = ? ORDER BY id",
-                             VALUES(INTEGER(sqlite3_column_int64(row, 0))), &hca_row_schema,
-                             &node->hcas, &node->hca_count, f->err);
+        f->status =
+            sql_rows(f->db,
+                     "SELECT name, port, guid, status, reason, label, rail, pci, firmware, state,"
+                     " link_layer, h.gbps, c.gbps AS ceiling_gbps, set_by AS ceiling, floor_gbps,"
+                     " c.id IS NOT NULL AND status NOT IN ('unused', 'excluded') AS chosen"
+                     " FROM hcas h LEFT JOIN ceilings c ON c.id = h.ceiling"
+                     " WHERE node = ? ORDER BY h.id",
+                     VALUES(INTEGER(sqlite3_column_int64(row, 0))), &hca_row_schema, &node->hcas,
+                     &node->hca_count, f->err);
     if (f->status == 0)
         f->status =
             sql_rows(f->db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
@@ -123,8 +129,10 @@ static int read_findings(struct db *db, int campaign, struct campaign_rows *out,
     /* A missing HCA's name may have passed to the next card, which is not the one to replace. */
     return sql_rows(
         db,
-        "SELECT f.severity, f.kind, f.node, f.hca, f.peer, f.message, f.evidence, f.advice, h.pci,"
-        " CASE WHEN h.id AND json_valid(v.facts) THEN (SELECT json_extract(value, '$.serial')"
+        "SELECT f.severity, f.kind, f.node, f.hca, f.peer, f.message, f.evidence, f.advice, "
+        "f.cause,"
+        " h.pci, CASE WHEN h.id AND json_valid(v.facts) THEN (SELECT json_extract(value, "
+        "'$.serial')"
         "  FROM json_each(v.facts, '$.hcas') WHERE json_extract(value, '$.name') = h.name)"
         " END AS serial," NODE_SERIAL " AS node_serial"
         " FROM v_findings f LEFT JOIN nodes n ON n.campaign = f.campaign AND n.name = f.node"

@@ -24,6 +24,7 @@ enum {
     FROM_HCA,
     TO_HCA,
     LOOPED_BACK,
+    ALONE,
 };
 
 static void take_id(sqlite3_stmt *statement, void *into)
@@ -48,8 +49,12 @@ static int list_cards(struct db *db, struct tally *tally, struct error *err)
 
     for (size_t n = 0; n < rows->node_count; n++)
         for (size_t i = 0; i < rows->nodes[n].hca_count; i++)
-            *APPEND(tally->cards, tally->card_count) = (struct card_figures){
-                UNKNOWN, &rows->nodes[n], &rows->nodes[n].hcas[i], {{NAN, NAN}, {NAN, NAN}}};
+            *APPEND(tally->cards, tally->card_count) =
+                (struct card_figures){UNKNOWN,
+                                      &rows->nodes[n],
+                                      &rows->nodes[n].hcas[i],
+                                      {{NAN, NAN}, {NAN, NAN}},
+                                      {{NAN, NAN}, {NAN, NAN}}};
     status = sql_each(db,
                       "SELECT h.id FROM nodes n JOIN hcas h ON h.node = n.id"
                       " WHERE n.campaign = ? AND NOT n.spare ORDER BY n.id, h.id",
@@ -90,11 +95,17 @@ static void add_to_summary(struct summary_row *sum, sqlite3_stmt *row, double gb
     sum->most_latency_us = fmax(sum->most_latency_us, query_real(row, LATENCY_US));
 }
 
+static void keep_best(double *best, double gbps)
+{
+    *best = fmax(*best, gbps);
+}
+
 static void take_measurement(sqlite3_stmt *row, void *into)
 {
     struct tally *tally = into;
     const char *check = query_text(row, CHECK), *test = query_text(row, TEST);
     bool rdma = text_equal(check, "rdma"), write = text_equal(test, "write");
+    size_t rated = write ? RATED_WRITE : RATED_READ;
     struct card_figures *ends[2] = {rdma ? find_card(tally, row, FROM_HCA) : NULL,
                                     rdma ? find_card(tally, row, TO_HCA) : NULL};
     /* read-cold counts the time to connect, so it says nothing about the rail's bandwidth. */
@@ -105,11 +116,23 @@ static void take_measurement(sqlite3_stmt *row, void *into)
     if (!(gbps > 0) || !(write || text_equal(test, "read")) || sqlite3_column_int(row, LOOPED_BACK))
         return;
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        double *best = ends[i] ? &ends[i]->best_gbps[write ? RATED_WRITE : RATED_READ][i] : NULL;
-
-        if (best)
-            *best = fmax(*best, gbps);
+        if (!ends[i])
+            continue;
+        keep_best(&ends[i]->best_gbps[rated][i], gbps);
+        if (!sqlite3_column_int(row, ALONE))
+            keep_best(&ends[i]->loaded_gbps[rated][i], gbps);
     }
+}
+
+static void set_share(const struct card_figures *card)
+{
+    struct hca_row *hca = card->hca;
+
+    for (size_t test = 0; test < RATED_COUNT; test++)
+        hca->reached_gbps =
+            fmin(hca->reached_gbps, fmin(card->loaded_gbps[test][0], card->loaded_gbps[test][1]));
+    if (hca->ceiling_gbps > 0)
+        hca->share = hca->reached_gbps / hca->ceiling_gbps;
 }
 
 static int compare_summaries(const void *x, const void *y)
@@ -128,11 +151,13 @@ int query_figures(struct db *db, struct campaign_rows *rows, struct error *err)
     if (status == 0)
         status = sql_each(db,
                           "SELECT m.\"check\", m.test, m.status = 'pass', m.status = 'fail',"
-                          " m.gbps, m.latency_us, m.from_hca, m.to_hca, m.from_node = m.to_node"
-                          " FROM pairs p CROSS JOIN attempts t ON t.pair = p.id"
+                          " m.gbps, m.latency_us, m.from_hca, m.to_hca, m.from_node = m.to_node,"
+                          " p.alone FROM pairs p CROSS JOIN attempts t ON t.pair = p.id"
                           " CROSS JOIN measurements m ON m.attempt = t.id WHERE p.campaign = ?",
                           VALUES(INTEGER(rows->campaign.id)), take_measurement, &tally, err);
     array_sort(rows->summary, rows->summary_count, sizeof *rows->summary, compare_summaries);
+    for (size_t i = 0; i < tally.card_count; i++)
+        set_share(&tally.cards[i]);
     if (status == 0)
         status = query_ratios(db, rows, tally.cards, tally.card_count, err);
     free(tally.cards);

@@ -15,6 +15,7 @@ struct card_figures {
     const struct node_row *node;
     struct hca_row *hca;
     double best_gbps[RATED_COUNT][2];
+    double loaded_gbps[RATED_COUNT][2]; /* the same without the pairs that ran it alone */
 };
 
 /* Given the campaign and its nodes, fills in the summary, each HCA's figures and the slowest. */

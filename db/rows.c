@@ -25,7 +25,10 @@ static const struct field hca_row_fields[] = {
     FIELD(struct hca_row, firmware),      FIELD(struct hca_row, state),
     FIELD(struct hca_row, link_layer),    FIELD(struct hca_row, gbps),
     FIELD(struct hca_row, measured_gbps), FIELD(struct hca_row, median_gbps),
-    FIELD(struct hca_row, ratio),
+    FIELD(struct hca_row, ratio),         FIELD(struct hca_row, chosen),
+    FIELD(struct hca_row, ceiling_gbps),  FIELD(struct hca_row, ceiling),
+    FIELD(struct hca_row, floor_gbps),    FIELD(struct hca_row, reached_gbps),
+    FIELD(struct hca_row, share),
 };
 const struct schema hca_row_schema = SCHEMA(struct hca_row, hca_row_fields);
 
@@ -106,6 +109,7 @@ static const struct field finding_row_fields[] = {
     FIELD(struct finding_row, pci),
     FIELD(struct finding_row, serial),
     FIELD(struct finding_row, node_serial),
+    ENUM_FIELD(struct finding_row, cause, cause_names),
 };
 const struct schema finding_row_schema = SCHEMA(struct finding_row, finding_row_fields);
 

@@ -34,6 +34,12 @@ struct hca_row {
     double measured_gbps; /* see struct card_row */
     double median_gbps;
     double ratio;
+    bool chosen;         /* it is a rail, and neither unused nor excluded */
+    double ceiling_gbps; /* see struct ceiling_record */
+    char *ceiling;       /* what sets it */
+    double floor_gbps;
+    double reached_gbps; /* its best under load, in its weakest test and direction */
+    double share;        /* of the ceiling, where 1 is all of it */
 };
 
 struct tool_row {
@@ -115,6 +121,7 @@ struct finding_row {
     char *pci; /* of the HCA */
     char *serial;
     char *node_serial;
+    enum cause cause;
 };
 
 struct exclusion_row {

@@ -52,9 +52,10 @@ static int store_pair(struct writer *w, const struct pair_record *pair, struct e
 {
     int64_t a = node_id(w, pair->a), b = node_id(w, pair->b);
 
-    if (insert(w, "INSERT INTO pairs (campaign, round, a, b, retest) VALUES (?, ?, ?, ?, ?)",
+    if (insert(w,
+               "INSERT INTO pairs (campaign, round, a, b, retest, alone) VALUES (?, ?, ?, ?, ?, ?)",
                VALUES(INTEGER(w->campaign), INTEGER(pair->round), INTEGER(a), INTEGER(b),
-                      INTEGER(pair->retest)),
+                      INTEGER(pair->retest), INTEGER(pair->alone)),
                &APPEND(w->pairs, w->pair_count)->id, err) < 0 ||
         sql_run(w->db, "UPDATE nodes SET spare = 0 WHERE id IN (?, ?) AND spare",
                 VALUES(INTEGER(a), INTEGER(b)), err) < 0)

@@ -8,6 +8,16 @@ CREATE TABLE ceilings (
 CREATE INDEX ceilings_by_words ON ceilings (set_by, gbps, floor_gbps);
 ALTER TABLE hcas ADD COLUMN ceiling INTEGER;
 
+-- Earlier campaigns had rails, and did not store their ceilings.
+INSERT INTO ceilings (id) SELECT 1 FROM hcas WHERE rail IS NOT NULL LIMIT 1;
+UPDATE hcas SET ceiling = 1 WHERE rail IS NOT NULL;
+
+-- A pair that runs slow rails one at a time. Earlier ones repeated only the test that was slow.
+ALTER TABLE pairs ADD COLUMN alone INTEGER NOT NULL DEFAULT 0;
+UPDATE pairs SET alone = 1
+WHERE retest AND (SELECT min(m.test IN ('read', 'write'))
+                  FROM attempts t JOIN measurements m ON m.attempt = t.id WHERE t.pair = pairs.id);
+
 DROP VIEW v_hcas;
 CREATE VIEW v_hcas AS
 SELECT n.campaign, n.name AS node, h.name, h.port, h.label, h.guid, h.status, h.reason, h.rail,

@@ -60,6 +60,7 @@ struct pair_record {
     bool retest; /* it is there to explain an earlier failure */
     enum pair_status status;
     const char *reason; /* why it is not `pass`, or NULL */
+    bool alone;         /* it runs rails one at a time, so its figures are not of a loaded node */
 };
 
 struct attempt_record {

@@ -33,6 +33,12 @@ struct line {
     const char *error;
     double measured_gbps;
     double ratio;
+    double ceiling_gbps;
+    const char *ceiling;
+    double floor_gbps;
+    double reached_gbps;
+    double share;
+    const char *cause;
 };
 
 #define TEXT_COLUMN(member)                                                                        \
@@ -41,19 +47,37 @@ struct line {
     }
 
 static const struct field line_fields[] = {
-    TEXT_COLUMN(record),       FIELD(struct line, campaign),
-    TEXT_COLUMN(status),       TEXT_COLUMN(node),
-    TEXT_COLUMN(hca),          TEXT_COLUMN(peer),
-    TEXT_COLUMN(kind),         TEXT_COLUMN(message),
-    TEXT_COLUMN(advice),       TEXT_COLUMN(time),
-    FIELD(struct line, round), FIELD(struct line, attempt),
-    TEXT_COLUMN(check),        TEXT_COLUMN(test),
-    TEXT_COLUMN(from),         TEXT_COLUMN(from_hca),
-    TEXT_COLUMN(from_address), TEXT_COLUMN(to),
-    TEXT_COLUMN(to_hca),       TEXT_COLUMN(to_address),
-    FIELD(struct line, gbps),  FIELD(struct line, latency_us),
-    TEXT_COLUMN(error),        FIELD(struct line, measured_gbps),
+    TEXT_COLUMN(record),
+    FIELD(struct line, campaign),
+    TEXT_COLUMN(status),
+    TEXT_COLUMN(node),
+    TEXT_COLUMN(hca),
+    TEXT_COLUMN(peer),
+    TEXT_COLUMN(kind),
+    TEXT_COLUMN(message),
+    TEXT_COLUMN(advice),
+    TEXT_COLUMN(time),
+    FIELD(struct line, round),
+    FIELD(struct line, attempt),
+    TEXT_COLUMN(check),
+    TEXT_COLUMN(test),
+    TEXT_COLUMN(from),
+    TEXT_COLUMN(from_hca),
+    TEXT_COLUMN(from_address),
+    TEXT_COLUMN(to),
+    TEXT_COLUMN(to_hca),
+    TEXT_COLUMN(to_address),
+    FIELD(struct line, gbps),
+    FIELD(struct line, latency_us),
+    TEXT_COLUMN(error),
+    FIELD(struct line, measured_gbps),
     FIELD(struct line, ratio),
+    FIELD(struct line, ceiling_gbps),
+    TEXT_COLUMN(ceiling),
+    FIELD(struct line, floor_gbps),
+    FIELD(struct line, reached_gbps),
+    FIELD(struct line, share),
+    TEXT_COLUMN(cause),
 };
 static const struct schema line_schema = SCHEMA(struct line, line_fields);
 
@@ -95,6 +119,7 @@ static void write_conclusions(struct sheet *sheet, const struct campaign_rows *r
         line->peer = f->peer;
         line->kind = finding_kind_names[f->kind];
         line->advice = f->advice;
+        line->cause = cause_names[f->cause];
         end_line(sheet, f->message);
     }
     for (size_t i = 0; i < rows->followup_count; i++) {
@@ -127,6 +152,11 @@ static void write_node(struct sheet *sheet, const struct node_row *node)
 
         line->measured_gbps = hca->measured_gbps;
         line->ratio = hca->ratio;
+        line->ceiling_gbps = hca->ceiling_gbps;
+        line->ceiling = hca->ceiling;
+        line->floor_gbps = hca->floor_gbps;
+        line->reached_gbps = hca->reached_gbps;
+        line->share = hca->share;
         end_line(sheet, hca->reason);
     }
 }

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "model/hostlist.h"
+#include "report/ceilings.h"
 #include "report/describe.h"
 #include "report/format.h"
 
 enum {
     NAMES_WIDTH = 96,
     ROWS_OPEN = 12, /* a longer list starts folded */
+    CEILINGS_IN_HEADER = 2,
 };
 
 /* The policy is a second defence: a browser would run and fetch nothing that got past markup(). */
@@ -47,6 +49,16 @@ static void write_standings(FILE *out, const struct campaign_rows *rows)
     markup(out, "</table>\n");
 }
 
+static void write_ceilings(FILE *out, const struct campaign_rows *rows)
+{
+    struct strings lines = {0};
+
+    ceilings_describe(rows, CEILINGS_IN_HEADER, SIZE_MAX, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        markup(out, "<p class=ceiling><b>Ceiling</b> %s</p>\n", lines.items[i]);
+    strings_free(&lines);
+}
+
 static void write_verdict(FILE *out, const struct campaign_rows *rows)
 {
     const struct campaign_row *campaign = &rows->campaign;
@@ -55,6 +67,7 @@ static void write_verdict(FILE *out, const struct campaign_rows *rows)
     markup(out, "<header class=%s><h1><span class=tag>%s</span> ", status, status);
     markup_take(out, "", describe_verdict(rows), "</h1>\n");
     write_standings(out, rows);
+    write_ceilings(out, rows);
     markup(out, "<p class=soft>Started %s.", campaign->started);
     if (describe_next(rows))
         markup(out, " %s: <code>railcheck rerun %d</code>", describe_next(rows), campaign->id);

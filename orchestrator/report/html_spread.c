@@ -2,11 +2,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/hostlist.h"
+#include "report/ceilings.h"
 #include "report/html.h"
 
 enum {
     PLOT_WIDTH = 560,
     PLOT_EDGE = 16,
+    CEILING_ROWS = 16,
+    NAMES_WIDTH = 40,
 };
 
 struct spread {
@@ -143,15 +147,40 @@ static void write_slowest(FILE *out, const struct campaign_rows *rows)
     markup(out, "</table></div>\n");
 }
 
+static void write_ceilings(FILE *out, struct ceiling_groups *groups)
+{
+    markup(out, "<h3>Ceilings</h3><p class=soft>Gb/s. A ceiling is the most that an HCA can carry "
+                "with all of its node's rails loaded. Less than the floor is a fault.</p>\n"
+                "<div class=wide><table id=ceilings><thead><tr><th>nodes<th>HCAs<th class=n>count"
+                "<th class=n>ceiling<th>set by<th class=n>floor<th class=n>reached"
+                "<th class=n>share<tbody>\n");
+    for (size_t i = 0; i < groups->count; i++) {
+        struct ceiling_group *group = &groups->items[i];
+
+        markup_take(out, "<tr><th>", hostlist_fold(&group->nodes, NAMES_WIDTH), "");
+        markup_take(out, "<td>", hostlist_fold(&group->hcas, NAMES_WIDTH), "");
+        markup(out,
+               "<td class=n>%zu<td class=n>%s<td>%s<td class=n>%s<td class=n>%s<td class=n>%s\n",
+               group->count, ceilings_gbps(group->ceiling_gbps).text, group->limit,
+               ceilings_gbps(group->floor_gbps).text, ceilings_gbps(group->reached_gbps).text,
+               ceilings_percent(group->share).text);
+    }
+    markup(out, "</table></div>\n");
+}
+
 void html_write_spread(const struct html *html)
 {
     double top = top_of_scale(html->rows);
+    struct ceiling_groups ceilings = ceilings_create(html->rows, CEILING_ROWS);
 
     markup(html->out, "<h2 id=figures>Figures by rail</h2>\n");
     if (top > 0)
         write_rails(html, top);
     else
         markup(html->out, "<p>No RDMA bandwidth between nodes was measured.</p>\n");
+    if (ceilings.count)
+        write_ceilings(html->out, &ceilings);
+    ceilings_free(&ceilings);
     if (html->rows->slowest_count)
         write_slowest(html->out, html->rows);
     if (html->rows->summary_count)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/ceilings.h"
 #include "report/describe.h"
 #include "report/findings.h"
 #include "report/format.h"
@@ -117,6 +118,16 @@ static void write_node(const struct suite *suite, const struct node_row *node)
     markup(suite->out, "    </testcase>\n");
 }
 
+static void write_ceilings(FILE *out, const struct campaign_rows *rows)
+{
+    struct strings lines = {0};
+
+    ceilings_describe(rows, SIZE_MAX, SIZE_MAX, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        markup(out, "ceiling: %s\n", lines.items[i]);
+    strings_free(&lines);
+}
+
 static void write_account(FILE *out, const struct campaign_rows *rows)
 {
     markup_take(out, "", describe_verdict(rows), "\n");
@@ -126,6 +137,7 @@ static void write_account(FILE *out, const struct campaign_rows *rows)
     }
     for (size_t i = 0; i < rows->obeyed_count; i++)
         markup_take(out, "excluded: ", describe_obeyed(&rows->obeyed[i]), "\n");
+    write_ceilings(out, rows);
     for (size_t i = 0; i < rows->slowest_count; i++)
         markup_take(out, "slowest: ", describe_slow(&rows->slowest[i]), "\n");
     if (rows->notes.count)

@@ -93,7 +93,8 @@ void page_add_table(struct page *page, struct strings *cells, size_t columns)
     for (size_t i = 0; i < cells->count; i++) {
         buffer_printf(&line, "%-*s  ", widths[i % columns], cells->items[i]);
         if (i % columns == columns - 1) {
-            strings_add(&page->lines, text_trim(line.data));
+            text_trim(line.data); /* for its end only: the first cell may be indented */
+            strings_add(&page->lines, line.data);
             buffer_free(&line);
         }
     }

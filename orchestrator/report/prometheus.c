@@ -138,22 +138,30 @@ static void write_nodes(struct metrics *m, const struct campaign_rows *rows)
 static void write_hcas(FILE *out, const struct campaign_rows *rows)
 {
     struct metrics statuses = {out}, speeds = {out}, ratios = {out};
+    struct metrics ceilings = {out}, floors = {out}, shares = {out};
 
     for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
         for (size_t i = 0; !n->partner && i < n->hca_count; i++) {
             const struct hca_row *h = &n->hcas[i];
+            const char *const *labels = LABELS("node", n->id, "hca", h->label);
 
             add(&statuses,
                 LABELS("node", n->id, "hca", h->label, "status", hca_status_names[h->status]), 1);
-            add(&speeds, LABELS("node", n->id, "hca", h->label),
-                h->measured_gbps * BYTES_PER_GIGABIT);
-            add(&ratios, LABELS("node", n->id, "hca", h->label), h->ratio);
+            add(&speeds, labels, h->measured_gbps * BYTES_PER_GIGABIT);
+            add(&ratios, labels, h->ratio);
+            add(&ceilings, labels, h->ceiling_gbps * BYTES_PER_GIGABIT);
+            add(&floors, labels, h->floor_gbps * BYTES_PER_GIGABIT);
+            add(&shares, labels, h->share);
         }
     }
     finish(&statuses, "hca_status", "1 for the status that an HCA has.");
     finish(&speeds, "hca_bandwidth_bytes_per_second",
            "An HCA's best figure, in its weakest test and direction.");
     finish(&ratios, "hca_bandwidth_ratio", "That figure against the median of like HCAs.");
+    finish(&ceilings, "hca_ceiling_bytes_per_second",
+           "The most that an HCA can carry with all of its node's rails loaded.");
+    finish(&floors, "hca_floor_bytes_per_second", "An HCA that carries less has a fault.");
+    finish(&shares, "hca_ceiling_ratio", "The share of its ceiling that an HCA reached.");
 }
 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,

@@ -3,13 +3,18 @@
 
 #include "model/figure.h"
 #include "model/hostlist.h"
+#include "report/ceilings.h"
 #include "report/describe.h"
 #include "report/text.h"
+#include "report/text_ports.h"
 
 enum {
     MARGIN = 13,
     NAMES_WIDTH = 60,
     NAMES_MOST = PAGE_COLUMNS - MARGIN - 4, /* leaves room to mark a reason that is cut */
+    CEILINGS_SHOWN = 2,
+    CEILING_LINES = 2,
+    LIMIT_WIDTH = 64, /* so that a ceiling's figures fit its lines */
 };
 
 /* One line for the nodes whose standing is the margin's word. */
@@ -105,6 +110,20 @@ static void add_obeyed(struct page *page, const struct campaign_rows *rows, size
               "standing exclusion");
 }
 
+static void add_ceilings(struct page *page, const struct campaign_rows *rows, bool whole)
+{
+    struct margin margin = {"ceiling", MARGIN, TINT_NONE, whole ? 0 : CEILING_LINES};
+    struct strings lines = {0};
+
+    ceilings_describe(rows, whole ? SIZE_MAX : CEILINGS_SHOWN, whole ? SIZE_MAX : LIMIT_WIDTH,
+                      &lines);
+    for (size_t i = 0; i < lines.count; i++) {
+        page_add(page, margin, "%s", lines.items[i]);
+        margin.word = NULL;
+    }
+    strings_free(&lines);
+}
+
 static void add_slowest(struct page *page, const struct campaign_rows *rows,
                         const struct text_detail *detail)
 {
@@ -159,7 +178,10 @@ void text_add_state(struct page *page, const struct campaign_rows *rows,
     add_pairs(page, rows, PAIR_UNFINISHED);
     add_followups(page, rows, most_lines);
     add_obeyed(page, rows, most_lines);
+    add_ceilings(page, rows, detail->whole);
     add_slowest(page, rows, detail);
+    if (detail->whole)
+        text_add_ports(page, rows);
     if (rows->summary_count && detail->rails != RAILS_NONE) {
         page_blank(page);
         text_add_summary(page, rows, detail->rails);

@@ -23,12 +23,14 @@ setup_file() {
     simulate pass 4 2 1 0
     simulate fail 8 2 3 25
     vary hostile fail <"$READERS/hostile.sql"
+    vary capped pass <<<"INSERT INTO ceilings VALUES (1000, 250, 'a slow bus', 150);
+        UPDATE hcas SET ceiling = 1000; UPDATE measurements SET gbps = 200"
     vary killed pass <<<"UPDATE campaigns SET status = 'incomplete', finished = NULL;
         UPDATE nodes SET status = 'untested'; UPDATE hcas SET status = 'untested', rail = NULL;
         UPDATE pairs SET status = 'unfinished';
         INSERT INTO obeyed_exclusions (campaign, node, time) VALUES (1, 'n3', 0)"
     railcheck run - -F none --db unreached.db <<<$'127.0.0.1:1\n127.0.0.2:1' >/dev/null || (($? == 3))
-    for name in pass fail killed unreached hostile; do
+    for name in pass fail capped killed unreached hostile; do
         railcheck report --db "$name.db" --verbose \
             --output="$name".{json,csv,html,xml,prom} >"$name.txt"
     done
@@ -60,7 +62,7 @@ results() {
 
 @test "JSON meets its schema, and CSV and JUnit agree with it" {
     "$PYTHON" "$READERS/read_reports.py" "$ROOT/docs/report.schema.json" \
-        "$R"/{pass,fail,killed,unreached,hostile}
+        "$R"/{pass,fail,capped,killed,unreached,hostile}
     diff <(jq -r '."$defs".kind.enum[]' "$ROOT/docs/report.schema.json" | sort) \
         <(sed -n 's/^railcheck_findings{kind="\(.*\)",severity="fault".*/\1/p' "$R/pass.prom" | sort)
 }
@@ -116,6 +118,14 @@ results() {
         'document.querySelector(".finding figure").querySelectorAll("circle").length' 3
 }
 
+@test "the page states the ceiling with the verdict, and again among the figures" {
+    browse "$R/capped.html" \
+        'document.querySelector("header .ceiling").innerText' \
+        '"Ceiling 250 Gb/s (a slow bus), floor 150; reached 80%"' \
+        '[...document.querySelectorAll("#ceilings tbody :is(th, td)")].map(cell => cell.innerText)' \
+        '["n[0-3]","mlx5_[0-1]","8","250","a slow bus","150","200","80%"]'
+}
+
 @test "the page marks as slow what the campaign warned of, whatever --warn-ratio was" {
     vary warned "$R/pass" <<<"INSERT INTO findings (campaign, verdict, severity, kind, node, hca, message, evidence, advice)
         SELECT 1, 1, 'warning', 'slow', id, 'mlx5_1', 'lags', '[]', 'look' FROM nodes WHERE name = 'n2'"
@@ -127,7 +137,7 @@ results() {
     browse "$R/hostile.html" \
         'document.querySelectorAll("script, img").length' 0 \
         '["h1", "h3", ".finding li", "#followups + * td:last-child", "#notes + ul", "#exclusions + *",
-          ".map tbody th", "#slowest", "#earlier"].filter(where =>
+          ".map tbody th", "#slowest", "#earlier", ".ceiling", "#ceilings"].filter(where =>
             !document.querySelector(where).innerText.includes("</script>"))' '[]'
 }
 

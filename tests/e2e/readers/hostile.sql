@@ -10,6 +10,8 @@ UPDATE nodes SET (name, reason, kernel, ofed, switch_group, display_name, shape)
     (SELECT it || name, it, it, it, it, it, it FROM evil);
 UPDATE hcas SET (name, label, rail, reason, pci, firmware, guid) =
     (SELECT it, it || label, it || rail, it, it, it, it FROM evil);
+INSERT INTO ceilings SELECT 1000, 200, it, 120 FROM evil;
+UPDATE hcas SET ceiling = 1000;
 UPDATE pairs SET reason = (SELECT it FROM evil);
 UPDATE measurements SET error = (SELECT it FROM evil), template = NULL,
     figures = json_object('gpu', char(27, 127, 155, 8238)) WHERE status = 'fail';

@@ -27,6 +27,12 @@ def check_csv(report, path):
     assert (rows[0]["record"], rows[0]["status"]) == ("campaign", report["campaign"]["status"])
     for record, key in ("node", "nodes"), ("finding", "findings"), ("note", "notes"):
         assert sum(row["record"] == record for row in rows) == len(report[key]), key
+    hcas = [hca for node in report["nodes"] for hca in node["hcas"]]
+    for key in "ceiling_gbps", "floor_gbps", "reached_gbps", "share":
+        cells = [row[key] for row in rows if row["record"] == "hca"]
+        assert [float(cell) if cell else None for cell in cells] == [hca[key] for hca in hcas], key
+    causes = [row["cause"] or None for row in rows if row["record"] == "finding"]
+    assert causes == [finding["cause"] for finding in report["findings"]]
     cells = [row["gbps"] for row in rows if row["record"] == "measurement"]
     figures = [float(cell) if cell else None for cell in cells]
     assert figures == [m["gbps"] for pair in report["pairs"] for m in pair["measurements"]]

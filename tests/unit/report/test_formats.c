@@ -109,6 +109,8 @@ static void the_fullest_report_still_fits_one_screen(void **state)
         "UPDATE hcas SET rail = 'r' WHERE rail IS NULL;"
         "INSERT INTO hcas (id, node, name, label, rail) SELECT 100 + i, 4, i, i, 'mlx5_' || i FROM "
         "n WHERE i < 7;"
+        "INSERT INTO ceilings SELECT 100 + i, i, (SELECT text FROM notes WHERE campaign = 2), 0.5"
+        " FROM n; UPDATE hcas SET ceiling = 101 + id % 2 * (id - 101) WHERE id > 100;"
         "INSERT INTO measurements (attempt, \"check\", test, status, from_node, from_hca, to_node)"
         " SELECT 2, 'rdma', 'read', 'pass', 4, 100 + i, 5 FROM n WHERE i < 7;"
         "INSERT INTO measurements (attempt, \"check\", test, status, from_node, to_node)"
@@ -123,6 +125,7 @@ static void the_fullest_report_still_fits_one_screen(void **state)
     assert_contains(text, "\npartner      p\n");
     assert_contains(text, "\nnot retested 32 findings, such as fabric");
     assert_contains(text, "\nexcluded     32 standing exclusions, such as x");
+    assert_contains(text, "\nceiling      1 Gb/s (caf");
     assert_contains(text, "\nslowest      a mlx5_0");
     valid = text_valid_utf8(text, strlen(text));
     assert_taken(valid, text);
