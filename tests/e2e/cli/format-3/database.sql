@@ -1,0 +1,645 @@
+PRAGMA application_id = 1382115692;
+PRAGMA user_version = 3;
+PRAGMA journal_mode = wal;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE campaigns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    parent INTEGER REFERENCES campaigns ON DELETE SET NULL,
+    label TEXT,
+    status TEXT NOT NULL DEFAULT 'incomplete',
+    rounds INTEGER NOT NULL DEFAULT 0,
+    started INTEGER NOT NULL DEFAULT (strftime('%s', 'now')),
+    finished INTEGER,
+    next_survey INTEGER, -- the first that was not planned; NULL when all were
+    version TEXT NOT NULL
+, place TEXT, pid INTEGER);
+INSERT INTO campaigns VALUES(1,NULL,'acceptance','fail',3,1798878670,1798878697,NULL,'0.1.0','admin1 pid:[4026531836]',30840);
+INSERT INTO campaigns VALUES(2,NULL,NULL,'pass',2,1798878697,1798878717,NULL,'0.1.0','admin1 pid:[4026531836]',30975);
+INSERT INTO campaigns VALUES(3,1,'acceptance','pass',1,1798878717,1798878723,NULL,'0.1.0','admin1 pid:[4026531836]',31059);
+INSERT INTO campaigns VALUES(4,NULL,NULL,'pass',1,1798878724,1798878735,NULL,'0.1.0','admin1 pid:[4026531836]',31143);
+CREATE TABLE options (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    value TEXT NOT NULL
+);
+INSERT INTO options VALUES(1,'user','lab');
+INSERT INTO options VALUES(1,'identity','/srv/lab/id_ed25519');
+INSERT INTO options VALUES(1,'known-hosts','/srv/lab/known_hosts');
+INSERT INTO options VALUES(1,'size','256K');
+INSERT INTO options VALUES(1,'duration','1');
+INSERT INTO options VALUES(1,'min-gbps','0.003');
+INSERT INTO options VALUES(1,'min-ratio','0.3');
+INSERT INTO options VALUES(1,'warn-ratio','0');
+INSERT INTO options VALUES(1,'provider','lab');
+INSERT INTO options VALUES(1,'checks','links,rdma');
+INSERT INTO options VALUES(1,'label','acceptance');
+INSERT INTO options VALUES(2,'user','lab');
+INSERT INTO options VALUES(2,'identity','/srv/lab/id_ed25519');
+INSERT INTO options VALUES(2,'known-hosts','/srv/lab/known_hosts');
+INSERT INTO options VALUES(2,'size','256K');
+INSERT INTO options VALUES(2,'duration','1');
+INSERT INTO options VALUES(2,'min-gbps','0.003');
+INSERT INTO options VALUES(2,'min-ratio','0.3');
+INSERT INTO options VALUES(2,'warn-ratio','0');
+INSERT INTO options VALUES(2,'provider','lab');
+INSERT INTO options VALUES(2,'checks','links,rdma');
+INSERT INTO options VALUES(2,'rails','1');
+INSERT INTO options VALUES(3,'user','lab');
+INSERT INTO options VALUES(3,'identity','/srv/lab/id_ed25519');
+INSERT INTO options VALUES(3,'known-hosts','/srv/lab/known_hosts');
+INSERT INTO options VALUES(3,'size','256K');
+INSERT INTO options VALUES(3,'duration','1');
+INSERT INTO options VALUES(3,'min-gbps','0.003');
+INSERT INTO options VALUES(3,'min-ratio','0.3');
+INSERT INTO options VALUES(3,'warn-ratio','0');
+INSERT INTO options VALUES(3,'provider','lab');
+INSERT INTO options VALUES(3,'checks','links,rdma');
+INSERT INTO options VALUES(3,'label','acceptance');
+INSERT INTO options VALUES(4,'user','lab');
+INSERT INTO options VALUES(4,'identity','/srv/lab/id_ed25519');
+INSERT INTO options VALUES(4,'known-hosts','/srv/lab/known_hosts');
+INSERT INTO options VALUES(4,'size','256K');
+INSERT INTO options VALUES(4,'duration','1');
+INSERT INTO options VALUES(4,'min-gbps','0.003');
+INSERT INTO options VALUES(4,'min-ratio','0.3');
+INSERT INTO options VALUES(4,'warn-ratio','0');
+INSERT INTO options VALUES(4,'provider','lab');
+INSERT INTO options VALUES(4,'secondary-vnic','subnet-a');
+CREATE TABLE medians (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    product TEXT NOT NULL, -- empty where the nodes do not say
+    link_gbps REAL NOT NULL,
+    read_gbps REAL,
+    write_gbps REAL,
+    PRIMARY KEY (campaign, product, link_gbps)
+);
+INSERT INTO medians VALUES(1,'lab',2.5,0.0098512656986713409423,0.0098404791206121444702);
+INSERT INTO medians VALUES(2,'lab',2.5,0.009851235896348953247,0.0098403310403227806091);
+INSERT INTO medians VALUES(3,'lab',2.5,0.0098512656986713409423,0.0098421834409236907958);
+INSERT INTO medians VALUES(4,'lab',2.5,0.0098514659330248832702,0.009837475605309009552);
+CREATE TABLE notes (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    text TEXT NOT NULL
+);
+INSERT INTO notes VALUES(1,'no lasting load: a link that flaps, or fails when hot, may pass (--soak)');
+INSERT INTO notes VALUES(2,'no lasting load: a link that flaps, or fails when hot, may pass (--soak)');
+INSERT INTO notes VALUES(3,'no lasting load: a link that flaps, or fails when hot, may pass (--soak)');
+INSERT INTO notes VALUES(4,'tested 2 of 4 ports with RDMA transfers');
+INSERT INTO notes VALUES(4,'no lasting load: a link that flaps, or fails when hot, may pass (--soak)');
+INSERT INTO notes VALUES(4,'not tested: mlx5_1 of instance1 (no other node has this rail)');
+INSERT INTO notes VALUES(4,'not tested: mlx5_1 of instance3 (under a standing exclusion)');
+CREATE TABLE nodes (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    host TEXT NOT NULL,
+    user TEXT,
+    port INTEGER,
+    switch_group TEXT,
+    spare INTEGER NOT NULL, -- of a rerun, and in no pair so far
+    address TEXT,
+    status TEXT NOT NULL DEFAULT 'untested',
+    reason TEXT,
+    kernel TEXT,
+    ofed TEXT,
+    facts TEXT -- the JSON of `railcheck-agent discover`
+, display_name TEXT, shape TEXT, partner INTEGER NOT NULL DEFAULT 0, provided INTEGER NOT NULL DEFAULT 0, machine INTEGER, hardware INTEGER);
+INSERT INTO nodes VALUES(1,1,'instance1','198.19.0.1','opc',NULL,NULL,0,'198.19.0.1','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node1","boot_id":"76544dd1-3214-4bca-8271-e93e7221762a","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node1','lab',0,1,4294967297,2);
+INSERT INTO nodes VALUES(2,1,'instance2','198.19.0.2','opc',NULL,NULL,0,'198.19.0.2','bad',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node2","boot_id":"8cf001b5-4bdc-4770-9b63-cef604b3730f","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node2','lab',0,1,4294967298,3);
+INSERT INTO nodes VALUES(3,1,'instance3','198.19.0.3','opc',NULL,NULL,0,'198.19.0.3','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node3","boot_id":"98ae3abf-b0c0-4d58-9990-9f2101055c9b","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node3','lab',0,1,4294967299,1);
+INSERT INTO nodes VALUES(4,2,'instance1','198.19.0.1','opc',NULL,NULL,0,'198.19.0.1','suspect',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node1","boot_id":"76544dd1-3214-4bca-8271-e93e7221762a","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node1','lab',0,1,4294967297,2);
+INSERT INTO nodes VALUES(5,2,'instance2','198.19.0.2','opc',NULL,NULL,0,'198.19.0.2','suspect',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node2","boot_id":"8cf001b5-4bdc-4770-9b63-cef604b3730f","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node2','lab',0,1,4294967298,3);
+INSERT INTO nodes VALUES(6,3,'instance1','198.19.0.1','opc',NULL,NULL,0,'198.19.0.1','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node1","boot_id":"76544dd1-3214-4bca-8271-e93e7221762a","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node1','lab',0,1,4294967297,2);
+INSERT INTO nodes VALUES(7,3,'instance2','198.19.0.2','opc',NULL,NULL,0,'198.19.0.2','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node2","boot_id":"8cf001b5-4bdc-4770-9b63-cef604b3730f","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node2','lab',0,1,4294967298,3);
+INSERT INTO nodes VALUES(8,3,'instance3','198.19.0.3','opc',NULL,NULL,1,'198.19.0.3','untested','nothing was measured with a partner','6.1.0-60-amd64',NULL,'{"hostname":"node3","boot_id":"98ae3abf-b0c0-4d58-9990-9f2101055c9b","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":false,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node3','lab',0,1,4294967299,1);
+INSERT INTO nodes VALUES(9,4,'instance1','198.19.0.1','opc',NULL,NULL,0,'198.19.0.1','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node1","boot_id":"76544dd1-3214-4bca-8271-e93e7221762a","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":true,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node1','lab',0,1,4294967297,4);
+INSERT INTO nodes VALUES(10,4,'instance3','198.19.0.3','opc',NULL,NULL,0,'198.19.0.3','good',NULL,'6.1.0-60-amd64',NULL,'{"hostname":"node3","boot_id":"98ae3abf-b0c0-4d58-9990-9f2101055c9b","kernel":"6.1.0-60-amd64","ofed":null,"machine":"x86_64","serial":null,"guest":true,"source_routing":true,"lockdown":false,"product":"Standard PC (i440FX + PIIX, 1996)","memlock_bytes":9223372036854775807,"gpudirect":{"iommu":null,"peermem":null,"dma_buf":null}}','node3','lab',0,1,4294967299,5);
+CREATE TABLE hcas (
+    id INTEGER PRIMARY KEY,
+    node INTEGER NOT NULL REFERENCES nodes ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    port INTEGER,
+    label TEXT NOT NULL,
+    guid TEXT,
+    pci TEXT,
+    firmware TEXT,
+    state TEXT,
+    link_layer TEXT,
+    gbps REAL,
+    rail TEXT,
+    status TEXT NOT NULL DEFAULT 'untested',
+    reason TEXT
+);
+INSERT INTO hcas VALUES(1,3,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0003',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(2,3,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0103',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(3,1,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0001',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(4,1,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0101',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(5,2,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0002',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','bad',NULL);
+INSERT INTO hcas VALUES(6,2,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0102',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(7,5,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0002',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','suspect',NULL);
+INSERT INTO hcas VALUES(8,5,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0102',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(9,4,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0001',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','suspect',NULL);
+INSERT INTO hcas VALUES(10,4,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0101',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(11,6,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0001',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(12,6,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0101',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(13,8,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0003',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','unused','not needed in this rerun');
+INSERT INTO hcas VALUES(14,8,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0103',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','unused','not needed in this rerun');
+INSERT INTO hcas VALUES(15,7,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0002',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(16,7,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0102',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','good',NULL);
+INSERT INTO hcas VALUES(17,9,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0001',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(18,9,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0101',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','untested','no other node has this rail');
+INSERT INTO hcas VALUES(19,10,'mlx5_0',1,'mlx5_0','5054:00ff:fe01:0003',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_0','good',NULL);
+INSERT INTO hcas VALUES(20,10,'mlx5_1',1,'mlx5_1','5054:00ff:fe01:0103',NULL,NULL,'ACTIVE','Ethernet',2.5,'mlx5_1','excluded','under a standing exclusion');
+CREATE TABLE pairs (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    round INTEGER NOT NULL,
+    a INTEGER NOT NULL REFERENCES nodes,
+    b INTEGER NOT NULL REFERENCES nodes,
+    retest INTEGER NOT NULL,
+    status TEXT NOT NULL DEFAULT 'unfinished',
+    reason TEXT
+);
+INSERT INTO pairs VALUES(1,1,1,1,2,0,'fail','mlx5_0: no read completed in 3000 ms');
+INSERT INTO pairs VALUES(2,1,2,3,1,1,'pass',NULL);
+INSERT INTO pairs VALUES(3,1,3,2,3,1,'fail','mlx5_0: no read completed in 3000 ms');
+INSERT INTO pairs VALUES(4,2,1,4,5,0,'degraded','passed without mlx5_0');
+INSERT INTO pairs VALUES(5,2,2,5,4,1,'degraded','passed without mlx5_0');
+INSERT INTO pairs VALUES(6,3,1,6,7,0,'pass',NULL);
+INSERT INTO pairs VALUES(7,4,1,9,10,0,'pass',NULL);
+CREATE TABLE owed_pairs (
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    a INTEGER NOT NULL,
+    b INTEGER NOT NULL
+);
+INSERT INTO owed_pairs VALUES(3,6,7);
+CREATE TABLE attempts (
+    id INTEGER PRIMARY KEY,
+    pair INTEGER NOT NULL REFERENCES pairs ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    rails TEXT NOT NULL, -- JSON lists of node a's HCAs
+    excluded TEXT NOT NULL
+);
+INSERT INTO attempts VALUES(1,1,1,'["mlx5_0","mlx5_1"]','[]');
+INSERT INTO attempts VALUES(2,2,1,'["mlx5_0","mlx5_1"]','[]');
+INSERT INTO attempts VALUES(3,3,1,'["mlx5_0","mlx5_1"]','[]');
+INSERT INTO attempts VALUES(4,3,2,'["mlx5_0"]','[]');
+INSERT INTO attempts VALUES(5,4,1,'["mlx5_0"]','[]');
+INSERT INTO attempts VALUES(6,4,2,'["mlx5_1"]','["mlx5_0"]');
+INSERT INTO attempts VALUES(7,5,1,'["mlx5_0","mlx5_1"]','[]');
+INSERT INTO attempts VALUES(8,5,2,'["mlx5_0"]','[]');
+INSERT INTO attempts VALUES(9,6,1,'["mlx5_0","mlx5_1"]','[]');
+INSERT INTO attempts VALUES(10,7,1,'["mlx5_0"]','[]');
+CREATE TABLE measurements (
+    id INTEGER PRIMARY KEY,
+    attempt INTEGER NOT NULL REFERENCES attempts ON DELETE CASCADE,
+    time INTEGER NOT NULL DEFAULT (strftime('%s', 'now')),
+    "check" TEXT NOT NULL,
+    test TEXT NOT NULL,
+    status TEXT NOT NULL,
+    from_node INTEGER NOT NULL,
+    from_hca INTEGER,
+    from_address TEXT,
+    to_node INTEGER NOT NULL,
+    to_hca INTEGER,
+    to_address TEXT,
+    gbps REAL,
+    latency_us REAL,
+    figures TEXT, -- a JSON object
+    error TEXT
+, template INTEGER, from_end INTEGER, to_end INTEGER, n1, n2, n3, n4, n5, n6);
+INSERT INTO measurements VALUES(1,1,1798878680,'rdma','read-cold','fail',1,3,NULL,2,5,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(2,1,1798878680,'rdma','read-cold','pass',1,4,NULL,2,6,NULL,0.011560571736191196934,NULL,NULL,NULL,1,1,2,184320,184320,0.44202299999999999924,2.6483050000000001311,124.46045700000000522,NULL);
+INSERT INTO measurements VALUES(3,1,1798878680,'rdma','read-cold','pass',2,6,NULL,1,4,NULL,0.011686473940368256527,NULL,NULL,NULL,1,2,1,188416,188416,0.44202299999999999924,2.6483050000000001311,125.89023600000000158,NULL);
+INSERT INTO measurements VALUES(4,1,1798878680,'rdma','read','pass',1,4,NULL,2,6,NULL,0.0098527273697364328025,NULL,NULL,NULL,2,1,2,1392640,262144,974.45343200000002067,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(5,1,1798878680,'rdma','read','pass',2,6,NULL,1,4,NULL,0.0098512660574157969589,NULL,NULL,NULL,2,2,1,1392640,262144,974.59798000000000687,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(6,1,1798878680,'rdma','write','pass',1,4,NULL,2,6,NULL,0.0098404791998213374942,NULL,NULL,NULL,2,1,2,1392640,262144,975.66630699999996071,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(7,1,1798878680,'rdma','write','pass',2,6,NULL,1,4,NULL,0.0098412372241718018561,NULL,NULL,NULL,2,2,1,1392640,262144,975.59115599999995539,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(8,1,1798878680,'rdma','latency','pass',1,4,NULL,2,6,NULL,NULL,88.072000000000002731,NULL,NULL,3,1,2,1712,1712,734.4574999999999818,187,NULL,NULL);
+INSERT INTO measurements VALUES(9,1,1798878680,'rdma','latency','pass',2,6,NULL,1,4,NULL,NULL,91.927499999999994885,NULL,NULL,3,2,1,1768,1768,1110.625,182,NULL,NULL);
+INSERT INTO measurements VALUES(10,1,1798878680,'rdma','read-cold','skipped',2,5,NULL,1,3,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(11,1,1798878680,'rdma','read','skipped',1,3,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(12,1,1798878680,'rdma','read','skipped',2,5,NULL,1,3,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(13,1,1798878680,'rdma','write','skipped',1,3,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(14,1,1798878680,'rdma','write','skipped',2,5,NULL,1,3,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(15,1,1798878680,'rdma','latency','skipped',1,3,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(16,1,1798878680,'rdma','latency','skipped',2,5,NULL,1,3,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(17,2,1798878685,'rdma','read-cold','pass',3,1,NULL,1,3,NULL,0.011782422616978550575,NULL,NULL,NULL,1,3,4,188416,188416,0.49620300000000000517,1.0261860000000000425,126.40783799999999814,NULL);
+INSERT INTO measurements VALUES(18,2,1798878685,'rdma','read-cold','pass',3,2,NULL,1,4,NULL,0.011319669967721403963,NULL,NULL,NULL,1,5,1,188416,188416,4.8247159999999995605,1.8257650000000000822,126.50958500000000128,NULL);
+INSERT INTO measurements VALUES(19,2,1798878685,'rdma','read-cold','pass',1,3,NULL,3,1,NULL,0.011900419243456940993,NULL,NULL,NULL,1,4,3,196608,196608,0.49620300000000000517,1.0261860000000000425,130.64639999999999986,NULL);
+INSERT INTO measurements VALUES(20,2,1798878685,'rdma','read-cold','pass',1,4,NULL,3,2,NULL,0.011418840725375639308,NULL,NULL,NULL,1,1,5,192512,192512,4.8247159999999995605,1.8257650000000000822,128.22275500000000647,NULL);
+INSERT INTO measurements VALUES(21,2,1798878685,'rdma','read','pass',3,1,NULL,1,3,NULL,0.0098522011693116424979,NULL,NULL,NULL,2,3,4,1392640,262144,974.5054770000000417,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(22,2,1798878685,'rdma','read','pass',3,2,NULL,1,4,NULL,0.0098510068437957266918,NULL,NULL,NULL,2,5,1,1392640,262144,974.62362499999994729,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(23,2,1798878685,'rdma','read','pass',1,3,NULL,3,1,NULL,0.0098513791372504266874,NULL,NULL,NULL,2,4,3,1392640,262144,974.58679299999994329,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(24,2,1798878685,'rdma','read','pass',1,4,NULL,3,2,NULL,0.0098516794628847829257,NULL,NULL,NULL,2,1,5,1392640,262144,974.55708300000003421,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(25,2,1798878685,'rdma','write','pass',3,1,NULL,1,3,NULL,0.0098871862918377840384,NULL,NULL,NULL,2,3,4,1392640,262144,971.05725700000004967,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(26,2,1798878685,'rdma','write','pass',3,2,NULL,1,4,NULL,0.0098409959682941479386,NULL,NULL,NULL,2,5,1,1392640,262144,975.61507300000005213,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(27,2,1798878685,'rdma','write','pass',1,3,NULL,3,1,NULL,0.00984612477541551602,NULL,NULL,NULL,2,4,3,1392640,262144,975.106879000000049,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(28,2,1798878685,'rdma','write','pass',1,4,NULL,3,2,NULL,0.0098400828497443321857,NULL,NULL,NULL,2,1,5,1392640,262144,975.70560599999998883,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(29,2,1798878685,'rdma','latency','pass',3,1,NULL,1,3,NULL,NULL,141.36199999999999476,NULL,NULL,3,3,4,992,992,1601.4809999999999944,94,NULL,NULL);
+INSERT INTO measurements VALUES(30,2,1798878685,'rdma','latency','pass',3,2,NULL,1,4,NULL,NULL,141.83750000000000568,NULL,NULL,3,5,1,1008,1008,1402.0869999999999891,102,NULL,NULL);
+INSERT INTO measurements VALUES(31,2,1798878685,'rdma','latency','pass',1,3,NULL,3,1,NULL,NULL,130.50049999999998817,NULL,NULL,3,4,3,1312,1312,218.31649999999999068,144,NULL,NULL);
+INSERT INTO measurements VALUES(32,2,1798878685,'rdma','latency','pass',1,4,NULL,3,2,NULL,NULL,132.13300000000000977,NULL,NULL,3,1,5,1304,1304,287.74099999999998545,140,NULL,NULL);
+INSERT INTO measurements VALUES(33,3,1798878693,'rdma','read-cold','fail',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(34,3,1798878693,'rdma','read-cold','pass',2,6,NULL,3,2,NULL,0.011996238743701950063,NULL,NULL,NULL,1,2,5,192512,192512,0.40913199999999999567,0.4178760000000000252,127.55456499999999664,NULL);
+INSERT INTO measurements VALUES(35,3,1798878693,'rdma','read-cold','pass',3,2,NULL,2,6,NULL,0.011997745592741236933,NULL,NULL,NULL,1,5,2,192512,192512,0.40913199999999999567,0.4178760000000000252,127.53844100000000594,NULL);
+INSERT INTO measurements VALUES(36,3,1798878693,'rdma','read','pass',2,6,NULL,3,2,NULL,0.0098518778435175580893,NULL,NULL,NULL,2,2,5,1392640,262144,974.53745900000001258,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(37,3,1798878693,'rdma','read','pass',3,2,NULL,2,6,NULL,0.0098509208903783222754,NULL,NULL,NULL,2,5,2,1392640,262144,974.63212899999996348,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(38,3,1798878693,'rdma','write','pass',2,6,NULL,3,2,NULL,0.00984039862417365567,NULL,NULL,NULL,2,2,5,1392640,262144,975.67429600000002663,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(39,3,1798878693,'rdma','write','pass',3,2,NULL,2,6,NULL,0.0098414493680385618096,NULL,NULL,NULL,2,5,2,1392640,262144,975.57012599999995928,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(40,3,1798878693,'rdma','latency','pass',2,6,NULL,3,2,NULL,NULL,87.99200000000000443,NULL,NULL,3,2,5,1984,1984,490.20949999999999134,203,NULL,NULL);
+INSERT INTO measurements VALUES(41,3,1798878693,'rdma','latency','pass',3,2,NULL,2,6,NULL,NULL,86.293999999999996932,NULL,NULL,3,5,2,2208,2208,133.8154999999999859,226,NULL,NULL);
+INSERT INTO measurements VALUES(42,3,1798878693,'rdma','read-cold','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(43,3,1798878693,'rdma','read','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(44,3,1798878693,'rdma','read','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(45,3,1798878693,'rdma','write','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(46,3,1798878693,'rdma','write','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(47,3,1798878693,'rdma','latency','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(48,3,1798878693,'rdma','latency','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(49,4,1798878697,'rdma','read-cold','fail',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(50,4,1798878697,'rdma','read-cold','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(51,4,1798878697,'rdma','read','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(52,4,1798878697,'rdma','read','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(53,4,1798878697,'rdma','write','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(54,4,1798878697,'rdma','write','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(55,4,1798878697,'rdma','latency','skipped',2,5,NULL,3,1,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(56,4,1798878697,'rdma','latency','skipped',3,1,NULL,2,5,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(57,5,1798878701,'rdma','read-cold','fail',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(58,5,1798878701,'rdma','read-cold','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(59,5,1798878701,'rdma','read','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(60,5,1798878701,'rdma','read','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(61,5,1798878701,'rdma','write','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(62,5,1798878701,'rdma','write','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(63,5,1798878701,'rdma','latency','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(64,5,1798878701,'rdma','latency','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(65,6,1798878706,'rdma','read-cold','pass',4,10,NULL,5,8,NULL,0.011956506147296808856,NULL,NULL,NULL,1,1,2,196608,196608,0.39985900000000001996,0.30211300000000002041,130.84682499999999549,NULL);
+INSERT INTO measurements VALUES(66,6,1798878706,'rdma','read-cold','pass',5,8,NULL,4,10,NULL,0.01201287615811045227,NULL,NULL,NULL,1,2,1,192512,192512,0.39985900000000001996,0.30211300000000002041,127.50179699999999627,NULL);
+INSERT INTO measurements VALUES(67,6,1798878706,'rdma','read','pass',4,10,NULL,5,8,NULL,0.009851235450394691881,NULL,NULL,NULL,2,1,2,1392640,262144,974.60100799999997891,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(68,6,1798878706,'rdma','read','pass',5,8,NULL,4,10,NULL,0.0098515329065397821278,NULL,NULL,NULL,2,2,1,1392640,262144,974.57158100000003744,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(69,6,1798878706,'rdma','write','pass',4,10,NULL,5,8,NULL,0.0098403306164895152502,NULL,NULL,NULL,2,1,2,1392640,262144,975.6810390000000552,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(70,6,1798878706,'rdma','write','pass',5,8,NULL,4,10,NULL,0.0098414199719992264542,NULL,NULL,NULL,2,2,1,1392640,262144,975.57303999999999176,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(71,6,1798878706,'rdma','latency','pass',4,10,NULL,5,8,NULL,NULL,96.885000000000005117,NULL,NULL,3,1,2,1312,1312,2137.7860000000000581,140,NULL,NULL);
+INSERT INTO measurements VALUES(72,6,1798878706,'rdma','latency','pass',5,8,NULL,4,10,NULL,NULL,86.334500000000005568,NULL,NULL,3,2,1,1984,1984,125.4579999999999984,214,NULL,NULL);
+INSERT INTO measurements VALUES(73,7,1798878714,'rdma','read-cold','fail',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(74,7,1798878714,'rdma','read-cold','pass',5,8,NULL,4,10,NULL,0.011652291141124565543,NULL,NULL,NULL,1,2,1,196608,196608,3.8371729999999999449,0.31337999999999999189,130.83268599999999537,NULL);
+INSERT INTO measurements VALUES(75,7,1798878714,'rdma','read-cold','pass',4,10,NULL,5,8,NULL,0.011662532165473716086,NULL,NULL,NULL,1,1,2,192512,192512,3.8371729999999999449,0.31337999999999999189,127.90447399999999334,NULL);
+INSERT INTO measurements VALUES(76,7,1798878714,'rdma','read','pass',5,8,NULL,4,10,NULL,0.0098499396379028436587,NULL,NULL,NULL,2,2,1,1392640,262144,974.72922200000004979,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(77,7,1798878714,'rdma','read','pass',4,10,NULL,5,8,NULL,0.0098487483661053466105,NULL,NULL,NULL,2,1,2,1392640,262144,974.84712200000001305,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(78,7,1798878714,'rdma','write','pass',5,8,NULL,4,10,NULL,0.0098390078860737181787,NULL,NULL,NULL,2,2,1,1392640,262144,975.81220699999994391,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(79,7,1798878714,'rdma','write','pass',4,10,NULL,5,8,NULL,0.0098411669251619350584,NULL,NULL,NULL,2,1,2,1392640,262144,975.59812499999998183,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(80,7,1798878714,'rdma','latency','pass',5,8,NULL,4,10,NULL,NULL,109.04349999999999454,NULL,NULL,3,2,1,1240,1240,1213.9400000000000546,130,NULL,NULL);
+INSERT INTO measurements VALUES(81,7,1798878714,'rdma','latency','pass',4,10,NULL,5,8,NULL,NULL,87.846500000000006021,NULL,NULL,3,1,2,1840,1840,924.94500000000005003,191,NULL,NULL);
+INSERT INTO measurements VALUES(82,7,1798878714,'rdma','read-cold','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(83,7,1798878714,'rdma','read','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(84,7,1798878714,'rdma','read','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(85,7,1798878714,'rdma','write','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(86,7,1798878714,'rdma','write','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(87,7,1798878714,'rdma','latency','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(88,7,1798878714,'rdma','latency','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(89,8,1798878717,'rdma','read-cold','fail',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'no read completed in 3000 ms',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(90,8,1798878717,'rdma','read-cold','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(91,8,1798878717,'rdma','read','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(92,8,1798878717,'rdma','read','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(93,8,1798878717,'rdma','write','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(94,8,1798878717,'rdma','write','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(95,8,1798878717,'rdma','latency','skipped',5,7,NULL,4,9,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(96,8,1798878717,'rdma','latency','skipped',4,9,NULL,5,7,NULL,NULL,NULL,NULL,'not run after the failure before it',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(97,9,1798878723,'rdma','read-cold','pass',6,11,NULL,7,15,NULL,0.011944912628255545047,NULL,NULL,NULL,1,4,6,192512,192512,0.39357900000000001217,0.65154699999999998727,127.88809000000000537,NULL);
+INSERT INTO measurements VALUES(98,9,1798878723,'rdma','read-cold','pass',6,12,NULL,7,16,NULL,0.011737260164157405778,NULL,NULL,NULL,1,1,2,188416,188416,0.39478200000000002178,2.3834330000000001348,125.64426000000000271,NULL);
+INSERT INTO measurements VALUES(99,9,1798878723,'rdma','read-cold','pass',7,15,NULL,6,11,NULL,0.011911632764792508959,NULL,NULL,NULL,1,6,4,192512,192512,0.39357900000000001217,0.65154699999999998727,128.24831599999998843,NULL);
+INSERT INTO measurements VALUES(100,9,1798878723,'rdma','read-cold','pass',7,16,NULL,6,12,NULL,0.011772176656886382609,NULL,NULL,NULL,1,2,1,192512,192512,0.39478200000000002178,2.3834330000000001348,128.04686899999998672,NULL);
+INSERT INTO measurements VALUES(101,9,1798878723,'rdma','read','pass',6,11,NULL,7,15,NULL,0.0098508655025644504404,NULL,NULL,NULL,2,4,6,1392640,262144,974.63760899999999764,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(102,9,1798878723,'rdma','read','pass',6,12,NULL,7,16,NULL,0.0098511337314254182606,NULL,NULL,NULL,2,1,2,1392640,262144,977.93738900000005288,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(103,9,1798878723,'rdma','read','pass',7,15,NULL,6,11,NULL,0.0098520695395276827038,NULL,NULL,NULL,2,6,4,1392640,262144,974.51849700000002484,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(104,9,1798878723,'rdma','read','pass',7,16,NULL,6,12,NULL,0.009859203005421778021,NULL,NULL,NULL,2,2,1,1392640,262144,973.81340000000000149,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(105,9,1798878723,'rdma','write','pass',6,11,NULL,7,15,NULL,0.0098421834886792351065,NULL,NULL,NULL,2,4,6,1392640,262144,975.49735899999996035,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(106,9,1798878723,'rdma','write','pass',6,12,NULL,7,16,NULL,0.0098404634960898955398,NULL,NULL,NULL,2,1,2,1392640,262144,975.66786400000000863,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(107,9,1798878723,'rdma','write','pass',7,15,NULL,6,11,NULL,0.0098501805240359882609,NULL,NULL,NULL,2,6,4,1392640,262144,974.70538499999997842,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(108,9,1798878723,'rdma','write','pass',7,16,NULL,6,12,NULL,0.0098420033053753953194,NULL,NULL,NULL,2,2,1,1392640,262144,975.51521800000000443,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(109,9,1798878723,'rdma','latency','pass',6,11,NULL,7,15,NULL,NULL,150.13499999999999089,NULL,NULL,3,4,6,632,632,2354.6005000000000109,62,NULL,NULL);
+INSERT INTO measurements VALUES(110,9,1798878723,'rdma','latency','pass',6,12,NULL,7,16,NULL,NULL,158.93299999999999272,NULL,NULL,3,1,2,576,576,2234.5360000000000582,57,NULL,NULL);
+INSERT INTO measurements VALUES(111,9,1798878723,'rdma','latency','pass',7,15,NULL,6,11,NULL,NULL,134.83199999999999363,NULL,NULL,3,6,4,1072,1072,960.23450000000002543,118,NULL,NULL);
+INSERT INTO measurements VALUES(112,9,1798878723,'rdma','latency','pass',7,16,NULL,6,12,NULL,NULL,138.79800000000000182,NULL,NULL,3,2,1,1056,1056,853.91049999999995637,115,NULL,NULL);
+INSERT INTO measurements VALUES(113,10,1798878731,'rdma','read-cold','pass',9,17,NULL,10,19,NULL,0.011963346652886786003,NULL,NULL,NULL,1,4,3,192512,192512,0.38531700000000002059,0.53704399999999996584,127.81218499999999948,NULL);
+INSERT INTO measurements VALUES(114,10,1798878731,'rdma','read-cold','pass',10,19,NULL,9,17,NULL,0.011904051902141190438,NULL,NULL,NULL,1,3,4,192512,192512,0.38531700000000002059,0.53704399999999996584,128.45341899999999668,NULL);
+INSERT INTO measurements VALUES(115,10,1798878731,'rdma','read','pass',9,17,NULL,10,19,NULL,0.0098516377639361156492,NULL,NULL,NULL,2,4,3,1392640,262144,974.56120799999996504,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(116,10,1798878731,'rdma','read','pass',10,19,NULL,9,17,NULL,0.0098514658719948636905,NULL,NULL,NULL,2,3,4,1392640,262144,977.90441799999996419,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(117,10,1798878731,'rdma','write','pass',9,17,NULL,10,19,NULL,0.00983747561608812153,NULL,NULL,NULL,2,4,3,1392640,262144,975.96419800000001028,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(118,10,1798878731,'rdma','write','pass',10,19,NULL,9,17,NULL,0.009839449828942909218,NULL,NULL,NULL,2,3,4,1392640,262144,975.76837799999998424,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(119,10,1798878731,'rdma','latency','pass',9,17,NULL,10,19,NULL,NULL,137.16550000000000864,NULL,NULL,3,4,3,432,432,2020.0554999999999381,48,NULL,NULL);
+INSERT INTO measurements VALUES(120,10,1798878731,'rdma','latency','pass',10,19,NULL,9,17,NULL,NULL,120.48550000000000181,NULL,NULL,3,3,4,432,432,3330.2375000000001819,48,NULL,NULL);
+INSERT INTO measurements VALUES(121,10,1798878732,'ping','echo','pass',9,17,NULL,10,19,NULL,NULL,2001.9999999999997725,NULL,NULL,4,7,8,4864,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(122,10,1798878732,'ping','echo','pass',10,19,NULL,9,17,NULL,NULL,2675.0,NULL,NULL,4,8,7,3344,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(123,10,1798878732,'ping','echo','pass',9,NULL,NULL,10,NULL,NULL,NULL,3678.0,NULL,NULL,4,9,10,9557,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(124,10,1798878732,'ping','echo','pass',10,NULL,NULL,9,NULL,NULL,NULL,1406.0,NULL,NULL,4,10,9,2099,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(125,10,1798878732,'ping','echo','pass',9,NULL,NULL,10,NULL,NULL,NULL,5280.0,NULL,NULL,4,11,12,11411,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(126,10,1798878732,'ping','echo','pass',10,NULL,NULL,9,NULL,NULL,NULL,4726.0,NULL,NULL,4,12,11,8037.0,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(127,10,1798878732,'ping','full-mtu','pass',9,17,NULL,10,19,NULL,NULL,634.0,NULL,NULL,5,7,8,1203,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(128,10,1798878732,'ping','full-mtu','pass',10,19,NULL,9,17,NULL,NULL,3312.0,NULL,NULL,5,8,7,7342,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(129,10,1798878732,'ping','full-mtu','pass',9,NULL,NULL,10,NULL,NULL,NULL,396.0,NULL,NULL,6,9,10,411,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(130,10,1798878732,'ping','full-mtu','pass',10,NULL,NULL,9,NULL,NULL,NULL,673.0,NULL,NULL,6,10,9,974,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(131,10,1798878732,'ping','full-mtu','pass',9,NULL,NULL,10,NULL,NULL,NULL,658.0,NULL,NULL,5,11,12,783,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(132,10,1798878732,'ping','full-mtu','pass',10,NULL,NULL,9,NULL,NULL,NULL,759.0,NULL,NULL,5,12,11,1028,0,NULL,NULL,NULL,NULL);
+INSERT INTO measurements VALUES(133,10,1798878735,'iperf3','stream','pass',9,NULL,NULL,10,NULL,NULL,3.2406470842890700012,NULL,NULL,NULL,7,11,12,88.200000000000002842,83.900000000000005684,420132476,1157,70.20000000000000284,67.200000000000002843);
+INSERT INTO measurements VALUES(134,10,1798878735,'iperf3','stream','pass',10,NULL,NULL,9,NULL,NULL,3.700884475478671387,NULL,NULL,NULL,7,12,11,86.799999999999997157,75.400000000000005685,474621780,3919,71.5,58.0);
+CREATE TABLE exclusions (
+    id INTEGER PRIMARY KEY,
+    attempt INTEGER NOT NULL REFERENCES attempts ON DELETE CASCADE, -- the one that failed
+    hca INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    time INTEGER NOT NULL DEFAULT (strftime('%s', 'now'))
+);
+INSERT INTO exclusions VALUES(1,1,3,'no read completed in 3000 ms',1798878680);
+INSERT INTO exclusions VALUES(2,1,5,'no read completed in 3000 ms',1798878680);
+INSERT INTO exclusions VALUES(3,5,9,'no read completed in 3000 ms',1798878701);
+INSERT INTO exclusions VALUES(4,5,7,'no read completed in 3000 ms',1798878701);
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    verdict INTEGER NOT NULL, -- drawn from measurements, and drawn again after each round
+    severity TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    node INTEGER,
+    hca TEXT,
+    peer INTEGER,
+    message TEXT NOT NULL,
+    evidence TEXT NOT NULL, -- a JSON list
+    advice TEXT NOT NULL
+);
+INSERT INTO findings VALUES(1,1,1,'fault','no-traffic',2,'mlx5_0',NULL,'carries no traffic','["read-cold failed with instance1, instance3: no read completed in 3000 ms","each passed with others: instance1 (0.00985 Gb/s), instance3 (0.00985 Gb/s)","parts of instance2: GUID 5054:00ff:fe01:0002","log of instance2: connect ok: mlx5_0, mlx5_1","log of instance3: read-cold: mlx5_0: no read completed in 3000 ms"]','check the cable and switch port');
+INSERT INTO findings VALUES(2,2,1,'warning','ambiguous',4,'mlx5_0',5,'carries no traffic between them, and nothing shows which end is at fault','["read-cold of instance1 with instance2 failed in round 1: no read completed in 3000 ms","read-cold of instance1 with instance2 failed in round 2: no read completed in 3000 ms","instance1 has passed with nobody","instance2 has passed with nobody","parts of instance1: GUID 5054:00ff:fe01:0001","parts of instance2: GUID 5054:00ff:fe01:0002","log of instance1: connect ok: mlx5_0","log of instance2: read-cold: mlx5_0: no read completed in 3000 ms"]','run again with two more nodes that work; until then trust neither');
+CREATE TABLE provisions (
+    campaign INTEGER PRIMARY KEY REFERENCES campaigns ON DELETE CASCADE,
+    tag TEXT NOT NULL, -- which the provider puts on all that it makes
+    provider TEXT,     -- a name or an absolute path
+    kept INTEGER NOT NULL,
+    settled INTEGER NOT NULL DEFAULT 0 -- nothing is left for `cleanup`
+);
+INSERT INTO provisions VALUES(1,'railcheck-6a99be85d10639a7','lab',0,1);
+INSERT INTO provisions VALUES(2,'railcheck-dd30c35a569fb8fa','lab',0,1);
+INSERT INTO provisions VALUES(3,'railcheck-c98a2476d944deef','lab',0,1);
+INSERT INTO provisions VALUES(4,'railcheck-59f9f5aab9d3c922','lab',1,0);
+CREATE TABLE holdings (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES provisions ON DELETE CASCADE,
+    kind TEXT NOT NULL, -- 'setup' (what an agent left on a node), 'vnic' or 'lease'
+    node TEXT,          -- its ID; NULL for a lease
+    name TEXT,          -- the provider's for the VNIC or lease, once it has answered
+    state TEXT NOT NULL -- 'asked', 'held', 'found' (it was there, and is not ours) or 'gone'
+);
+INSERT INTO holdings VALUES(1,4,'vnic','instance1','vnic1.subnet-a','held');
+INSERT INTO holdings VALUES(2,4,'vnic','instance3','vnic3.subnet-a','held');
+INSERT INTO holdings VALUES(3,4,'setup','instance1',NULL,'asked');
+INSERT INTO holdings VALUES(4,4,'setup','instance3',NULL,'asked');
+CREATE TABLE standing_exclusions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    node TEXT NOT NULL,
+    machine INTEGER, -- NULL until a campaign has had the node
+    hca TEXT,        -- NULL for the whole node
+    guid TEXT,       -- these three are NULL until a campaign has seen the card
+    pci TEXT,
+    port INTEGER,    -- NULL for every port
+    reason TEXT,
+    time INTEGER NOT NULL DEFAULT (strftime('%s', 'now'))
+);
+INSERT INTO standing_exclusions VALUES(1,'instance3',4294967299,'mlx5_1','5054:00ff:fe01:0103',NULL,NULL,'cable on order',1798878723);
+CREATE TABLE obeyed_exclusions (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    node TEXT NOT NULL,
+    hca TEXT,
+    reason TEXT,
+    time INTEGER NOT NULL
+);
+INSERT INTO obeyed_exclusions VALUES(1,4,'instance3','mlx5_1','cable on order',1798878723);
+CREATE TABLE followups (
+    id INTEGER PRIMARY KEY,
+    campaign INTEGER NOT NULL REFERENCES campaigns ON DELETE CASCADE,
+    origin INTEGER NOT NULL, -- the campaign that made the finding, which may have been pruned
+    outcome TEXT NOT NULL DEFAULT 'not-retested',
+    severity TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    node TEXT,
+    hca TEXT,
+    peer TEXT,
+    message TEXT NOT NULL
+);
+INSERT INTO followups VALUES(1,3,1,'fixed','fault','no-traffic','instance2','mlx5_0',NULL,'carries no traffic');
+CREATE TABLE hardware (id INTEGER PRIMARY KEY, lists TEXT NOT NULL);
+INSERT INTO hardware VALUES(1,'{"hcas":[{"name":"mlx5_0","node_guid":"5054:00ff:fe01:0003","system_guid":"5054:00ff:fe01:0003","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs0","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0003","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.0.3","type":"roce-v2","netdev":"eth1"},{"index":0,"gid":"fe80::5054:ff:fe01:3","type":"roce-v2","netdev":"eth1"}],"subnet":"198.18.0.0/24","netdevs":["eth1"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]},{"name":"mlx5_1","node_guid":"5054:00ff:fe01:0103","system_guid":"5054:00ff:fe01:0103","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs1","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0103","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.1.3","type":"roce-v2","netdev":"eth2"},{"index":0,"gid":"fe80::5054:ff:fe01:103","type":"roce-v2","netdev":"eth2"}],"subnet":"198.18.1.0/24","netdevs":["eth2"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]}],"netdevs":[{"name":"eth0","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:00:00:03","mtu":1500,"gbps":null,"enabled":true,"up":true,"default_route":true,"addresses":["198.19.0.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth1","rdma":true,"kind":"roce","hca":"mlx5_0","port":1,"mac":"52:54:00:01:00:03","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.0.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth2","rdma":true,"kind":"roce","hca":"mlx5_1","port":1,"mac":"52:54:00:01:01:03","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.1.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"lo","rdma":false,"kind":"none","hca":null,"port":null,"mac":"00:00:00:00:00:00","mtu":65536,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["127.0.0.1/8","::1/128"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}}],"gpus":[],"bare_cards":[]}');
+INSERT INTO hardware VALUES(2,'{"hcas":[{"name":"mlx5_0","node_guid":"5054:00ff:fe01:0001","system_guid":"5054:00ff:fe01:0001","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs0","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0001","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.0.1","type":"roce-v2","netdev":"eth1"},{"index":0,"gid":"fe80::5054:ff:fe01:1","type":"roce-v2","netdev":"eth1"}],"subnet":"198.18.0.0/24","netdevs":["eth1"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]},{"name":"mlx5_1","node_guid":"5054:00ff:fe01:0101","system_guid":"5054:00ff:fe01:0101","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs1","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0101","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.1.1","type":"roce-v2","netdev":"eth2"},{"index":0,"gid":"fe80::5054:ff:fe01:101","type":"roce-v2","netdev":"eth2"}],"subnet":"198.18.1.0/24","netdevs":["eth2"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]}],"netdevs":[{"name":"eth0","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:00:00:01","mtu":1500,"gbps":null,"enabled":true,"up":true,"default_route":true,"addresses":["198.19.0.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth1","rdma":true,"kind":"roce","hca":"mlx5_0","port":1,"mac":"52:54:00:01:00:01","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.0.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth2","rdma":true,"kind":"roce","hca":"mlx5_1","port":1,"mac":"52:54:00:01:01:01","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.1.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"lo","rdma":false,"kind":"none","hca":null,"port":null,"mac":"00:00:00:00:00:00","mtu":65536,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["127.0.0.1/8","::1/128"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}}],"gpus":[],"bare_cards":[]}');
+INSERT INTO hardware VALUES(3,'{"hcas":[{"name":"mlx5_0","node_guid":"5054:00ff:fe01:0002","system_guid":"5054:00ff:fe01:0002","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs0","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0002","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.0.2","type":"roce-v2","netdev":"eth1"},{"index":0,"gid":"fe80::5054:ff:fe01:2","type":"roce-v2","netdev":"eth1"}],"subnet":"198.18.0.0/24","netdevs":["eth1"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]},{"name":"mlx5_1","node_guid":"5054:00ff:fe01:0102","system_guid":"5054:00ff:fe01:0102","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs1","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0102","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.1.2","type":"roce-v2","netdev":"eth2"},{"index":0,"gid":"fe80::5054:ff:fe01:102","type":"roce-v2","netdev":"eth2"}],"subnet":"198.18.1.0/24","netdevs":["eth2"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]}],"netdevs":[{"name":"eth0","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:00:00:02","mtu":1500,"gbps":null,"enabled":true,"up":true,"default_route":true,"addresses":["198.19.0.2/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth1","rdma":true,"kind":"roce","hca":"mlx5_0","port":1,"mac":"52:54:00:01:00:02","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.0.2/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth2","rdma":true,"kind":"roce","hca":"mlx5_1","port":1,"mac":"52:54:00:01:01:02","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.1.2/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"lo","rdma":false,"kind":"none","hca":null,"port":null,"mac":"00:00:00:00:00:00","mtu":65536,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["127.0.0.1/8","::1/128"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}}],"gpus":[],"bare_cards":[]}');
+INSERT INTO hardware VALUES(4,'{"hcas":[{"name":"mlx5_0","node_guid":"5054:00ff:fe01:0001","system_guid":"5054:00ff:fe01:0001","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs0","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0001","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.0.1","type":"roce-v2","netdev":"eth1"},{"index":0,"gid":"fe80::5054:ff:fe01:1","type":"roce-v2","netdev":"eth1"}],"subnet":"198.18.0.0/24","netdevs":["eth1"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]},{"name":"mlx5_1","node_guid":"5054:00ff:fe01:0101","system_guid":"5054:00ff:fe01:0101","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs1","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0101","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.1.1","type":"roce-v2","netdev":"eth2"},{"index":0,"gid":"fe80::5054:ff:fe01:101","type":"roce-v2","netdev":"eth2"}],"subnet":"198.18.1.0/24","netdevs":["eth2"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]}],"netdevs":[{"name":"eth0","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:00:00:01","mtu":1500,"gbps":null,"enabled":true,"up":true,"default_route":true,"addresses":["198.19.0.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth1","rdma":true,"kind":"roce","hca":"mlx5_0","port":1,"mac":"52:54:00:01:00:01","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.0.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth2","rdma":true,"kind":"roce","hca":"mlx5_1","port":1,"mac":"52:54:00:01:01:01","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.1.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth3","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:02:64:01","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.100.1/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"lo","rdma":false,"kind":"none","hca":null,"port":null,"mac":"00:00:00:00:00:00","mtu":65536,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["127.0.0.1/8","::1/128"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}}],"gpus":[],"bare_cards":[]}');
+INSERT INTO hardware VALUES(5,'{"hcas":[{"name":"mlx5_0","node_guid":"5054:00ff:fe01:0003","system_guid":"5054:00ff:fe01:0003","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs0","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0003","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.0.3","type":"roce-v2","netdev":"eth1"},{"index":0,"gid":"fe80::5054:ff:fe01:3","type":"roce-v2","netdev":"eth1"}],"subnet":"198.18.0.0/24","netdevs":["eth1"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]},{"name":"mlx5_1","node_guid":"5054:00ff:fe01:0103","system_guid":"5054:00ff:fe01:0103","firmware":null,"board":null,"serial":null,"part_number":null,"driver":null,"driver_version":null,"pci":null,"pci_vendor":null,"pci_device":null,"numa":null,"pcie_gts":null,"pcie_max_gts":null,"pcie_width":null,"pcie_max_width":null,"pcie_link":null,"pcie_gbps":null,"pcie_own_link":null,"pcie_own_gbps":null,"aer_correctable":null,"aer_uncorrectable":null,"verbs_device":"uverbs1","lacks_device_file":false,"iwarp":false,"virtual_function":false,"management":false,"gpu":null,"ports":[{"port":1,"state":"ACTIVE","physical_state":"LinkUp","link_layer":"Ethernet","gbps":2.5,"guid":"5054:00ff:fe01:0103","lid":0,"gid_index":1,"gids":[{"index":1,"gid":"::ffff:198.18.1.3","type":"roce-v2","netdev":"eth2"},{"index":0,"gid":"fe80::5054:ff:fe01:103","type":"roce-v2","netdev":"eth2"}],"subnet":"198.18.1.0/24","netdevs":["eth2"],"front_end":false,"unused":false,"link_downs":1,"dot1x":null,"dot1x_detail":null,"switch_id":null,"switch_name":null,"switch_port":null}]}],"netdevs":[{"name":"eth0","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:00:00:03","mtu":1500,"gbps":null,"enabled":true,"up":true,"default_route":true,"addresses":["198.19.0.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth1","rdma":true,"kind":"roce","hca":"mlx5_0","port":1,"mac":"52:54:00:01:00:03","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.0.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth2","rdma":true,"kind":"roce","hca":"mlx5_1","port":1,"mac":"52:54:00:01:01:03","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.1.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"eth3","rdma":false,"kind":"none","hca":null,"port":null,"mac":"52:54:00:02:64:03","mtu":4200,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["198.18.100.3/24"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}},{"name":"lo","rdma":false,"kind":"none","hca":null,"port":null,"mac":"00:00:00:00:00:00","mtu":65536,"gbps":null,"enabled":true,"up":true,"default_route":false,"addresses":["127.0.0.1/8","::1/128"],"master":null,"sysctl":{"arp_ignore":0,"arp_announce":0,"arp_filter":0,"rp_filter":0}}],"gpus":[],"bare_cards":[]}');
+CREATE TABLE tool_results (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    device TEXT,
+    hca TEXT,
+    status TEXT NOT NULL,
+    reason TEXT,
+    detail TEXT,
+    said TEXT NOT NULL -- a JSON object: part number, PSID, versions
+);
+INSERT INTO tool_results VALUES(1,'mst',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(2,'mlxconfig',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(3,'mlxfwmanager',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(4,'flint',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(5,'mlxfwreset',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(6,'mlxlink',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+INSERT INTO tool_results VALUES(7,'ibstatus','mlx5_0','mlx5_0','pass',NULL,'state 4: ACTIVE; rate 2.5 Gb/sec (1X SDR); link_layer Ethernet','{"state":"4: ACTIVE","rate":"2.5 Gb/sec (1X SDR)","link_layer":"Ethernet"}');
+INSERT INTO tool_results VALUES(8,'ibstatus','mlx5_1','mlx5_1','pass',NULL,'state 4: ACTIVE; rate 2.5 Gb/sec (1X SDR); link_layer Ethernet','{"state":"4: ACTIVE","rate":"2.5 Gb/sec (1X SDR)","link_layer":"Ethernet"}');
+INSERT INTO tool_results VALUES(9,'ibv_devinfo','mlx5_0','mlx5_0','pass',NULL,'transport InfiniBand; firmware 0.0.0; state PORT_ACTIVE','{"transport":"InfiniBand","firmware":"0.0.0","state":"PORT_ACTIVE","active_mtu":"4096"}');
+INSERT INTO tool_results VALUES(10,'ibv_devinfo','mlx5_1','mlx5_1','pass',NULL,'transport InfiniBand; firmware 0.0.0; state PORT_ACTIVE','{"transport":"InfiniBand","firmware":"0.0.0","state":"PORT_ACTIVE","active_mtu":"4096"}');
+INSERT INTO tool_results VALUES(11,'ofed_info',NULL,NULL,'skipped','no-card','this node has no card that the tool is for','{}');
+CREATE TABLE node_tools (
+    node INTEGER NOT NULL REFERENCES nodes ON DELETE CASCADE,
+    place INTEGER NOT NULL,
+    result INTEGER NOT NULL,
+    PRIMARY KEY (node, place)
+) WITHOUT ROWID;
+INSERT INTO node_tools VALUES(9,0,1);
+INSERT INTO node_tools VALUES(9,1,2);
+INSERT INTO node_tools VALUES(9,2,3);
+INSERT INTO node_tools VALUES(9,3,4);
+INSERT INTO node_tools VALUES(9,4,5);
+INSERT INTO node_tools VALUES(9,5,6);
+INSERT INTO node_tools VALUES(9,6,7);
+INSERT INTO node_tools VALUES(9,7,8);
+INSERT INTO node_tools VALUES(9,8,9);
+INSERT INTO node_tools VALUES(9,9,10);
+INSERT INTO node_tools VALUES(9,10,11);
+INSERT INTO node_tools VALUES(10,0,1);
+INSERT INTO node_tools VALUES(10,1,2);
+INSERT INTO node_tools VALUES(10,2,3);
+INSERT INTO node_tools VALUES(10,3,4);
+INSERT INTO node_tools VALUES(10,4,5);
+INSERT INTO node_tools VALUES(10,5,6);
+INSERT INTO node_tools VALUES(10,6,7);
+INSERT INTO node_tools VALUES(10,7,8);
+INSERT INTO node_tools VALUES(10,8,9);
+INSERT INTO node_tools VALUES(10,9,10);
+INSERT INTO node_tools VALUES(10,10,11);
+CREATE TABLE templates (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+INSERT INTO templates VALUES(1,'{"moved_bytes":%s,"checked_bytes":%s,"buffer_bytes":262144,"mtu_bytes":4096,"connection":"verbs","register_ms":%s,"connect_ms":%s,"read_ms":%s%s,"from":%s,"to":%s%s}');
+INSERT INTO templates VALUES(2,'{"moved_bytes":%s,"checked_bytes":%s,"buffer_bytes":262144,"mtu_bytes":4096,"connection":"verbs","window_ms":%s,"counted":true%s%s%s,"from":%s,"to":%s%s}');
+INSERT INTO templates VALUES(3,'{"moved_bytes":%s,"checked_bytes":%s,"buffer_bytes":262144,"mtu_bytes":4096,"connection":"verbs","p99_us":%s,"round_trips":%s%s%s,"from":%s,"to":%s%s}');
+INSERT INTO templates VALUES(4,'{"max_latency_us":%s,"sent_packets":3,"loss_percent":%s,"size_bytes":84%s%s%s%s%s%s%s}');
+INSERT INTO templates VALUES(5,'{"max_latency_us":%s,"sent_packets":3,"loss_percent":%s,"size_bytes":4200%s%s%s%s%s%s%s}');
+INSERT INTO templates VALUES(6,'{"max_latency_us":%s,"sent_packets":3,"loss_percent":%s,"size_bytes":1500%s%s%s%s%s%s%s}');
+INSERT INTO templates VALUES(7,'{"path_mtu_bytes":4200,"sender_core_percent":%s,"receiver_core_percent":%s,"processes":1,"received_bytes":%s,"retransmits":%s,"sender_cpu_percent":%s,"receiver_cpu_percent":%s,"streams":40%s%s%s}');
+CREATE TABLE ends (id INTEGER PRIMARY KEY, address TEXT, figures TEXT);
+INSERT INTO ends VALUES(1,NULL,'{"gid":"::ffff:198.18.1.1","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(2,NULL,'{"gid":"::ffff:198.18.1.2","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(3,NULL,'{"gid":"::ffff:198.18.0.3","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(4,NULL,'{"gid":"::ffff:198.18.0.1","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(5,NULL,'{"gid":"::ffff:198.18.1.3","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(6,NULL,'{"gid":"::ffff:198.18.0.2","registration":"host","gpu":null}');
+INSERT INTO ends VALUES(7,'198.18.0.1/24',NULL);
+INSERT INTO ends VALUES(8,'198.18.0.3/24',NULL);
+INSERT INTO ends VALUES(9,'198.19.0.1/24',NULL);
+INSERT INTO ends VALUES(10,'198.19.0.3/24',NULL);
+INSERT INTO ends VALUES(11,'198.18.100.1/24',NULL);
+INSERT INTO ends VALUES(12,'198.18.100.3/24',NULL);
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('campaigns',4);
+INSERT INTO sqlite_sequence VALUES('standing_exclusions',1);
+CREATE INDEX options_by_campaign ON options (campaign);
+CREATE INDEX notes_by_campaign ON notes (campaign);
+CREATE INDEX nodes_by_campaign ON nodes (campaign);
+CREATE INDEX nodes_by_name ON nodes (name, campaign);
+CREATE INDEX hcas_by_node ON hcas (node);
+CREATE INDEX hcas_by_guid ON hcas (guid);
+CREATE INDEX pairs_by_campaign ON pairs (campaign);
+CREATE INDEX pairs_by_a ON pairs (a);
+CREATE INDEX pairs_by_b ON pairs (b);
+CREATE INDEX owed_pairs_by_campaign ON owed_pairs (campaign);
+CREATE INDEX attempts_by_pair ON attempts (pair);
+CREATE INDEX measurements_by_attempt ON measurements (attempt);
+CREATE INDEX exclusions_by_attempt ON exclusions (attempt);
+CREATE INDEX findings_by_campaign ON findings (campaign);
+CREATE VIEW v_campaigns AS
+SELECT c.id, c.parent, c.label, c.status, c.rounds,
+       strftime('%Y-%m-%dT%H:%M:%SZ', c.started, 'unixepoch') AS started,
+       strftime('%Y-%m-%dT%H:%M:%SZ', c.finished, 'unixepoch') AS finished,
+       c.finished - c.started AS seconds,
+       (SELECT count(*) FROM nodes WHERE campaign = c.id AND NOT spare) AS node_count,
+       (SELECT count(*) FROM findings WHERE campaign = c.id AND severity = 'fault') AS faults,
+       (SELECT count(*) FROM findings WHERE campaign = c.id AND severity = 'warning') AS warnings
+FROM campaigns c;
+CREATE VIEW v_hcas AS
+SELECT n.campaign, n.name AS node, h.name, h.port, h.label, h.guid, h.status, h.reason, h.rail,
+       h.pci, h.firmware, h.state, h.link_layer, h.gbps
+FROM hcas h JOIN nodes n ON n.id = h.node
+WHERE NOT n.spare;
+CREATE VIEW v_pairs AS
+SELECT p.campaign, p.id AS pair, p.round, a.name AS a, b.name AS b, p.retest, p.status, p.reason
+FROM pairs p JOIN nodes a ON a.id = p.a JOIN nodes b ON b.id = p.b;
+CREATE VIEW v_findings AS
+SELECT f.campaign, f.severity, f.kind, n.name AS node, f.hca, p.name AS peer, f.message, f.evidence,
+       f.advice, f.id AS serial
+FROM findings f LEFT JOIN nodes n ON n.id = f.node LEFT JOIN nodes p ON p.id = f.peer;
+CREATE VIEW v_exclusions AS
+SELECT p.campaign, n.name AS node, h.label AS hca, h.guid, peer.name AS peer, p.round, p.id AS pair,
+       t.number AS attempt, x.reason, strftime('%Y-%m-%dT%H:%M:%SZ', x.time, 'unixepoch') AS time,
+       x.id AS serial
+FROM exclusions x
+JOIN attempts t ON t.id = x.attempt
+JOIN pairs p ON p.id = t.pair
+JOIN hcas h ON h.id = x.hca
+JOIN nodes n ON n.id = h.node
+JOIN nodes peer ON peer.id = CASE n.id WHEN p.a THEN p.b ELSE p.a END;
+CREATE INDEX holdings_by_campaign ON holdings (campaign);
+CREATE INDEX obeyed_exclusions_by_campaign ON obeyed_exclusions (campaign);
+CREATE INDEX followups_by_campaign ON followups (campaign);
+CREATE TRIGGER open_followups AFTER INSERT ON campaigns WHEN new.parent IS NOT NULL
+BEGIN
+    INSERT INTO followups (campaign, origin, severity, kind, node, hca, peer, message)
+    SELECT new.id, o.origin, o.severity, o.kind, o.node, o.hca, o.peer, o.message
+    FROM followups o
+    WHERE o.campaign = new.parent AND o.outcome = 'not-retested'
+      AND NOT (o.kind = 'provision' AND o.node IS NULL) -- which no rerun can settle
+      AND NOT EXISTS (
+        SELECT 1 FROM v_findings f
+        WHERE f.campaign = new.parent AND f.kind = o.kind AND f.node IS o.node AND f.hca IS o.hca)
+    ORDER BY o.id;
+    INSERT INTO followups (campaign, origin, severity, kind, node, hca, peer, message)
+    SELECT new.id, campaign, severity, kind, node, hca, peer, message
+    FROM v_findings WHERE campaign = new.parent ORDER BY serial;
+END
+;
+CREATE VIEW v_standing_exclusions AS
+SELECT node, hca, guid, reason, strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch') AS time,
+       id AS serial
+FROM standing_exclusions;
+CREATE VIEW v_obeyed_exclusions AS
+SELECT campaign, node, hca, reason, strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch') AS time,
+       id AS serial
+FROM obeyed_exclusions;
+CREATE VIEW v_followups AS
+SELECT campaign, outcome, severity, kind, node, hca, message, peer, origin, id AS serial
+FROM followups;
+CREATE INDEX nodes_by_machine ON nodes (machine, campaign);
+CREATE TRIGGER number_machine AFTER INSERT ON nodes
+BEGIN
+    UPDATE nodes
+    SET machine = coalesce((SELECT n.machine FROM nodes n WHERE n.name = new.name AND n.id != new.id
+                            ORDER BY n.campaign DESC LIMIT 1), (new.campaign << 32) + new.id)
+    WHERE id = new.id;
+END;
+CREATE INDEX findings_by_node ON findings (node);
+CREATE VIEW cards AS
+SELECT h.*, n.campaign, n.machine, n.name AS node_name,
+       CASE WHEN trim(h.guid, '0:') != '' THEN h.guid END AS known_guid,
+       CASE WHEN trim(h.guid, '0:') != '' THEN h.guid
+            ELSE n.machine || '@' || coalesce(h.pci, h.name) END
+       || '/' || coalesce(h.port, '') AS identity
+FROM hcas h JOIN nodes n ON n.id = h.node;
+CREATE VIEW loads AS
+SELECT c.id AS campaign,
+       (SELECT coalesce(group_concat(name || '=' || value, ' '), '')
+        FROM (SELECT name, value FROM options
+              WHERE campaign = c.id AND name IN ('size', 'duration', 'memory', 'qps', 'rails',
+                  'select', 'hca', 'exclude-hca', 'gid-index', 'tos', 'sl', 'pkey', 'pairing',
+                  'max-pairs', 'max-crossing', 'secondary-vnic', 'force')
+              ORDER BY name, value)) AS options
+FROM campaigns c;
+CREATE VIEW v_nodes AS
+SELECT campaign, name AS id, coalesce(address, host) AS address, switch_group AS "group", status,
+       reason, kernel, ofed,
+       coalesce(substr(facts, 1, length(facts) - 1) || ',' ||
+                (SELECT substr(lists, 2) FROM hardware w WHERE w.id = hardware), facts) AS facts,
+       id AS serial, display_name AS name, shape, partner
+FROM nodes
+WHERE NOT spare;
+CREATE INDEX tool_results_by_words ON tool_results (name, device, detail, said);
+CREATE VIEW v_tools AS
+SELECT n.campaign, n.name AS node, r.name, r.device, r.hca, r.status, r.reason, r.detail, r.said,
+       (t.node << 32) + t.place AS serial
+FROM nodes n JOIN node_tools t ON t.node = n.id JOIN tool_results r ON r.id = t.result;
+CREATE INDEX ends_by_words ON ends (address, figures);
+CREATE VIEW v_measurements AS
+SELECT p.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', m.time, 'unixepoch') AS time, p.round,
+       p.id AS pair, t.number AS attempt, m."check", m.test, m.status, m.gbps, m.latency_us, m.error,
+       fn.name AS from_node, fh.label AS from_hca,
+       coalesce(m.from_address, fe.address) AS from_address,
+       tn.name AS to_node, th.label AS to_hca,
+       coalesce(m.to_address, te.address) AS to_address,
+       fh.rail,
+       CASE WHEN m.template IS NULL THEN m.figures
+            ELSE printf(s.text, m.n1, m.n2, m.n3, m.n4, m.n5, m.n6,
+                        fe.figures, te.figures, m.figures)
+       END AS figures,
+       m.id AS serial
+FROM pairs p
+JOIN attempts t ON t.pair = p.id
+JOIN measurements m ON m.attempt = t.id
+JOIN nodes fn ON fn.id = m.from_node
+JOIN nodes tn ON tn.id = m.to_node
+LEFT JOIN hcas fh ON fh.id = m.from_hca
+LEFT JOIN hcas th ON th.id = m.to_hca
+LEFT JOIN templates s ON s.id = m.template
+LEFT JOIN ends fe ON fe.id = m.from_end
+LEFT JOIN ends te ON te.id = m.to_end;
+COMMIT;
