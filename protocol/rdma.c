@@ -62,6 +62,7 @@ static const struct field step_fields[] = {
     LIST_FIELD(struct rdma_step, rails, rail_count, rdma_step_rail_schema),
     FIELD(struct rdma_step, confirm),
     FIELD(struct rdma_step, count),
+    FIELD(struct rdma_step, once),
 };
 const struct schema rdma_step_schema = SCHEMA(struct rdma_step, step_fields);
 

@@ -107,7 +107,8 @@ struct rdma_step_rail {
     bool active;               /* false: leave this rail alone, and answer SYMPTOM_NONE */
     struct rdma_endpoint peer; /* connect */
     int64_t pattern;           /* fill, check: the seed of the bytes */
-    int64_t bytes; /* fill, check: how many, from the start; fill takes UNKNOWN for all */
+    /* fill, check, run with `once`: how many, from the start; fill takes 0, or UNKNOWN for all */
+    int64_t bytes;
 };
 
 /* Every request after `open`. */
@@ -120,6 +121,7 @@ struct rdma_step {
     size_t rail_count;
     bool confirm; /* connect: wait until RDMA CM's connections have been accepted */
     bool count;   /* fill: read the port's counters too */
+    bool once; /* run: read or write each rail's `bytes` once, or as far as the duration allows */
 };
 
 struct rdma_outcome {

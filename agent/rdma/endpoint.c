@@ -99,6 +99,11 @@ struct ibv_qp_init_attr endpoint_qp_wanted(const struct endpoint *endpoint)
                 .max_send_sge = 1,
                 .max_recv_sge = 1},
         .qp_type = IBV_QPT_RC,
+        /*
+         * This must stay 0. With 1, mlx5 puts the answer to a small read in its completion, and the
+         * library copies it to the buffer with the CPU, which crashes if that is on a GPU.
+         */
+        .sq_sig_all = 0,
     };
 }
 
@@ -193,7 +198,7 @@ enum symptom endpoint_open(const struct verbs *verbs, const struct endpoint_spec
     struct endpoint *ep = xcalloc(1, sizeof *ep);
     enum symptom symptom;
 
-    *ep = (struct endpoint){.spec = *spec, .verbs = verbs, .pattern = UNKNOWN};
+    *ep = (struct endpoint){.spec = *spec, .verbs = verbs};
     symptom = build(ep, err);
     if (symptom == SYMPTOM_NONE)
         *out = ep;

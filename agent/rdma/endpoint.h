@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/rdma/memory.h"
+#include "agent/rdma/pattern.h"
 #include "protocol/rdma.h"
 
 enum addressing {
@@ -55,7 +56,7 @@ struct endpoint {
     struct ibv_qp *qps[RDMA_QPS_MAX];
     int depth;
     struct memory memory;
-    int64_t pattern; /* of the last fill, or UNKNOWN */
+    struct pattern_history patterns;
     union ibv_gid gid;
     int psn;
     bool connected;

@@ -114,6 +114,13 @@ static const char *label_of(enum message_kind kind)
     return message_kind_name(kind) + sizeof "rdma-" - 1;
 }
 
+static const char *step_label(enum message_kind kind, const struct rdma_step *step)
+{
+    if (kind != MESSAGE_RDMA_RUN)
+        return label_of(kind);
+    return step->once ? "untimed pass" : rdma_test_names[step->test];
+}
+
 /* `out` gets an outcome for each rail that was open, with its counters if `count` is set. */
 static void close_side(struct engine *engine, struct side *side, bool count,
                        struct rdma_outcomes *out)
@@ -244,13 +251,13 @@ static int answer_step(struct engine *engine, enum message_kind kind, const stru
             struct task *task = task_create(kind, &rail->spec, &step->rails[i]);
 
             task->plan = plan;
+            task->plan.once_bytes = step->once ? step->rails[i].bytes : 0;
             task->confirm = step->confirm;
             task->count = kind == MESSAGE_RDMA_FILL && step->count;
             start_task(rail, task, &out->rails[i]);
         }
     }
-    finish_tasks(engine, side, kind,
-                 kind == MESSAGE_RDMA_RUN ? rdma_test_names[step->test] : label_of(kind), out);
+    finish_tasks(engine, side, kind, step_label(kind, step), out);
     return 0;
 }
 

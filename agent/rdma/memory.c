@@ -1,6 +1,7 @@
 #include "agent/rdma/memory.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -166,6 +167,7 @@ int memory_open_gpu(struct memory *memory, const struct verbs *verbs, struct ibv
                          "use NVIDIA's open kernel modules, or load nvidia-peermem",
                          gpu_buffer_pci(memory->gpu), dma_buf.text, peermem.text);
     memory->registration_ns = clock_now_ns() - start_ns;
+    memory->staging = xcalloc(size, 1);
     return 0;
 }
 
@@ -176,5 +178,6 @@ void memory_close(struct memory *memory, const struct verbs *verbs)
     if (memory->bytes)
         munmap(memory->bytes, memory->size);
     gpu_buffer_destroy(memory->gpu);
+    free(memory->staging);
     *memory = (struct memory){0};
 }

@@ -9,6 +9,7 @@
 struct memory {
     void *bytes;
     struct gpu_buffer *gpu;
+    void *staging; /* with `gpu`: as many bytes of host memory, through which it is copied */
     uint64_t address;
     size_t size;
     struct ibv_mr *region;

@@ -6,11 +6,23 @@
 
 #include "protocol/error.h"
 
+enum {
+    PATTERN_HISTORY_MAX = 16
+};
+
+/* The last patterns that a buffer has held, in whole or in part. Zero it to start. */
+struct pattern_history {
+    uint64_t keys[PATTERN_HISTORY_MAX];
+    size_t count;
+};
+
+void pattern_remember(struct pattern_history *history, int64_t seed);
+
 void pattern_fill(void *bytes, size_t length, int64_t seed);
 
 /*
  * Fails unless `bytes` hold the pattern of `seed`, saying how many are wrong and where. Those that
- * hold the pattern of `old_seed`, which may be UNKNOWN, are called stale.
+ * hold a pattern of `history` are called stale.
  */
-int pattern_check(const void *bytes, size_t length, int64_t seed, int64_t old_seed,
-                  struct error *err);
+int pattern_check(const void *bytes, size_t length, int64_t seed,
+                  const struct pattern_history *history, struct error *err);

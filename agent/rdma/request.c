@@ -139,13 +139,14 @@ int request_check_rail(enum message_kind kind, const struct rdma_step *step, siz
             return error_set(err, "it is connected already");
         return check_peer(&rail->peer, endpoint, err) < 0 ? error_prefix(err, "peer") : 0;
     case MESSAGE_RDMA_RUN:
-        return endpoint->connected && !endpoint->unconfirmed
-                   ? 0
-                   : error_set(err, "it is not connected");
+        if (!endpoint->connected || endpoint->unconfirmed)
+            return error_set(err, "it is not connected");
+        return step->once ? within("bytes", rail->bytes, 1, endpoint->peer.span_bytes, err) : 0;
     case MESSAGE_RDMA_FILL:
     case MESSAGE_RDMA_CHECK:
         if ((kind == MESSAGE_RDMA_CHECK || rail->bytes != UNKNOWN) &&
-            within("bytes", rail->bytes, 1, (int64_t)endpoint->memory.size, err) < 0)
+            within("bytes", rail->bytes, kind == MESSAGE_RDMA_CHECK ? 1 : 0,
+                   (int64_t)endpoint->memory.size, err) < 0)
             return -1;
         return within("pattern", rail->pattern, 0, INT64_MAX, err);
     default:

@@ -79,16 +79,15 @@ static enum symptom fill(struct task *task, struct job *job, struct error *err)
 {
     const struct memory *memory = &task->endpoint->memory;
     size_t length = task->order.bytes == UNKNOWN ? memory->size : (size_t)task->order.bytes;
-    void *staged = memory->gpu ? xcalloc(length, 1) : NULL;
-    enum symptom symptom = SYMPTOM_NONE;
 
     (void)job;
-    pattern_fill(staged ? staged : memory->bytes, length, task->order.pattern);
-    task->endpoint->pattern = task->order.pattern;
-    if (staged && gpu_buffer_write(memory->gpu, 0, staged, length, err) < 0)
-        symptom = SYMPTOM_SETUP;
-    free(staged);
-    return symptom;
+    if (length == 0)
+        return SYMPTOM_NONE;
+    pattern_fill(memory->gpu ? memory->staging : memory->bytes, length, task->order.pattern);
+    pattern_remember(&task->endpoint->patterns, task->order.pattern);
+    if (memory->gpu && gpu_buffer_write(memory->gpu, 0, memory->staging, length, err) < 0)
+        return SYMPTOM_SETUP;
+    return SYMPTOM_NONE;
 }
 
 static enum symptom run(struct task *task, struct job *job, struct error *err)
@@ -102,17 +101,15 @@ static enum symptom check(struct task *task, struct job *job, struct error *err)
 {
     const struct memory *memory = &task->endpoint->memory;
     size_t length = (size_t)task->order.bytes;
-    void *staged = memory->gpu ? xcalloc(length, 1) : NULL;
-    enum symptom symptom = SYMPTOM_NONE;
+    int status;
 
     (void)job;
-    if (staged && gpu_buffer_read(memory->gpu, 0, staged, length, err) < 0)
-        symptom = SYMPTOM_SETUP;
-    else if (pattern_check(staged ? staged : memory->bytes, length, task->order.pattern,
-                           task->endpoint->pattern, err) < 0)
-        symptom = SYMPTOM_CORRUPT;
-    free(staged);
-    return symptom;
+    if (memory->gpu && gpu_buffer_read(memory->gpu, 0, memory->staging, length, err) < 0)
+        return SYMPTOM_SETUP;
+    status = pattern_check(memory->gpu ? memory->staging : memory->bytes, length,
+                           task->order.pattern, &task->endpoint->patterns, err);
+    pattern_remember(&task->endpoint->patterns, task->order.pattern);
+    return status < 0 ? SYMPTOM_CORRUPT : SYMPTOM_NONE;
 }
 
 static enum symptom close_rail(struct task *task, struct job *job, struct error *err)

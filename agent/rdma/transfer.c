@@ -32,6 +32,7 @@ struct transfer {
     int64_t quiet_ns; /* since the last completion */
     int64_t longest_quiet_ns;
     int64_t overdue_ns; /* since the phase should have ended */
+    int64_t span_bytes;
     int64_t offset;
     int64_t unposted_bytes; /* of a transfer that ends by itself */
     int64_t moved_bytes;
@@ -75,11 +76,11 @@ static void prepare_requests(struct transfer *t)
     }
 }
 
-/* Requests walk both buffers from the start, at equal offsets, and wrap at the shorter's end. */
+/* Requests walk both buffers from the start, at equal offsets, and wrap at the span's end. */
 static int post_batch(struct transfer *t, int qp, struct batch batch, struct error *err)
 {
     union batch_id id = {.requests = (uint16_t)batch.requests, .qp = (uint16_t)qp};
-    int64_t span = t->ep->peer.span_bytes;
+    int64_t span = t->span_bytes;
     struct ibv_send_wr *refused;
     int status;
 
@@ -262,8 +263,8 @@ static enum symptom run_phases(struct transfer *t, struct error *err)
     int64_t start_ns = t->plan->start_ns, duration_ns = t->plan->duration_ms * NS_PER_MS;
     enum symptom symptom;
 
-    if (t->plan->test == RDMA_READ_COLD) {
-        t->unposted_bytes = t->ep->peer.span_bytes;
+    if (t->plan->test == RDMA_READ_COLD || t->plan->once_bytes) {
+        t->unposted_bytes = t->span_bytes;
         return run_phase(t, clock_now_ns() + duration_ns, err);
     }
     t->unposted_bytes = INT64_MAX;
@@ -278,9 +279,12 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
                           struct job *job, struct rdma_outcome *out, struct error *err)
 {
     const struct peer *peer = &endpoint->peer;
-    struct transfer t = {.ep = endpoint, .plan = plan, .job = job};
+    struct transfer t = {.ep = endpoint,
+                         .plan = plan,
+                         .job = job,
+                         .span_bytes = plan->once_bytes ? plan->once_bytes : peer->span_bytes};
     struct pace_limits limits = {.packet_bytes = peer->mtu_bytes,
-                                 .request_bytes = MIN(peer->max_message_bytes, peer->span_bytes),
+                                 .request_bytes = MIN(peer->max_message_bytes, t.span_bytes),
                                  .qps = endpoint->spec.qps,
                                  .depth = endpoint->depth};
     enum symptom symptom;
@@ -296,6 +300,6 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
     out->elapsed_ms = (double)(t.now_ns - t.phase.start_ns) / NS_PER_MS;
     out->stalled_ms = (int)(t.longest_quiet_ns / NS_PER_MS);
     out->moved_bytes = t.moved_bytes;
-    out->bytes = MIN(t.moved_bytes, peer->span_bytes);
+    out->bytes = MIN(t.moved_bytes, t.span_bytes);
     return SYMPTOM_NONE;
 }

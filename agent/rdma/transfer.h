@@ -19,6 +19,7 @@ struct transfer_plan {
         start_ns; /* of a read's or write's timed window, for all rails; they warm up till then */
     int duration_ms;
     int stall_ms;
+    int64_t once_bytes; /* if not 0, it moves only so many, once, with no warm-up */
 };
 
 /*

@@ -15,6 +15,12 @@ enum {
     STALL_MS = 3000,
     REACH_STALL_MS = 1000,
     SETUP_BYTES_PER_MS = 32768,
+    /*
+     * A timed read or write leaves only its last pass through the buffer to be compared. So many
+     * more follow it, each with a new pattern, and each in one of so many parts of --duration.
+     */
+    UNTIMED_PASSES = 2,
+    PASS_DURATION_PARTS = 20,
 };
 
 static const struct transfer transfers[] = {
@@ -38,6 +44,12 @@ static int64_t size_bytes(const struct exchange *x)
 static int setup_ms(const struct exchange *x)
 {
     return RDMA_SETUP_MS + (int)(size_bytes(x) / SETUP_BYTES_PER_MS);
+}
+
+static int duration_ms(const struct exchange *x, int parts)
+{
+    return MAX(1, (x->settings->duration_ms < 0 ? RDMA_DURATION_MS : x->settings->duration_ms) /
+                      parts);
 }
 
 static int initiator_of(const struct transfer *transfer)
@@ -99,20 +111,30 @@ static void ask(struct exchange *x, int side, enum message_kind kind, struct rdm
                  kind == MESSAGE_RDMA_RUN ? step.duration_ms + 3 * STALL_MS : setup_ms(x));
 }
 
-/* The sink gets bytes of its own, so that what was never moved cannot pass the check. */
+static void ask_fill(struct exchange *x, int side, int64_t bytes, bool count)
+{
+    struct rdma_state *state = x->state;
+
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        state->rails[i].pattern = state->next_pattern++;
+        state->rails[i].bytes = bytes;
+    }
+    ask(x, side, MESSAGE_RDMA_FILL, (struct rdma_step){.count = count});
+}
+
+/*
+ * The source's pattern is new, so what was never moved cannot pass the check. The sink is filled
+ * only the first time, so that such bytes can be told from altered ones.
+ */
 static void ask_fills(struct exchange *x, const struct transfer *transfer, bool count)
 {
     struct rdma_state *state = x->state;
-    const int sides[] = {!transfer->from, transfer->from}; /* The check needs the last patterns. */
+    int64_t bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
 
-    for (size_t turn = 0; turn < COUNT_OF(sides); turn++) {
-        for (size_t i = 0; i < x->job->lane_count; i++) {
-            state->rails[i].pattern = state->next_pattern++;
-            state->rails[i].bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
-        }
-        ask(x, sides[turn], MESSAGE_RDMA_FILL,
-            (struct rdma_step){.count = count || transfer_is_bandwidth(transfer)});
-    }
+    count |= transfer_is_bandwidth(transfer);
+    ask_fill(x, !transfer->from, state->filled ? 0 : bytes, count);
+    ask_fill(x, transfer->from, bytes, count); /* The check needs the last patterns. */
+    state->filled = true;
     state->next = transfer;
 }
 
@@ -133,17 +155,12 @@ static void on_closed(struct exchange *x)
         rdma_take_readings(x, closed);
 }
 
-/* Takes the fills, which are each side's reply `at`, and runs their transfer. */
-static void start_next(struct exchange *x, const size_t at[2])
+/* Runs the pass in hand on the rails that are left, or closes if there is none. */
+static void start_run(struct exchange *x)
 {
-    int duration_ms = x->settings->duration_ms < 0 ? RDMA_DURATION_MS : x->settings->duration_ms;
-    struct rdma_state *state = x->state;
+    const struct rdma_state *state = x->state;
+    int parts = state->pass ? PASS_DURATION_PARTS : state->now->duration_parts;
 
-    state->now = state->next;
-    for (int side = 0; side < 2; side++) {
-        if (!rdma_take_filled(x, side, at[side]))
-            return;
-    }
     if (!any_active(x)) {
         ask_closes(x);
         exchange_then(x, on_closed);
@@ -151,8 +168,44 @@ static void start_next(struct exchange *x, const size_t at[2])
     }
     ask(x, initiator_of(state->now), MESSAGE_RDMA_RUN,
         (struct rdma_step){.test = state->now->verb,
-                           .duration_ms = MAX(1, duration_ms / state->now->duration_parts)});
+                           .duration_ms = duration_ms(x, parts),
+                           .once = state->pass > 0});
     exchange_then(x, on_ran);
+}
+
+/* Takes the fills, which are each side's reply `at`, and runs their transfer. */
+static void start_next(struct exchange *x, const size_t at[2])
+{
+    struct rdma_state *state = x->state;
+
+    state->now = state->next;
+    state->pass = 0;
+    for (int side = 0; side < 2; side++) {
+        if (!rdma_take_filled(x, side, at[side]))
+            return;
+    }
+    start_run(x);
+}
+
+/* The sink has answered its check, and the source a fill. */
+static void on_pass_filled(struct exchange *x)
+{
+    if (rdma_take(x, 0, 0) && rdma_take(x, 1, 0))
+        start_run(x);
+}
+
+static void ask_pass_fill(struct exchange *x)
+{
+    struct rdma_state *state = x->state;
+
+    state->pass++;
+    for (size_t i = 0; i < x->job->lane_count; i++) {
+        state->rails[i].pattern = state->next_pattern++;
+        state->rails[i].bytes =
+            rdma_lane_pass_bytes(&state->lanes[i], duration_ms(x, PASS_DURATION_PARTS));
+    }
+    ask(x, state->now->from, MESSAGE_RDMA_FILL, (struct rdma_step){0});
+    exchange_then(x, on_pass_filled);
 }
 
 /* The sink has answered its check, and then both sides a fill or a close. */
@@ -194,9 +247,16 @@ static void on_ran(struct exchange *x)
         return;
     for (size_t i = 0; i < x->job->lane_count; i++) {
         state->rails[i].bytes = ran[i].bytes;
-        rdma_outcome_move(&state->lanes[i].ran, &ran[i]);
+        if (state->pass)
+            rdma_lane_add_pass(&state->lanes[i], &ran[i]);
+        else
+            rdma_lane_take_run(&state->lanes[i], &ran[i]);
     }
     ask(x, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
+    if (transfer_is_bandwidth(state->now) && state->pass < UNTIMED_PASSES && any_active(x)) {
+        ask_pass_fill(x);
+        return;
+    }
     if (next && any_active(x))
         ask_fills(x, next, transfer_is_bandwidth(state->now));
     else

@@ -73,6 +73,33 @@ void rdma_outcome_move(struct rdma_outcome *to, struct rdma_outcome *from)
     schema_init(&rdma_outcome_schema, from);
 }
 
+void rdma_lane_take_run(struct rdma_lane *lane, struct rdma_outcome *ran)
+{
+    rdma_outcome_move(&lane->ran, ran);
+    lane->checked_bytes = lane->ran.bytes;
+}
+
+int64_t rdma_lane_pass_bytes(const struct rdma_lane *lane, int duration_ms)
+{
+    double bytes = MAX(lane->ran.gbps * 1e6 / 8 * duration_ms, RDMA_SIZE_MIN);
+
+    return bytes < (double)lane->ran.bytes ? (int64_t)bytes : lane->ran.bytes;
+}
+
+/* A node may send any number. */
+static void add_bytes(int64_t *sum, int64_t bytes)
+{
+    if (__builtin_add_overflow(*sum, MAX(bytes, 0), sum))
+        *sum = INT64_MAX;
+}
+
+void rdma_lane_add_pass(struct rdma_lane *lane, const struct rdma_outcome *ran)
+{
+    add_bytes(&lane->ran.moved_bytes, ran->moved_bytes);
+    add_bytes(&lane->checked_bytes, ran->bytes);
+    lane->ran.stalled_ms = MAX(lane->ran.stalled_ms, ran->stalled_ms);
+}
+
 static int mtu_bytes(const struct rdma_lane *lane)
 {
     return MIN(lane->opened[0].endpoint.mtu_bytes, lane->opened[1].endpoint.mtu_bytes);
@@ -126,13 +153,16 @@ void rdma_lane_measure(const struct rdma_lane *lane, bool proven, struct sample 
 {
     const struct rdma_endpoint *a = &lane->opened[0].endpoint, *b = &lane->opened[1].endpoint;
 
-    sample->figures =
-        json_pack("{s:I, s:I, s:I, s:i, s:s, s:o, s:o}", "moved_bytes",
-                  (json_int_t)lane->ran.moved_bytes, "checked_bytes", (json_int_t)lane->ran.bytes,
-                  "buffer_bytes", (json_int_t)MIN(a->size_bytes, b->size_bytes), "mtu_bytes",
-                  mtu_bytes(lane), "connection", a->cm_port == UNKNOWN ? "verbs" : "rdma-cm",
-                  "from", describe_end(&lane->opened[sample->from]), "to",
-                  describe_end(&lane->opened[!sample->from]));
+    sample->figures = json_pack(
+        "{s:I, s:I, s:I, s:i, s:s, s:o, s:o}", "moved_bytes", (json_int_t)lane->ran.moved_bytes,
+        "checked_bytes", (json_int_t)lane->checked_bytes, "buffer_bytes",
+        (json_int_t)MIN(a->size_bytes, b->size_bytes), "mtu_bytes", mtu_bytes(lane), "connection",
+        a->cm_port == UNKNOWN ? "verbs" : "rdma-cm", "from",
+        describe_end(&lane->opened[sample->from]), "to",
+        describe_end(&lane->opened[!sample->from]));
+    if (lane->ran.moved_bytes > 0)
+        set_real(sample->figures, "checked_share",
+                 (double)lane->checked_bytes / (double)lane->ran.moved_bytes);
     sample->stalled_ms = MAX(lane->ran.stalled_ms, 0);
     if (sample->test == TEST_READ_COLD) {
         measure_cold(lane, sample);

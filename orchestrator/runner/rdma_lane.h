@@ -9,7 +9,8 @@ struct rdma_lane {
     struct rdma_outcome opened[2];
     double connect_ms[2];
     struct counters counters[2]; /* before the transfer in hand */
-    struct rdma_outcome ran;     /* of that transfer */
+    struct rdma_outcome ran; /* of that transfer, with the bytes and stalls of its untimed passes */
+    int64_t checked_bytes;
 };
 
 /* It borrows from the job, but the caller frees `cm_address`. */
@@ -18,6 +19,15 @@ struct rdma_port rdma_lane_port(const struct job *job, const struct settings *se
 
 /* Frees `to`, and leaves `from` empty. */
 void rdma_outcome_move(struct rdma_outcome *to, struct rdma_outcome *from);
+
+/* Keeps the run of a transfer, and leaves `ran` empty. */
+void rdma_lane_take_run(struct rdma_lane *lane, struct rdma_outcome *ran);
+
+/* How much of the buffer the rail can move in so long, going by that run. */
+int64_t rdma_lane_pass_bytes(const struct rdma_lane *lane, int duration_ms);
+
+/* Adds the run of an untimed pass. */
+void rdma_lane_add_pass(struct rdma_lane *lane, const struct rdma_outcome *ran);
 
 /* What the transfer in hand moved, and what one side's port counted of it. */
 struct tally rdma_lane_tally(const struct rdma_lane *lane, int side, bool sent,

@@ -15,6 +15,8 @@ struct rdma_state {
     const struct transfer *now;  /* the one that a failure is laid to */
     const struct transfer *next; /* the one that the last fills were for; NULL once closed */
     bool confirming;             /* some rail goes through RDMA CM */
+    bool filled;                 /* both buffers hold patterns */
+    int pass;                    /* of `now`: 0 for the timed one, and then the untimed ones */
     int64_t next_pattern;
     int64_t soak_end_ms;
     struct rdma_step_rail rails[RDMA_RAILS_MAX];

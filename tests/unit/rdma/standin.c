@@ -59,9 +59,10 @@ static void *fail_with(int errnum)
     return NULL;
 }
 
-static void copy(const struct ibv_send_wr *wr)
+static void copy(const struct standin_hca *hca, const struct ibv_send_wr *wr)
 {
-    void *local, *remote;
+    int64_t first = hca->requested_bytes - wr->sg_list->length;
+    unsigned char *local, *remote;
 
     memcpy(&local, &wr->sg_list->addr, sizeof local);
     memcpy(&remote, &wr->wr.rdma.remote_addr, sizeof remote);
@@ -69,6 +70,8 @@ static void copy(const struct ibv_send_wr *wr)
         memcpy(local, remote, wr->sg_list->length);
     else
         memcpy(remote, local, wr->sg_list->length);
+    if (hca->flips_at > first && hca->flips_at <= hca->requested_bytes)
+        (wr->opcode == IBV_WR_RDMA_READ ? local : remote)[hca->flips_at - first - 1] ^= 1;
 }
 
 static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_send_wr **refused)
@@ -90,7 +93,7 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
         hca->requested_bytes += wr->sg_list->length;
         qp->unsignalled++;
         if (!silent && !hca->loses_data)
-            copy(wr);
+            copy(hca, wr);
         if (silent || !(wr->send_flags & IBV_SEND_SIGNALED))
             continue;
         cq->ready[cq->count++] =

@@ -35,6 +35,7 @@ struct standin_hca {
     bool refuses_dma_buf;
     bool silent; /* requests never complete */
     bool loses_data;
+    int64_t flips_at; /* if not 0, it gets this byte wrong, counting all that it is asked to move */
     enum ibv_wc_status status;
     sem_t *post_waits_for;
 

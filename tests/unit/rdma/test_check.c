@@ -8,6 +8,7 @@
 
 #include "protocol/clock.h"
 #include "runner/exchange.h"
+#include "runner/rdma_lane.h"
 
 enum {
     WAITING_MAX = 8
@@ -28,6 +29,8 @@ static struct rig {
     struct settings settings;
     struct exchange *exchange;
     bool done;
+    void (*before)(const struct message *request); /* called as each request is asked */
+    int passes;
     struct waiting {
         struct message reply;
         agent_reply_fn *on_reply;
@@ -48,6 +51,8 @@ void agent_ask(struct agent *agent, struct message *request, int work_ms, agent_
 
     (void)work_ms;
     agent->asked[request->kind]++;
+    if (rig.before)
+        rig.before(request);
     if (engine_answer(agent->engine, request, &answer.reply.body.rdma_outcomes, &refusal) < 0)
         fail_msg("refused: %s", refusal.text);
     assert_true(rig.waiting_count < WAITING_MAX);
@@ -207,6 +212,116 @@ static void ports_that_cannot_be_opened_have_not_met(void **state)
     assert_contains(result->samples[0].detail, "DOWN");
 }
 
+static double figure(const struct sample *sample, const char *key)
+{
+    const json_t *value = json_object_get(sample->figures, key);
+
+    assert_true(json_is_number(value));
+    return json_number_value(value);
+}
+
+/* With a buffer of one packet, no pass can be cut short by a busy machine. */
+static void each_read_and_write_says_how_much_of_it_was_compared(void **state)
+{
+    const struct job_result *result;
+    double moved = 0;
+
+    (void)state;
+    rig.settings.size_bytes = RDMA_SIZE_MIN;
+    add_lane(0, RAILS);
+    result = run_job();
+    assert_int_equal(result->sample_count, 8);
+    for (size_t i = 0; i < result->sample_count; i++) {
+        const struct sample *sample = &result->samples[i];
+        double checked = figure(sample, "checked_bytes");
+
+        assert_int_equal(sample->outcome, OUTCOME_MEASURED);
+        if (sample->test == TEST_READ || sample->test == TEST_WRITE)
+            assert_int_equal(checked, 3 * RDMA_SIZE_MIN);
+        assert_true(figure(sample, "checked_share") == checked / figure(sample, "moved_bytes"));
+        moved += figure(sample, "moved_bytes");
+    }
+    assert_int_equal(moved, near->requested_bytes + far->requested_bytes);
+}
+
+static bool is_due_pass(const struct message *request)
+{
+    return request->kind == MESSAGE_RDMA_RUN && request->body.rdma_step.once && --rig.passes == 0;
+}
+
+static void flip_in_a_pass(const struct message *request)
+{
+    if (is_due_pass(request))
+        near->flips_at = near->requested_bytes + 100;
+}
+
+static void lose_a_pass(const struct message *request)
+{
+    near->loses_data = is_due_pass(request);
+}
+
+static void expect_corrupt_pass(int pass, const char *detail)
+{
+    const struct job_result *result;
+
+    rig.passes = pass;
+    result = run_job();
+    assert_int_equal(result->sample_count, 2);
+    assert_int_equal(result->samples[0].lane, 0);
+    assert_int_equal(result->samples[0].outcome, OUTCOME_CORRUPT);
+    assert_contains(result->samples[0].detail, detail);
+    assert_int_equal(result->samples[1].outcome, OUTCOME_MEASURED);
+}
+
+static void what_goes_wrong_in_any_one_untimed_pass_is_found(void **state)
+{
+    (void)state;
+    rig.job.tests = 1u << TEST_WRITE;
+    rig.job.one_way = true;
+    add_lane(0, RAILS);
+    add_lane(1, RAILS + 1);
+    for (int pass = 1; pass <= 2; pass++) {
+        rig.before = flip_in_a_pass;
+        expect_corrupt_pass(pass, "from offset 99 to 99 (altered");
+        rig.before = lose_a_pass;
+        expect_corrupt_pass(pass, "all stale");
+        near->loses_data = false;
+    }
+}
+
+static void lose_the_second_timed_read(const struct message *request)
+{
+    if (request->kind == MESSAGE_RDMA_RUN && request->body.rdma_step.side == 0)
+        near->loses_data = true;
+}
+
+static void a_sink_that_is_not_filled_again_cannot_pass_on_its_old_bytes(void **state)
+{
+    const struct job_result *result;
+
+    (void)state;
+    rig.job.tests = 1u << TEST_READ;
+    rig.before = lose_the_second_timed_read;
+    add_lane(0, RAILS);
+    result = run_job();
+    assert_int_equal(result->sample_count, 2);
+    assert_int_equal(result->samples[0].outcome, OUTCOME_MEASURED);
+    assert_int_equal(result->samples[1].outcome, OUTCOME_CORRUPT);
+    assert_contains(result->samples[1].detail, "all stale");
+}
+
+static void a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it(void **state)
+{
+    struct rdma_lane lane = {.ran = {.gbps = 400, .bytes = 16 << 20}};
+
+    (void)state;
+    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), 16 << 20);
+    lane.ran.gbps = 0.5;
+    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), 6250000);
+    lane.ran.gbps = 1e-6;
+    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), RDMA_SIZE_MIN);
+}
+
 #define JOB_TEST(name) cmocka_unit_test_setup_teardown(name, set_up_rig, tear_down_rig)
 
 int main(void)
@@ -215,6 +330,10 @@ int main(void)
         JOB_TEST(a_reach_probe_says_once_of_each_lane_whether_its_ends_met),
         JOB_TEST(a_reach_probe_takes_the_least_whatever_the_settings),
         JOB_TEST(ports_that_cannot_be_opened_have_not_met),
+        JOB_TEST(each_read_and_write_says_how_much_of_it_was_compared),
+        JOB_TEST(what_goes_wrong_in_any_one_untimed_pass_is_found),
+        JOB_TEST(a_sink_that_is_not_filled_again_cannot_pass_on_its_old_bytes),
+        cmocka_unit_test(a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

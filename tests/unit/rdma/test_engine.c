@@ -244,7 +244,7 @@ static void nonsense_is_refused_and_changes_nothing(void **state)
     expect_refusal(MESSAGE_RDMA_CONNECT, step, "standin1: peer: qps");
     orders[1].bytes = SIZE + 1;
     expect_refusal(MESSAGE_RDMA_CHECK, step, "standin1: bytes must be from 1");
-    expect_refusal(MESSAGE_RDMA_FILL, step, "standin1: bytes must be from 1");
+    expect_refusal(MESSAGE_RDMA_FILL, step, "standin1: bytes must be from 0");
     step.confirm = true;
     expect_refusal(MESSAGE_RDMA_CONNECT, step, "no connection to confirm");
     step.rail_count = 1;

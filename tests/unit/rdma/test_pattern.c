@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "agent/rdma/pattern.h"
-#include "protocol/schema.h"
+#include "protocol/alloc.h"
 
 enum {
     WORDS = 512
@@ -12,14 +12,14 @@ static void any_length_is_filled_exactly_and_passes(void **state)
     struct error err;
 
     (void)state;
-    for (size_t length = 0; length < 40; length++) {
-        unsigned char bytes[41];
+    for (size_t length = 0; length < 300; length++) {
+        unsigned char bytes[301];
 
         memset(bytes, 0xaa, sizeof bytes);
         pattern_fill(bytes, length, 7);
         assert_int_equal(bytes[length], 0xaa);
         for (size_t part = 0; part <= length; part++)
-            assert_int_equal(pattern_check(bytes, part, 7, UNKNOWN, &err), 0);
+            assert_int_equal(pattern_check(bytes, part, 7, &(struct pattern_history){0}, &err), 0);
     }
 }
 
@@ -40,16 +40,17 @@ static void every_word_differs_between_seeds_and_places(void **state)
 
 static void one_flipped_bit_is_found_wherever_it_is(void **state)
 {
-    unsigned char bytes[29];
+    unsigned char bytes[285];
+    struct pattern_history history = {0};
     struct error err, expected;
 
     (void)state;
     for (size_t at = 0; at < sizeof bytes; at++) {
         pattern_fill(bytes, sizeof bytes, 1);
         bytes[at] ^= 0x10;
-        assert_int_equal(pattern_check(bytes, sizeof bytes, 1, 2, &err), -1);
-        error_set(&expected, "1 of 29 bytes are wrong, from offset %zu to %zu (altered, not stale)",
-                  at, at);
+        assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
+        error_set(&expected,
+                  "1 of 285 bytes are wrong, from offset %zu to %zu (altered, not stale)", at, at);
         assert_string_equal(err.text, expected.text);
     }
 }
@@ -57,15 +58,19 @@ static void one_flipped_bit_is_found_wherever_it_is(void **state)
 static void bytes_that_were_never_written_are_called_stale(void **state)
 {
     unsigned char bytes[4096];
+    struct pattern_history history = {0};
     struct error err;
 
     (void)state;
-    pattern_fill(bytes, sizeof bytes, 2);
+    for (int64_t seed = 100; seed >= 2; seed--)
+        pattern_remember(&history, seed);
+    pattern_fill(bytes, sizeof bytes, 1 + PATTERN_HISTORY_MAX);
+    pattern_fill(bytes, 2048, 2);
     pattern_fill(bytes, 1024, 1);
-    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, 2, &err), -1);
+    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
     assert_contains(err.text, "from offset 1024 to 4095 (all stale");
     bytes[3] ^= 1;
-    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, 2, &err), -1);
+    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
     assert_contains(err.text, "from offset 3 to 4095 (some stale, some altered)");
 }
 

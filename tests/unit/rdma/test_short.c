@@ -31,6 +31,24 @@ static void a_read_reports_all_that_it_moved_with_its_warm_up(void **state)
     assert_true(ran.gbps * ran.elapsed_ms * 1e6 / 8 < (double)ran.moved_bytes - 1);
 }
 
+static void an_untimed_pass_moves_only_the_bytes_that_it_is_given(void **state)
+{
+    struct rdma_step step;
+
+    (void)state;
+    connect_both();
+    step = step_for(0, 0);
+    step.test = RDMA_WRITE;
+    step.once = true;
+    step.duration_ms = PATIENT_MS;
+    orders[0].bytes = orders[1].bytes = SIZE + 1;
+    expect_refusal(MESSAGE_RDMA_RUN, step, "bytes must be from 1");
+    orders[0].bytes = orders[1].bytes = SIZE / 3;
+    expect(MESSAGE_RDMA_RUN, step, SYMPTOM_NONE, NULL);
+    assert_int_equal(near->requested_bytes, SIZE / 3);
+    assert_int_equal(last.rails[0].bytes, SIZE / 3);
+}
+
 static void latency_leaves_out_its_warm_up_and_has_its_bytes_checked(void **state)
 {
     struct rdma_outcome ran;
@@ -91,6 +109,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_cold_read_moves_the_buffer_exactly_once_and_every_part_is_timed),
         TEST(a_read_reports_all_that_it_moved_with_its_warm_up),
+        TEST(an_untimed_pass_moves_only_the_bytes_that_it_is_given),
         TEST(latency_leaves_out_its_warm_up_and_has_its_bytes_checked),
         cmocka_unit_test(percentiles_go_by_nearest_rank),
         TEST(a_dead_rail_fails_either_test_alone),
