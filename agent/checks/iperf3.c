@@ -13,7 +13,7 @@ enum {
     STREAMS = 40,
     GBPS_PER_PROCESS = 20,
     UNKNOWN_LINK_GBPS = 100, /* virtual interfaces state no speed */
-    HELP_MS = 5000,
+    VERSION_MS = 5000,
     EXTRA_MS = 15000,
 };
 
@@ -27,17 +27,19 @@ static const struct sign server_signs[] = {
     {NULL},
 };
 
+/* 3.10 and 3.10.1 have --bind-dev too, but bind only the control connection and not the streams. */
 static bool binds_to_netdev(const struct ip_path *path)
 {
-    struct process_spec spec = {(const char *[]){"iperf3", "--help", NULL}, .limit_ms = HELP_MS};
-    struct process_result help;
+    struct process_spec spec = {(const char *[]){"iperf3", "--version", NULL},
+                                .limit_ms = VERSION_MS};
+    struct process_result version;
     struct error ignored;
     bool can;
 
-    if (!path->bindable || process_run(&spec, &help, &ignored) < 0)
+    if (!path->bindable || process_run(&spec, &version, &ignored) < 0)
         return false;
-    can = strstr(help.out, "--bind-dev") || strstr(help.err, "--bind-dev");
-    process_result_free(&help);
+    can = strstr(version.out, "bind to device") && !text_starts_with(version.out, "iperf 3.10");
+    process_result_free(&version);
     return can;
 }
 

@@ -38,6 +38,10 @@ static const struct sign signs[] = {
     {"ibv_create_ah", IP_FAILED},
     {"etry count exceeded", IP_FAILED},
     {"etry counter exceeded", IP_FAILED},
+    /* Any failed completion: mlx5's words differ between versions, but its syndrome follows them.
+     */
+    {" (synd 0x", IP_FAILED},
+    {"completion with error", IP_FAILED},
     {"Endpoint timeout", IP_FAILED},
     {"unhandled timeout", IP_FAILED},
     {"Destination is unreachable", IP_FAILED},

@@ -80,6 +80,34 @@ static void a_client_that_is_absent_or_silent_blames_the_tool_and_not_the_rail(v
     assert_called_with("-t 41 -s 127.0.0.2\n");
 }
 
+static void iperf3_is_bound_to_the_interface_only_if_it_binds_its_streams(void **state)
+{
+    static const struct {
+        const char *version, *features;
+        bool bound;
+    } cases[] = {
+        {"3.9", "authentication", false},
+        {"3.10", "authentication, bind to device", false},
+        {"3.10.1", "authentication, bind to device", false},
+        {"3.11", "authentication, bind to device", true},
+        {"3.20", "authentication", false},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *calls;
+
+        stand_in("iperf3",
+                 "[ $1 = --version ] || { echo \"$*\" >$here/calls; exit; }\n"
+                 "printf 'iperf %s (cJSON 1.7.13)\\nLinux\\nOptional features available: %s\\n'",
+                 cases[i].version, cases[i].features);
+        drive(IP_IPERF3, IP_TOOL, "gave no result");
+        calls = stand_in_file("calls");
+        assert_int_equal(strstr(calls, "--bind-dev lo") != NULL, cases[i].bound);
+        free(calls);
+    }
+}
+
 static void refuse(const char *why)
 {
     struct error err;
@@ -109,6 +137,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(ucx_is_held_to_the_rail_and_stopped_once_it_has_reported),
         TEST(a_client_that_is_absent_or_silent_blames_the_tool_and_not_the_rail),
+        TEST(iperf3_is_bound_to_the_interface_only_if_it_binds_its_streams),
         TEST(a_step_that_makes_no_sense_starts_nothing),
     };
 
