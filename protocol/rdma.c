@@ -10,12 +10,15 @@ static const struct field port_fields[] = {
     FIELD(struct rdma_port, gid_index), FIELD(struct rdma_port, gid),
     FIELD(struct rdma_port, roce_v2),   FIELD(struct rdma_port, cm_address),
     FIELD(struct rdma_port, numa),      FIELD(struct rdma_port, gpu),
-    FIELD(struct rdma_port, gpu_turn),
+    FIELD(struct rdma_port, gpu_turn),  FIELD(struct rdma_port, tos),
 };
 static const struct schema port_schema = SCHEMA(struct rdma_port, port_fields);
 
 static const struct field qp_fields[] = {FIELD(struct rdma_qp, number)};
 static const struct schema qp_schema = SCHEMA(struct rdma_qp, qp_fields);
+
+static const struct field pkey_fields[] = {FIELD(struct rdma_pkey, key)};
+static const struct schema pkey_schema = SCHEMA(struct rdma_pkey, pkey_fields);
 
 static const struct field endpoint_fields[] = {
     FIELD(struct rdma_endpoint, lid),
@@ -24,6 +27,7 @@ static const struct field endpoint_fields[] = {
     FIELD(struct rdma_endpoint, mtu_bytes),
     FIELD(struct rdma_endpoint, psn),
     LIST_FIELD(struct rdma_endpoint, qps, qp_count, qp_schema),
+    LIST_FIELD(struct rdma_endpoint, pkeys, pkey_count, pkey_schema),
     FIELD(struct rdma_endpoint, address),
     FIELD(struct rdma_endpoint, rkey),
     FIELD(struct rdma_endpoint, size_bytes),
@@ -34,15 +38,10 @@ static const struct field endpoint_fields[] = {
 const struct schema rdma_endpoint_schema = SCHEMA(struct rdma_endpoint, endpoint_fields);
 
 static const struct field open_fields[] = {
-    FIELD(struct rdma_open, side),
-    FIELD(struct rdma_open, size_bytes),
-    FIELD(struct rdma_open, qps),
-    FIELD(struct rdma_open, tos),
-    FIELD(struct rdma_open, sl),
-    FIELD(struct rdma_open, pkey),
-    LIST_FIELD(struct rdma_open, ports, port_count, port_schema),
-    FIELD(struct rdma_open, on_gpu),
-    FIELD(struct rdma_open, reach),
+    FIELD(struct rdma_open, side),   FIELD(struct rdma_open, size_bytes),
+    FIELD(struct rdma_open, qps),    FIELD(struct rdma_open, sl),
+    FIELD(struct rdma_open, pkey),   LIST_FIELD(struct rdma_open, ports, port_count, port_schema),
+    FIELD(struct rdma_open, on_gpu), FIELD(struct rdma_open, reach),
 };
 const struct schema rdma_open_schema = SCHEMA(struct rdma_open, open_fields);
 
@@ -69,6 +68,7 @@ const struct schema rdma_step_schema = SCHEMA(struct rdma_step, step_fields);
 static const struct field outcome_fields[] = {
     ENUM_FIELD(struct rdma_outcome, symptom, symptom_names),
     FIELD(struct rdma_outcome, detail),
+    FIELD(struct rdma_outcome, events),
     OBJECT_FIELD(struct rdma_outcome, endpoint, rdma_endpoint_schema),
     FIELD(struct rdma_outcome, port_gbps),
     FIELD(struct rdma_outcome, gbps),

@@ -17,6 +17,9 @@
 enum {
     RDMA_RAILS_MAX = 64,
     RDMA_QPS_MAX = 64,
+    RDMA_PKEYS_MAX = 128,
+    RDMA_TOS_MAX = 255,
+    RDMA_SL_MAX = 15,
     RDMA_SIDES = 2, /* One agent can hold both ends, for a loopback between its HCAs. */
     RDMA_SIZE_MIN = 4096,
     RDMA_DURATION_MS_MAX = 86400000,
@@ -66,6 +69,7 @@ struct rdma_port {
     int numa;         /* of its thread and host memory; UNKNOWN for the HCA's own */
     char *gpu;        /* with on_gpu: the PCI address of the buffer's GPU */
     int gpu_turn;     /* or else which of the driver's GPUs, wrapping round */
+    int tos;          /* the traffic class; UNKNOWN for none */
 };
 
 /* All that the other end needs. The orchestrator passes it on unread. */
@@ -77,6 +81,8 @@ struct rdma_endpoint {
     int psn;
     struct rdma_qp *qps;
     size_t qp_count;
+    struct rdma_pkey *pkeys; /* InfiniBand: the partitions that it may use */
+    size_t pkey_count;
     int64_t address;
     int64_t rkey;
     int64_t size_bytes;
@@ -89,12 +95,15 @@ struct rdma_qp {
     int number;
 };
 
+struct rdma_pkey {
+    int key;
+};
+
 /* MESSAGE_RDMA_PROBE uses only `ports`. UNKNOWN leaves a fabric setting to the agent. */
 struct rdma_open {
     int side;
     int64_t size_bytes;
     int qps;
-    int tos;
     int sl;
     int pkey;
     struct rdma_port *ports;
@@ -126,7 +135,8 @@ struct rdma_step {
 
 struct rdma_outcome {
     enum symptom symptom;
-    char *detail;                  /* the symptom in words */
+    char *detail; /* the symptom in words */
+    char *events; /* with a symptom, and close: failures that the device has newly reported */
     struct rdma_endpoint endpoint; /* open */
     double port_gbps;              /* probe: the driver's figure for the port's speed, or NAN */
     double gbps;                   /* run */

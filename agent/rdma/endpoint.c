@@ -1,6 +1,5 @@
 #include "agent/rdma/endpoint.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,10 +7,6 @@
 
 #include "agent/rdma/cm.h"
 #include "agent/rdma/sysfs.h"
-
-enum {
-    PKEY_FULL_MEMBER = 0x8000
-};
 
 static int open_device(struct endpoint *ep, struct error *err)
 {
@@ -47,29 +42,6 @@ static int query(struct endpoint *ep, struct error *err)
         return error_set(err, "the device has no port %d", ep->spec.port);
     status = verbs_query_port(ep->verbs, ep->context, ep->spec.port, &ep->port);
     return status ? error_errno(err, status, "cannot query port %d", ep->spec.port) : 0;
-}
-
-/* A pkey has another index on each node. Ethernet has no partitions. */
-static int find_pkey(const struct endpoint *ep, uint16_t *index, struct error *err)
-{
-    int wanted = ep->spec.pkey | PKEY_FULL_MEMBER;
-    bool limited = false;
-
-    *index = 0;
-    if (ep->spec.pkey == UNKNOWN || ep->port.link_layer == IBV_LINK_LAYER_ETHERNET)
-        return 0;
-    for (; *index < ep->port.pkey_tbl_len; ++*index) {
-        __be16 pkey;
-        int status = ep->verbs->query_pkey(ep->context, (uint8_t)ep->spec.port, *index, &pkey);
-
-        if (status)
-            return error_errno(err, verbs_errno(status), "cannot read the partition table");
-        if (be16toh(pkey) == wanted)
-            return 0;
-        limited = limited || (be16toh(pkey) | PKEY_FULL_MEMBER) == wanted;
-    }
-    return error_set(err, "the port is %s member of partition 0x%04x; check the subnet manager",
-                     limited ? "only a limited" : "not a", (unsigned)wanted);
 }
 
 static int create_completions(struct endpoint *ep, struct error *err)
@@ -139,8 +111,11 @@ static int init_qps(struct endpoint *ep, struct error *err)
         .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
     };
 
-    if (find_pkey(ep, &attr.pkey_index, err) < 0)
+    if (ep->port.link_layer != IBV_LINK_LAYER_ETHERNET &&
+        partitions_read(ep->verbs, ep->context, ep->spec.port, ep->port.pkey_tbl_len, ep->spec.pkey,
+                        &ep->partitions, err) < 0)
         return -1;
+    attr.pkey_index = partitions_index(&ep->partitions);
     for (int i = 0; i < ep->spec.qps; i++) {
         int status = ep->verbs->modify_qp(ep->qps[i], &attr,
                                           IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |

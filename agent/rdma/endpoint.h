@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/rdma/memory.h"
+#include "agent/rdma/partition.h"
 #include "agent/rdma/pattern.h"
 #include "protocol/rdma.h"
 
@@ -22,7 +23,7 @@ struct endpoint_spec {
     int gid_index;
     union ibv_gid gid;
     bool roce_v2;
-    bool listens; /* through RDMA CM, it accepts and its peer dials */
+    bool listens; /* it is side 1: through RDMA CM, it accepts and its peer dials */
     bool reach;   /* as in struct rdma_open */
     int numa;
     bool on_gpu;
@@ -57,6 +58,7 @@ struct endpoint {
     int depth;
     struct memory memory;
     struct pattern_history patterns;
+    struct partitions partitions;
     union ibv_gid gid;
     int psn;
     bool connected;

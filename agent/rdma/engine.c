@@ -90,6 +90,8 @@ static void finish_tasks(struct engine *engine, struct side *side, enum message_
             continue;
         finish_task(rail, kind, outcome);
         rail->job = NULL;
+        if (outcome->events)
+            engine->log("%s: %s: %s", label, rail->name, outcome->events);
         if (outcome->symptom != SYMPTOM_NONE) {
             engine->log("%s: %s: %s", label, rail->name, outcome->detail);
             continue;

@@ -14,8 +14,9 @@ enum {
     HOP_LIMIT = 255,
     RETRIES = 7,
     RNR_TIMER = 12,       /* 0.64 ms */
-    ACK_TIMEOUT_MIN = 14, /* the exponent of 4.096 us * 2^n: 67 ms */
+    ACK_TIMEOUT_MIN = 15, /* the exponent of 4.096 us * 2^n: 134 ms */
     ACK_TIMEOUT_MAX = 20, /* 4.3 s */
+    ACK_TIMEOUT_STRETCH = 2,
     PSN_MASK = 0xffffff,
     ROUTABLE_GID_INDEX = 1,
     FLID_OFFSET = 4, /* of two bytes in a GID */
@@ -165,6 +166,7 @@ int path_offer(struct endpoint *endpoint, struct rdma_endpoint *out, struct erro
         out->cm_port = cm_port(endpoint->cm);
     for (int i = 0; i < endpoint->spec.qps && !endpoint->cm; i++)
         APPEND(out->qps, out->qp_count)->number = (int)endpoint->qps[i]->qp_num;
+    partitions_offer(&endpoint->partitions, out);
     out->address = (int64_t)endpoint->memory.address;
     out->rkey = endpoint->memory.region->rkey;
     out->size_bytes = (int64_t)endpoint->memory.size;
@@ -197,12 +199,17 @@ static int address_peer(const struct endpoint *ep, const struct rdma_endpoint *p
     return 0;
 }
 
+/*
+ * The longest with which all tries are over within `stall_ms`. A ConnectX waits about twice as long
+ * as it is told, and takes a timeout under 268 ms for 268 ms.
+ */
 static uint8_t ack_timeout(int stall_ms)
 {
     uint8_t exponent = ACK_TIMEOUT_MAX;
 
     while (exponent > ACK_TIMEOUT_MIN &&
-           (INT64_C(4096) << exponent) * (RETRIES + 1) > (int64_t)stall_ms * 1000000)
+           (INT64_C(4096) << exponent) * ACK_TIMEOUT_STRETCH * (RETRIES + 1) >
+               (int64_t)stall_ms * 1000000)
         exponent--;
     return exponent;
 }
@@ -225,15 +232,15 @@ static const char *connect_cause(int errnum)
 }
 
 static int connect_qp(struct endpoint *ep, struct ibv_qp *qp, struct ibv_qp_attr attr,
-                      struct error *err)
+                      int more_mask, struct error *err)
 {
     int status;
 
     attr.qp_state = IBV_QPS_RTR;
-    status =
-        ep->verbs->modify_qp(qp, &attr,
-                             IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-                                 IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+    status = ep->verbs->modify_qp(qp, &attr,
+                                  IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+                                      IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+                                      IBV_QP_MIN_RNR_TIMER | more_mask);
     if (status)
         return error_errno(err, verbs_errno(status), "%s", connect_cause(verbs_errno(status)));
     attr.qp_state = IBV_QPS_RTS;
@@ -257,14 +264,18 @@ static int connect_qps(struct endpoint *ep, const struct rdma_endpoint *peer, in
         .retry_cnt = RETRIES,
         .rnr_retry = RETRIES,
     };
+    uint16_t first_pkey_index = partitions_index(&ep->partitions);
 
     while (mtu_bytes(attr.path_mtu) > peer->mtu_bytes)
         attr.path_mtu--;
-    if (address_peer(ep, peer, &attr.ah_attr, err) < 0)
+    if (address_peer(ep, peer, &attr.ah_attr, err) < 0 ||
+        partitions_agree(&ep->partitions, peer, !ep->spec.listens, err) < 0)
         return -1;
+    attr.pkey_index = partitions_index(&ep->partitions);
     for (int i = 0; i < ep->spec.qps; i++) {
         attr.dest_qp_num = (uint32_t)peer->qps[i].number;
-        if (connect_qp(ep, ep->qps[i], attr, err) < 0)
+        if (connect_qp(ep, ep->qps[i], attr,
+                       attr.pkey_index == first_pkey_index ? 0 : IBV_QP_PKEY_INDEX, err) < 0)
             return -1;
     }
     return 0;

@@ -8,8 +8,8 @@ int path_offer(struct endpoint *endpoint, struct rdma_endpoint *out, struct erro
 
 /*
  * Brings the queue pairs to RTS. `peer` must have passed request_check_rail. A real HCA is made to
- * give up on a dead path, and say why, within `stall_ms`. An end that dials through RDMA CM is left
- * `unconfirmed`.
+ * give up on a dead path, and say why, within `stall_ms`, if that is at least 4.3 s. An end that
+ * dials through RDMA CM is left `unconfirmed`.
  */
 int path_connect(struct endpoint *endpoint, const struct rdma_endpoint *peer, int stall_ms,
                  struct error *err);

@@ -7,7 +7,6 @@
 enum {
     DEFAULT_QPS = 4,
     NUMBER_24_BITS_MAX = 0xffffff,
-    SL_MAX = 15,
     MTU_BYTES_MIN = 256,
     MTU_BYTES_MAX = 4096
 };
@@ -63,7 +62,7 @@ static int check_placing(const struct rdma_port *port, struct error *err)
         return error_set(err, "cm_address must be an IP address");
     if (port->gpu && strlen(port->gpu) >= GPU_PCI_BYTES)
         return error_set(err, "gpu must be a PCI address");
-    return 0;
+    return unknown_or_within("tos", port->tos, 0, RDMA_TOS_MAX, err);
 }
 
 int request_check_open(const struct rdma_open *open, struct error *err)
@@ -72,8 +71,7 @@ int request_check_open(const struct rdma_open *open, struct error *err)
         within("the number of ports", (int64_t)open->port_count, 1, RDMA_RAILS_MAX, err) < 0 ||
         within("size_bytes", open->size_bytes, RDMA_SIZE_MIN, RDMA_SIZE_MAX, err) < 0 ||
         unknown_or_within("qps", open->qps, 1, RDMA_QPS_MAX, err) < 0 ||
-        unknown_or_within("tos", open->tos, 0, UINT8_MAX, err) < 0 ||
-        unknown_or_within("sl", open->sl, 0, SL_MAX, err) < 0 ||
+        unknown_or_within("sl", open->sl, 0, RDMA_SL_MAX, err) < 0 ||
         unknown_or_within("pkey", open->pkey, 1, UINT16_MAX, err) < 0)
         return -1;
     if (open->pkey == 0x8000)
@@ -111,6 +109,9 @@ static int check_peer(const struct rdma_endpoint *peer, const struct endpoint *e
         return -1;
     for (size_t i = 0; i < peer->qp_count; i++)
         if (within("a queue pair's number", peer->qps[i].number, 0, NUMBER_24_BITS_MAX, err) < 0)
+            return -1;
+    for (size_t i = 0; i < peer->pkey_count; i++)
+        if (within("a partition key", peer->pkeys[i].key, 1, UINT16_MAX, err) < 0)
             return -1;
     if (within("lid", peer->lid, 0, UINT16_MAX, err) < 0 ||
         within("mtu_bytes", peer->mtu_bytes, MTU_BYTES_MIN, MTU_BYTES_MAX, err) < 0 ||
@@ -163,6 +164,7 @@ static void place(struct endpoint_spec *spec, const struct rdma_port *port)
         verbs_gid_parse(address, &spec->gid);
     }
     spec->roce_v2 = port->roce_v2;
+    spec->tos = port->tos;
     spec->numa = port->numa;
     spec->gpu.turn = port->gpu_turn;
     snprintf(spec->gpu.pci, sizeof spec->gpu.pci, "%s", port->gpu ? port->gpu : "");
@@ -185,7 +187,6 @@ struct endpoint_spec request_spec(const struct message *request, size_t index)
     place(&spec, port);
     spec.listens = open->side == 1;
     spec.on_gpu = open->on_gpu;
-    spec.tos = open->tos;
     spec.sl = open->sl;
     spec.pkey = open->pkey;
     spec.qps = open->qps == UNKNOWN ? DEFAULT_QPS : open->qps;

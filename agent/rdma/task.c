@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/rdma/cm.h"
+#include "agent/rdma/events.h"
 #include "agent/rdma/latency.h"
 #include "agent/rdma/path.h"
 #include "agent/rdma/pattern.h"
@@ -115,6 +116,8 @@ static enum symptom check(struct task *task, struct job *job, struct error *err)
 static enum symptom close_rail(struct task *task, struct job *job, struct error *err)
 {
     (void)job, (void)err;
+    if (task->endpoint)
+        task->outcome.events = events_take(task->endpoint);
     endpoint_destroy(task->endpoint);
     task->endpoint = NULL;
     return SYMPTOM_NONE;
@@ -141,8 +144,11 @@ static void carry_out(void *data, struct job *job)
     if (task->count && !task->spec.reach)
         hca_read_counters("", task->spec.hca, task->spec.port, &task->outcome.counters);
     task->outcome.symptom = steps[task->kind](task, job, &err);
-    if (task->outcome.symptom != SYMPTOM_NONE)
-        task->outcome.detail = xstrdup(err.text);
+    if (task->outcome.symptom == SYMPTOM_NONE)
+        return;
+    task->outcome.detail = xstrdup(err.text);
+    if (task->endpoint)
+        task->outcome.events = events_take(task->endpoint);
 }
 
 static void discard(void *task)
@@ -189,6 +195,9 @@ struct task *task_create(enum message_kind kind, const struct endpoint_spec *spe
         peer->qps = xcalloc(peer->qp_count + 1, sizeof *peer->qps);
         for (size_t i = 0; i < peer->qp_count; i++)
             peer->qps[i] = order->peer.qps[i];
+        peer->pkeys = xcalloc(peer->pkey_count + 1, sizeof *peer->pkeys);
+        for (size_t i = 0; i < peer->pkey_count; i++)
+            peer->pkeys[i] = order->peer.pkeys[i];
     }
     return task;
 }

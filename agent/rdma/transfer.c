@@ -125,11 +125,20 @@ static int post_up_to(struct transfer *t, int64_t bytes, struct error *err)
     return 0;
 }
 
+/* Some cards never say "retries exceeded": Soft-RoCE takes 7 retries for no limit. */
+static int advise_on_silence(const struct endpoint *endpoint, struct error *err)
+{
+    struct error seen = *err;
+
+    error_set(err, "%s: the peer did not answer; check the link, the route%s and the MTU",
+              seen.text,
+              endpoint->port.link_layer == IBV_LINK_LAYER_ETHERNET ? "" : ", the partition");
+    return partitions_mention(&endpoint->partitions, err);
+}
+
 static const char *completion_cause(enum ibv_wc_status status)
 {
     switch (status) {
-    case IBV_WC_RETRY_EXC_ERR:
-        return "the peer did not answer; check the link, the route, the partition and the MTU";
     case IBV_WC_REM_ACCESS_ERR:
         return "the peer refused access to its buffer";
     case IBV_WC_REM_INV_REQ_ERR:
@@ -144,6 +153,19 @@ static const char *completion_cause(enum ibv_wc_status status)
     }
 }
 
+static int explain_completion(const struct endpoint *ep, const struct ibv_wc *done,
+                              const char *verb, struct error *err)
+{
+    struct error seen;
+
+    error_set(err, "a %s failed (%s, vendor code 0x%x)", verb,
+              ep->verbs->wc_status_str(done->status), done->vendor_err);
+    if (done->status == IBV_WC_RETRY_EXC_ERR)
+        return advise_on_silence(ep, err);
+    seen = *err;
+    return error_set(err, "%s: %s", seen.text, completion_cause(done->status));
+}
+
 int transfer_check_poll(const struct endpoint *endpoint, int count, const struct ibv_wc *done,
                         const char *verb, struct error *err)
 {
@@ -151,9 +173,7 @@ int transfer_check_poll(const struct endpoint *endpoint, int count, const struct
         return error_set(err, "the completion queue failed; see the kernel log");
     for (int i = 0; i < count; i++)
         if (done[i].status != IBV_WC_SUCCESS)
-            return error_set(err, "a %s failed (%s, vendor code 0x%x): %s", verb,
-                             endpoint->verbs->wc_status_str(done[i].status), done[i].vendor_err,
-                             completion_cause(done[i].status));
+            return explain_completion(endpoint, &done[i], verb, err);
     return 0;
 }
 
@@ -223,8 +243,10 @@ static int check_progress(struct transfer *t, struct error *err)
 
     if (!job_alive(t->job))
         return error_set(err, "given up");
-    if (t->quiet_ns >= stall_ms * NS_PER_MS && t->moved_bytes == 0)
-        return error_set(err, "no %s completed in %d ms", test, stall_ms);
+    if (t->quiet_ns >= stall_ms * NS_PER_MS && t->moved_bytes == 0) {
+        error_set(err, "no %s completed in %d ms", test, stall_ms);
+        return advise_on_silence(t->ep, err);
+    }
     if (t->quiet_ns >= stall_ms * NS_PER_MS)
         return error_set(err, "no %s completed for %d ms, after %lld bytes", test, stall_ms,
                          (long long)t->moved_bytes);

@@ -33,6 +33,8 @@
     X(create_qp, "1.1")                                                                            \
     X(modify_qp, "1.1")                                                                            \
     X(destroy_qp, "1.1")                                                                           \
+    X(get_async_event, "1.1")                                                                      \
+    X(ack_async_event, "1.1")                                                                      \
     X(wc_status_str, "1.1")
 
 #define VERBS_MEMBER(name, version) __typeof__(ibv_##name) *(name);

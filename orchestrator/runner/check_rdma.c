@@ -9,10 +9,12 @@
 #include <sys/param.h>
 
 #include "protocol/clock.h"
+#include "runner/rdma_class.h"
 #include "runner/rdma_replies.h"
 
 enum {
-    STALL_MS = 3000,
+    /* Just longer than a ConnectX takes to give up by itself, which is 4.3 s at the least. */
+    STALL_MS = 4500,
     REACH_STALL_MS = 1000,
     SETUP_BYTES_PER_MS = 32768,
     /*
@@ -152,7 +154,7 @@ static void on_closed(struct exchange *x)
     struct rdma_outcome *const closed[2] = {rdma_reply(x, 0, 0), rdma_reply(x, 1, 0)};
 
     if (closed[0] && closed[1])
-        rdma_take_readings(x, closed);
+        rdma_take_closed(x, closed);
 }
 
 /* Runs the pass in hand on the rails that are left, or closes if there is none. */
@@ -222,7 +224,7 @@ static void on_checked(struct exchange *x)
     if (state->next)
         start_next(x, at);
     else
-        rdma_take_readings(x, after);
+        rdma_take_closed(x, after);
 }
 
 /* A rail that shows no symptom has been measured. Without its figure, no gate could fail it. */
@@ -339,8 +341,7 @@ static void ask_open(struct exchange *x, int side)
     struct rdma_open open = {.side = side,
                              .size_bytes = size_bytes(x),
                              .qps = x->job->reach ? 1 : settings->qps,
-                             .tos = settings->tos,
-                             .sl = settings->sl,
+                             .sl = rdma_class_sl(x->job, settings, side),
                              .pkey = settings->pkey,
                              .ports = ports,
                              .port_count = x->job->lane_count,

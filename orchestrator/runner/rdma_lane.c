@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "campaign/congestion.h"
+#include "runner/rdma_class.h"
 
 /* The first address of the port's interfaces in one family, with its prefix length, or NULL. */
 static const char *find_address(const struct job *job, size_t lane, int side, bool ipv6)
@@ -44,7 +45,8 @@ struct rdma_port rdma_lane_port(const struct job *job, const struct settings *se
     struct rdma_port port = {.hca = end->card->name,
                              .port = end->port->port,
                              .gid_index = by_index ? settings->gid_index : end->gid_index,
-                             .cm_address = cm_address(job, lane, side)};
+                             .cm_address = cm_address(job, lane, side),
+                             .tos = rdma_class_tos(job, settings, lane, side)};
     struct placement places[2];
 
     if (!by_index && end->port->link_layer == LINK_INFINIBAND)

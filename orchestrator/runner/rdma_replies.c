@@ -1,6 +1,9 @@
 #include "runner/rdma_replies.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
+
+#include "runner/rdma_class.h"
 
 static void note(struct exchange *x, const char *text)
 {
@@ -29,9 +32,27 @@ static void end_lane(struct exchange *x, size_t lane, int side, enum outcome out
     sample->detail = detail;
 }
 
-static char *detail_of(const struct rdma_outcome *outcome)
+/* Adds what a device has reported, if anything, and says which it is. */
+static void add_events(const struct exchange *x, size_t lane, int side, const char *events,
+                       char **detail)
 {
-    return xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
+    const char *host = x->job->facts[side]->hostname;
+    char *seen = *detail;
+
+    if (!events)
+        return;
+    *detail = xasprintf("%s; on %s%s%s, %s", seen, host ? host : "", host ? " " : "",
+                        x->job->lanes[lane].ends[side].card->name, events);
+    free(seen);
+}
+
+static char *detail_of(const struct exchange *x, size_t lane, int side,
+                       const struct rdma_outcome *outcome)
+{
+    char *detail = xstrdup(outcome->detail ? outcome->detail : symptom_names[outcome->symptom]);
+
+    add_events(x, lane, side, outcome->events, &detail);
+    return detail;
 }
 
 struct rdma_outcome *rdma_take(struct exchange *x, int side, size_t n)
@@ -46,7 +67,8 @@ struct rdma_outcome *rdma_take(struct exchange *x, int side, size_t n)
 
     for (size_t i = 0; outcomes && i < x->job->lane_count; i++)
         if (state->rails[i].active && outcomes[i].symptom != SYMPTOM_NONE)
-            end_lane(x, i, side, meanings[outcomes[i].symptom], detail_of(&outcomes[i]));
+            end_lane(x, i, side, meanings[outcomes[i].symptom],
+                     detail_of(x, i, side, &outcomes[i]));
     return outcomes;
 }
 
@@ -57,10 +79,22 @@ static void move_counters(struct counters *to, struct counters *from)
     *from = (struct counters){0};
 }
 
-void rdma_take_readings(struct exchange *x, struct rdma_outcome *const closed[2])
+/* The end that only serves a transfer has no step that fails, and tells its part as it closes. */
+static void explain_failures(struct exchange *x, struct rdma_outcome *const closed[2])
+{
+    for (size_t i = 0; i < x->result.sample_count; i++) {
+        struct sample *sample = &x->result.samples[i];
+
+        for (int side = 0; side < 2 && sample->outcome != OUTCOME_MEASURED; side++)
+            add_events(x, sample->lane, side, closed[side][sample->lane].events, &sample->detail);
+    }
+}
+
+void rdma_take_closed(struct exchange *x, struct rdma_outcome *const closed[2])
 {
     struct rdma_state *state = x->state;
 
+    explain_failures(x, closed);
     for (size_t i = 0; i < x->job->lane_count; i++) {
         for (int side = 0; side < 2; side++) {
             struct counter_reading *reading = APPEND(x->result.readings, x->result.reading_count);
@@ -135,11 +169,21 @@ void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2])
         rdma_lane_measure(
             &state->lanes[i],
             tallies[0][i].route == ROUTE_PROVEN && tallies[1][i].route == ROUTE_PROVEN, sample);
+        rdma_class_add_figures(x->job, x->settings, sample);
         if (transfer_is_bandwidth(now))
             rdma_lane_add_counters(&state->lanes[i], counters, sample);
         if (transfer_is_bandwidth(now) && x->job->soak_ms)
             keep_worst(&x->result);
     }
+}
+
+static void note_class(struct exchange *x, size_t lane, int side)
+{
+    struct strings notes = rdma_class_notes(x->job, x->settings, lane, side);
+
+    for (size_t i = 0; i < notes.count; i++)
+        note(x, notes.items[i]);
+    strings_free(&notes);
 }
 
 /*
@@ -153,11 +197,13 @@ void rdma_take_opened(struct exchange *x, size_t lane, int side, struct rdma_out
     if (opened->symptom != SYMPTOM_NONE && (state->rails[lane].active || !x->job->reach))
         end_lane(x, lane, side,
                  opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE : OUTCOME_NOT_READY,
-                 detail_of(opened));
+                 detail_of(x, lane, side, opened));
     else if (opened->symptom == SYMPTOM_NONE &&
              opened->endpoint.size_bytes < x->settings->size_bytes)
         note(x,
              "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");
+    if (opened->symptom == SYMPTOM_NONE)
+        note_class(x, lane, side);
     state->confirming |= opened->endpoint.cm_port != UNKNOWN;
     rdma_outcome_move(&state->lanes[lane].opened[side], opened);
 }

@@ -39,7 +39,7 @@ bool rdma_take_filled(struct exchange *x, int side, size_t n);
 
 /* These two leave empty what they keep. */
 void rdma_take_opened(struct exchange *x, size_t lane, int side, struct rdma_outcome *opened);
-void rdma_take_readings(struct exchange *x, struct rdma_outcome *const closed[2]);
+void rdma_take_closed(struct exchange *x, struct rdma_outcome *const closed[2]);
 
 /* A sample for each lane that is left after a transfer. `after` holds each side's counters. */
 void rdma_add_samples(struct exchange *x, struct rdma_outcome *const after[2]);

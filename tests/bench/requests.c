@@ -106,7 +106,7 @@ static int open_rail(struct endpoint **out, struct error *err)
     struct rdma_port port = {.hca = standin_hcas[0].device.name, .port = 1, .numa = UNKNOWN};
     struct message request = {
         .kind = MESSAGE_RDMA_OPEN,
-        .body.rdma_open = {0, BUFFER_BYTES, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, &port, 1}};
+        .body.rdma_open = {0, BUFFER_BYTES, UNKNOWN, UNKNOWN, UNKNOWN, &port, 1}};
     struct endpoint_spec spec = request_spec(&request, 0);
     struct rdma_endpoint offer = {0};
     const struct verbs *verbs;

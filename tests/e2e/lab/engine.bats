@@ -68,12 +68,13 @@ assert_each() {
                  [length, (unique | length)]' '[24,24]'
     assert_each '.figures | .checked_bytes > 0 and .buffer_bytes == 262144' true
     assert_each 'select(.test == "read" or .test == "write") | .gbps > 0 and .figures.counted' true
+    assert_each '.figures.checked_share | . > 0 and . <= 1' true
     assert_each 'select(.test == "latency") | .latency_us > 0 and .figures.p99_us >= .latency_us' true
     # shellcheck disable=SC2016 # jq's own variable.
     assert_each 'select(.test == "read-cold") | .gbps as $gbps | .figures |
                  .register_ms > 0 and .connect_ms > 0 and
                  (.moved_bytes * 8e-6 / (.register_ms + .connect_ms + .read_ms) / $gbps - 1 | fabs) < 0.01' true
-    assert_json '[.notes[] | split(":")[0]]' '["no lasting load"]'
+    assert_json '[.notes[] | split(":")[0]]' '["RoCE was tested in traffic class 0","no lasting load"]'
 }
 
 @test "an end with only IPv6 meets its peer's IPv6 GID, and a buffer above the largest message works" {
@@ -133,6 +134,7 @@ assert_each() {
     pose_as_iwarp node1
     pose_as_iwarp node2
     pair 0 --tos 41
+    assert_each '.figures.from.tos, .figures.to.tos' 41
     assert_each '"\(.from_hca) \(.figures.connection) \(.status)"' \
         'mlx5_0 verbs pass' 'mlx5_1 rdma-cm pass' 'mlx5_2 verbs pass'
 

@@ -148,10 +148,40 @@ static struct ibv_context *open_device(struct ibv_device *device)
     struct ibv_context *context = make(sizeof *context);
 
     context->device = device;
+    context->async_fd = eventfd(0, 0);
     context->ops.post_send = post_send;
     context->ops.poll_cq = poll_cq;
     context->ops.req_notify_cq = req_notify_cq;
     return context;
+}
+
+static int close_device(struct ibv_context *context)
+{
+    close(context->async_fd);
+    return unmake(context);
+}
+
+/* An event counts as an object until it is acknowledged. */
+static int get_async_event(struct ibv_context *context, struct ibv_async_event *out)
+{
+    struct standin_hca *hca = hca_of(context);
+    eventfd_t never;
+
+    if (hca->event_count == 0)
+        return eventfd_read(context->async_fd, &never); /* It blocks, unless told not to. */
+    *out = hca->events[--hca->event_count];
+    if (out->event_type == IBV_EVENT_CQ_ERR)
+        out->element.cq = hca->newest_qp->send_cq;
+    else if (out->event_type <= IBV_EVENT_PATH_MIG_ERR)
+        out->element.qp = hca->newest_qp;
+    standin_objects++;
+    return 0;
+}
+
+static void ack_async_event(struct ibv_async_event *event)
+{
+    (void)event;
+    standin_objects--;
 }
 
 static int query_device(struct ibv_context *context, struct ibv_device_attr *out)
@@ -269,6 +299,8 @@ static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr
     qp->base.send_cq = attr->send_cq;
     qp->depth = hca->depth = attr->cap.max_send_wr;
     hca->qps_made++;
+    hca->signals_all = attr->sq_sig_all;
+    hca->newest_qp = &qp->base;
     return &qp->base;
 }
 
@@ -279,6 +311,8 @@ static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 
     if (mask & IBV_QP_AV && peer < STANDIN_HCAS)
         ((struct qp *)qp)->cut_off = standin_hcas[peer].fabric != hca->fabric;
+    if (mask & IBV_QP_PKEY_INDEX)
+        hca->pkey_index = attr->pkey_index;
     if (attr->qp_state == IBV_QPS_INIT)
         hca->init = *attr;
     else if (attr->qp_state == IBV_QPS_RTR)
@@ -298,7 +332,6 @@ static const char *wc_status_str(enum ibv_wc_status status)
     {                                                                                              \
         return unmake(object);                                                                     \
     }
-DESTRUCTOR(close_device, ibv_context)
 DESTRUCTOR(dealloc_pd, ibv_pd)
 DESTRUCTOR(dereg_mr, ibv_mr)
 DESTRUCTOR(destroy_cq, ibv_cq)

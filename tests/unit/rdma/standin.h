@@ -13,6 +13,7 @@
 enum {
     STANDIN_HCAS = 4,
     STANDIN_PKEYS = 4,
+    STANDIN_EVENTS = 4,
     STANDIN_FIRST_LID = 10
 };
 
@@ -38,9 +39,14 @@ struct standin_hca {
     int64_t flips_at; /* if not 0, it gets this byte wrong, counting all that it is asked to move */
     enum ibv_wc_status status;
     sem_t *post_waits_for;
+    /* The events that wait for its next reader. Those of queues are for its newest queue pair. */
+    struct ibv_async_event events[STANDIN_EVENTS];
+    size_t event_count;
 
     /* What it was asked. */
     struct ibv_qp_attr init, rtr, rts;
+    int pkey_index; /* in force */
+    struct ibv_qp *newest_qp;
     unsigned access;
     uint64_t registered_address;
     int64_t requested_bytes;
@@ -48,6 +54,7 @@ struct standin_hca {
     unsigned qps_used;
     atomic_int qps_made;
     uint32_t depth;
+    bool signals_all;
     size_t registered_bytes;
 };
 

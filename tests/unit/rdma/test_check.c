@@ -4,7 +4,7 @@
  */
 #include "tests/unit/rdma/bench.h"
 
-#include <math.h>
+#include <sys/param.h>
 
 #include "protocol/clock.h"
 #include "runner/exchange.h"
@@ -31,6 +31,7 @@ static struct rig {
     bool done;
     void (*before)(const struct message *request); /* called as each request is asked */
     int passes;
+    int stall_ms;
     struct waiting {
         struct message reply;
         agent_reply_fn *on_reply;
@@ -322,6 +323,128 @@ static void a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it(void 
     assert_int_equal(rdma_lane_pass_bytes(&lane, 100), RDMA_SIZE_MIN);
 }
 
+static void note_stall_limit(const struct message *request)
+{
+    if (request->kind == MESSAGE_RDMA_RUN)
+        rig.stall_ms = request->body.rdma_step.stall_ms;
+}
+
+static void a_connectx_runs_out_of_retries_just_before_the_stall_limit(void **state)
+{
+    double give_up_ms;
+
+    (void)state;
+    rig.job.tests = 1u << TEST_READ_COLD;
+    rig.before = note_stall_limit;
+    add_lane(0, RAILS);
+    run_job();
+    /* It raises the timeout to 16, and waits twice as long for each try. */
+    give_up_ms = 4.096e-3 * (1 << MAX(near->rts.timeout, 16)) * 2 * (near->rts.retry_cnt + 1);
+    assert_in_range(rig.stall_ms, give_up_ms + 100, give_up_ms * 1.1);
+    /* A card whose timer is exact must still outlast a short break in a soak. */
+    assert_true(4.096e-3 * (1 << near->rts.timeout) * (near->rts.retry_cnt + 1) > 2000);
+}
+
+static void raise_event(struct standin_hca *hca, enum ibv_event_type type, int port)
+{
+    hca->events[hca->event_count++] =
+        (struct ibv_async_event){.element.port_num = port, .event_type = type};
+}
+
+static void a_failure_names_the_events_of_each_end_that_had_any(void **state)
+{
+    const struct job_result *result;
+
+    (void)state;
+    rig.job.tests = 1u << TEST_WRITE;
+    rig.job.one_way = true;
+    add_lane(0, RAILS);
+    add_lane(1, RAILS + 1);
+    near->status = IBV_WC_REM_ACCESS_ERR;
+    raise_event(near, IBV_EVENT_PORT_ERR, 1);
+    raise_event(near, IBV_EVENT_PORT_ACTIVE, 1);
+    raise_event(far, IBV_EVENT_DEVICE_FATAL, 0);
+    raise_event(far, IBV_EVENT_QP_ACCESS_ERR, 0);
+    raise_event(far, IBV_EVENT_PORT_ERR, 2);
+    raise_event(&standin_hcas[1], IBV_EVENT_GID_CHANGE, 1);
+    result = run_job();
+    assert_int_equal(result->sample_count, 2);
+    assert_int_equal(result->samples[0].outcome, OUTCOME_NO_TRAFFIC);
+    assert_string_equal(strchr(result->samples[0].detail, ';'),
+                        "; on n0 standin0, the port went down; on n1 standin2, the device failed "
+                        "(see the kernel log), and the HCA refused its peer access to the buffer");
+    assert_int_equal(result->samples[1].outcome, OUTCOME_MEASURED);
+    assert_null(result->samples[1].detail);
+}
+
+/* The first lane is RoCE, and the second InfiniBand with a global route header. */
+static void plan_mixed_job(void)
+{
+    rig.job.tests = 1u << TEST_READ_COLD;
+    rig.job.one_way = true;
+    near->port.link_layer = far->port.link_layer = IBV_LINK_LAYER_ETHERNET;
+    rig.ports[0].link_layer = rig.ports[RAILS].link_layer = LINK_ETHERNET;
+    standin_hcas[1].port.flags = IBV_QPF_GRH_REQUIRED;
+    add_lane(0, RAILS);
+    add_lane(1, RAILS + 1);
+}
+
+static void assert_class(const struct standin_hca *hca, size_t lane, const char *end, int tos,
+                         int sl)
+{
+    const json_t *figures = json_object_get(rig.exchange->result.samples[lane].figures, end);
+    int told_tos, told_sl;
+
+    assert_int_equal(hca->rtr.ah_attr.grh.traffic_class, tos);
+    assert_int_equal(hca->rtr.ah_attr.sl, sl);
+    assert_int_equal(json_unpack((json_t *)figures, "{s:i, s:i}", "tos", &told_tos, "sl", &told_sl),
+                     0);
+    assert_int_equal(told_tos, tos);
+    assert_int_equal(told_sl, sl);
+}
+
+static void each_end_takes_its_class_from_its_nccl_conf_unless_an_option_gives_one(void **state)
+{
+    const struct job_result *result;
+
+    (void)state;
+    plan_mixed_job();
+    rig.facts[0].nccl = (struct nccl_facts){.tos = 106, .sl = 3};
+    rig.facts[1].nccl = (struct nccl_facts){.tos = 41, .sl = UNKNOWN};
+    result = run_job();
+    assert_class(near, 0, "from", 106, 3);
+    assert_class(far, 0, "to", 41, 0);
+    assert_class(&standin_hcas[1], 1, "from", 0, 3);
+    assert_int_equal(result->notes.count, 3);
+    assert_contains(result->notes.items[0],
+                    "class 106 was taken from NCCL_IB_TC in /etc/nccl.conf");
+    assert_contains(result->notes.items[1], "level 3 was taken from NCCL_IB_SL");
+    assert_contains(result->notes.items[2], "class 41 was taken");
+
+    rig.settings.tos = rig.settings.sl = 0;
+    assert_int_equal(run_job()->notes.count, 0);
+    assert_class(near, 0, "from", 0, 0);
+}
+
+static void roce_in_a_class_that_nothing_chose_gets_a_note(void **state)
+{
+    const struct job_result *result;
+
+    (void)state;
+    plan_mixed_job();
+    rig.facts[0].nccl = (struct nccl_facts){.tos = 256, .sl = 16};
+    result = run_job();
+    assert_class(near, 0, "from", 0, 0);
+    assert_int_equal(result->notes.count, 1);
+    assert_contains(result->notes.items[0],
+                    "traffic class 0: if jobs use another, give it with --tos");
+    rig.job.reach = true;
+    assert_int_equal(run_job()->notes.count, 0);
+    rig.job.reach = false;
+    rig.lanes[0] = rig.lanes[--rig.job.lane_count];
+    assert_int_equal(run_job()->notes.count, 0);
+}
+
 #define JOB_TEST(name) cmocka_unit_test_setup_teardown(name, set_up_rig, tear_down_rig)
 
 int main(void)
@@ -334,6 +457,10 @@ int main(void)
         JOB_TEST(what_goes_wrong_in_any_one_untimed_pass_is_found),
         JOB_TEST(a_sink_that_is_not_filled_again_cannot_pass_on_its_old_bytes),
         cmocka_unit_test(a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it),
+        JOB_TEST(a_connectx_runs_out_of_retries_just_before_the_stall_limit),
+        JOB_TEST(a_failure_names_the_events_of_each_end_that_had_any),
+        JOB_TEST(each_end_takes_its_class_from_its_nccl_conf_unless_an_option_gives_one),
+        JOB_TEST(roce_in_a_class_that_nothing_chose_gets_a_note),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,6 +60,50 @@ static void infiniband_goes_by_lid_and_pkey_value_with_a_grh_only_where_needed(v
     expect_open(MESSAGE_RDMA_OPEN, 0, SYMPTOM_SETUP, "only a limited member of partition 0x8012");
 }
 
+static void give_pkeys(struct standin_hca *hca, const uint16_t pkeys[STANDIN_PKEYS])
+{
+    memcpy(hca->pkeys, pkeys, sizeof hca->pkeys);
+}
+
+static void without_a_pkey_both_ends_take_the_first_partition_in_which_they_can_talk(void **state)
+{
+    static const struct {
+        uint16_t near[STANDIN_PKEYS], far[STANDIN_PKEYS];
+        int near_index, far_index;
+    } cases[] = {
+        {{0xffff, 0x8001}, {0xffff, 0x8001}, 0, 0},
+        {{0x7fff, 0x8001}, {0x7fff, 0, 0, 0x8001}, 1, 3},
+        {{0x7fff, 0x8001, 0x8002}, {0x7fff, 0x8002, 0x8001}, 1, 2},
+        {{0x7fff, 0x8001, 0x8002}, {0x8003, 0x8002}, 2, 1},
+        {{0xffff, 0x8001}, {0x7fff, 0x8001}, 1, 1},
+        {{0xffff}, {0x8001, 0x7fff}, 0, 1},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        give_pkeys(near, cases[i].near);
+        give_pkeys(far, cases[i].far);
+        connect_both();
+        assert_int_equal(near->pkey_index, cases[i].near_index);
+        assert_int_equal(far->pkey_index, cases[i].far_index);
+    }
+    near->status = IBV_WC_RETRY_EXC_ERR;
+    expect(MESSAGE_RDMA_RUN, step_for(0, 0), SYMPTOM_COMPLETION,
+           "partition keys in use are 0xffff here and 0x7fff at the peer");
+}
+
+static void ports_that_cannot_talk_in_any_partition_name_their_keys(void **state)
+{
+    (void)state;
+    give_pkeys(near, (uint16_t[STANDIN_PKEYS]){0x7fff});
+    give_pkeys(far, (uint16_t[STANDIN_PKEYS]){0x7fff, 0x8002});
+    for (int side = 0; side < RDMA_SIDES; side++)
+        expect_open(MESSAGE_RDMA_OPEN, side, SYMPTOM_NONE, NULL);
+    expect(MESSAGE_RDMA_CONNECT, step_for(0, 0), SYMPTOM_CONNECT,
+           "no partition of which either is a full member: this one has 0x7fff (limited), and the "
+           "peer has 0x7fff (limited), 0x8002;");
+}
+
 static void infiniband_crosses_a_router_by_the_peers_floating_lid(void **state)
 {
     (void)state;
@@ -90,7 +134,7 @@ static void infiniband_crosses_a_router_by_the_peers_floating_lid(void **state)
 static void roce_goes_by_gid_with_its_traffic_class(void **state)
 {
     (void)state;
-    settings.tos = 41;
+    ports[0][0].tos = 41;
     near->port.link_layer = far->port.link_layer = IBV_LINK_LAYER_ETHERNET;
     connect_both();
     assert_true(near->rtr.ah_attr.is_global);
@@ -208,7 +252,7 @@ static void a_silent_rail_stalls_alone(void **state)
     (void)state;
     connect_both();
     near->silent = true;
-    expect_stall("no read completed in 1000 ms");
+    expect_stall("no read completed in 1000 ms: the peer did not answer; check the link");
 }
 
 static void a_call_that_hangs_is_given_up_and_cleans_up_if_it_returns(void **state)
@@ -264,6 +308,8 @@ int main(void)
         TEST(reads_and_writes_move_the_bytes_within_the_devices_limits),
         TEST(data_that_never_arrived_is_corrupt_and_the_rail_stays_in_use),
         TEST(infiniband_goes_by_lid_and_pkey_value_with_a_grh_only_where_needed),
+        TEST(without_a_pkey_both_ends_take_the_first_partition_in_which_they_can_talk),
+        TEST(ports_that_cannot_talk_in_any_partition_name_their_keys),
         TEST(infiniband_crosses_a_router_by_the_peers_floating_lid),
         TEST(roce_goes_by_gid_with_its_traffic_class),
         TEST(registration_falls_back_to_strict_ordering_and_a_smaller_buffer),

@@ -35,6 +35,7 @@ static void each_rail_has_its_own_buffer_on_the_gpu_that_it_was_given(void **sta
     assert_int_equal(opened[0].rails[0].registration, REGISTRATION_DMA_BUF);
     assert_int_equal(opened[0].rails[0].endpoint.address, near->registered_address);
     assert_true(near->access & IBV_ACCESS_RELAXED_ORDERING);
+    assert_false(near->signals_all); /* mlx5 would have the CPU write to the GPU's address. */
     for (enum rdma_test test = RDMA_READ_COLD; test <= RDMA_LATENCY; test++)
         transfer(test, SYMPTOM_NONE, NULL);
     near->loses_data = true;
