@@ -125,7 +125,7 @@ static int post_up_to(struct transfer *t, int64_t bytes, struct error *err)
     return 0;
 }
 
-/* Some cards never say "retries exceeded": Soft-RoCE takes 7 retries for no limit. */
+/* Also for a stall, since some devices, such as Soft-RoCE, do not run out of retries in time. */
 static int advise_on_silence(const struct endpoint *endpoint, struct error *err)
 {
     struct error seen = *err;
