@@ -16,7 +16,7 @@ A fleet of modelled machines on this one, with real sshd. It is a model, and not
   types                     list the machine types
   show TYPE [--nodes N] [--set TOML]
                             check a type, and print its ports
-  start TYPE [--nodes N] [--set TOML] [--real-time] [--real-iperf3]
+  start TYPE [--nodes N] [--set TOML] [--real-time] [--real-iperf3] [--small-buffers]
                             start N nodes (4); --set changes keys of the type
   stop                      end the twin
   status                    show the ports and the faults planted
@@ -55,6 +55,7 @@ def read_options(verb: str, words: list[str]) -> argparse.Namespace:
     if verb == "start":
         parser.add_argument("--real-time", action="store_true")
         parser.add_argument("--real-iperf3", action="store_true")
+        parser.add_argument("--small-buffers", action="store_true")
     return parser.parse_args(words)
 
 
@@ -90,7 +91,7 @@ def start(name: str, words: list[str]) -> None:
     if Twin.find(name):
         raise TwinError(f"the twin {name} runs already; stop it, or name another in RAILCHECK_TWIN")
     twin = Twin.start(options.type, options.nodes, "\n".join(options.set), options.real_time,
-                      options.real_iperf3, name)
+                      options.real_iperf3, options.small_buffers, name)
     print(f"{options.nodes} modelled nodes: {twin.ask('status')['title']}")
 
 

@@ -35,7 +35,8 @@ class Hub:
         self.fleet = self.build([])
         self.files: dict[int, files.Files] = {}
         boot.prepare_hub(self.fleet, Path(settings["stand_ins"]), settings["owner"])
-        self.shared = SharedFile(Path(SHARED_FOLDER, "model"), settings["real_time"])
+        self.shared = SharedFile(Path(SHARED_FOLDER, "model"), settings["real_time"],
+                                 settings["small_buffers"])
         self.shared.write(self.fleet)
         for node, namespace in zip(self.fleet.nodes, network.build(self.fleet)):
             boot.mount_root(node)

@@ -35,6 +35,8 @@ def configure(forwarding: bool) -> None:
     settings = {key.format(scope): value for key, value in SETTINGS.items()
                 for scope in ("all", "default")}
     settings |= {"ipv4/ip_forward": int(forwarding), "ipv6/conf/all/forwarding": int(forwarding)}
+    # With a table of its own, a node's /proc/net/tcp need not walk that of the whole machine.
+    settings["ipv4/tcp_child_ehash_entries"] = 256
     for key, value in settings.items():
         path = Path("/proc/sys/net", key)
         if path.exists():
@@ -136,11 +138,11 @@ def node_commands(fleet: Fleet, node: Node) -> list[str]:
 def build(fleet: Fleet) -> list[int]:
     """Returns each node's network namespace."""
     networks = []
+    configure(forwarding=True)
     for _ in fleet.nodes:
         with kernel.in_network(None):
             configure(forwarding=False)
             networks.append(kernel.own_network())
-    configure(forwarding=True)
     ip(hub_commands(fleet, networks), networks)
     for node, network in zip(fleet.nodes, networks):
         with kernel.in_network(network):

@@ -10,6 +10,7 @@ from .parts import Fleet, Interface, Limit, Port
 
 PORTS_MAX, LIMITS_MAX, PORT_LIMITS_MAX, TABLE_LENGTH, NONE = 4096, 16384, 4, 16, -1
 FILE_BYTES = 64 << 20  # sparse, and more than struct model
+SMALL_BUFFER_BYTES = 1 << 20
 TCP_OVERHEAD_BYTES, TCP_HEADER_BYTES = 38, 52
 EVENTS = [f"{name}{family}" for family in ("", "_ipv4", "_ipv6")
           for name in ("tx_bytes", "rx_bytes", "tx_packets", "rx_packets")] + [
@@ -42,8 +43,8 @@ class PortStruct(ctypes.Structure):
 
 class FleetStruct(ctypes.Structure):
     _fields_ = [("size", c_int64), ("generation", c_int64), ("real_time", c_int64),
-                ("port_count", c_int64), ("limit_gbps", c_double * LIMITS_MAX),
-                ("ports", PortStruct * PORTS_MAX)]
+                ("region_bytes_max", c_int64), ("port_count", c_int64),
+                ("limit_gbps", c_double * LIMITS_MAX), ("ports", PortStruct * PORTS_MAX)]
 
 
 def counter(entry: int, event: str, fetched: bool = False) -> str:
@@ -103,13 +104,14 @@ def tcp_gbps(interface: Interface) -> float:
 
 
 class SharedFile:
-    def __init__(self, path: Path, real_time: bool):
+    def __init__(self, path: Path, real_time: bool, small_buffers: bool):
         with path.open("w+b") as file:
             file.truncate(FILE_BYTES)
             self.fleet = FleetStruct.from_buffer(mmap.mmap(file.fileno(), FILE_BYTES))
         path.chmod(0o666)
         self.fleet.size = ctypes.sizeof(FleetStruct)
         self.fleet.real_time = real_time
+        self.fleet.region_bytes_max = SMALL_BUFFER_BYTES if small_buffers else 0
 
     def write(self, fleet: Fleet) -> None:
         limits: dict[Limit, int] = {}

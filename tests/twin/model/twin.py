@@ -64,12 +64,13 @@ class Twin:
 
     @staticmethod
     def start(kind: str, nodes: int = 4, changes: str = "", real_time: bool = False,
-              real_iperf3: bool = False, name: str | None = None) -> Twin:
+              real_iperf3: bool = False, small_buffers: bool = False,
+              name: str | None = None) -> Twin:
         """`changes` is TOML. A twin with a name stays until it is stopped; others end with us."""
         stand_ins = Path(os.environ.get("BUILD_DIR") or PROJECT / "build/release", "twin").resolve()
         settings = {"kind": kind, "nodes": nodes, "changes": changes, "real_time": real_time,
-                    "real_iperf3": real_iperf3, "stand_ins": str(stand_ins), "owner": owner()[0],
-                    "stay": name is not None}
+                    "real_iperf3": real_iperf3, "small_buffers": small_buffers,
+                    "stand_ins": str(stand_ins), "owner": owner()[0], "stay": name is not None}
         with tempfile.TemporaryFile("w+") as errors:
             process = subprocess.Popen(
                 ["unshare", "--fork", "--kill-child", "--pid", "--mount", "--net", "--ipc",

@@ -89,6 +89,7 @@ struct fleet {
     int64_t size; /* of this struct, as a check on the mirror */
     volatile int64_t generation;
     int64_t real_time;
+    int64_t region_bytes_max; /* or 0 */
     int64_t port_count;
     double limit_gbps[LIMITS_MAX]; /* of payload, in each direction */
     struct port ports[PORTS_MAX];

@@ -28,11 +28,15 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 {
     struct model *model = model_get();
     size_t before = (uintptr_t)addr % (size_t)getpagesize();
-    uint32_t key = ++model->regions_made;
+    uint32_t key;
     struct ibv_mr *region;
 
     if ((access & IBV_ACCESS_REMOTE_WRITE) && !(access & IBV_ACCESS_LOCAL_WRITE)) {
         errno = EINVAL;
+        return NULL;
+    }
+    if (model->fleet.region_bytes_max && length > (uint64_t)model->fleet.region_bytes_max) {
+        errno = ENOMEM;
         return NULL;
     }
     if (madvise((char *)addr - before, length + before, MADV_NORMAL) < 0) {
@@ -41,6 +45,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
     }
     /* The other end copies the bytes itself, which Yama forbids unless this process allows it. */
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    key = ++model->regions_made;
     model->regions[key % SLOTS] =
         (struct region_slot){getpid(), (int)pd->handle, (int)access, (uintptr_t)addr, iova, length};
     region = calloc(1, sizeof *region);
