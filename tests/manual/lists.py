@@ -80,6 +80,8 @@ UNTESTED = [
     "scripts/test", "scripts/install-deps", "tests/lab/lab start", "tests/lab/lab stop",
     # Too long for it.
     "scripts/demo", "tests/bench/*", "build/release/bin/bench_*", "SIM_SEEDS=*",
+    # tests/twin/run, which runs the others.
+    "tests/twin/run *", "tests/twin/twin *", "scripts/demo --twin",
     # They need a cluster with a kubelet.
     "kubectl *",
 ]
@@ -96,4 +98,6 @@ FOREIGN_OPTIONS = {
     "safety.md": "--test-dir",
     "slurm.md": "--exclusive --no-kill --no-shell --steps --wrap",
     "tools.md": "--query",
+    "twin.md": "--cold --keep-ip --list --nodes --not-yet --quick --real-iperf --real-time --root "
+               "--set --small-buffers --twin --uplink",
 }

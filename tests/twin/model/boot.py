@@ -30,7 +30,8 @@ LogLevel ERROR
 
 
 def make_key(path: str) -> str:
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path], check=True)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path],
+                   check=True)
     return Path(f"{path}.pub").read_text()
 
 
@@ -97,7 +98,7 @@ def write_files(node: Node, changes: files.Files) -> None:
 
 
 def start_sshd(node: Node, network: int) -> None:
-    sshd = shutil.which("sshd")
+    sshd = shutil.which("sshd") or ""
     if not sshd:
         raise TwinError("sshd is not installed; run scripts/install-deps")
 
@@ -112,7 +113,7 @@ def start_sshd(node: Node, network: int) -> None:
         os.umask(0o022)
         for fd in range(3):
             os.dup2(os.open("/run/sshd/log", os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), fd)
-        os.execve(sshd, [sshd, "-D", "-e", "-f", f"{SHARED_FOLDER}/sshd_config"], {})
+        os.execve(sshd, [sshd, "-D", "-e", "-f", f"{SHARED_FOLDER}/sshd_config"], {"LANG": "C"})
 
     kernel.in_child(work)
 

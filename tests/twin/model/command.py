@@ -31,7 +31,7 @@ A fleet of modelled machines on this one, with real sshd. It is a model, and not
 
 NODE is node1, node2... or all. HCA is a device's name, or all for those that a job would use.
 RATE is like 100gbit or 25%, BYTES like 64M, SPEED like 8x16 (GT/s by lanes), and LIST like
-0x7fff,0x8001. It uses sudo unless run as root. RAILCHECK_TWIN names the twin, so that several can run.
+0x7fff,0x8001. It uses sudo unless run as root. RAILCHECK_TWIN names the twin, if there are several.
 """
 INDENT = " " * 28
 

@@ -53,8 +53,10 @@ def gids(port: Port) -> list[Gid | None]:
     planes = list(enumerate(port.interface.addresses))[::-1 if port.reverse_addresses else 1]
     table: list[Gid | None] = [Gid(LINK_LOCAL | port.guid, version) for version in versions]
     table += [None] * port.gid_gap
-    return table + [Gid(as_gid(own), version, own.network.prefixlen + 128 - own.max_prefixlen, plane)
-                    for plane, own in planes for version in versions]
+    for plane, own in planes:
+        bits = own.network.prefixlen + 128 - own.max_prefixlen
+        table += [Gid(as_gid(own), version, bits, plane) for version in versions]
+    return table
 
 
 class Joiner:

@@ -55,7 +55,7 @@ def remove(path: str) -> None:
 
 
 def write(files: Files) -> None:
-    """Only for a process whose root is the node's, and whose umask is 0. Readers see a file whole."""
+    """Only for a process whose root is the node's, and whose umask is 0."""
     for path, content in files.items():
         if content is None:
             remove(path)
@@ -66,6 +66,8 @@ def write(files: Files) -> None:
             make_folder(os.path.dirname(path))
             make(path, content)
         except FileExistsError:
+            if os.path.isdir(path) and not os.path.islink(path):
+                raise
             make(path + ".new", content)
             os.rename(path + ".new", path)
 

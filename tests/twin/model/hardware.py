@@ -86,8 +86,8 @@ class Builder:
         switches = self.switches.setdefault(name, [])
         if index % group["per_switch"] == 0:
             slots = group["pcie"] or description.part("cards", group["model"])["pcie"]
-            switches.append(self.tree.switch(each(group, "pci", index), Speed.parse(group["uplink"]),
-                                             Speed.parse(slots), numa))
+            uplink, near = Speed.parse(group["uplink"]), each(group, "pci", index)
+            switches.append(self.tree.switch(near, uplink, Speed.parse(slots), numa))
         return switches[-1]
 
     def slots(self, name: str, group: Table, card: Speed) -> list[pci.Slot]:
@@ -147,7 +147,8 @@ class Builder:
             number += 6 if self.node.kind["cards"][group["vf_of"]]["functions"] > 2 else 0
             function = self.tree.add(replace(
                 owner, address=pci.join(*pci.split(owner.address[:-2]), number), link=None,
-                device=seat.model["vf_device"] or owner.device, vpd=None, physical=owner, virtual=[]))
+                device=seat.model["vf_device"] or owner.device, vpd=None, physical=owner,
+                virtual=[]))
             owner.virtual.append(function)
             seats.append(replace(seat, function=function, driver=group["driver"] or seat.driver,
                                  virtual=True, members=[]))
@@ -172,7 +173,8 @@ class Builder:
         bonds = sum(bool(interface.members) for interface in self.node.interfaces)
         name = name or (f"bond{bonds}" if seat.members
                         else self.interface_name(seat, seat.function, port))
-        own = Interface(name, mac, None if seat.members else seat.function, port.physical, port, mtu)
+        own = Interface(name, mac, None if seat.members else seat.function, port.physical, port,
+                        mtu)
         own.members = [Interface(self.interface_name(seat, function, port), mac, function,
                                  port.physical, port, mtu, master=own) for function in seat.members]
         port.interface = own

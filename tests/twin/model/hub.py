@@ -115,9 +115,9 @@ class Hub:
             verb, *words = json.loads(stream.readline())
             if verb == "stop":
                 return False
+            verbs = {"plant": self.plant, "mend": self.mend, "status": self.status}
             try:
-                reply = {"answer": {"plant": self.plant, "mend": self.mend,
-                                    "status": self.status}[verb](words)}
+                reply: dict[str, object] = {"answer": verbs[verb](words)}
             except TwinError as error:
                 reply = {"error": str(error)}
             print(json.dumps(reply), file=stream)

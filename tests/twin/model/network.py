@@ -14,13 +14,14 @@ from .sysfs import groups_of
 HUB_MAC = "02:00:00:00:00:fe"
 HUB_MTU = 9216
 FIRST_TABLE = 1000
-SETTINGS = {"ipv4/conf/{}/arp_ignore": 1, "ipv4/conf/{}/arp_announce": 2, "ipv4/conf/{}/rp_filter": 0,
-            "ipv6/conf/{}/accept_dad": 0, "ipv6/conf/{}/router_solicitations": 0}
+SETTINGS = {"ipv4/conf/{}/arp_ignore": 1, "ipv4/conf/{}/arp_announce": 2,
+            "ipv4/conf/{}/rp_filter": 0, "ipv6/conf/{}/accept_dad": 0,
+            "ipv6/conf/{}/router_solicitations": 0}
 
 
 def ip(commands: list[str], networks: list[int] | None = None) -> None:
     """`ip -batch` takes one family, so commands that start with "-6 " go into a second batch."""
-    for options in ([], ["-6"]):
+    for options in (list[str](), ["-6"]):
         batch = [line.removeprefix("-6 ") for line in commands
                  if line.startswith("-6 ") == bool(options)]
         if not batch:
@@ -129,7 +130,8 @@ def node_commands(fleet: Fleet, node: Node) -> list[str]:
         if interface.gateway:
             commands.append(neighbour(interface.gateway, HUB_MAC, name))
         for other_node, other in fleet.segments[interface.segment].interfaces:
-            if other_node is not node and not (port and other.port and other.port.rail != port.rail):
+            other_rail = port and other.port and other.port.rail != port.rail
+            if other_node is not node and not other_rail:
                 commands += [neighbour(address, groups_of(2, other.mac, 48), name)
                              for address in other.addresses]
     return commands

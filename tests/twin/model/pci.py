@@ -82,7 +82,8 @@ class Tree:
     def slot(self, address: str, switch: Switch | None, capable: Speed, card: Speed,
              numa: int) -> Slot:
         link = PcieLink(capable.limited_to(card))
-        slot = Slot(None, [link, switch.uplink], switch.numa) if switch else Slot(None, [link], numa)
+        slot = Slot(None, [link, switch.uplink] if switch else [link],
+                    switch.numa if switch else numa)
         if switch and switch.upstream:
             slot.bridge = self.bridge(join(*switch.bus, switch.slots), switch.upstream,
                                       DOWNSTREAM_PORT, capable, link, slot.numa)

@@ -9,7 +9,8 @@ LANE_SPEEDS = {2.5: ("SDR", 1), 5: ("DDR", 2), 10: ("QDR", 4), 14: ("FDR", 16), 
                50: ("HDR", 64), 100: ("NDR", 128), 200: ("XDR", 256)}
 WIDTHS = {4: 2, 2: 16, 1: 1, 8: 4}
 NDR = 128
-STATES = {"active": (4, "ACTIVE"), "init": (2, "INIT"), "down": (1, "DOWN"), "disabled": (1, "DOWN")}
+STATES = {"active": (4, "ACTIVE"), "init": (2, "INIT"), "down": (1, "DOWN"),
+          "disabled": (1, "DOWN")}
 NO_LID = 0xffff
 
 
@@ -40,7 +41,8 @@ def rate(port: Port) -> Rate:
 def physical_state(port: Port) -> tuple[int, str]:
     if port.state() in ("active", "init"):
         return 5, "LinkUp"
-    return (3, "Disabled") if port.physical.ethernet or port.state() == "disabled" else (2, "Polling")
+    polls = not port.physical.ethernet and port.state() == "down"
+    return (2, "Polling") if polls else (3, "Disabled")
 
 
 def lid(port: Port) -> int:

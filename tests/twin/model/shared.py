@@ -30,7 +30,7 @@ class PortStruct(ctypes.Structure):
         *((name, c_int64) for name in (
             "node", "number", "ethernet", "state", "physical_state", "lid", "mtu_bytes", "width",
             "speed", "port_speed", "vendor", "part", "max_rd_atomic", "min_ack_timeout",
-            "latency_ns", "refresh_ns")),
+            "ack_timeout_factor", "latency_ns", "refresh_ns")),
         ("node_guid", c_uint64), ("system_guid", c_uint64),
         *((name, c_int64) for name in ("fabric", "segment", "routed", "cut", "cable")),
         ("limits", c_int64 * PORT_LIMITS_MAX),
@@ -78,11 +78,12 @@ def describe_port(node: int, port: Port, limits: dict[Limit, int]) -> PortStruct
         vendor=device.function.vendor, part=device.function.device,
         max_rd_atomic=device.driver["max_rd_atomic"],
         min_ack_timeout=device.driver["min_ack_timeout"],
+        ack_timeout_factor=device.driver["ack_timeout_factor"],
         latency_ns=int(device.model["latency_us"] * 1000),
         refresh_ns=device.driver["refresh_ms"] * 1000000, node_guid=device.guid,
         system_guid=device.system_guid, fabric=NONE if port.fabric is None else port.fabric,
-        segment=NONE if port.segment is None else port.segment, routed=port.routed, cut=physical.cut,
-        cable=cable_entry(port),
+        segment=NONE if port.segment is None else port.segment, routed=port.routed,
+        cut=physical.cut, cable=cable_entry(port),
         memory_limit=limits.setdefault(port.memory, len(limits)) if port.memory else NONE,
         corrupt_every=physical.corrupt_every, damage_every=physical.damage_every,
         mark_every=physical.mark_every)

@@ -1,4 +1,4 @@
-"""A node's /sys, after drivers/pci/pci-sysfs.c, infiniband/core/sysfs.c and net/core/net-sysfs.c."""
+"""A node's /sys, as the kernel's PCI, InfiniBand and network code lay it out."""
 import struct
 
 from . import fabric, pci, rates
@@ -82,7 +82,8 @@ def of_port(folder: str, port: Port) -> Files:
     """The kernel's tables are longer. It refuses to read the attributes of an empty GID."""
     ethernet, state = port.physical.ethernet, port.state()
     files = attributes(folder, {
-        "state": "%d: %s" % rates.STATES[state], "phys_state": "%d: %s" % rates.physical_state(port),
+        "state": "%d: %s" % rates.STATES[state],
+        "phys_state": "%d: %s" % rates.physical_state(port),
         "link_layer": "Ethernet" if ethernet else "InfiniBand", "rate": rates.rate(port).text,
         "lid": hex(rates.lid(port)), "sm_lid": hex(not ethernet and state == "active"),
         "lid_mask_count": 0, "sm_sl": 0})
@@ -107,7 +108,8 @@ def of_port(folder: str, port: Port) -> Files:
 
 def of_device(device: Device) -> Files:
     card, model = folder_of(device.function), device.model
-    folder, verbs = f"{card}/infiniband/{device.name}", f"{card}/infiniband_verbs/uverbs{device.uverbs}"
+    folder = f"{card}/infiniband/{device.name}"
+    verbs = f"{card}/infiniband_verbs/uverbs{device.uverbs}"
     files = attributes(folder, {
         "node_type": "1: CA", "node_guid": groups_of(4, device.guid, 64),
         "sys_image_guid": groups_of(4, device.system_guid, 64), "node_desc": device.name,
@@ -155,7 +157,8 @@ def of_interface(fleet: Fleet, interface: Interface) -> Files:
     downs = fleet.counted.get((interface.entry, "link_downs"))
     devtype = "DEVTYPE=bond\n" if interface.members else ""
     files = attributes(folder, {
-        "address": address, "addr_len": address.count(":") + 1, "type": 1 if physical.ethernet else 32,
+        "address": address, "addr_len": address.count(":") + 1,
+        "type": 1 if physical.ethernet else 32,
         "ifindex": interface.index, "iflink": interface.index, "mtu": interface.mtu,
         "flags": "0x1403" if interface.members else "0x1803" if interface.master else "0x1003",
         "operstate": "up" if up else "down", "carrier": int(up),

@@ -28,7 +28,7 @@ def ports(fleet: Fleet) -> list[PortTruth]:
                   gbps=port.physical.line_gbps(), loaded_gbps=node.loaded_gbps(port),
                   state=port.state(), used=port.used, network=port.network, rail=port.rail,
                   interface=port.interface.name if port.interface else None,
-                  addresses=[str(own) for own in port.interface.addresses] if port.interface else [],
+                  addresses=list(map(str, port.interface.addresses)) if port.interface else [],
                   front=bool(port.interface and port.interface.default_route),
                   same_cable=[other.label() for other in node.ports()
                               if other.physical is port.physical and other.device.visible])

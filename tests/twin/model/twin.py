@@ -152,7 +152,8 @@ class Twin:
         database = os.environ.get("RAILCHECK_DB") or DATABASE
         return ["nsenter", f"--target={self.pid}", "--mount", "--net",
                 *([f"--setuid={user}", f"--setgid={group}"] if user else []), "env",
-                f"--chdir={os.getcwd()}", f"RAILCHECK_DB={database}", f"TMPDIR={HUB_FOLDER}", *words]
+                f"--chdir={os.getcwd()}", f"RAILCHECK_DB={database}", f"TMPDIR={HUB_FOLDER}",
+                *words]
 
     def ssh_command(self, node: str, *words: str, root: bool = False) -> list[str]:
         return self.command("ssh", "-F", SSH_CONFIG, *(["-l", "root"] if root else []), "--", node,

@@ -67,7 +67,8 @@ struct port {
     char firmware[32];
     int64_t node, number, ethernet, state, physical_state, lid, mtu_bytes, width, speed;
     int64_t port_speed; /* in 100 Mb/s, or NONE where the driver cannot say */
-    int64_t vendor, part, max_rd_atomic, min_ack_timeout, latency_ns, refresh_ns;
+    int64_t vendor, part, max_rd_atomic, min_ack_timeout, ack_timeout_factor, latency_ns,
+        refresh_ns;
     uint64_t node_guid, system_guid;
     int64_t fabric;  /* ports reach only those of their fabric, and NONE reaches nothing */
     int64_t segment; /* the Ethernet broadcast domain */

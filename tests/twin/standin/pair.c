@@ -116,7 +116,7 @@ static int to_rts(struct pair *pair, const struct ibv_qp_attr *attr)
     pair->slot->send_psn = attr->sq_psn & PSN_MASK;
     pair->retries = attr->retry_cnt;
     if (attr->timeout)
-        pair->ack_timeout_ns = (int64_t)ACK_TIMEOUT_UNIT_NS
+        pair->ack_timeout_ns = ACK_TIMEOUT_UNIT_NS * port->ack_timeout_factor
                                << MAX(attr->timeout, port->min_ack_timeout);
     return 0;
 }

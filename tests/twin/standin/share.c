@@ -64,7 +64,8 @@ static bool carries(int index)
 
 static void settle(struct way *way, const struct passage *full, double gbps)
 {
-    for (size_t i = 0; i < way->count; i++)
+    way->settled = !full;
+    for (size_t i = 0; full && i < way->count; i++)
         way->settled = way->settled || way->passages[i] == full;
     for (size_t i = 0; way->settled && i < way->count; i++) {
         way->passages[i]->spare_gbps -= gbps;
