@@ -96,6 +96,12 @@ def member_down(site: Site) -> None:
         port.physical.members_up[-1] = False
 
 
+def count_member_down(site: Site) -> None:
+    for port in site.ports:
+        if port.interface and port.interface.members:
+            site.count(port.interface.members[-1].entry, "link_downs", 1)
+
+
 def corrupt(site: Site) -> None:
     for port in site.ports:
         port.physical.corrupt_every = size_bytes(site)
@@ -182,7 +188,8 @@ KINDS = {
     "slow": Kind("HCA RATE", "limit the port, both ways", slow),
     "congest": Kind("HCA RATE", "the same, with ECN marks on what it receives", congest),
     "down": Kind("HCA", "take the port DOWN", down, count_down),
-    "member-down": Kind("HCA", "take the last member of a LAG down", member_down),
+    "member-down": Kind("HCA", "take the last member of a LAG down", member_down,
+                        count_member_down),
     "corrupt": Kind("HCA BYTES", "deliver one wrong byte in so many", corrupt),
     "dirty": Kind("HCA BYTES", "damage one frame in so many bytes, as a bad cable does", dirty),
     "pcie": Kind("HCA SPEED", "train the card's link down, or with --uplink its switch's", pcie,

@@ -54,7 +54,7 @@ def counter(entry: int, event: str, fetched: bool = False) -> str:
     name, divisor = (event[:-5] + "bytes", 4) if event.endswith("_words") else (event, 1)
     if name not in EVENTS:
         raise TwinError(f"a driver counts the unknown event {event}")
-    return f"@counter {entry} {EVENTS.index(name)} {divisor} {fetched:d}"
+    return f"@counter {entry:4} {EVENTS.index(name):2} {divisor} {fetched:d} @counted"
 
 
 def cable_entry(port: Port) -> int:

@@ -59,15 +59,18 @@ uint64_t counters_read(const char *reference)
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 ssize_t read(int fd, void *buffer, size_t room)
 {
-    const size_t mark = strlen(COUNTER_MARK);
+    const size_t mark = strlen(COUNTER_MARK), end = strlen(COUNTER_END);
     char reference[REFERENCE_MAX] = "";
     ssize_t length;
 
     FIND_NEXT(read);
     length = next(fd, buffer, room);
-    if (length <= (ssize_t)mark || length >= REFERENCE_MAX || room < REFERENCE_MAX ||
-        memcmp(buffer, COUNTER_MARK, mark) != 0)
+    if (length < (ssize_t)end || length >= REFERENCE_MAX || room < REFERENCE_MAX ||
+        memcmp((char *)buffer + length - end, COUNTER_END, end) != 0)
         return length;
+    /* The rest of a reference, for a program that seeks to where the value ended. */
+    if (memcmp(buffer, COUNTER_MARK, mark) != 0)
+        return 0;
     memcpy(reference, (char *)buffer + mark, (size_t)length - mark);
     return snprintf(buffer, room, "%" PRIu64 "\n", counters_read(reference));
 }

@@ -1,12 +1,13 @@
 /*
- * Counters. A counter's file in /sys holds only a reference, "@counter PORT EVENT DIVISOR FETCHED",
- * and read() gives the value in its place.
+ * Counters. A counter's file in /sys holds only a reference, "@counter PORT EVENT DIVISOR FETCHED
+ * @counted", and read() gives the value in its place.
  */
 #pragma once
 
 #include "tests/twin/standin/model.h"
 
 #define COUNTER_MARK "@counter "
+#define COUNTER_END "@counted\n"
 
 void counters_add(int64_t port, enum event event, uint64_t amount);
 

@@ -123,6 +123,27 @@ def sysfs_agrees_with_the_real_interfaces():
 
 
 @test()
+def counters_show_in_sysfs_and_a_slow_driver_shows_them_late():
+    def read(name):
+        path = f"/sys/class/infiniband/mlx5_0/ports/1/{name}"
+        return int(twin.ssh("node1", f"grep . {path}").stdout)
+
+    with start("hgx-h100-roce", 2, TWO_RAILS) as twin:
+        twin.plant("count", "node1", "mlx5_0", "cable_errors", "7")
+        twin.plant("down", "node1", "mlx5_0")
+        twin.mend()
+        expect([read("counters/symbol_error"), read("counters/link_downed"),
+                read("../../device/net/*/statistics/rx_crc_errors")], [0, 1, 7])
+    with start("broadcom-old-kernel", 2) as twin:
+        twin.plant("traffic", "node1", "all", "8gbit")
+        seen = twin.ssh("node1", "for i in {1..25}; do sleep 0.1; "
+                        "cat /sys/class/infiniband/bnxt_re0/ports/1/hw_counters/rx_bytes; done")
+        values = sorted(set(map(int, seen.stdout.split())) - {0})
+        steps = [(after - before) / 1e9 for before, after in zip(values, values[1:])]
+        assert steps and all(abs(step - round(step)) < 1e-3 for step in steps), steps
+
+
+@test()
 def files_are_changed_on_one_node_only_and_mended():
     with start("hgx-h100-ib", 2) as twin:
         twin.plant("file", "node1", "ping", "#!/bin/sh\necho replaced")
