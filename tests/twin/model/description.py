@@ -41,7 +41,7 @@ CATALOGUES: dict[str, Table] = {
     "drivers": {
         "source": REQUIRED, "module": REQUIRED, "roce_v1": False, "gids": 16, "refresh_ms": 0,
         "max_reported_gbps": None, "port_speed": False, "min_ack_timeout": 0, "max_rd_atomic": 16,
-        "ack_timeout_factor": 1, "infiniband": {}, "ethernet": {},
+        "ack_timeout_factor": 1, "refreshed": None, "infiniband": {}, "ethernet": {},
     } | dict.fromkeys(COUNTER_TABLES),
 }
 CHOICES = {

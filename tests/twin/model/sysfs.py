@@ -98,8 +98,9 @@ def of_port(folder: str, port: Port) -> Files:
                 f"ndevs/{index}": port.interface.name if ethernet and port.interface else None})
     pkeys = [0xffff] if ethernet else port.pkeys + [0] * (TABLE_LENGTH - len(port.pkeys))
     files |= {f"{folder}/pkeys/{index}": f"0x{pkey:04x}\n" for index, pkey in enumerate(pkeys)}
+    refreshed = port.device.driver["refreshed"] or counters_of(port, "hw_counters")
     for table in ("counters", "hw_counters"):
-        files |= {f"{folder}/{table}/{name}": counter(port.entry, event, table != "counters") + "\n"
+        files |= {f"{folder}/{table}/{name}": counter(port.entry, event, name in refreshed) + "\n"
                   for name, event in counters_of(port, table).items()}
     if counters_of(port, "hw_counters"):
         files[f"{folder}/hw_counters/lifespan"] = "10\n"

@@ -107,7 +107,8 @@ def mlx5_counters_prove_the_route_and_show_a_job():
 
 @test()
 def irdma_counters_prove_the_route_and_show_a_job():
-    expect_own_counters_are_read("intel-e810")
+    for family in ("ipv4", "ipv6"):
+        expect_own_counters_are_read("intel-e810", f'networks.rails.family = "{family}"')
 
 
 @test()
