@@ -98,6 +98,6 @@ FOREIGN_OPTIONS = {
     "safety.md": "--test-dir",
     "slurm.md": "--exclusive --no-kill --no-shell --steps --wrap",
     "tools.md": "--query",
-    "twin.md": "--cold --keep-ip --list --nodes --not-yet --quick --real-iperf --real-time --root "
-               "--set --small-buffers --twin --uplink",
+    "twin.md": "--cold --end-with --keep-ip --list --nodes --not-yet --quick --real-iperf "
+               "--real-time --root --set --small-buffers --twin --uplink",
 }

@@ -17,6 +17,7 @@ A fleet of modelled machines on this one, with real sshd. It is a model, and not
   show TYPE [--nodes N] [--set TOML]
                             check a type, and print its ports
   start TYPE [--nodes N] [--set TOML] [--real-time] [--real-iperf3] [--small-buffers]
+             [--end-with PID]
                             start N nodes (4); --set changes keys of the type
   stop                      end the twin
   status                    show the ports and the faults planted
@@ -56,6 +57,7 @@ def read_options(verb: str, words: list[str]) -> argparse.Namespace:
         parser.add_argument("--real-time", action="store_true")
         parser.add_argument("--real-iperf3", action="store_true")
         parser.add_argument("--small-buffers", action="store_true")
+        parser.add_argument("--end-with", type=int, metavar="PID")
     return parser.parse_args(words)
 
 
@@ -91,7 +93,7 @@ def start(name: str, words: list[str]) -> None:
     if Twin.find(name):
         raise TwinError(f"the twin {name} runs already; stop it, or name another in RAILCHECK_TWIN")
     twin = Twin.start(options.type, options.nodes, "\n".join(options.set), options.real_time,
-                      options.real_iperf3, options.small_buffers, name)
+                      options.real_iperf3, options.small_buffers, name, options.end_with)
     print(f"{options.nodes} modelled nodes: {twin.ask('status')['title']}")
 
 

@@ -125,7 +125,9 @@ class Hub:
 
 
 def serve(settings: dict[str, Any]) -> None:
-    """Says on standard output when it is ready. Unless it is to stay, ends with standard input."""
+    """Says on standard output when it is ready. Ends when a watched process does."""
+    for handle in settings["watched"]:
+        os.set_inheritable(handle, False)
     try:
         hub = Hub(settings)
     except TwinError as error:
@@ -134,8 +136,7 @@ def serve(settings: dict[str, Any]) -> None:
         listener.bind(CONTROL_SOCKET)
         listener.listen()
         print("ready", flush=True)
-        waited: list[Any] = [listener] if settings["stay"] else [listener, sys.stdin]
-        while sys.stdin not in select.select(waited, [], [])[0]:
+        while select.select([listener, *settings["watched"]], [], [])[0] == [listener]:
             with contextlib.suppress(OSError, ValueError):  # the client went away
                 if not hub.answer(listener.accept()[0]):
                     return

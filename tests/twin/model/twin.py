@@ -17,6 +17,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,19 @@ def railcheck_program() -> str:
     return os.path.abspath(program)
 
 
+@contextlib.contextmanager
+def watch(pid: int) -> Iterator[int]:
+    """A file that becomes readable when the process ends."""
+    try:
+        handle = os.pidfd_open(pid or os.getpid())
+    except OSError as error:
+        raise TwinError(f"process {pid}: {error.strerror}") from error
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
 class Twin:
     def __init__(self, pid: int, process: subprocess.Popen[str] | None = None):
         self.pid = pid  # of the process that made its namespaces, and is in all but the PID one
@@ -65,19 +79,23 @@ class Twin:
     @staticmethod
     def start(kind: str, nodes: int = 4, changes: str = "", real_time: bool = False,
               real_iperf3: bool = False, small_buffers: bool = False,
-              name: str | None = None) -> Twin:
-        """`changes` is TOML. A twin with a name stays until it is stopped; others end with us."""
+              name: str = "", end_with: int | None = 0) -> Twin:
+        """
+        `changes` is TOML. The twin ends with the process `end_with`, where 0 is this one, or with
+        None only when it is stopped.
+        """
         stand_ins = Path(os.environ.get("BUILD_DIR") or PROJECT / "build/release", "twin").resolve()
         settings = {"kind": kind, "nodes": nodes, "changes": changes, "real_time": real_time,
                     "real_iperf3": real_iperf3, "small_buffers": small_buffers,
-                    "stand_ins": str(stand_ins), "owner": owner()[0], "stay": name is not None}
-        with tempfile.TemporaryFile("w+") as errors:
+                    "stand_ins": str(stand_ins), "owner": owner()[0]}
+        with tempfile.TemporaryFile("w+") as errors, watch(end_with or 0) as handle:
+            watched = settings["watched"] = [] if end_with is None else [handle]
             process = subprocess.Popen(
                 ["unshare", "--fork", "--kill-child", "--pid", "--mount", "--net", "--ipc",
-                 sys.executable, "-B", "-S", "-m", "model.hub", MARK + (name or "")],
+                 sys.executable, "-B", "-S", "-m", "model.hub", MARK + name],
                 cwd=FOLDER, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True,
                 env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C.UTF-8"},
-                start_new_session=True)
+                start_new_session=True, pass_fds=watched)
             assert process.stdin and process.stdout
             try:
                 with contextlib.suppress(BrokenPipeError):
@@ -127,11 +145,11 @@ class Twin:
 
     def stop(self) -> None:
         """Returns once every process of the twin is gone."""
-        with contextlib.suppress(ProcessLookupError), open(os.pidfd_open(self.pid)) as handle:
+        with contextlib.suppress(TwinError, ProcessLookupError), watch(self.pid) as handle:
             with contextlib.suppress(TwinError):
                 self.ask("stop")
                 select.select([handle], [], [], STOP_LIMIT_S)
-            signal.pidfd_send_signal(handle.fileno(), signal.SIGKILL)
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
         if self.process:
             self.process.communicate()
 

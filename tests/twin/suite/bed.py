@@ -59,6 +59,15 @@ def is_running(process):
         return False
 
 
+def expect_ended_by_killing(twin, pid):
+    processes, deadline = processes_of(twin.pid), time.monotonic() + 60
+    assert len(processes) >= 4, processes
+    os.kill(pid, signal.SIGKILL)
+    while any(map(is_running, processes)):
+        assert time.monotonic() < deadline, "its processes live on"
+        time.sleep(0.05)
+
+
 @test()
 def ports_share_an_uplink_that_a_guest_cannot_see():
     changes = f'platform = "guest"\n{TWO_RAILS}gbps = 200\nuplink = "16x16"\nper_switch = 2'
@@ -165,12 +174,14 @@ def a_twin_that_is_killed_leaves_nothing():
         expect(list(filter(os.path.exists, paths)), [])
         assert "twin-hub" not in Path("/proc/self/mounts").read_text(), "its mounts show outside"
         assert not Path("/sys/class/net/n1i2").exists(), "its interfaces show outside"
-        processes, deadline = processes_of(twin.pid), time.monotonic() + 60
-        assert len(processes) >= 4, processes
-        os.kill(twin.pid, signal.SIGKILL)
-        while any(map(is_running, processes)):
-            assert time.monotonic() < deadline, "its processes live on"
-            time.sleep(0.05)
+        expect_ended_by_killing(twin, twin.pid)
+
+
+@test()
+def a_twin_ends_with_the_process_that_it_was_started_for():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as owner:
+        with start("hgx-h100-ib", 2, end_with=owner.pid) as twin:
+            expect_ended_by_killing(twin, owner.pid)
 
 
 @test()
@@ -181,8 +192,8 @@ def the_command_starts_breaks_mends_and_stops_a_twin():
                               env=os.environ | {"RAILCHECK_TWIN": f"test-{os.getpid()}"})
 
     try:
-        expect(twin("start", "hgx-h100-ib", "--nodes", "3", "--small-buffers", "--set",
-                    TWO_RAILS).returncode, 0)
+        expect(twin("start", "hgx-h100-ib", "--nodes", "3", "--small-buffers", "--set", TWO_RAILS,
+                    "--end-with", str(os.getpid())).returncode, 0)
         expect(twin("start", "hgx-h100-ib").returncode, 2)
         expect(twin("ssh", "node3", "hostname").stdout, "node3\n")
         expect(twin("exec", "ping", "-c", "1", "node2").returncode, 0)
