@@ -12,6 +12,7 @@ static const struct field watch_fields[] = {
     FIELD(struct watch, for_users),
     FIELD(struct watch, window_ms),
     LIST_FIELD(struct watch, ports, port_count, port_schema),
+    FIELD(struct watch, ignored),
 };
 const struct schema watch_schema = SCHEMA(struct watch, watch_fields);
 

@@ -20,6 +20,7 @@ struct watch {
     int window_ms;
     struct watch_port *ports;
     size_t port_count;
+    struct strings ignored; /* HCAs whose queue pairs are not to be listed */
 };
 
 enum device_holding {

@@ -13,6 +13,17 @@ static const struct field counters_fields[] = {
 };
 const struct schema counters_schema = SCHEMA(struct counters, counters_fields);
 
+const struct meter meters[] = {
+    {"counters", {{"port_rcv_data"}, {"port_xmit_data"}}, 4},
+    {"hw_counters", {{"rx_bytes"}, {"tx_bytes"}}, 1},                       /* bnxt_re, EFA */
+    {"hw_counters", {{"rx_rdma_ucast_bytes"}, {"tx_rdma_ucast_bytes"}}, 1}, /* ionic */
+    {"hw_counters",
+     {{"ip4InOctets", "ip6InOctets"}, {"ip4OutOctets", "ip6OutOctets"}},
+     1},                                                /* irdma */
+    {"hw_counters", {{"rcvd_pkts"}, {"sent_pkts"}}, 0}, /* Soft-RoCE */
+};
+const size_t meter_count = COUNT_OF(meters);
+
 int64_t counters_value(const struct counters *counters, const char *name)
 {
     for (size_t i = 0; i < counters->count; i++)

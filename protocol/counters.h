@@ -23,4 +23,15 @@ int64_t counters_rise(const struct counters *before, const struct counters *afte
 /* Whether an interface's statistic of this name is about pause frames, as any driver spells it. */
 bool counter_is_pause(const char *name);
 
+/* The counters in which a driver counts a port's traffic. */
+struct meter {
+    const char *folder;
+    const char *names[2][2]; /* received and then sent; where there are two, their sum */
+    int unit_bytes;          /* 0 for packets */
+};
+
+/* The best first. */
+extern const struct meter meters[];
+extern const size_t meter_count;
+
 extern const struct schema counter_schema, counters_schema;

@@ -1,6 +1,10 @@
 #include "protocol/facts.h"
 
+#include <math.h>
 #include <string.h>
+
+/* What headers and acknowledgements leave of a PCIe link: perftest gets 215 Gb/s of 16 GT/s x16. */
+#define PCIE_PAYLOAD_SHARE 0.86
 
 const char *const port_state_names[] = {"",       "DOWN",         "INIT", "ARMED",
                                         "ACTIVE", "ACTIVE_DEFER", NULL};
@@ -17,8 +21,24 @@ static const struct field gid_fields[] = {
     NAME_FIELD(struct gid_facts, gid),
     ENUM_FIELD(struct gid_facts, type, gid_type_names),
     FIELD(struct gid_facts, netdev),
+    FIELD(struct gid_facts, subnet),
+    FIELD(struct gid_facts, rank),
 };
 const struct schema gid_facts_schema = SCHEMA(struct gid_facts, gid_fields);
+
+static const struct field member_fields[] = {
+    NAME_FIELD(struct member_facts, netdev),
+    FIELD(struct member_facts, up),
+    FIELD(struct member_facts, gbps),
+};
+static const struct schema member_schema = SCHEMA(struct member_facts, member_fields);
+
+static const struct field link_fields[] = {
+    NAME_FIELD(struct pcie_link_facts, name), FIELD(struct pcie_link_facts, bridge),
+    FIELD(struct pcie_link_facts, gts),       FIELD(struct pcie_link_facts, width),
+    FIELD(struct pcie_link_facts, max_gts),   FIELD(struct pcie_link_facts, max_width),
+};
+static const struct schema link_schema = SCHEMA(struct pcie_link_facts, link_fields);
 
 static const struct field port_fields[] = {
     FIELD(struct port_facts, port),
@@ -26,8 +46,10 @@ static const struct field port_fields[] = {
     FIELD(struct port_facts, physical_state),
     ENUM_FIELD(struct port_facts, link_layer, link_layer_names),
     FIELD(struct port_facts, gbps),
+    FIELD(struct port_facts, signalling),
     FIELD(struct port_facts, guid),
     FIELD(struct port_facts, lid),
+    FIELD(struct port_facts, sm_lid),
     FIELD(struct port_facts, gid_index),
     LIST_FIELD(struct port_facts, gids, gid_count, gid_facts_schema),
     FIELD(struct port_facts, subnet),
@@ -40,6 +62,8 @@ static const struct field port_fields[] = {
     FIELD(struct port_facts, switch_id),
     FIELD(struct port_facts, switch_name),
     FIELD(struct port_facts, switch_port),
+    LIST_FIELD(struct port_facts, members, member_count, member_schema),
+    FIELD(struct port_facts, active_backup),
 };
 const struct schema port_facts_schema = SCHEMA(struct port_facts, port_fields);
 
@@ -65,12 +89,14 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, pcie_gbps),
     FIELD(struct hca_facts, pcie_own_link),
     FIELD(struct hca_facts, pcie_own_gbps),
+    LIST_FIELD(struct hca_facts, pcie_path, pcie_path_count, link_schema),
     FIELD(struct hca_facts, aer_correctable),
     FIELD(struct hca_facts, aer_uncorrectable),
     FIELD(struct hca_facts, verbs_device),
     FIELD(struct hca_facts, lacks_device_file),
     FIELD(struct hca_facts, iwarp),
     FIELD(struct hca_facts, virtual_function),
+    FIELD(struct hca_facts, physical_function),
     FIELD(struct hca_facts, management),
     FIELD(struct hca_facts, gpu),
     LIST_FIELD(struct hca_facts, ports, port_count, port_facts_schema),
@@ -100,6 +126,8 @@ static const struct field netdev_fields[] = {
     FIELD(struct netdev_facts, addresses),
     FIELD(struct netdev_facts, master),
     OBJECT_FIELD(struct netdev_facts, sysctl, arp_facts_schema),
+    FIELD(struct netdev_facts, link_gbps),
+    FIELD(struct netdev_facts, routes),
 };
 const struct schema netdev_facts_schema = SCHEMA(struct netdev_facts, netdev_fields);
 
@@ -111,9 +139,10 @@ static const struct field gpu_fields[] = {
 const struct schema gpu_facts_schema = SCHEMA(struct gpu_facts, gpu_fields);
 
 static const struct field bare_card_fields[] = {
-    NAME_FIELD(struct bare_card_facts, pci), FIELD(struct bare_card_facts, pci_device),
-    FIELD(struct bare_card_facts, driver),   FIELD(struct bare_card_facts, flash_recovery),
-    FIELD(struct bare_card_facts, bonded),   FIELD(struct bare_card_facts, virtual_function),
+    NAME_FIELD(struct bare_card_facts, pci),   FIELD(struct bare_card_facts, pci_device),
+    FIELD(struct bare_card_facts, driver),     FIELD(struct bare_card_facts, flash_recovery),
+    FIELD(struct bare_card_facts, bonded),     FIELD(struct bare_card_facts, virtual_function),
+    FIELD(struct bare_card_facts, infiniband), FIELD(struct bare_card_facts, elsewhere),
 };
 const struct schema bare_card_facts_schema = SCHEMA(struct bare_card_facts, bare_card_fields);
 
@@ -129,7 +158,7 @@ static const struct field nccl_fields[] = {
     FIELD(struct nccl_facts, sl),
     FIELD(struct nccl_facts, gid_index),
 };
-static const struct schema nccl_schema = SCHEMA(struct nccl_facts, nccl_fields);
+const struct schema nccl_facts_schema = SCHEMA(struct nccl_facts, nccl_fields);
 
 static const struct field node_fields[] = {
     FIELD(struct node_facts, hostname),
@@ -148,7 +177,7 @@ static const struct field node_fields[] = {
     LIST_FIELD(struct node_facts, gpus, gpu_count, gpu_facts_schema),
     LIST_FIELD(struct node_facts, bare_cards, bare_card_count, bare_card_facts_schema),
     OBJECT_FIELD(struct node_facts, gpudirect, gpudirect_schema),
-    OBJECT_FIELD(struct node_facts, nccl, nccl_schema),
+    OBJECT_FIELD(struct node_facts, nccl, nccl_facts_schema),
 };
 const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);
 
@@ -159,9 +188,35 @@ static const struct field request_fields[] = {
 };
 const struct schema discovery_request_schema = SCHEMA(struct discovery_request, request_fields);
 
+double pcie_data_gbps(double gts, int width)
+{
+    double coding = gts < 8 ? 8.0 / 10 : gts < 64 ? 128.0 / 130 : 242.0 / 256;
+
+    return gts > 0 && width > 0 ? gts * width * coding * PCIE_PAYLOAD_SHARE : NAN;
+}
+
+bool pci_same_card(const char *a, const char *b)
+{
+    return a && b && strncmp(a, b, strcspn(a, ".") + 1) == 0;
+}
+
+struct netdev_facts *netdev_find(const struct node_facts *node, const char *name)
+{
+    for (size_t i = 0; i < node->netdev_count; i++)
+        if (text_equal(node->netdevs[i].name, name))
+            return &node->netdevs[i];
+    return NULL;
+}
+
 bool bare_card_is_lent(const struct bare_card_facts *card)
 {
-    return card->driver && strstr(card->driver, "vfio");
+    return card->elsewhere || (card->driver && strstr(card->driver, "vfio"));
+}
+
+bool bare_card_lacks_driver(const struct bare_card_facts *card)
+{
+    return !card->bonded && !card->flash_recovery && !bare_card_is_lent(card) &&
+           (card->infiniband || !card->driver);
 }
 
 bool port_is_active(const struct port_facts *port)

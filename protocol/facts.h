@@ -65,7 +65,8 @@ enum support {
 };
 
 enum {
-    PCI_VENDOR_MELLANOX = 0x15b3
+    PCI_VENDOR_MELLANOX = 0x15b3,
+    ROUTES_MAX = 16,
 };
 
 struct gid_facts {
@@ -73,6 +74,25 @@ struct gid_facts {
     char *gid; /* as inet_ntop writes it: "::ffff:198.18.1.1" */
     enum gid_type type;
     char *netdev;
+    char *subnet; /* of its address, where that is on an interface */
+    int rank;     /* the lower the better; GIDs of one rank are as good as each other */
+};
+
+/* A physical interface of a bond. */
+struct member_facts {
+    char *netdev;
+    bool up;
+    double gbps;
+};
+
+/* One PCIe link, between a device and the bridge above it. */
+struct pcie_link_facts {
+    char *name;   /* the slot below it: "0000:0c:00" */
+    char *bridge; /* the port above it; NULL where what that can do is not seen, as in a guest */
+    double gts;   /* GT/s, as it runs now */
+    int width;
+    double max_gts; /* the most that both ends can do; without `bridge`, the lower end alone */
+    int max_width;
 };
 
 struct port_facts {
@@ -80,9 +100,11 @@ struct port_facts {
     enum port_state state;
     char *physical_state; /* "LinkUp", "Polling", "Disabled" */
     enum link_layer link_layer;
-    double gbps;
+    double gbps;      /* its true rate; of a LAG, that of the members that carry traffic */
+    char *signalling; /* of InfiniBand: "QDR", "NDR" */
     char *guid;
     int lid;
+    int sm_lid;
     int gid_index;          /* the one that a transfer would use */
     struct gid_facts *gids; /* those that a transfer could use, best first */
     size_t gid_count;
@@ -96,6 +118,9 @@ struct port_facts {
     char *switch_id;    /* its LLDP chassis ID, or its node GUID */
     char *switch_name;
     char *switch_port;
+    struct member_facts *members; /* of a RoCE LAG; none for any other port */
+    size_t member_count;
+    bool active_backup; /* only one member carries traffic at a time */
 };
 
 struct hca_facts {
@@ -121,12 +146,15 @@ struct hca_facts {
     double pcie_gbps;
     char *pcie_own_link; /* all that data for a GPU behind the same PCIe switch has to cross */
     double pcie_own_gbps;
+    struct pcie_link_facts *pcie_path; /* from the card's own link up to the root port */
+    size_t pcie_path_count;
     int64_t aer_correctable; /* PCIe errors since boot */
     int64_t aer_uncorrectable;
     char *verbs_device;     /* "uverbs0" */
     bool lacks_device_file; /* that is not in /dev/infiniband */
     bool iwarp;
     bool virtual_function;
+    char *physical_function;  /* the PCI address of a virtual function's parent, where it is seen */
     bool management;          /* it manages switches and carries no data, so it is no rail */
     char *gpu;                /* the PCI address of the nearest */
     struct port_facts *ports; /* in numeric order */
@@ -156,6 +184,8 @@ struct netdev_facts {
     struct strings addresses; /* "198.18.1.1/24", "fd00::1/64"; none that is link-local */
     char *master;             /* its bond, bridge or VRF */
     struct arp_facts sysctl;
+    double link_gbps;      /* of one physical link under it, which is all that one flow gets */
+    struct strings routes; /* what it leads to, in any table: "198.18.0.0/16"; at most ROUTES_MAX */
 };
 
 struct gpu_facts {
@@ -181,6 +211,8 @@ struct bare_card_facts {
     bool virtual_function; /* in a guest */
     bool flash_recovery;
     bool bonded; /* the second function of a RoCE LAG, which rightly has none */
+    bool infiniband;
+    bool elsewhere; /* its device is in another network namespace, as when a pod has it */
 };
 
 /* What /etc/nccl.conf sets for every job on the node. */
@@ -226,8 +258,20 @@ enum {
     DISCOVERY_ANSWER_MS = 60000, /* the longest that a request takes */
 };
 
-/* Whether the host has handed the card to a guest or to a driver in user space. */
+/* What a PCIe link carries one way, net of coding and headers; NAN where either is not known. */
+double pcie_data_gbps(double gts, int width);
+
+/* Whether two PCI addresses are functions of one card. NULL is on no card. */
+bool pci_same_card(const char *a, const char *b);
+
+/* NULL where the node has no interface of that name. */
+struct netdev_facts *netdev_find(const struct node_facts *node, const char *name);
+
+/* Whether the host has handed the card to a guest, a pod or a driver in user space. */
 bool bare_card_is_lent(const struct bare_card_facts *card);
+
+/* Whether it should have an RDMA device. On an Ethernet card, RoCE may be off on purpose. */
+bool bare_card_lacks_driver(const struct bare_card_facts *card);
 
 bool port_is_active(const struct port_facts *port);
 
@@ -240,4 +284,4 @@ extern const char *const netdev_kind_names[];
 
 extern const struct schema gid_facts_schema, port_facts_schema, hca_facts_schema,
     netdev_facts_schema, gpu_facts_schema, bare_card_facts_schema, node_facts_schema,
-    discovery_request_schema;
+    nccl_facts_schema, discovery_request_schema;

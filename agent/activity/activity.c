@@ -12,6 +12,8 @@ enum {
     CACHE_MS_MAX = 20, /* an older reading could predate the agent's own last transfer */
     LEAVING_MS = 2000, /* for the agent of a campaign that has just ended to be gone */
     LOOK_AGAIN_MS = 200,
+    REFRESH_MS = 1100, /* bnxt_re fetches its counters once a second, whatever `lifespan` says */
+    RISE_LEAST = 100000,
 };
 
 static int check_request(const struct watch *watch, struct error *err)
@@ -29,20 +31,20 @@ static int check_request(const struct watch *watch, struct error *err)
 /* Each counter of a card costs a firmware command, and this runs before every pair. */
 static void read_traffic(struct folder root, const struct watch_port *port, struct counters *out)
 {
-    static const char *const files[] = {
-        "counters/port_rcv_data", "counters/port_xmit_data", "hw_counters/rcvd_pkts",
-        "hw_counters/rx_bytes",   "hw_counters/sent_pkts",   "hw_counters/tx_bytes",
-    };
     struct folder folder =
         sysfs_open(root, "sys/class/infiniband/%s/ports/%d", port->hca, port->port);
     bool stale = sysfs_int(folder, "hw_counters/lifespan") > CACHE_MS_MAX;
 
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        int64_t value =
-            stale && text_starts_with(files[i], "hw_") ? UNKNOWN : sysfs_int64(folder, files[i]);
+    for (const struct meter *meter = meters; meter < meters + meter_count; meter++) {
+        for (size_t i = 0; i < 4 && !(stale && text_starts_with(meter->folder, "hw_")); i++) {
+            const char *name = meter->names[i / 2][i % 2];
+            char *path = name ? xasprintf("%s/%s", meter->folder, name) : NULL;
+            int64_t value = path ? sysfs_int64(folder, path) : UNKNOWN;
 
-        if (value != UNKNOWN)
-            *APPEND(out->items, out->count) = (struct counter){xstrdup(basename(files[i])), value};
+            if (value != UNKNOWN)
+                *APPEND(out->items, out->count) = (struct counter){xstrdup(name), value};
+            free(path);
+        }
     }
     sysfs_close(folder);
 }
@@ -73,15 +75,43 @@ static bool may_be_leaving(const struct activity *seen)
     return false;
 }
 
-static void find_users(struct folder top, struct activity *out)
+static void find_users(struct folder top, const struct watch *watch, struct activity *out)
 {
     for (int64_t end_ms = clock_now_ms() + LEAVING_MS;; poll(NULL, 0, LOOK_AGAIN_MS)) {
-        users_of_rdma(top, out);
+        users_of_rdma(top, &watch->ignored, out);
         users_of_gpus(top, out);
         if (!may_be_leaving(out) || clock_now_ms() >= end_ms)
             return;
         schema_free(&activity_schema, out);
     }
+}
+
+static void read_windows(const char *root, struct folder top, const struct watch *watch,
+                         int window_ms, struct activity *out)
+{
+    for (size_t i = 0; i < watch->port_count; i++) {
+        struct port_window *window = &out->ports[i];
+
+        schema_free(&counters_schema, &window->before);
+        schema_free(&counters_schema, &window->after);
+        window->elapsed_ms = -read_port(root, top, watch, i, &window->before);
+    }
+    sleep_until(clock_now_ms() + (watch->port_count ? window_ms : 0));
+    for (size_t i = 0; i < watch->port_count; i++)
+        out->ports[i].elapsed_ms += read_port(root, top, watch, i, &out->ports[i].after);
+}
+
+/*
+ * A driver that refreshes its counters seldom may only now show the agent's own last transfer. A
+ * job's traffic is still there a refresh later.
+ */
+static bool shows_traffic(const struct activity *seen)
+{
+    for (const struct port_window *at = seen->ports; at < seen->ports + seen->port_count; at++)
+        for (size_t i = 0; i < at->after.count; i++)
+            if (counters_rise(&at->before, &at->after, at->after.items[i].name) >= RISE_LEAST)
+                return true;
+    return false;
 }
 
 int activity_watch(const char *root, const struct watch *watch, struct activity *out,
@@ -93,15 +123,14 @@ int activity_watch(const char *root, const struct watch *watch, struct activity 
         return -1;
     top = sysfs_open_root(*root ? root : "/");
     if (watch->for_users)
-        find_users(top, out);
-    for (size_t i = 0; i < watch->port_count; i++) {
-        struct port_window *window = APPEND(out->ports, out->port_count);
-
-        window->elapsed_ms = -read_port(root, top, watch, i, &window->before);
-    }
-    sleep_until(clock_now_ms() + (watch->port_count ? watch->window_ms : 0));
+        find_users(top, watch, out);
     for (size_t i = 0; i < watch->port_count; i++)
-        out->ports[i].elapsed_ms += read_port(root, top, watch, i, &out->ports[i].after);
+        APPEND(out->ports, out->port_count)->elapsed_ms = 0;
+    read_windows(root, top, watch, watch->window_ms, out);
+    if (watch->for_users && shows_traffic(out)) {
+        sleep_until(clock_now_ms() + REFRESH_MS);
+        read_windows(root, top, watch, REFRESH_MS, out);
+    }
     sysfs_close(top);
     return 0;
 }

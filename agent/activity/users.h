@@ -5,7 +5,7 @@
 #include "protocol/activity.h"
 
 /* Both add to the `users` and the `blind` of `out`. */
-void users_of_rdma(struct folder top, struct activity *out);
+void users_of_rdma(struct folder top, const struct strings *ignored_hcas, struct activity *out);
 void users_of_gpus(struct folder top, struct activity *out);
 
 /* What threads hold, before their processes have been looked up. Zero it to start. */

@@ -10,6 +10,8 @@
 #define DEVICE_FILE "uverbs"
 
 struct devices {
+    const struct strings *ignored;
+    size_t listed;
     uint32_t *indexes;
     size_t count;
 };
@@ -17,10 +19,15 @@ struct devices {
 static void on_device(struct span payload, void *user)
 {
     struct devices *devices = user;
+    struct span rest = payload, name = netlink_next(&rest, RDMA_NLDEV_ATTR_DEV_NAME);
+    char *text = xstrndup(name.at ? name.at : "", name.length);
     uint32_t index;
 
-    if (netlink_copy(payload, RDMA_NLDEV_ATTR_DEV_INDEX, &index, sizeof index))
+    devices->listed++;
+    if (netlink_copy(payload, RDMA_NLDEV_ATTR_DEV_INDEX, &index, sizeof index) &&
+        !strings_contain(devices->ignored, text))
         *APPEND(devices->indexes, devices->count) = index;
+    free(text);
 }
 
 /* Those of the kernel (GSI, IPoIB, storage clients) carry the name of their module. */
@@ -44,13 +51,13 @@ static struct netlink_query dump_of(int command)
 }
 
 /* Gives 0 or an errno. */
-static int list_queue_pairs(struct holders *holders)
+static int list_queue_pairs(const struct strings *ignored, struct holders *holders)
 {
     struct netlink_query query = dump_of(RDMA_NLDEV_CMD_GET);
-    struct devices devices = {0};
+    struct devices devices = {ignored};
     int status = netlink_ask(&query, on_device, &devices);
 
-    if (status == 0 && devices.count == 0)
+    if (status == 0 && devices.listed == 0)
         status = ENODEV;
     for (size_t i = 0; status == 0 && i < devices.count; i++) {
         query = dump_of(RDMA_NLDEV_CMD_RES_QP_GET);
@@ -77,11 +84,11 @@ static void find_open_devices(struct folder top, struct activity *out)
                                  "RDMA processes of other users");
 }
 
-void users_of_rdma(struct folder top, struct activity *out)
+void users_of_rdma(struct folder top, const struct strings *ignored_hcas, struct activity *out)
 {
     struct strings hcas = sysfs_list(top, "sys/class/infiniband");
     struct holders holders = {0};
-    int status = hcas.count ? list_queue_pairs(&holders) : 0;
+    int status = hcas.count ? list_queue_pairs(ignored_hcas, &holders) : 0;
 
     holders_report(top, &holders, HOLDING_QUEUE_PAIRS,
                    holders.count && process_has_open(top, "self", DEVICE_FILE), out);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "agent/discover/discover.h"
-#include "agent/discover/sysfs.h"
+#include "agent/discover/stack.h"
 
 enum {
     LIFESPAN_MAX_MS = 10000, /* the most that the kernel accepts */
@@ -20,6 +20,9 @@ enum {
     STATISTICS_MAX = 1 << 16,
     STATISTICS_SPARE = 4096, /* the kernel writes all that it has, were they more by then */
 };
+
+/* What mlx5 counts of a bad Ethernet cable. The InfiniBand standard's counters stay at zero. */
+static const char *const counters_of_phy[] = {"rx_crc_errors_phy", "rx_symbol_err_phy", NULL};
 
 static void outwait_cache(struct folder port)
 {
@@ -41,6 +44,21 @@ static void add_counter(struct counters *counters, const char *name, int64_t val
         return;
     }
     *APPEND(counters->items, counters->count) = (struct counter){xstrdup(name), value};
+}
+
+/* For what each member of a LAG counts by itself. */
+static void sum_counter(struct counters *counters, const char *name, int64_t value)
+{
+    for (size_t i = 0; i < counters->count && value != UNKNOWN; i++) {
+        struct counter *sum = &counters->items[i];
+
+        if (strcmp(sum->name, name) == 0 && sum->value != UNKNOWN) {
+            sum->value = value > INT64_MAX - sum->value ? INT64_MAX : sum->value + value;
+            return;
+        }
+    }
+    if (value != UNKNOWN)
+        add_counter(counters, name, value);
 }
 
 static void read_group(struct folder port, const char *group, struct counters *counters)
@@ -86,21 +104,21 @@ static uint32_t count_statistics(int fd, const char *netdev)
     return ask_ethtool(fd, netdev, &info) && info.n_stats <= STATISTICS_MAX ? info.n_stats : 0;
 }
 
-static void keep_pauses(const struct ethtool_gstrings *names, const struct ethtool_stats *values,
-                        struct counters *counters)
+static void keep_statistics(const struct ethtool_gstrings *names,
+                            const struct ethtool_stats *values, struct counters *counters)
 {
     for (size_t i = 0; names->len == values->n_stats && i < names->len; i++) {
         char *name = xstrndup((const char *)names->data + i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
 
-        if (counter_is_pause(name))
-            add_counter(counters, name,
+        if (counter_is_pause(name) || names_find(counters_of_phy, name) >= 0)
+            sum_counter(counters, name,
                         values->data[i] > INT64_MAX ? INT64_MAX : (int64_t)values->data[i]);
         free(name);
     }
 }
 
 /* Only `ethtool -S` has them, among thousands of others. It needs no privilege. */
-static void read_pauses(const char *netdev, struct counters *counters)
+static void read_statistics(const char *netdev, struct counters *counters)
 {
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     size_t count = fd < 0 ? 0 : count_statistics(fd, netdev), room = count + STATISTICS_SPARE;
@@ -110,28 +128,53 @@ static void read_pauses(const char *netdev, struct counters *counters)
     *names = (struct ethtool_gstrings){ETHTOOL_GSTRINGS, ETH_SS_STATS, (uint32_t)count};
     *values = (struct ethtool_stats){ETHTOOL_GSTATS, (uint32_t)count};
     if (count && ask_ethtool(fd, netdev, names) && ask_ethtool(fd, netdev, values))
-        keep_pauses(names, values, counters);
+        keep_statistics(names, values, counters);
     if (fd >= 0)
         close(fd);
     free(names);
     free(values);
 }
 
-/* The first GID of an Ethernet port is that of its own interface, and not of a VLAN's. */
-static void read_interface(struct folder root, struct folder port, struct counters *counters)
+static void read_link(struct folder root, const char *netdev, struct counters *counters)
+{
+    struct folder folder = sysfs_open(root, "class/net/%s", netdev);
+
+    sum_counter(counters, "carrier_down_count", sysfs_int64(folder, "carrier_down_count"));
+    sum_counter(counters, "rx_crc_errors", sysfs_int64(folder, "statistics/rx_crc_errors"));
+    read_statistics(netdev, counters);
+    sysfs_close(folder);
+}
+
+/* In switchdev mode a function also has an interface for each of its children: "pf0vf1". */
+static bool is_representor(struct folder root, const char *netdev)
+{
+    struct folder folder = sysfs_open(root, "class/net/%s", netdev);
+    char *name = sysfs_text(folder, "phys_port_name");
+    bool representor = name && strstr(name, "pf");
+
+    free(name);
+    sysfs_close(folder);
+    return representor;
+}
+
+/*
+ * The first GID of an Ethernet port is that of its own interface, and not of a VLAN's. A virtual
+ * function sees nothing of the cable, so its parent's interface is read too where that can be seen.
+ */
+static void read_links(struct folder root, struct folder port, const char *hca,
+                       struct counters *counters)
 {
     char *netdev = sysfs_text(port, "gid_attrs/ndevs/0");
-    struct folder folder;
-    int64_t downs;
+    struct strings links = netdev ? netdev_links_of_hca(root, netdev, hca) : (struct strings){0};
+    struct strings parents = sysfs_list(port, "../../device/physfn/net");
 
-    if (!netdev)
-        return;
-    folder = sysfs_open(root, "class/net/%s", netdev);
-    downs = sysfs_int64(folder, "carrier_down_count");
-    if (downs != UNKNOWN)
-        add_counter(counters, "carrier_down_count", downs);
-    read_pauses(netdev, counters);
-    sysfs_close(folder);
+    for (size_t i = 0; i < links.count; i++)
+        read_link(root, links.items[i], counters);
+    for (size_t i = 0; netdev && i < parents.count; i++)
+        if (!is_representor(root, parents.items[i]))
+            read_link(root, parents.items[i], counters);
+    strings_free(&parents);
+    strings_free(&links);
     free(netdev);
 }
 
@@ -153,7 +196,7 @@ void discover_counters(const char *sysfs, const char *hca, int port, struct coun
     outwait_cache(folder);
     read_group(folder, "counters", out);
     read_group(folder, "hw_counters", out);
-    read_interface(root, folder, out);
+    read_links(root, folder, hca, out);
     card = sysfs_open(folder, "../../device");
     read_pcie_errors(card, out);
     sysfs_close(card);

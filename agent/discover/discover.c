@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/discover/nccl_conf.h"
 #include "agent/discover/steps.h"
 
 bool discover_is_running_system(const char *sysfs)
@@ -61,6 +62,7 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     out->guest = read_guest(discovery.root);
     out->ofed = xstrdup(host->ofed);
     out->memlock_bytes = host->memlock_bytes;
+    nccl_conf_parse(host->nccl_conf, &out->nccl);
     out->product = sysfs_text(discovery.root, "class/dmi/id/product_name");
     out->lockdown = read_lockdown(discovery.root);
 
@@ -69,6 +71,7 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     pcie_links_read(&discovery);
     management_mark(&discovery);
     netdevs_attach(&discovery);
+    port_rates_read(&discovery);
     unused_ports_mark(&discovery);
     front_end_mark(&discovery);
     pci_scan(&discovery);

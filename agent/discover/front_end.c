@@ -1,4 +1,5 @@
 /* The ports that carry the node's ordinary traffic. */
+#include "agent/discover/stack.h"
 #include "agent/discover/steps.h"
 
 /*
@@ -37,7 +38,7 @@ void front_end_mark(struct discovery *discovery)
         if (!netdev)
             continue;
         netdev->default_route = true;
-        netdev_stack(discovery, netdev->name, &stack);
+        netdev_stack(discovery->root, netdev->name, &stack);
     }
     for (size_t i = 0; i < discovery->node->hca_count; i++)
         mark_ports(&discovery->node->hcas[i], &stack);

@@ -68,6 +68,7 @@ static void read_infiniband(struct folder folder, struct port_facts *port)
         (struct gid_facts){.index = 0, .gid = gid_text(&gid), .type = GID_INFINIBAND};
     port->gid_index = 0;
     port->subnet = address_subnet(&gid, 64);
+    port->gids[0].subnet = xstrdup(port->subnet);
 }
 
 /* A kernel that names no type knows only RoCE v1. */
@@ -128,13 +129,13 @@ static int compare_candidates(const void *left, const void *right)
 }
 
 /* An iWARP GID is a MAC address, so there the interface's first address counts. */
-static char *find_subnet(const struct host *host, const struct candidate *best)
+static char *find_subnet(const struct host *host, const struct candidate *gid)
 {
     for (size_t i = 0; i < host->address_count; i++) {
         const struct host_address *own = &host->addresses[i];
 
-        if (text_equal(own->netdev, best->facts.netdev) && !address_is_link_local(&own->address) &&
-            (best->facts.type == GID_IWARP || IN6_ARE_ADDR_EQUAL(&own->address, &best->gid)))
+        if (text_equal(own->netdev, gid->facts.netdev) && !address_is_link_local(&own->address) &&
+            (gid->facts.type == GID_IWARP || IN6_ARE_ADDR_EQUAL(&own->address, &gid->gid)))
             return address_subnet(&own->address, own->prefix_bits);
     }
     return NULL;
@@ -147,10 +148,15 @@ static void rank(const struct discovery *discovery, struct table *table, struct 
     for (size_t i = 0; i < table->count; i++)
         table->candidates[i].drawbacks = find_drawbacks(discovery, &table->candidates[i]);
     array_sort(table->candidates, table->count, sizeof *table->candidates, compare_candidates);
-    for (size_t i = 0; i < table->count; i++)
-        *APPEND(port->gids, port->gid_count) = table->candidates[i].facts;
-    port->gid_index = table->candidates[0].facts.index;
-    port->subnet = find_subnet(discovery->host, &table->candidates[0]);
+    for (size_t i = 0; i < table->count; i++) {
+        struct candidate *candidate = &table->candidates[i];
+
+        candidate->facts.rank = (int)candidate->drawbacks;
+        candidate->facts.subnet = find_subnet(discovery->host, candidate);
+        *APPEND(port->gids, port->gid_count) = candidate->facts;
+    }
+    port->gid_index = port->gids[0].index;
+    port->subnet = xstrdup(port->gids[0].subnet);
 }
 
 static void read_ethernet(const struct discovery *discovery, struct folder folder, bool iwarp,

@@ -26,6 +26,17 @@ static int read_enum(struct folder folder, const char *path, const char *const *
     return found < 0 ? 0 : found;
 }
 
+/* "QDR", from "40 Gb/sec (4X QDR)". */
+static char *read_signalling(struct folder folder)
+{
+    char *rate = sysfs_text(folder, "rate");
+    const char *name = rate ? strstr(rate, "X ") : NULL;
+    char *signalling = name ? xstrndup(name + 2, strcspn(name + 2, ")")) : NULL;
+
+    free(rate);
+    return signalling;
+}
+
 static void read_port(const struct discovery *discovery, struct folder folder, bool iwarp,
                       struct port_facts *port)
 {
@@ -34,6 +45,10 @@ static void read_port(const struct discovery *discovery, struct folder folder, b
     port->physical_state = read_word(folder, "phys_state");
     port->gbps = sysfs_quantity(folder, "rate");
     port->lid = sysfs_int(folder, "lid");
+    if (port->link_layer == LINK_INFINIBAND) {
+        port->signalling = read_signalling(folder);
+        port->sm_lid = sysfs_int(folder, "sm_lid");
+    }
     gids_read(discovery, folder, iwarp, port);
 }
 
@@ -58,14 +73,6 @@ static void read_ports(const struct discovery *discovery, struct folder device,
     strings_free(&names);
 }
 
-/* A virtual function has no link of its own, and reports a width of 0 or 255. */
-static int read_width(struct folder function, const char *path)
-{
-    int lanes = sysfs_int(function, path);
-
-    return lanes >= 1 && lanes <= 32 ? lanes : UNKNOWN;
-}
-
 static void read_function(struct folder function, struct hca_facts *hca)
 {
     hca->pci_vendor = sysfs_int(function, "vendor");
@@ -73,10 +80,11 @@ static void read_function(struct folder function, struct hca_facts *hca)
     hca->numa = sysfs_int(function, "numa_node");
     hca->pcie_gts = sysfs_quantity(function, "current_link_speed");
     hca->pcie_max_gts = sysfs_quantity(function, "max_link_speed");
-    hca->pcie_width = read_width(function, "current_link_width");
-    hca->pcie_max_width = read_width(function, "max_link_width");
+    hca->pcie_width = pci_read_width(function, "current_link_width");
+    hca->pcie_max_width = pci_read_width(function, "max_link_width");
     hca->virtual_function = sysfs_exists(function, "physfn") ||
                             pci_is_virtual_function_id(hca->pci_vendor, hca->pci_device);
+    hca->physical_function = sysfs_link_name(function, "physfn");
     hca->driver = sysfs_link_name(function, "driver");
     hca->driver_version = sysfs_text(function, "driver/module/version");
 }

@@ -99,6 +99,7 @@ void host_read(struct host *out)
     *out = (struct host){
         .boot_id = read_text("/proc/sys/kernel/random/boot_id"),
         .ofed = host_ofed_release(ofed_info),
+        .nccl_conf = read_text("/etc/nccl.conf"),
         .ipv4_conf = "/proc/sys/net/ipv4/conf",
         .memlock_bytes = read_memlock_bytes(),
     };
@@ -118,6 +119,12 @@ void host_free(struct host *host)
         free(host->addresses[i].netdev);
     for (size_t i = 0; i < host->route_count; i++)
         strings_free(&host->routes[i].netdevs);
+    for (size_t i = 0; i < host->destination_count; i++) {
+        free(host->destinations[i].netdev);
+        free(host->destinations[i].prefix);
+    }
+    free(host->destinations);
+    free(host->nccl_conf);
     free(host->addresses);
     free(host->routes);
     free(host->hostname);

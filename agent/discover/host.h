@@ -19,12 +19,19 @@ struct host_route {
     struct strings netdevs; /* several for a multipath route */
 };
 
+/* A prefix that a route of any table sends through an interface. */
+struct host_destination {
+    char *netdev;
+    char *prefix; /* "198.18.0.0/16" */
+};
+
 struct host {
     char *hostname;
     char *boot_id;
     char *kernel;
     char *machine;
     char *ofed;
+    char *nccl_conf;       /* the text of /etc/nccl.conf, or NULL */
     const char *ipv4_conf; /* the folder of the interfaces' sysctls, or NULL */
     bool source_routing;
     int64_t memlock_bytes;
@@ -32,13 +39,15 @@ struct host {
     size_t address_count;
     struct host_route *routes; /* in the kernel's order */
     size_t route_count;
+    struct host_destination *destinations;
+    size_t destination_count;
 };
 
 /* Describes the running machine. Never fails: what cannot be read is left unknown. */
 void host_read(struct host *out);
 void host_free(struct host *host);
 
-/* For host_read: adds the running machine's default routes, and whether it routes by source. */
+/* For host_read: adds the running machine's routes, and whether it routes by source. */
 void host_read_routes(struct host *host);
 
 /* The release that an ofed_info script would print, or NULL. The caller frees it. */

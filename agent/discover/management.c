@@ -86,14 +86,24 @@ static bool is_smi_device(const struct node_facts *node, const struct hca_facts 
     return false;
 }
 
+/* Only some functions of the card that manages the NVSwitches bear the mark. */
+static void spread_over_cards(struct node_facts *node)
+{
+    for (size_t i = 0; i < node->hca_count; i++)
+        for (size_t j = 0; j < node->hca_count && node->hcas[i].management; j++)
+            node->hcas[j].management |= pci_same_card(node->hcas[i].pci, node->hcas[j].pci);
+}
+
 void management_mark(struct discovery *discovery)
 {
     struct node_facts *node = discovery->node;
 
     find_verbs_devices(discovery);
     for (size_t i = 0; i < node->hca_count; i++)
-        node->hcas[i].management =
-            is_smi_device(node, &node->hcas[i]) || manages_nvswitches(discovery, &node->hcas[i]);
+        node->hcas[i].management = manages_nvswitches(discovery, &node->hcas[i]);
+    spread_over_cards(node);
+    for (size_t i = 0; i < node->hca_count; i++)
+        node->hcas[i].management |= is_smi_device(node, &node->hcas[i]);
 }
 
 static bool is_multi_plane(const struct hca_facts *hca)

@@ -1,40 +1,15 @@
-/* class/net: the interfaces, and how they are stacked. */
+/* class/net: the interfaces. */
 #include <math.h>
 #include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/discover/address.h"
+#include "agent/discover/stack.h"
 #include "agent/discover/steps.h"
 
 static const char *const tunnel_marks[] = {"DEVTYPE=vxlan", "DEVTYPE=geneve", "DEVTYPE=bareudp",
                                            "DEVTYPE=wireguard"};
-
-struct netdev_facts *netdev_find(const struct node_facts *node, const char *name)
-{
-    for (size_t i = 0; i < node->netdev_count; i++)
-        if (text_equal(node->netdevs[i].name, name))
-            return &node->netdevs[i];
-    return NULL;
-}
-
-void netdev_stack(const struct discovery *discovery, const char *name, struct strings *stack)
-{
-    static const char prefix[] = "lower_";
-    size_t next = stack->count;
-
-    for (strings_add(stack, name); next < stack->count; next++) {
-        char *path = xasprintf("class/net/%s", stack->items[next]);
-        struct strings entries = sysfs_list(discovery->root, path);
-
-        for (size_t i = 0; i < entries.count; i++)
-            if (text_starts_with(entries.items[i], prefix) &&
-                !strings_contain(stack, entries.items[i] + strlen(prefix)))
-                strings_add(stack, entries.items[i] + strlen(prefix));
-        strings_free(&entries);
-        free(path);
-    }
-}
 
 /* Drivers that do not track the carrier leave `operstate` at "unknown". */
 static void read_state(struct folder folder, struct netdev_facts *netdev)
@@ -70,6 +45,14 @@ static void add_addresses(const struct host *host, struct netdev_facts *netdev)
         strings_add(&netdev->addresses, text);
         free(text);
     }
+}
+
+static void add_routes(const struct host *host, struct netdev_facts *netdev)
+{
+    for (size_t i = 0; i < host->destination_count && netdev->routes.count < ROUTES_MAX; i++)
+        if (text_equal(host->destinations[i].netdev, netdev->name) &&
+            !strings_contain(&netdev->routes, host->destinations[i].prefix))
+            strings_add(&netdev->routes, host->destinations[i].prefix);
 }
 
 /* For each of these the kernel takes the greater of the two. */
@@ -111,10 +94,26 @@ static void add_netdev(struct discovery *discovery, struct folder folder, const 
     read_state(folder, netdev);
     netdev->master = sysfs_link_name(folder, "master");
     add_addresses(discovery->host, netdev);
+    add_routes(discovery->host, netdev);
     if (discovery->host->ipv4_conf && netdev->addresses.count)
         read_sysctls(discovery->host->ipv4_conf, netdev);
     if (is_tunnel(folder))
         strings_add(&discovery->overlays, name);
+}
+
+/* A bond's speed is the sum of its members', and its default hash puts two hosts on one of them. */
+static void read_link_speed(const struct discovery *discovery, struct netdev_facts *netdev)
+{
+    struct strings links = netdev_bottom(discovery->root, netdev->name);
+
+    netdev->link_gbps = netdev->gbps;
+    for (size_t i = 0; i < links.count; i++) {
+        const struct netdev_facts *link = netdev_find(discovery->node, links.items[i]);
+
+        if (link && link->gbps < netdev->link_gbps)
+            netdev->link_gbps = link->gbps;
+    }
+    strings_free(&links);
 }
 
 void netdevs_read(struct discovery *discovery)
@@ -128,5 +127,7 @@ void netdevs_read(struct discovery *discovery)
             add_netdev(discovery, folder, names.items[i]);
         sysfs_close(folder);
     }
+    for (size_t i = 0; i < discovery->node->netdev_count; i++)
+        read_link_speed(discovery, &discovery->node->netdevs[i]);
     strings_free(&names);
 }

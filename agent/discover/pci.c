@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/sysfs.h"
 #include "protocol/facts.h"
 
 #define HEX "[0123456789abcdef]"
@@ -16,11 +15,6 @@ bool pci_address_is_valid(const char *text)
 
     return domain >= 4 && domain <= 8 &&
            fnmatch(":" HEX HEX ":[01]" HEX ".[01234567]", text + domain, 0) == 0;
-}
-
-bool pci_same_card(const char *a, const char *b)
-{
-    return a && b && strncmp(a, b, strcspn(a, ".") + 1) == 0;
 }
 
 const char *pci_cut_path(char *path)
@@ -41,6 +35,13 @@ struct strings pci_chain(const char *sysfs, const char *address)
             strings_add(&chain, name);
     free(path);
     return chain;
+}
+
+int pci_read_width(struct folder function, const char *path)
+{
+    int lanes = sysfs_int(function, path);
+
+    return lanes >= 1 && lanes <= 32 ? lanes : UNKNOWN;
 }
 
 bool pci_is_virtual_function_id(int vendor, int device)

@@ -12,6 +12,7 @@ enum {
     BASE_CLASS_NETWORK = 0x02,
     BASE_CLASS_DISPLAY = 0x03,
     BASE_CLASS_ACCELERATOR = 0x12, /* AMD's Instinct MI300 */
+    CLASS_INFINIBAND = 0x0207,
     CLASS_INFINIBAND_BUS = 0x0c06,
     /* A card without firmware gives its chip's hardware ID as its device ID. */
     RECOVERY_ID_FIRST = 0x0191,
@@ -93,6 +94,10 @@ static void add_bare_card(const struct discovery *discovery, const struct functi
     card->driver = sysfs_link_name(function->folder, "driver");
     card->virtual_function = pci_is_virtual_function_id(function->vendor, function->device);
     card->flash_recovery = is_in_recovery(function);
+    card->infiniband =
+        function->class == CLASS_INFINIBAND || function->class == CLASS_INFINIBAND_BUS;
+    /* The folder stays when its device goes to another namespace, and goes with the driver. */
+    card->elsewhere = sysfs_exists(function->folder, "infiniband");
     for (size_t i = 0; i < node->hca_count; i++)
         if (pci_same_card(node->hcas[i].pci, card->pci) &&
             is_lag_of(discovery, &node->hcas[i], master))

@@ -1,5 +1,5 @@
 /*
- * Default routes, by netlink. /proc/net/ipv6_route will not do: it mixes all tables without naming
+ * Routes, by netlink. /proc/net/ipv6_route will not do: it mixes all tables without naming
  * them, and a RoCE rail often has a default route in a table of its own.
  */
 #include <linux/fib_rules.h>
@@ -8,9 +8,14 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "agent/discover/address.h"
 #include "agent/discover/host.h"
 #include "agent/discover/netlink_query.h"
 #include "protocol/alloc.h"
+
+enum {
+    DESTINATIONS_MAX = 4096 /* a host that speaks BGP may have a route to every other */
+};
 
 static void add_netdev(struct host_route *route, unsigned index)
 {
@@ -41,21 +46,47 @@ static void read_attributes(struct host_route *route, struct span attributes)
     add_next_hops(route, netlink_next(&attributes, RTA_MULTIPATH));
 }
 
+/* RTA_DST is absent from a default route. */
+static void add_destination(struct host *host, const struct rtmsg *head, struct span attributes,
+                            const struct strings *netdevs)
+{
+    struct in6_addr address = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
+
+    if (head->rtm_family == AF_INET6) {
+        address = (struct in6_addr){0};
+        netlink_copy(attributes, RTA_DST, &address, sizeof address);
+    } else {
+        netlink_copy(attributes, RTA_DST, address.s6_addr + 12, sizeof(struct in_addr));
+    }
+    for (size_t i = 0; i < netdevs->count && !address_is_link_local(&address) &&
+                       host->destination_count < DESTINATIONS_MAX;
+         i++)
+        *APPEND(host->destinations, host->destination_count) = (struct host_destination){
+            xstrdup(netdevs->items[i]), address_text(&address, head->rtm_dst_len)};
+}
+
 static void on_route(struct span payload, void *user)
 {
     struct host *host = user;
-    struct host_route *route;
+    struct host_route route = {0};
     struct rtmsg head;
+    bool main_default;
 
     if (payload.length < sizeof head)
         return;
     memcpy(&head, payload.at, sizeof head);
-    if (head.rtm_table != RT_TABLE_MAIN || head.rtm_type != RTN_UNICAST || head.rtm_dst_len != 0 ||
-        head.rtm_src_len != 0 || (head.rtm_family != AF_INET && head.rtm_family != AF_INET6))
+    main_default = head.rtm_table == RT_TABLE_MAIN && !head.rtm_dst_len && !head.rtm_src_len;
+    if (head.rtm_type != RTN_UNICAST ||
+        (head.rtm_family != AF_INET && head.rtm_family != AF_INET6) ||
+        (!main_default && host->destination_count >= DESTINATIONS_MAX))
         return;
-    route = APPEND(host->routes, host->route_count);
-    route->ipv6 = head.rtm_family == AF_INET6;
-    read_attributes(route, netlink_skip(payload, sizeof head));
+    route.ipv6 = head.rtm_family == AF_INET6;
+    read_attributes(&route, netlink_skip(payload, sizeof head));
+    add_destination(host, &head, netlink_skip(payload, sizeof head), &route.netdevs);
+    if (main_default)
+        *APPEND(host->routes, host->route_count) = route;
+    else
+        strings_free(&route.netdevs);
 }
 
 static void on_rule(struct span payload, void *user)

@@ -23,7 +23,7 @@ void hcas_read(struct discovery *discovery);
 void gids_read(const struct discovery *discovery, struct folder folder, bool iwarp,
                struct port_facts *port);
 
-/* Gives each HCA its own PCIe link and the narrowest on its path. */
+/* Gives each HCA the PCIe links on its way to the host. */
 void pcie_links_read(struct discovery *discovery);
 
 /* Marks the HCAs that carry no data. */
@@ -31,6 +31,9 @@ void management_mark(struct discovery *discovery);
 
 /* Gives each interface its HCA and port, and each port its interfaces. */
 void netdevs_attach(struct discovery *discovery);
+
+/* Gives each Ethernet port its true rate, and a LAG its members. */
+void port_rates_read(struct discovery *discovery);
 
 /* Marks the ports of multi-plane cards that are not meant to come up. */
 void unused_ports_mark(struct discovery *discovery);
@@ -43,9 +46,3 @@ void pci_scan(struct discovery *discovery);
 
 /* Gives each GPU its nearest HCA, and each HCA its nearest GPU. */
 void affinity_assign(struct discovery *discovery);
-
-/* NULL where the node has no interface of that name. */
-struct netdev_facts *netdev_find(const struct node_facts *node, const char *name);
-
-/* Adds `name` and all under it to `stack`: a VLAN's parent, a bond's or bridge's members. */
-void netdev_stack(const struct discovery *discovery, const char *name, struct strings *stack);

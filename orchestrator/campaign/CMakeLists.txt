@@ -1,1 +1,3 @@
-railcheck_library(campaign railcheck_model)
+add_subdirectory(fleet)
+add_subdirectory(preflight)
+railcheck_library(campaign railcheck_preflight)

@@ -1,5 +1,5 @@
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/lanes.h"
 
 static bool can_answer(const struct campaign *c, const struct end *end, const struct end *other)
 {
@@ -40,8 +40,9 @@ static struct anchors untried_neighbours(const struct campaign *c, const struct 
 
     for (size_t step = 1; step <= COUNT_OF(found.ends); step++) {
         size_t place = after ? home + step : home - step;
-        const struct end *other =
-            place < c->node_count ? lanes_end_of(&c->nodes[c->order[place]], end->lane) : NULL;
+        const struct end *other = place < c->node_count
+                                      ? lanes_end_of(&c->nodes[c->fleet->order[place]], end->lane)
+                                      : NULL;
 
         if (!other)
             continue;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/lanes.h"
 
 /* How often scattered faults may line up, in a campaign, into a run that is taken for a switch. */
 #define RUNS_BY_CHANCE 0.001
@@ -229,7 +229,7 @@ static void search_lanes(struct campaign *c, end_test_fn *of_interest,
         struct row row = {lane, ends, 0};
 
         for (size_t i = 0; wanted[lane] && i < c->node_count; i++) {
-            const struct node *node = &c->nodes[c->order[i]];
+            const struct node *node = &c->nodes[c->fleet->order[i]];
             struct end *end = lanes_end_of(node, lane);
 
             if (end && !end->out && (end->trial_count || end->passes[0].round) &&

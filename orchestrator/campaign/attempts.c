@@ -2,16 +2,26 @@
 #include "campaign/output.h"
 #include "campaign/pair.h"
 
-/* Marks up to `most` more rails as due, from the end that --select names, and returns how many. */
+static bool joins_like_ports(const struct campaign *c, const struct leg *leg)
+{
+    return ports_look_alike(end_hca(c, leg->ends[0])->of, end_hca(c, leg->ends[1])->of);
+}
+
+/*
+ * Marks up to `most` more rails as due, from the end that --select names, and returns how many.
+ * Those that both nodes have under one name or in one slot come first.
+ */
 static size_t take_rails(const struct campaign *c, struct pair *pair, bool only_wanted, size_t most)
 {
     size_t taken = 0;
 
-    for (size_t i = 0; i < pair->leg_count && taken < most; i++) {
+    for (size_t turn = 0; turn < 2 * pair->leg_count && taken < most; turn++) {
+        size_t i = turn % pair->leg_count;
         struct leg *leg =
             &pair->legs[c->settings->select == SELECT_LAST ? pair->leg_count - 1 - i : i];
 
-        if (leg_is_rdma(c, leg) && !leg->due && !leg->excluded && (leg->wanted || !only_wanted)) {
+        if (leg_is_rdma(c, leg) && !leg->due && !leg->excluded && (leg->wanted || !only_wanted) &&
+            (turn >= pair->leg_count || joins_like_ports(c, leg))) {
             leg->due = true;
             taken++;
         }
@@ -35,10 +45,11 @@ static void exclude(struct campaign *c, const struct pair *pair, struct leg *leg
     leg->excluded = true;
     for (int side = 0; side < 2; side++)
         if (leg->state == LEG_FAILED || leg->ends[side]->out)
-            output_record(c, (struct record){RECORD_EXCLUSION,
-                                             .exclusion = {pair->number, leg->ends[side]->node,
-                                                           leg->ends[side]->hca,
-                                                           output_text(c, "%s", leg->problem)}});
+            output_record(c,
+                          (struct record){RECORD_EXCLUSION,
+                                          .exclusion = {pair->number, leg->ends[side]->node,
+                                                        leg->ends[side]->hca,
+                                                        arena_text(c->arena, "%s", leg->problem)}});
 }
 
 static bool choose_after_exclusion(struct campaign *c, struct pair *pair)

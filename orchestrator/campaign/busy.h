@@ -2,12 +2,15 @@
 #pragma once
 
 #include "campaign/job.h"
+#include "model/settings.h"
 #include "protocol/activity.h"
 
-/* What to ask the agent. It borrows from `facts`, but the caller frees `ports`. */
-struct watch busy_question(const struct node_facts *facts);
+/* What to ask the agent. It borrows from `facts`. Ports that the options leave out do not count. */
+struct watch busy_question(const struct settings *settings, const struct node_facts *facts);
+void busy_question_free(struct watch *watch);
 
 /* Adds what the answer comes to. False if it is for another number of ports. */
-bool busy_read(const struct node_facts *facts, const struct activity *answer, struct usage *out);
+bool busy_read(const struct settings *settings, const struct node_facts *facts,
+               const struct activity *answer, struct usage *out);
 
 void usage_free(struct usage *usage);

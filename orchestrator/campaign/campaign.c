@@ -2,9 +2,10 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
 #include "campaign/live.h"
 #include "campaign/output.h"
+#include "campaign/prepare.h"
+#include "campaign/probing.h"
 #include "campaign/rounds.h"
 #include "campaign/verdicts.h"
 
@@ -23,14 +24,19 @@ struct campaign *campaign_create(const struct settings *settings, const struct r
         .nodes = xcalloc(roster->node_count, sizeof *c->nodes),
         .node_count = roster->node_count,
         .awaited = roster->node_count,
-        .order = xcalloc(roster->node_count, sizeof *c->order),
+        .fleet = fleet_create(settings, roster),
+        .arena = xcalloc(1, sizeof *c->arena),
         .survey = roster->next_survey,
         .rerun_planned = xcalloc(roster->pair_count, sizeof *c->rerun_planned),
     };
-    for (size_t i = 0; i < c->node_count; i++)
+    for (size_t i = 0; i < c->node_count; i++) {
         c->nodes[i] =
             (struct node){.in_service = UINT64_MAX, .condemned = NODE_GOOD, .accused = NODE_GOOD};
-    stock_pass_over(c);
+        if (!roster_node_is_visited(&roster->nodes[i], settings)) {
+            c->nodes[i].state = NODE_GONE;
+            c->awaited--;
+        }
+    }
     return c;
 }
 
@@ -39,12 +45,14 @@ static void lose_node(struct campaign *c, size_t place, const struct node_loss *
     struct node *node = &c->nodes[place];
     struct finding *finding =
         loss->unprovisioned
-            ? finding_make(c, FINDING_PROVISION, SEVERITY_WARNING, place, NULL,
+            ? finding_make(c->arena, FINDING_PROVISION, SEVERITY_WARNING, place, NULL,
                            "could not be provisioned: %s", loss->cause)
-            : finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
+            : finding_make(c->arena, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
                            node->report ? "was lost" : "cannot be reached", loss->cause);
 
     node->state = NODE_GONE;
+    if (!c->preflight)
+        c->fleet->nodes[place].present = false;
     finding_add_log(finding, loss->log);
     finding_advise(finding, "%s", loss->advice);
     finding_file(c, finding);
@@ -114,10 +122,20 @@ static void plan_round(struct campaign *c)
     status_update(c, false);
 }
 
+static void end_probing(struct campaign *c)
+{
+    probing_finish(c);
+    prepare_lanes(c);
+}
+
 static void advance(struct campaign *c)
 {
     size_t most = c->settings->max_pairs > 0 ? (size_t)c->settings->max_pairs : SIZE_MAX;
 
+    if (c->probing && probing_go_on(c))
+        return;
+    if (c->probing)
+        end_probing(c);
     if (c->settings->passive && !c->watched && !c->ended)
         c->running = passive_start(c);
     while (!c->ended) {
@@ -139,9 +157,14 @@ static struct pair *pair_of(const struct campaign *c, const struct job_result *r
 
 static void take_result(struct campaign *c, const struct job_result *result)
 {
-    if (c->watched)
+    if (c->probing) {
+        probing_take_result(c, result);
+    } else if (c->watched) {
         passive_take_result(c, result);
-    c->running -= c->watched || !pair_take_result(c, pair_of(c, result), result);
+        c->running--;
+    } else if (!pair_take_result(c, pair_of(c, result), result)) {
+        c->running--;
+    }
 }
 
 static void stop(struct campaign *c, const struct event *event)
@@ -151,10 +174,12 @@ static void stop(struct campaign *c, const struct event *event)
     c->stopped = true;
     c->out_of_time = event->out_of_time;
     output_note(c, "the campaign was %s", reason);
-    for (size_t i = 0; i < event->cut_short_count && !c->watched; i++)
+    for (size_t i = 0; i < event->cut_short_count && !c->watched && !c->probing; i++)
         samples_judge(c, pair_of(c, event->cut_short[i]), event->cut_short[i]);
     if (c->awaited)
-        stock_take(c);
+        probing_start(c);
+    if (c->probing)
+        end_probing(c);
     for (size_t i = 0; i < c->pair_count; i++)
         if (c->pairs[i])
             pair_end(c, c->pairs[i], reason);
@@ -169,8 +194,7 @@ static void apply(struct campaign *c, const struct event *event)
 
     switch (event->kind) {
     case EVENT_NODE_READY:
-        fleet_admit(c, event->node, event->report);
-        tools_record(c, event->node);
+        prepare_admit(c, event->node, event->report);
         others_take_usage(c, event->node, &event->report->usage);
         break;
     case EVENT_NODE_LOST:
@@ -189,7 +213,7 @@ static void apply(struct campaign *c, const struct event *event)
     }
     c->awaited -= awaited;
     if ((awaited || event->kind == EVENT_START) && c->awaited == 0)
-        stock_take(c);
+        probing_start(c);
 }
 
 const struct actions *campaign_step(struct campaign *c, const struct event *event)
@@ -206,9 +230,7 @@ const struct actions *campaign_step(struct campaign *c, const struct event *even
 static void free_node(struct node *node)
 {
     for (size_t i = 0; i < node->hca_count; i++) {
-        free(node->hcas[i].label);
         free(node->hcas[i].errors);
-        free(node->hcas[i].oddity);
         free(node->hcas[i].watched);
         free(node->hcas[i].error_counts);
     }
@@ -224,6 +246,7 @@ void campaign_destroy(struct campaign *c)
 {
     if (!c)
         return;
+    probing_finish(c);
     output_clear(c);
     areas_clear(c);
     passive_free(c);
@@ -233,16 +256,13 @@ void campaign_destroy(struct campaign *c)
         trial_free(c->trials[i]);
     for (size_t i = 0; i < c->node_count; i++)
         free_node(&c->nodes[i]);
-    for (size_t i = 0; i < c->rail_count; i++) {
-        free(c->rails[i].models);
-        free(c->rails[i].model_kinds);
-    }
     for (size_t i = 0; i < c->lane_count; i++)
         free(c->lanes[i].name);
     strings_free(&c->notes);
     free(c->nodes);
-    free(c->order);
-    free(c->rails);
+    preflight_destroy(c->preflight);
+    fleet_destroy(c->fleet);
+    free(c->arena);
     free(c->lanes);
     free(c->likes);
     free(c->crossings);

@@ -8,18 +8,6 @@
 #include "model/record.h"
 #include "model/roster.h"
 #include "model/settings.h"
-#include "protocol/rdma.h"
-#include "protocol/tools.h"
-
-/* What a node says about itself. It must outlive the campaign. */
-struct node_report {
-    char *address;
-    struct node_facts facts;
-    struct rdma_outcomes probes; /* one for each port of `facts`, in order */
-    struct tool_results tools;   /* none unless the check is wanted */
-    struct strings programs; /* those of the pair checks that it has; "tcp" is the agent itself */
-    struct usage usage;
-};
 
 struct node_loss {
     const char *cause;

@@ -68,7 +68,7 @@ void claim_file(struct campaign *c, const struct claim *claim, bool every_rail)
     struct finding *finding;
 
     finding = finding_make(
-        c, claim->kind, severity_of(c, claim), claim->end->node,
+        c->arena, claim->kind, severity_of(c, claim), claim->end->node,
         every_rail ? NULL : end_label(c, claim->end), "%s%s %s", every_rail ? "every rail " : "",
         explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
     finding->peer = claim_peer(claim);

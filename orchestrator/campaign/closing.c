@@ -1,5 +1,6 @@
 /* How a campaign ends. */
 #include "campaign/output.h"
+#include "campaign/shortfall.h"
 #include "campaign/verdicts.h"
 
 static size_t count_failures(const struct campaign *c)
@@ -15,6 +16,7 @@ void closing_conclude(struct campaign *c)
 
     verdicts_draw(c, !c->stopped);
     laggards_draw(c);
+    shortfall_draw(c);
     proof_note(c);
     status_update(c, true);
     if (c->stopped || c->incomplete)

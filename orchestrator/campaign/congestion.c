@@ -3,32 +3,46 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "campaign/fleet/ceilings.h"
 #include "campaign/routing.h"
 
 enum {
-    MTU_BYTES_MAX = 4096,
-    MTU_BYTES_MIN = 256,
-    ROCE_HEADER_BYTES = 96,
     RISE_LEAST = 100, /* of a counter, below which a quiet port proves nothing */
 };
 
 /* Beyond a transfer's payload, with its headers and acknowledgements, the bytes are others'. */
 #define SHARED_FROM 1.4
 
-/* A sender at line rate causes a little of each by itself. */
+enum signal {
+    SIGNAL_WAIT,
+    SIGNAL_ECN,
+    SIGNAL_CNP,   /* mlx5 also makes these after a loss, so they count only beside ECN marks */
+    SIGNAL_PAUSE, /* which each driver names its own way, so that the name is their direction */
+};
+
+/* By driver: mlx5, bnxt_re, irdma and ionic. */
 static const struct sign {
     enum pushback kind;
-    const char *name; /* for pause frames, which each driver names its own way: their direction */
-    bool pause;
-    double least_per_mib;
+    enum signal signal;
+    const char *names[6];
 } signs[] = {
-    {PUSHBACK_SENDING, "port_xmit_wait", false, 13000}, /* a tick for 20 words that were sent */
-    {PUSHBACK_SENDING, "rp_cnp_handled", false, 0.25},  /* one for 1,000 packets of 4 KiB */
-    {PUSHBACK_SENDING, "rx", true, 0.25},
-    {PUSHBACK_RECEIVING, "np_ecn_marked_roce_packets", false, 0.25},
-    {PUSHBACK_RECEIVING, "np_cnp_sent", false, 0.25},
-    {PUSHBACK_OWN, "tx", true, 0.25},
+    {PUSHBACK_SENDING, SIGNAL_WAIT, {"port_xmit_wait"}},
+    {PUSHBACK_SENDING,
+     SIGNAL_CNP,
+     {"rp_cnp_handled", "rx_cnp_pkts", "cnpHandled", "rx_rdma_cnp_pkts"}},
+    {PUSHBACK_SENDING, SIGNAL_PAUSE, {"rx"}},
+    {PUSHBACK_RECEIVING,
+     SIGNAL_ECN,
+     {"np_ecn_marked_roce_packets", "rx_ecn_marked_pkts", "RxECNMrkd", "rx_rdma_ecn_pkts"}},
+    {PUSHBACK_RECEIVING,
+     SIGNAL_CNP,
+     {"np_cnp_sent", "np_cnp_pkts", "tx_cnp_pkts", "cnpSent", "tx_rdma_cnp_pkts"}},
+    {PUSHBACK_OWN, SIGNAL_PAUSE, {"tx"}},
 };
+
+/* Packets that arrived damaged. They slow a transfer by themselves, whatever else rose. */
+static const char *const damage[] = {"rx_crc_errors_phy", "rx_symbol_err_phy", "rx_crc_errors",
+                                     "port_rcv_errors", NULL};
 
 static const char *const others_stored[] = {
     "rp_cnp_ignored",
@@ -40,16 +54,11 @@ static const char *const others_stored[] = {
     NULL,
 };
 
-/* Only Soft-RoCE needs it, as it counts packets and not bytes. */
-static int packet_bytes(const struct node_facts *facts, const struct port_facts *port)
+/* A sender at line rate causes a little of each by itself. */
+static double least_per_mib(enum signal signal)
 {
-    int bytes = MTU_BYTES_MAX;
-
-    for (size_t i = 0; i < facts->netdev_count; i++)
-        while (strings_contain(&port->netdevs, facts->netdevs[i].name) && bytes > MTU_BYTES_MIN &&
-               facts->netdevs[i].mtu > 0 && bytes + ROCE_HEADER_BYTES > facts->netdevs[i].mtu)
-            bytes /= 2;
-    return bytes;
+    /* A tick for 20 words that were sent, and else one for 1,000 packets of 4 KiB. */
+    return signal == SIGNAL_WAIT ? 13000 : 0.25;
 }
 
 static double counted_bytes(struct interval port, bool sent, int mtu_bytes)
@@ -64,7 +73,7 @@ struct traffic congestion_traffic(const struct node_facts *facts, const struct p
 {
     struct interval interval = {&window->before, &window->after};
     double gbps_per_byte = window->elapsed_ms > 0 ? 8e-6 / window->elapsed_ms : 0;
-    int mtu_bytes = packet_bytes(facts, port);
+    int mtu_bytes = ceiling_packet_bytes(facts, port);
 
     return (struct traffic){counted_bytes(interval, true, mtu_bytes) * gbps_per_byte,
                             counted_bytes(interval, false, mtu_bytes) * gbps_per_byte};
@@ -72,9 +81,9 @@ struct traffic congestion_traffic(const struct node_facts *facts, const struct p
 
 static bool is_sign(const struct sign *sign, const char *name)
 {
-    if (!sign->pause)
-        return text_equal(sign->name, name);
-    return counter_is_pause(name) && strstr(name, sign->name) && !strstr(name, "duration") &&
+    if (sign->signal != SIGNAL_PAUSE)
+        return names_find(sign->names, name) >= 0;
+    return counter_is_pause(name) && strstr(name, sign->names[0]) && !strstr(name, "duration") &&
            !strstr(name, "transition");
 }
 
@@ -83,7 +92,8 @@ static bool is_stored(const char *name)
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (is_sign(&signs[i], name))
             return true;
-    return counter_is_pause(name) || names_find(others_stored, name) >= 0;
+    return counter_is_pause(name) || names_find(damage, name) >= 0 ||
+           names_find(others_stored, name) >= 0;
 }
 
 json_t *congestion_rises(struct interval port)
@@ -102,30 +112,59 @@ json_t *congestion_rises(struct interval port)
     return rises;
 }
 
-const char *congestion_sign(struct interval port, enum pushback kind, double bytes)
+static bool has_risen(struct interval port, const struct sign *sign, double least)
 {
-    for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++) {
-        double least = MAX(sign->least_per_mib * bytes / (1 << 20), RISE_LEAST);
+    for (size_t i = 0; i < port.after->count; i++) {
+        const char *name = port.after->items[i].name;
 
-        for (size_t i = 0; sign->kind == kind && i < port.after->count; i++) {
-            const char *name = port.after->items[i].name;
-
-            if (is_sign(sign, name) &&
-                (double)counters_rise(port.before, port.after, name) >= least)
-                return name;
-        }
+        if (is_sign(sign, name) && (double)counters_rise(port.before, port.after, name) >= least)
+            return true;
     }
-    return NULL;
+    return false;
+}
+
+static bool is_marked(struct interval port)
+{
+    for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+        if (sign->signal == SIGNAL_ECN && has_risen(port, sign, RISE_LEAST))
+            return true;
+    return false;
+}
+
+static bool is_damaged(struct interval port)
+{
+    for (const char *const *name = damage; *name; name++)
+        if (counters_rise(port.before, port.after, *name) > 0)
+            return true;
+    return false;
+}
+
+/* `marks` is the port at which the ECN marks of this traffic would show. */
+static bool shows(struct interval port, struct interval marks, enum pushback kind, double bytes)
+{
+    for (const struct sign *sign = signs; sign < signs + COUNT_OF(signs); sign++)
+        if (sign->kind == kind &&
+            has_risen(port, sign,
+                      MAX(least_per_mib(sign->signal) * bytes / (1 << 20), RISE_LEAST)) &&
+            (sign->signal != SIGNAL_CNP || is_marked(marks)))
+            return true;
+    return false;
+}
+
+bool congestion_shows(struct interval port, enum pushback kind, double bytes)
+{
+    return shows(port, port, kind, bytes) && (kind == PUSHBACK_OWN || !is_damaged(port));
 }
 
 struct strain congestion_strain(const struct interval ends[2], int from, int64_t bytes,
                                 int mtu_bytes)
 {
+    struct interval sender = ends[from], receiver = ends[!from];
     double payload = (double)bytes;
-    struct strain strain = {.held_back =
-                                (congestion_sign(ends[from], PUSHBACK_SENDING, payload) ||
-                                 congestion_sign(ends[!from], PUSHBACK_RECEIVING, payload)) &&
-                                !congestion_sign(ends[!from], PUSHBACK_OWN, payload)};
+    struct strain strain = {.held_back = (shows(sender, receiver, PUSHBACK_SENDING, payload) ||
+                                          shows(receiver, receiver, PUSHBACK_RECEIVING, payload)) &&
+                                         !shows(receiver, receiver, PUSHBACK_OWN, payload) &&
+                                         !is_damaged(sender) && !is_damaged(receiver)};
 
     /* Where only packets are counted, those that go back are mostly small acknowledgements. */
     for (int side = 0; side < 2; side++)

@@ -19,7 +19,8 @@ struct interval {
     const struct counters *after;
 };
 
-/* The pause, ECN, wait, link-down and PCIe error counters that rose, by how much; or NULL. */
+/* The pause, ECN, wait, link-down, cable and PCIe error counters that rose, by how much; or NULL.
+ */
 json_t *congestion_rises(struct interval port);
 
 enum pushback {
@@ -28,8 +29,8 @@ enum pushback {
     PUSHBACK_OWN,       /* it could not keep up, and paused the fabric */
 };
 
-/* The name of a counter that shows more of that than comes with so many bytes anyway, or NULL. */
-const char *congestion_sign(struct interval port, enum pushback kind, double bytes);
+/* Whether a counter shows more of that than comes with so many bytes anyway. */
+bool congestion_shows(struct interval port, enum pushback kind, double bytes);
 
 /* Of a transfer of `bytes` from end `from`. */
 struct strain congestion_strain(const struct interval ends[2], int from, int64_t bytes,

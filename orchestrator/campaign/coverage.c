@@ -1,9 +1,9 @@
-/* A check that finds no address to run over must not go unmentioned. */
+#include "campaign/coverage.h"
+
 #include <stdlib.h>
 
-#include "campaign/fleet.h"
 #include "campaign/output.h"
-#include "campaign/programs.h"
+#include "campaign/preflight/programs.h"
 
 static bool has_end(const struct campaign *c, const struct node *node, enum check check,
                     size_t rail)
@@ -15,31 +15,32 @@ static bool has_end(const struct campaign *c, const struct node *node, enum chec
     return false;
 }
 
-static bool could_have_end(const struct node *node, enum check check, size_t rail)
+static bool could_have_end(const struct campaign *c, size_t node, enum check check, size_t rail)
 {
-    const struct hca *hca = rail == NONE ? NULL : rails_hca_of(node, rail);
+    const struct hca *hca = rail == NONE ? NULL : node_hca_on(&c->nodes[node], rail);
 
-    return programs_present(node, check) && (rail == NONE || (hca && hca->use == USE_READY));
+    return programs_present(&c->fleet->nodes[node], check) &&
+           (rail == NONE || (hca && hca->use == USE_READY));
 }
 
 /* Nodes that lack what most of their kind have are untested. Returns whether any node has it. */
 static bool judge_network(struct campaign *c, enum check check, size_t rail)
 {
-    int *lead = xcalloc(c->kind_count, sizeof *lead); /* of those that have it */
-    struct strings *lacking = output_list(c);
+    int *lead = xcalloc(c->fleet->kind_count, sizeof *lead); /* of those that have it */
+    struct strings *lacking = arena_list(c->arena);
     bool any = false;
 
     for (size_t n = 0; n < c->node_count; n++) {
         bool has = has_end(c, &c->nodes[n], check, rail);
 
         any |= has;
-        lead[c->nodes[n].kind] += has ? 1 : -could_have_end(&c->nodes[n], check, rail);
+        lead[c->nodes[n].kind] += has ? 1 : -could_have_end(c, n, check, rail);
     }
     for (size_t n = 0; any && n < c->node_count; n++) {
         struct node *node = &c->nodes[n];
 
         if (lead[node->kind] < 0 || node_is_spare(c, n) || has_end(c, node, check, rail) ||
-            !could_have_end(node, check, rail))
+            !could_have_end(c, n, check, rail))
             continue;
         node_leave_untested(node, "it has no address on a network that its peers are on");
         strings_add(lacking, node_id(c, n));
@@ -48,8 +49,9 @@ static bool judge_network(struct campaign *c, enum check check, size_t rail)
         output_note(c,
                     "%s could not run on %s of %s: no interface is up there with an address that "
                     "its peers can reach",
-                    check_names[check], rail == NONE ? "the primary network" : c->rails[rail].name,
-                    output_fold(c, lacking));
+                    check_names[check],
+                    rail == NONE ? "the primary network" : c->fleet->rails[rail].name,
+                    arena_fold(c->arena, lacking));
     free(lead);
     return any;
 }
@@ -66,8 +68,8 @@ void coverage_judge(struct campaign *c, unsigned checks)
         if (!(checks >> check & 1))
             continue;
         any = judge_network(c, check, NONE);
-        for (size_t rail = 0; rail < c->rail_count && check != CHECK_IPERF3 && check != CHECK_TCP;
-             rail++)
+        for (size_t rail = 0;
+             rail < c->fleet->rail_count && check != CHECK_IPERF3 && check != CHECK_TCP; rail++)
             any |= judge_network(c, check, rail);
         if (!any)
             output_note(c, "%s was skipped: no two nodes share a network for it",

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "campaign/campaign.h"
+#include "campaign/fleet/fleet.h"
 
 /* `read` and `write`, the tests that are held against like rails. */
 enum {
@@ -160,9 +161,4 @@ static inline bool end_may_carry(const struct end *end)
 static inline bool end_may_be_slow(const struct end *end)
 {
     return end->standing == STANDING_SUSPECT && end->trouble == TROUBLE_SLOW;
-}
-
-static inline uint64_t rail_bit(size_t rail)
-{
-    return (uint64_t)1 << rail % 64;
 }

@@ -1,6 +1,6 @@
 #include "campaign/evidence.h"
-#include "campaign/health.h"
 #include "campaign/output.h"
+#include "campaign/preflight/optics.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
 
@@ -18,9 +18,9 @@ const char *explain_trouble(struct campaign *c, const struct end *end, enum trou
     if (lane->check == CHECK_RDMA)
         return of_rdma[trouble];
     if (end->trial_count && end_last_trial(end)->test == TEST_PING_MTU)
-        return output_text(c, "drops full-size packets on %s", lane->name);
-    return output_text(c, "%s %s on %s", trouble == TROUBLE_SLOW ? "is slow in" : "fails",
-                       check_names[lane->check], lane->name);
+        return arena_text(c->arena, "drops full-size packets on %s", lane->name);
+    return arena_text(c->arena, "%s %s on %s", trouble == TROUBLE_SLOW ? "is slow in" : "fails",
+                      check_names[lane->check], lane->name);
 }
 
 static const char *test_words(const struct trial *trial)
@@ -36,16 +36,16 @@ const char *explain_trial(struct campaign *c, const struct trial *trial, const s
 {
     const char *partner = node_id(c, trial_partner(trial, end)->node);
     const char *result =
-        trial->gbps > 0 ? output_text(c, "gave %s Gb/s", figure(trial->gbps).text) : "failed";
+        trial->gbps > 0 ? arena_text(c->arena, "gave %s Gb/s", figure(trial->gbps).text) : "failed";
 
-    return output_text(c, "%s of %s with %s %s in round %d: %s", test_words(trial),
-                       node_id(c, end->node), partner, result, trial->round, trial->error);
+    return arena_text(c->arena, "%s of %s with %s %s in round %d: %s", test_words(trial),
+                      node_id(c, end->node), partner, result, trial->round, trial->error);
 }
 
 static const char *partner_words(struct campaign *c, const struct end *partner, double gbps)
 {
     if (gbps > 0)
-        return output_text(c, "%s (%s Gb/s)", node_id(c, partner->node), figure(gbps).text);
+        return arena_text(c->arena, "%s (%s Gb/s)", node_id(c, partner->node), figure(gbps).text);
     return node_id(c, partner->node);
 }
 
@@ -90,20 +90,20 @@ static const char *direction_words(const struct campaign *c, const struct end *e
 static const char *add_cause(struct campaign *c, const struct end *end, struct finding *finding)
 {
     const struct hca *hca = end_hca(c, end);
-    const struct strings *poor = optics_troubles(c, &c->nodes[end->node], hca);
-    const struct hca_facts *card = hca->card;
+    const struct strings *poor = optics_troubles(c->arena, &c->fleet->nodes[end->node], hca->of);
+    const struct pcie_link_facts *link = hca->card->pcie_path_count ? hca->card->pcie_path : NULL;
 
-    if (card->pcie_width > 0 && card->pcie_width < card->pcie_max_width) {
-        strings_addf(&finding->evidence, "likely cause: its PCIe link is x%d of x%d",
-                     card->pcie_width, card->pcie_max_width);
+    if (link && link->width < link->max_width && end->trouble == TROUBLE_SLOW) {
+        strings_addf(&finding->evidence, "likely cause: its PCIe link is x%d of x%d", link->width,
+                     link->max_width);
+        finding->cause = CAUSE_PCIE;
         return "reseat the card";
     }
-    if (hca->errors) {
-        strings_addf(&finding->evidence, "likely cause: errors on its link (%s)", hca->errors);
-        return "clean or replace the cable and transceivers";
-    }
-    if (poor->count) {
-        strings_addf(&finding->evidence, "likely cause: a poor link (%s)", poor->items[0]);
+    if (hca->errors || poor->count) {
+        strings_addf(&finding->evidence, "likely cause: %s (%s)",
+                     hca->errors ? "errors on its link" : "a poor link",
+                     hca->errors ? hca->errors : poor->items[0]);
+        finding->cause = CAUSE_CABLE;
         return "clean or replace the cable and transceivers";
     }
     if (hca->oddity) {
@@ -148,7 +148,7 @@ static void advise(struct campaign *c, const struct end *end, struct finding *fi
 
 void explain_conviction(struct campaign *c, const struct end *end, struct finding *finding)
 {
-    struct strings *failed = output_list(c), *passed = output_list(c);
+    struct strings *failed = arena_list(c->arena), *passed = arena_list(c->arena);
     const struct trial *shown = end_last_trial(end);
     bool all_passed = true;
 
@@ -165,9 +165,9 @@ void explain_conviction(struct campaign *c, const struct end *end, struct findin
         shown = trial->trouble == end->trouble ? trial : shown;
     }
     strings_addf(&finding->evidence, "%s failed with %s%s: %s", test_words(shown),
-                 output_join(c, failed), direction_words(c, end), shown->error);
+                 arena_join(c->arena, failed), direction_words(c, end), shown->error);
     strings_addf(&finding->evidence, "each %s with others: %s",
-                 all_passed ? "passed" : "did better", output_join(c, passed));
+                 all_passed ? "passed" : "did better", arena_join(c->arena, passed));
     if (end->alone && end->alone_gbps > 0)
         strings_addf(&finding->evidence, "with no other rail loaded it gave %s Gb/s",
                      figure(end->alone_gbps).text);

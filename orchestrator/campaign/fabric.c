@@ -13,9 +13,19 @@ struct draft {
     const char *message;
 };
 
+/* The first node of the area's fabric. */
+static size_t first_of_fabric(const struct campaign *c, const struct area *area)
+{
+    size_t node = 0;
+
+    while (c->nodes[node].fabric != c->lanes[area->lane].fabric || !c->nodes[node].report)
+        node++;
+    return node;
+}
+
 static const char *name_place(struct campaign *c, const struct area *area)
 {
-    struct strings *names = output_list(c);
+    struct strings *names = arena_list(c->arena);
     const char *last = NULL;
     size_t groups = 0;
 
@@ -29,18 +39,21 @@ static const char *name_place(struct campaign *c, const struct area *area)
     }
     switch (area->scope) {
     case AREA_FLEET:
-        return "in the whole fleet";
+        return c->fleet->fabric_count == 1 ? "in the whole fleet"
+                                           : arena_text(c->arena, "in the whole fabric of %s",
+                                                        node_id(c, first_of_fabric(c, area)));
     case AREA_GROUP:
-        return output_text(c, "across switch group %s", output_fold(c, names));
+        return arena_text(c->arena, "across switch group %s", arena_fold(c->arena, names));
     case AREA_RUN:
-        return output_text(c, "on %s, neighbours that may share a switch", output_fold(c, names));
+        return arena_text(c->arena, "on %s, neighbours that may share a switch",
+                          arena_fold(c->arena, names));
     case AREA_BETWEEN:
         break;
     }
-    if (groups ? groups * 2 > c->group_count : area->end_count * 2 > c->node_count)
+    if (groups ? groups * 2 > c->fleet->group_count : area->end_count * 2 > c->node_count)
         return "across the spine, and works nearby";
-    return output_text(c, "from %s%s to distant nodes, and works nearby",
-                       groups ? "switch group " : "", output_fold(c, names));
+    return arena_text(c->arena, "from %s%s to distant nodes, and works nearby",
+                      groups ? "switch group " : "", arena_fold(c->arena, names));
 }
 
 /* Shows the area by the trouble that most of its failures had. */
@@ -62,8 +75,8 @@ static struct draft draft_of(struct campaign *c, const struct area *area)
         }
     }
     if (of[most].end)
-        of[most].message =
-            output_text(c, "%s %s", explain_trouble(c, of[most].end, most), name_place(c, area));
+        of[most].message = arena_text(c->arena, "%s %s", explain_trouble(c, of[most].end, most),
+                                      name_place(c, area));
     return of[most];
 }
 
@@ -76,16 +89,17 @@ static const char *advice_for(const struct draft *draft)
                    : "check the uplinks of that switch, and the routes over them";
     if (draft->area->scope != AREA_FLEET)
         return "check the switch that they hang on, before any card";
-    return draft->trial->trouble == TROUBLE_SLOW ? "check that the floor fits this hardware; then "
-                                                   "the switches, and what all nodes share"
-                                                 : "check the switches, and the settings that all "
-                                                   "nodes share (GID, MTU, ToS, firewall)";
+    return draft->trial->trouble == TROUBLE_SLOW
+               ? "check that the floor fits this hardware; then "
+                 "the switches, and what all nodes share"
+               : "check the switches, and the settings that all "
+                 "nodes share (GID, MTU, ToS, partitions, firewall)";
 }
 
 static void file_area(struct campaign *c, const struct draft *draft, struct strings *rails)
 {
     const struct area *area = draft->area;
-    struct strings *nodes = output_list(c);
+    struct strings *nodes = arena_list(c->arena);
     enum severity severity = SEVERITY_WARNING;
     /* A crossing that fails may be the judged node's own uplink. */
     bool judged = area->scope == AREA_BETWEEN;
@@ -97,12 +111,12 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
         if (area->scope == AREA_BETWEEN || verdicts_severity(c, area->ends[i]) == SEVERITY_FAULT)
             severity = SEVERITY_FAULT;
     }
-    finding =
-        finding_make(c, FINDING_FABRIC, severity, NONE, rails->count == 1 ? rails->items[0] : NULL,
-                     "%s%s%s", rails->count > 1 ? output_fold(c, rails) : "",
-                     rails->count > 1 ? " each " : "", draft->message);
+    finding = finding_make(c->arena, FINDING_FABRIC, severity, NONE,
+                           rails->count == 1 ? rails->items[0] : NULL, "%s%s%s",
+                           rails->count > 1 ? arena_fold(c->arena, rails) : "",
+                           rails->count > 1 ? " each " : "", draft->message);
     strings_addf(&finding->evidence, "%s, %s, %s", counted(area->end_count, "node").text,
-                 output_fold(c, nodes),
+                 arena_fold(c->arena, nodes),
                  area->scope == AREA_BETWEEN
                      ? "kept failing with a distant partner and passed with a near one"
                      : "failed with every partner that they were given");
@@ -123,15 +137,15 @@ void fabric_draw(struct campaign *c)
         drafts[i] = draft_of(c, &c->areas[i]);
     for (size_t i = 0; i < c->area_count; i++) {
         struct draft first = drafts[i];
-        struct strings *rails = output_list(c);
+        struct strings *rails = arena_list(c->arena);
 
         for (size_t j = i; first.message && j < c->area_count; j++) {
             size_t rail = c->lanes[c->areas[j].lane].rail;
 
             if (!text_equal(drafts[j].message, first.message))
                 continue;
-            if (rail != NONE)
-                strings_add(rails, c->rails[rail].name);
+            if (rail != NONE && !strings_contain(rails, c->fleet->rails[rail].name))
+                strings_add(rails, c->fleet->rails[rail].name);
             drafts[j].message = NULL;
         }
         if (first.message)

@@ -1,7 +1,7 @@
 /* The status of a pair that has run its course. */
+#include "campaign/fleet/exclusions.h"
 #include "campaign/output.h"
 #include "campaign/pair.h"
-#include "campaign/standing.h"
 #include "model/figure.h"
 
 static bool leg_failed(const struct pair *pair, const struct leg *leg)
@@ -17,7 +17,7 @@ static const char *name_leg(struct campaign *c, const struct leg *leg)
 
     if (lane->check == CHECK_RDMA)
         return hca;
-    return output_text(c, "%s on %s", check_names[lane->check], hca ? hca : lane->name);
+    return arena_text(c->arena, "%s on %s", check_names[lane->check], hca ? hca : lane->name);
 }
 
 /* What a pair's legs come to. */
@@ -32,7 +32,7 @@ struct score {
 
 static struct score take_score(struct campaign *c, const struct pair *pair)
 {
-    struct score score = {.failed = output_list(c)};
+    struct score score = {.failed = arena_list(c->arena)};
 
     for (size_t i = 0; i < pair->leg_count; i++) {
         const struct leg *leg = &pair->legs[i];
@@ -55,7 +55,7 @@ void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record 
 {
     struct score score = take_score(c, pair);
     bool counts_rails = c->settings->rails > 0 && score.rails && pair->purpose <= PURPOSE_RETEST;
-    int needed = standing_rails_needed(c, pair->nodes[0], pair->nodes[1], score.rails);
+    int needed = exclusions_rails_needed(c->fleet, pair->nodes[0], pair->nodes[1], score.rails);
     bool enough = counts_rails && score.rails_passed >= (size_t)needed;
 
     if (score.failed->count && score.first_problem) {
@@ -65,18 +65,19 @@ void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record 
             enough && score.rails_failed == score.failed->count ? PAIR_DEGRADED : PAIR_FAIL;
         record->reason =
             record->status == PAIR_DEGRADED
-                ? output_text(c, "passed without %s", output_join(c, score.failed))
-                : output_text(c, "%s: %s%s%s", score.failed->items[0], score.first_problem->problem,
-                              others.count ? "; also " : "", output_join(c, &others));
+                ? arena_text(c->arena, "passed without %s", arena_join(c->arena, score.failed))
+                : arena_text(c->arena, "%s: %s%s%s", score.failed->items[0],
+                             score.first_problem->problem, others.count ? "; also " : "",
+                             arena_join(c->arena, &others));
     } else if (score.first_problem) {
         record->status = PAIR_UNFINISHED;
-        record->reason = output_text(c, "%s: %s", name_leg(c, score.first_problem),
-                                     score.first_problem->problem);
+        record->reason = arena_text(c->arena, "%s: %s", name_leg(c, score.first_problem),
+                                    score.first_problem->problem);
     } else if (counts_rails && !enough) {
         record->status = PAIR_FAIL;
         record->reason =
-            output_text(c, "%s in common, and --rails asks for %d",
-                        counted(score.rails_passed, "working rail").text, c->settings->rails);
+            arena_text(c->arena, "%s in common, and --rails asks for %d",
+                       counted(score.rails_passed, "working rail").text, c->settings->rails);
     } else {
         record->status = score.passed ? PAIR_PASS : PAIR_SKIPPED;
         record->reason = score.passed ? NULL : "they have no rail or network in common to test";

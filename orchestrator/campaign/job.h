@@ -1,6 +1,7 @@
 /* One check of one attempt of a pair: what the campaign asks for, and what it gets back. */
 #pragma once
 
+#include "campaign/fleet/node_report.h"
 #include "model/words.h"
 #include "protocol/activity.h"
 #include "protocol/facts.h"
@@ -29,19 +30,13 @@ struct job {
     enum check check;
     unsigned tests; /* a bit for each enum test; each is run from both nodes, unless one_way */
     bool one_way;   /* the data goes from end 0 to end 1 only */
-    bool reach;     /* RDMA: only find out whether each lane's ends can meet; a port may recur */
+    bool reach; /* of no pair: only find out whether each lane's ends can meet; a port may recur */
     struct job_lane *lanes;
     size_t lane_count;
     int64_t deadline_ms; /* on the clock of the events */
     bool look;           /* first see whether a node is in use; if so, do nothing, unless forced */
     int soak_ms;         /* repeat `read` and `write` for so long, and give the worst of each */
     int watch_ms;        /* CHECK_LINKS, on one node: how long to watch its lanes' ends 0 */
-};
-
-/* What a look at a node has shown. */
-struct usage {
-    struct strings signs; /* of other people's work; none if it is idle */
-    struct strings blind; /* what could not be seen */
 };
 
 /* What the ports' counters showed during a transfer. */

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "campaign/fleet/gids.h"
 #include "campaign/pair.h"
 
 static unsigned tests_of(enum check check)
@@ -29,46 +30,19 @@ static bool can_run(const struct campaign *c, const struct pair *pair, const str
     return a->standing == STANDING_CLEAR && b->standing == STANDING_CLEAR;
 }
 
-static bool gids_meet(const struct gid_facts *a, const struct gid_facts *b)
-{
-    return a->type == b->type &&
-           text_starts_with(a->gid, "::ffff:") == text_starts_with(b->gid, "::ffff:") &&
-           text_starts_with(a->gid, "fe80:") == text_starts_with(b->gid, "fe80:");
-}
-
-/* The best GIDs that are of one kind and family at both ends; failing that, each end's best. */
-static void choose_gids(const struct settings *settings, struct job_end ends[2])
-{
-    const struct port_facts *a = ends[0].port, *b = ends[1].port;
-
-    if (!a || !b)
-        return;
-    ends[0].gid_index = settings->gid_index != UNKNOWN ? settings->gid_index : a->gid_index;
-    ends[1].gid_index = settings->gid_index != UNKNOWN ? settings->gid_index : b->gid_index;
-    for (size_t i = 0; settings->gid_index == UNKNOWN && i < a->gid_count; i++) {
-        for (size_t j = 0; j < b->gid_count; j++) {
-            if (gids_meet(&a->gids[i], &b->gids[j])) {
-                ends[0].gid_index = a->gids[i].index;
-                ends[1].gid_index = b->gids[j].index;
-                return;
-            }
-        }
-    }
-}
-
 static void add_lane(const struct campaign *c, struct pair *pair, struct leg *leg)
 {
     struct job_lane *lane = &pair->job.lanes[pair->job.lane_count];
+    const struct hca *hcas[2] = {end_hca(c, leg->ends[0]), end_hca(c, leg->ends[1])};
+    int indexes[2] = {UNKNOWN, UNKNOWN};
 
     *lane = (struct job_lane){0};
-    for (int side = 0; side < 2; side++) {
-        const struct end *end = leg->ends[side];
-        const struct hca *hca = end_hca(c, end);
-
-        lane->ends[side] = (struct job_end){hca ? hca->card : NULL, hca ? hca->port : NULL, UNKNOWN,
-                                            end->netdev, end->address};
-    }
-    choose_gids(c->settings, lane->ends);
+    if (hcas[0] && hcas[1])
+        gids_for_pair(c->fleet, (const struct fleet_port *[]){hcas[0]->of, hcas[1]->of}, indexes);
+    for (int side = 0; side < 2; side++)
+        lane->ends[side] = (struct job_end){hcas[side] ? hcas[side]->card : NULL,
+                                            hcas[side] ? hcas[side]->port : NULL, indexes[side],
+                                            leg->ends[side]->netdev, leg->ends[side]->address};
     pair->job_legs[pair->job.lane_count++] = leg;
 }
 

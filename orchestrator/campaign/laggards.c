@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/gates.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
@@ -22,7 +22,7 @@ static double like_gbps(const struct campaign *c, const struct end *end, size_t 
 {
     double median = c->likes[end->like].median_gbps[rated];
 
-    return isnan(median) ? NAN : fmin(median, pcie_share_gbps(c, end, telling_pass(end)->load));
+    return isnan(median) ? NAN : fmin(median, gates_limit_gbps(c, end, telling_pass(end)->load));
 }
 
 /* Its best figure counts, so that one slow partner does not make it lag. */
@@ -65,7 +65,7 @@ static bool speaks_for_both(const struct campaign *c, const struct end *end, siz
 static void warn(struct campaign *c, const struct end *end, size_t rated, bool by_itself)
 {
     struct finding *finding = finding_make(
-        c, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
+        c->arena, FINDING_SLOW, SEVERITY_WARNING, end->node, end_label(c, end),
         "%s at %s Gb/s %s, %s of the median of like rails", rated ? "writes" : "reads",
         figure(end->best_gbps[rated]).text, end->soak ? "in a soak's worst interval" : "at best",
         figure(end->best_gbps[rated] / c->likes[end->like].median_gbps[rated]).text);
@@ -121,7 +121,7 @@ static void hold_against_baseline(struct campaign *c, const struct like *like)
                            "for their link rate");
         if (!(like->median_gbps[rated] < earlier * c->settings->min_ratio))
             continue;
-        finding = finding_make(c, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,
+        finding = finding_make(c->arena, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,
                                "rails %s at a median of %s Gb/s, not %s", rated ? "write" : "read",
                                figure(like->median_gbps[rated]).text, figure(earlier).text);
         strings_addf(&finding->evidence, "that is under %s of the baseline, campaign %d",

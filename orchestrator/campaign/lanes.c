@@ -1,11 +1,12 @@
+#include "campaign/lanes.h"
+
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "campaign/fleet.h"
 #include "campaign/networks.h"
-#include "campaign/programs.h"
+#include "campaign/preflight/programs.h"
 
 /* A lane in the making. */
 struct draft {
@@ -25,6 +26,8 @@ static int compare_drafts(const void *x, const void *y)
 {
     const struct lane *a = &((const struct draft *)x)->lane, *b = &((const struct draft *)y)->lane;
 
+    if (a->fabric != b->fabric)
+        return a->fabric < b->fabric ? -1 : 1;
     if (a->check != b->check)
         return a->check < b->check ? -1 : 1;
     if (a->rail != b->rail)
@@ -34,8 +37,9 @@ static int compare_drafts(const void *x, const void *y)
 
 static void add_end(struct campaign *c, struct drafts *drafts, struct lane lane, struct end end)
 {
-    struct draft key = {.lane = lane}, *draft, **found = tfind(&key, &drafts->tree, compare_drafts);
     struct node *node = &c->nodes[end.node];
+    struct draft key = {.lane = {lane.check, lane.rail, lane.name, node->fabric}};
+    struct draft *draft, **found = tfind(&key, &drafts->tree, compare_drafts);
 
     if (found) {
         draft = *found;
@@ -43,7 +47,7 @@ static void add_end(struct campaign *c, struct drafts *drafts, struct lane lane,
         draft->shared |= !text_equal(draft->first_address, end.address);
     } else {
         draft = xcalloc(1, sizeof *draft);
-        *draft = (struct draft){{lane.check, lane.rail, xstrdup(lane.name)},
+        *draft = (struct draft){{lane.check, lane.rail, xstrdup(lane.name), node->fabric},
                                 drafts->count,
                                 end.address,
                                 lane.check == CHECK_RDMA};
@@ -64,8 +68,11 @@ static size_t like_of(struct campaign *c, const struct node *node, const struct 
         if (c->likes[i].kind == node->kind && c->likes[i].link_gbps == gbps)
             return i;
     like = APPEND(c->likes, c->like_count);
-    *like = (struct like){
-        node->kind, fleet_model_of(c, (size_t)(node - c->nodes)), gbps, {NAN, NAN}, {NAN, NAN}};
+    *like = (struct like){node->kind,
+                          fleet_model_of(c->fleet, (size_t)(node - c->nodes)),
+                          gbps,
+                          {NAN, NAN},
+                          {NAN, NAN}};
     for (size_t i = 0; i < c->roster->median_count; i++) {
         const struct roster_median *earlier = &c->roster->medians[i];
 
@@ -114,7 +121,7 @@ static void add_networks(struct campaign *c, struct drafts *drafts, size_t place
     struct attachment *all = networks_of(node, &c->roster->nodes[place].setup.vnic, &count);
 
     for (enum check check = CHECK_RDMA + 1; check < CHECK_COUNT; check++) {
-        if (!(checks >> check & 1) || !programs_present(node, check))
+        if (!(checks >> check & 1) || !programs_present(&c->fleet->nodes[place], check))
             continue;
         for (size_t i = 0; i < count; i++) {
             struct attachment *a = &all[i];
@@ -180,9 +187,8 @@ static void settle_ends(const struct campaign *c, const struct drafts *drafts, s
                 kept[i].rdma = &kept[j];
 }
 
-void lanes_build(struct campaign *c)
+void lanes_build(struct campaign *c, unsigned checks)
 {
-    unsigned checks = programs_judge(c);
     struct drafts drafts = {0};
 
     for (size_t i = 0; i < c->node_count; i++) {
@@ -207,6 +213,5 @@ void lanes_build(struct campaign *c)
         settle_ends(c, &drafts, &c->nodes[i]);
     tdestroy(drafts.tree, free);
     free(drafts.all);
-    coverage_judge(c, checks);
-    c->crossings = xcalloc(c->group_count * c->lane_count, sizeof *c->crossings);
+    c->crossings = xcalloc(c->fleet->group_count * c->lane_count, sizeof *c->crossings);
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/lanes.h"
 #include "campaign/rounds.h"
 
 static bool in_play(const struct end *end)

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "campaign/fleet.h"
 #include "campaign/live.h"
 #include "campaign/output.h"
 
@@ -27,6 +26,9 @@ static const struct link_counter {
     {"port_rcv_errors", 0xffff},
     {"local_link_integrity_errors", 0xf},
     {"excessive_buffer_overrun_errors", 0xf},
+    {"rx_crc_errors_phy", INT64_MAX},
+    {"rx_symbol_err_phy", INT64_MAX},
+    {"rx_crc_errors", INT64_MAX},
     {"rx_icrc_encapsulated", INT64_MAX},
     {"aer_dev_correctable", INT64_MAX, DAMAGE_PCIE},
     {"aer_dev_nonfatal", INT64_MAX, DAMAGE_PCIE},
@@ -74,8 +76,9 @@ static void report_link(struct campaign *c, size_t node, struct hca *hca, const 
         hca->reason = "it lost its link";
     }
     finding = finding_make(
-        c, FINDING_ERRORS, dropped ? readiness_severity(c, node) : SEVERITY_WARNING, node,
+        c->arena, FINDING_ERRORS, dropped ? node_severity(c, node) : SEVERITY_WARNING, node,
         hca->label, dropped ? "lost its link during the campaign" : "counts errors on its link");
+    finding->cause = CAUSE_CABLE;
     strings_add(&finding->evidence, hca->errors);
     finding_advise(finding, "clean or replace its cable and transceivers");
     finding_file(c, finding);
@@ -83,11 +86,12 @@ static void report_link(struct campaign *c, size_t node, struct hca *hca, const 
 
 static void report_pcie(struct campaign *c, size_t node, struct hca *hca, const struct rises *rises)
 {
-    struct finding *finding = finding_make(c, FINDING_ERRORS, SEVERITY_WARNING, node, hca->label,
-                                           "counts errors on its PCIe link");
+    struct finding *finding = finding_make(c->arena, FINDING_ERRORS, SEVERITY_WARNING, node,
+                                           hca->label, "counts errors on its PCIe link");
 
+    finding->cause = CAUSE_PCIE;
     hca->pcie_errors = true;
-    strings_add(&finding->evidence, output_join(c, &rises->pcie));
+    strings_add(&finding->evidence, arena_join(c->arena, &rises->pcie));
     finding_advise(finding, "see the AER lines of dmesg, and reseat the card and its riser");
     finding_file(c, finding);
 }

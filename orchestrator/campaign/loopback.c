@@ -69,7 +69,7 @@ void loopback_conclude(struct campaign *c, const struct pair *pair)
         if (!leg->trial || (leg->trial->trouble != TROUBLE_CORRUPT &&
                             (leg->state != LEG_FAILED || leg->trial->attempts < 2)))
             continue;
-        finding = finding_make(c, FINDING_AMBIGUOUS, SEVERITY_FAULT, pair->nodes[0],
+        finding = finding_make(c->arena, FINDING_AMBIGUOUS, SEVERITY_FAULT, pair->nodes[0],
                                end_label(c, leg->ends[0]),
                                "fails in a loopback, and there is no partner to confirm it");
         strings_addf(&finding->evidence, "%s to %s: %s", test_name(leg->trial->test),

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/gates.h"
 #include "campaign/output.h"
 
 static const enum test rated_tests[RATED_TESTS] = {TEST_READ, TEST_WRITE};
@@ -157,14 +157,15 @@ void median_review(struct campaign *c)
             if (!why || pass.pair == failed)
                 continue;
             failed = pass.pair;
-            output_record(c, (struct record){RECORD_PAIR_END,
-                                             .pair = {.pair = pass.pair,
-                                                      .round = pass.round,
-                                                      .a = n,
-                                                      .b = pass.partner->node,
-                                                      .status = PAIR_FAIL,
-                                                      .reason = output_text(
-                                                          c, "%s: %s", end_label(c, end), why)}});
+            output_record(
+                c, (struct record){
+                       RECORD_PAIR_END,
+                       .pair = {.pair = pass.pair,
+                                .round = pass.round,
+                                .a = n,
+                                .b = pass.partner->node,
+                                .status = PAIR_FAIL,
+                                .reason = arena_text(c->arena, "%s: %s", end_label(c, end), why)}});
         }
     }
 }

@@ -1,6 +1,6 @@
 #include "campaign/evidence.h"
+#include "campaign/fleet/exclusions.h"
 #include "campaign/rounds.h"
-#include "campaign/standing.h"
 
 /* Limits that make every campaign end. */
 enum {
@@ -19,7 +19,7 @@ bool needs_are_met(const struct campaign *c, size_t place)
 {
     return c->settings->rails > 0 &&
            (int)node_count_rails(c, place, is_clear) >=
-               standing_rails_needed(c, place, NONE, node_count_rails(c, place, NULL));
+               exclusions_rails_needed(c->fleet, place, NONE, node_count_rails(c, place, NULL));
 }
 
 bool needs_measuring(const struct campaign *c, const struct end *end)

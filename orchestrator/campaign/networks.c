@@ -28,13 +28,26 @@ static bool write_subnet(const char *address, char *out, size_t size)
     return true;
 }
 
-static bool holds(const struct netdev_facts *netdev, const char *address)
+/* The interface's entry for an address that has no prefix length, or NULL. */
+static const char *find_address(const struct netdev_facts *netdev, const char *address)
 {
-    for (size_t i = 0; address && i < netdev->addresses.count; i++)
+    for (size_t i = 0; netdev && address && i < netdev->addresses.count; i++)
         if (text_starts_with(netdev->addresses.items[i], address) &&
             netdev->addresses.items[i][strlen(address)] == '/')
-            return true;
-    return false;
+            return netdev->addresses.items[i];
+    return NULL;
+}
+
+const char *networks_gid_address(const struct node_facts *facts, const struct gid_facts *gid,
+                                 const struct netdev_facts **netdev)
+{
+    static const char mapped[] = "::ffff:";
+
+    *netdev = gid ? netdev_find(facts, gid->netdev) : NULL;
+    if (!*netdev)
+        return NULL;
+    return find_address(*netdev,
+                        gid->gid + (text_starts_with(gid->gid, mapped) ? strlen(mapped) : 0));
 }
 
 /* The interface of the default route, or without one, that of the login. */
@@ -47,7 +60,7 @@ static const struct netdev_facts *primary_of(const struct node_report *report)
 
         if (netdev->default_route && netdev->addresses.count)
             return netdev;
-        if (holds(netdev, report->address))
+        if (find_address(netdev, report->address))
             login = netdev;
     }
     return login;
@@ -65,10 +78,10 @@ static size_t hca_under(const struct node *node, const struct netdev_facts *netd
 /* RoCE rails are often routed, with a subnet for each link, so the rail alone is their network. */
 static bool carries_roce(const struct node *node, const struct attachment *a)
 {
-    const struct port_facts *port = a->hca == NONE ? NULL : node->hcas[a->hca].port;
+    const struct hca *hca = a->hca == NONE ? NULL : &node->hcas[a->hca];
 
-    return port && port->link_layer == LINK_ETHERNET && port->gid_count &&
-           text_equal(port->gids[0].netdev, a->netdev->name);
+    return hca && hca->port->link_layer == LINK_ETHERNET && hca->of->gid &&
+           text_equal(hca->of->gid->netdev, a->netdev->name);
 }
 
 static bool name_network(const struct node *node, struct attachment *a)
@@ -88,12 +101,27 @@ static bool name_network(const struct node *node, struct attachment *a)
     return true;
 }
 
-static bool is_new(const struct attachment *all, size_t count, const struct attachment *a)
+static struct attachment *find_same(struct attachment *all, size_t count,
+                                    const struct attachment *a)
 {
     for (size_t i = 0; i < count; i++)
         if (all[i].hca == a->hca && text_equal(all[i].network, a->network))
-            return false;
-    return true;
+            return &all[i];
+    return NULL;
+}
+
+/* Addresses come in another order on each node. A rail uses that of its GID, or else its lowest. */
+static bool is_better(const struct node *node, const struct attachment *a,
+                      const struct attachment *kept)
+{
+    const struct netdev_facts *netdev;
+    const char *of_gid;
+
+    if (!carries_roce(node, a))
+        return false;
+    of_gid = networks_gid_address(&node->report->facts, node->hcas[a->hca].of->gid, &netdev);
+    return a->address == of_gid ||
+           (kept->address != of_gid && text_compare_natural(a->address, kept->address) < 0);
 }
 
 struct attachment *networks_of(const struct node *node, const struct vnic *vnic, size_t *count)
@@ -114,10 +142,16 @@ struct attachment *networks_of(const struct node *node, const struct vnic *vnic,
             continue;
         for (size_t j = 0; j < netdev->addresses.count && *count < ATTACHMENTS_MAX; j++) {
             struct attachment a = {netdev, netdev->addresses.items[j], hca, netdev == primary};
+            struct attachment *same;
 
             a.vnic = a.address == own;
-            if (name_network(node, &a) && is_new(all, *count, &a))
+            if (!name_network(node, &a))
+                continue;
+            same = find_same(all, *count, &a);
+            if (!same)
                 *APPEND(all, *count) = a;
+            else if (is_better(node, &a, same))
+                *same = a;
         }
     }
     return all;

@@ -12,5 +12,10 @@ struct attachment {
     char network[64]; /* equal, with the rail, for the attachments that can reach each other */
 };
 
+/* The address behind a GID, with its prefix length, and its interface. Accepts and may give NULL.
+ */
+const char *networks_gid_address(const struct node_facts *facts, const struct gid_facts *gid,
+                                 const struct netdev_facts **netdev);
+
 /* At most one for each network. The caller frees the result. */
 struct attachment *networks_of(const struct node *node, const struct vnic *vnic, size_t *count);

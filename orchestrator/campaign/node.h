@@ -2,6 +2,7 @@
 #pragma once
 
 #include "campaign/campaign.h"
+#include "campaign/preflight/preflight.h"
 
 /* After so many pairs that could not be carried through, a node is given up. */
 enum {
@@ -10,23 +11,18 @@ enum {
 
 #define REASON_IN_USE "it is in use"
 
-/* One port of a card. */
+/* One port of a card. It starts as the fleet and the preflight rules leave it. */
 struct hca {
+    const struct fleet_port *of;
     const struct hca_facts *card;
     const struct port_facts *port;
-    char *label;
+    const char *label;
     size_t rail; /* NONE for one that is no rail */
-    enum hca_use {
-        USE_READY,
-        USE_DOWN,       /* or without an address, or below its peers */
-        USE_BROKEN,     /* it failed by itself, with no partner involved */
-        USE_UNTESTABLE, /* it should be tested and cannot be, through no fault */
-        USE_UNUSED,
-        USE_EXCLUDED,
-    } use;
-    const char *reason;    /* for any use but USE_READY */
+    enum port_use use;
+    const char *reason; /* for any use but USE_READY */
+    const char *oddity; /* how it differs from its peers, or NULL */
+    enum cause slowed_by;
     char *errors;          /* the error counters that rose, or NULL */
-    char *oddity;          /* how it differs from its peers, or NULL */
     char *watched;         /* what --passive saw of it, or NULL */
     int64_t *error_counts; /* at its latest reading, or NULL */
     bool link_dropped;
@@ -44,8 +40,9 @@ struct node {
     } state;
     const struct node_report *report; /* NULL for one that was never reached */
     size_t kind;                      /* nodes of one machine model share it */
-    size_t group;                     /* or NONE */
-    size_t place;                     /* in `order` */
+    size_t fabric;
+    size_t group; /* or NONE */
+    size_t place; /* in `order` */
     struct hca *hcas;
     size_t hca_count;
     struct end *ends; /* by rising lane */
@@ -67,6 +64,15 @@ struct node {
 static inline bool node_can_pair(const struct node *node)
 {
     return node->state == NODE_PRESENT && !node->shunned && node->broken_pairs < BROKEN_PAIRS;
+}
+
+/* The node's HCA on a rail, or NULL. */
+static inline struct hca *node_hca_on(const struct node *node, size_t rail)
+{
+    for (size_t i = 0; i < node->hca_count; i++)
+        if (node->hcas[i].rail == rail)
+            return &node->hcas[i];
+    return NULL;
 }
 
 /* The first reason stands. */

@@ -17,7 +17,7 @@ static void leave_alone(struct campaign *c, size_t place, const struct usage *us
 {
     struct node *node = &c->nodes[place];
     struct finding *finding =
-        finding_make(c, FINDING_BUSY, SEVERITY_WARNING, place, NULL,
+        finding_make(c->arena, FINDING_BUSY, SEVERITY_WARNING, place, NULL,
                      "is in use, and was left alone%s", c->round ? " from then on" : "");
 
     node->shunned = true;
@@ -104,7 +104,7 @@ static bool was_slowed(const struct node *node)
 
 void others_conclude(struct campaign *c)
 {
-    struct strings *used = output_list(c), *slowed = output_list(c);
+    struct strings *used = arena_list(c->arena), *slowed = arena_list(c->arena);
 
     for (size_t n = 0; n < c->node_count; n++) {
         if (c->nodes[n].was_in_use)
@@ -114,12 +114,12 @@ void others_conclude(struct campaign *c)
     }
     if (slowed->count)
         output_note(c, "figures of %s were low under congestion, which convicts no card",
-                    output_fold(c, slowed));
+                    arena_fold(c->arena, slowed));
     if (used->count && c->settings->force && !c->settings->passive)
         output_note(c, "--force: %s had other work, and got the load all the same",
-                    output_fold(c, used));
+                    arena_fold(c->arena, used));
     else if (used->count && c->settings->passive && !c->settings->force &&
              settings_want(c->settings, CHECK_TOOLS))
         output_note(c, "the tools were not run on %s, so as not to disturb the job there",
-                    output_fold(c, used));
+                    arena_fold(c->arena, used));
 }

@@ -2,12 +2,9 @@
 
 #include <stdlib.h>
 
-#include "campaign/health.h"
-#include "campaign/standing.h"
-#include "model/hostlist.h"
+#include "campaign/ticket.h"
 
 enum {
-    FOLD_WIDTH = 60,
     NOTES_MAX = 100,
     LOG_LINES = 4,
 };
@@ -16,25 +13,9 @@ enum {
 
 void output_clear(struct campaign *c)
 {
-    for (size_t i = 0; i < c->finding_count; i++) {
-        free(c->findings[i]->hca);
-        free(c->findings[i]->message);
-        free(c->findings[i]->advice);
-        strings_free(&c->findings[i]->evidence);
-        free(c->findings[i]);
-    }
-    for (size_t i = 0; i < c->list_count; i++) {
-        strings_free(c->lists[i]);
-        free(c->lists[i]);
-    }
-    strings_free(&c->texts);
-    free(c->findings);
-    free(c->lists);
+    arena_clear(c->arena);
     free(c->actions.records);
     free(c->actions.jobs);
-    c->findings = NULL;
-    c->lists = NULL;
-    c->finding_count = c->list_count = 0;
     c->actions = (struct actions){0};
 }
 
@@ -43,48 +24,13 @@ void output_record(struct campaign *c, struct record record)
     *APPEND(c->actions.records, c->actions.record_count) = record;
 }
 
-static const char *keep(struct campaign *c, char *text)
-{
-    *APPEND(c->texts.items, c->texts.count) = text;
-    return text;
-}
-
-const char *output_text(struct campaign *c, const char *format, ...)
-{
-    va_list args;
-    char *text;
-
-    va_start(args, format);
-    text = xvasprintf(format, args);
-    va_end(args);
-    return keep(c, text);
-}
-
-struct strings *output_list(struct campaign *c)
-{
-    struct strings *list = xcalloc(1, sizeof *list);
-
-    *APPEND(c->lists, c->list_count) = list;
-    return list;
-}
-
-const char *output_join(struct campaign *c, const struct strings *list)
-{
-    return keep(c, strings_join(list, ", "));
-}
-
-const char *output_fold(struct campaign *c, struct strings *names)
-{
-    return keep(c, hostlist_fold(names, FOLD_WIDTH));
-}
-
 void output_note(struct campaign *c, const char *format, ...)
 {
     va_list args;
     const char *note;
 
     va_start(args, format);
-    note = keep(c, xvasprintf(format, args));
+    note = arena_vtext(c->arena, format, args);
     va_end(args);
     /* What the campaign did not prove is said last, and must find room. */
     if (c->notes.count >= (c->ended || c->stopped ? 2 * NOTES_MAX : NOTES_MAX))
@@ -93,30 +39,6 @@ void output_note(struct campaign *c, const char *format, ...)
         return;
     strings_add(&c->notes, note);
     output_record(c, (struct record){RECORD_NOTE, .note = note});
-}
-
-struct finding *finding_make(struct campaign *c, enum finding_kind kind, enum severity severity,
-                             size_t node, const char *hca, const char *format, ...)
-{
-    struct finding *finding = xcalloc(1, sizeof *finding);
-    va_list args;
-
-    *finding = (struct finding){severity, kind, node, xstrdup(hca), NONE};
-    va_start(args, format);
-    finding->message = xvasprintf(format, args);
-    va_end(args);
-    *APPEND(c->findings, c->finding_count) = finding;
-    return finding;
-}
-
-void finding_advise(struct finding *finding, const char *format, ...)
-{
-    va_list args;
-
-    free(finding->advice);
-    va_start(args, format);
-    finding->advice = xvasprintf(format, args);
-    va_end(args);
 }
 
 void finding_add_log(struct finding *finding, const struct strings *log)
@@ -151,7 +73,7 @@ static void worsen(enum node_status *status, const struct finding *finding)
 
 void finding_note_of_partners(struct campaign *c, const struct finding *finding)
 {
-    const char *hca = finding->hca ? output_text(c, "%s ", finding->hca) : "";
+    const char *hca = finding->hca ? arena_text(c->arena, "%s ", finding->hca) : "";
 
     if (c->notes.count >= NOTES_MAX)
         output_note(c, NOTES_LEFT_OUT);
@@ -164,8 +86,6 @@ void finding_note_of_partners(struct campaign *c, const struct finding *finding)
 
 void finding_file(struct campaign *c, struct finding *finding)
 {
-    if (standing_excuses(c, finding))
-        return;
     if (node_is_partner(c, finding->node)) {
         finding_note_of_partners(c, finding);
         c->nodes[finding->node].shunned |= finding->severity == SEVERITY_FAULT;

@@ -5,20 +5,9 @@
 
 void output_clear(struct campaign *c);
 void output_record(struct campaign *c, struct record record);
-const char *output_text(struct campaign *c, const char *format, ...) PRINTF_LIKE(2, 3);
-struct strings *output_list(struct campaign *c);
-const char *output_join(struct campaign *c, const struct strings *list);
-/* Folded, and cut to fit in a sentence. */
-const char *output_fold(struct campaign *c, struct strings *names);
 
 /* Something that was not tested or proved. The same words are recorded once. */
 void output_note(struct campaign *c, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* `node` may be NONE and `hca` NULL. The words that follow are the message. */
-struct finding *finding_make(struct campaign *c, enum finding_kind kind, enum severity severity,
-                             size_t node, const char *hca, const char *format, ...)
-    PRINTF_LIKE(6, 7);
-void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds the last lines of an agent's log to the evidence. */
 void finding_add_log(struct finding *finding, const struct strings *log);

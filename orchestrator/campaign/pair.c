@@ -15,6 +15,7 @@ static struct pair_record describe(const struct campaign *c, const struct pair *
         .a = pair->nodes[0],
         .b = pair->nodes[1],
         .retest = pair->purpose == PURPOSE_RETEST || pair->purpose == PURPOSE_ALONE,
+        .alone = pair->purpose == PURPOSE_ALONE,
     };
 }
 
@@ -130,7 +131,7 @@ void pair_end(struct campaign *c, struct pair *pair, const char *unfinished)
 
 static void begin_attempt(struct campaign *c, struct pair *pair)
 {
-    struct strings *rails = output_list(c), *excluded = output_list(c);
+    struct strings *rails = arena_list(c->arena), *excluded = arena_list(c->arena);
 
     for (size_t i = 0; i < pair->leg_count; i++) {
         const struct leg *leg = &pair->legs[i];
@@ -150,7 +151,7 @@ static const char *loss_of(struct campaign *c, const struct pair *pair)
 {
     for (int side = 0; side < 2; side++)
         if (c->nodes[pair->nodes[side]].state != NODE_PRESENT)
-            return output_text(c, "%s was lost", node_id(c, pair->nodes[side]));
+            return arena_text(c->arena, "%s was lost", node_id(c, pair->nodes[side]));
     return NULL;
 }
 
@@ -183,7 +184,7 @@ static const char *use_of(struct campaign *c, const struct pair *pair,
     for (int side = 0; pair->job.look && side < 1 + (pair->purpose != PURPOSE_LOOPBACK); side++) {
         if (!others_take_usage(c, pair->nodes[side], &result->usage[side]))
             continue;
-        why = output_text(c, "%s is in use", node_id(c, pair->nodes[side]));
+        why = arena_text(c->arena, "%s is in use", node_id(c, pair->nodes[side]));
         for (size_t i = 0; i < pair->leg_count; i++) /* The job may be why they failed. */
             pair->legs[i].ends[side]->out |= pair->legs[i].trial != NULL;
     }

@@ -59,7 +59,7 @@ size_t pairing_most_crossings(const struct campaign *c)
 static void plan_crossings(struct campaign *c, const size_t *near, const size_t *far, size_t count)
 {
     size_t most = pairing_most_crossings(c);
-    bool *left = xcalloc(c->group_count + 1, sizeof *left);
+    bool *left = xcalloc(c->fleet->group_count + 1, sizeof *left);
 
     for (int news = most < count ? 2 : 0; news >= 0; news--) {
         for (size_t i = 0; i < count && c->pair_count < most; i++) {
@@ -86,7 +86,7 @@ void pairing_across(struct campaign *c, struct line line)
 
     if (line.count % 2)
         leave_one_out(c, &line);
-    for (size_t i = 0; c->group_count && i < half; i++) {
+    for (size_t i = 0; c->fleet->group_count && i < half; i++) {
         size_t j = random_below(&c->random, half);
 
         if (!share_a_group(c, near[i], far[j]) && !share_a_group(c, near[j], far[i]))
@@ -110,7 +110,7 @@ bool pairing_have_met(const struct campaign *c, size_t a, size_t b)
 /* Of three nodes one has been in every pair so far. Were it evenly slow, nothing would show it. */
 void pairing_third_way(struct campaign *c, struct line line)
 {
-    for (size_t i = 0; i < 3 && c->pair_count == 0; i++)
+    for (size_t i = 0, before = c->pair_count; i < 3 && c->pair_count == before; i++)
         if (!pairing_have_met(c, line.nodes[i / 2], line.nodes[i ? 2 : 1]))
             legs_plan_survey(c, line.nodes[i / 2], line.nodes[i ? 2 : 1]);
 }
@@ -123,7 +123,8 @@ void pairing_in_turn(struct campaign *c, size_t turn)
     for (size_t i = 0; i <= ring / 2; i++) {
         size_t a = (turn + i) % ring, b = i ? (turn + ring - i) % ring : ring;
 
-        if (b < c->node_count && needs_node_is_free(c, a) && needs_node_is_free(c, b))
+        if (b < c->node_count && c->nodes[a].fabric == c->nodes[b].fabric &&
+            needs_node_is_free(c, a) && needs_node_is_free(c, b))
             legs_plan_survey(c, a < b ? a : b, a < b ? b : a);
     }
 }

@@ -12,7 +12,7 @@ static size_t choose_partner(const struct campaign *c, struct line partners, siz
     for (size_t i = 0; i < partners.count; i++) {
         size_t partner = partners.nodes[i];
         bool crosses = nodes_cross(c, node, partner);
-        bool best = !c->group_count || crosses == (across && may_cross);
+        bool best = !c->fleet->group_count || crosses == (across && may_cross);
 
         if ((!best && any != NONE) || (crosses && !may_cross) || pairing_have_met(c, node, partner))
             continue;

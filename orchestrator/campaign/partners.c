@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence.h"
-#include "campaign/fleet.h"
+#include "campaign/lanes.h"
 #include "campaign/pairing.h"
 #include "campaign/rounds.h"
 
@@ -42,7 +42,7 @@ static void open_market(struct market *m, struct campaign *c)
 
     *m = (struct market){c, xcalloc(c->node_count, sizeof *m->links)};
     for (size_t place = 0; place < c->node_count; place++) {
-        if (!needs_node_is_free(c, c->order[place]))
+        if (!needs_node_is_free(c, c->fleet->order[place]))
             continue;
         m->links[place][0] = last;
         m->links[place][1] = NONE;
@@ -134,7 +134,8 @@ static void consider(const struct campaign *c, struct search *search, size_t can
     const struct node *node = &c->nodes[search->node];
     size_t worth = 0, score;
 
-    if ((node->broken_pairs && node->broken_with == candidate) ||
+    if (node->fabric != c->nodes[candidate].fabric ||
+        (node->broken_pairs && node->broken_with == candidate) ||
         (search->stays_near && nodes_cross(c, search->node, candidate)))
         return;
 
@@ -174,7 +175,7 @@ static void find_partner(const struct market *m, struct search *search)
 
             for (int seen = 0; seen < REACH && next[side] != NONE && search->best_score < perfect;
                  seen++) {
-                consider(c, search, c->order[next[side]]);
+                consider(c, search, c->fleet->order[next[side]]);
                 next[side] = m->links[next[side]][side];
             }
         }
@@ -227,8 +228,8 @@ static void serve(struct market *m, size_t place, enum need need, size_t least_e
 static void serve_all(struct market *m, enum need need, size_t least_ends)
 {
     for (size_t place = 0; place < m->c->node_count; place++)
-        if (needs_node_is_free(m->c, m->c->order[place]))
-            serve(m, m->c->order[place], need, least_ends);
+        if (needs_node_is_free(m->c, m->c->fleet->order[place]))
+            serve(m, m->c->fleet->order[place], need, least_ends);
 }
 
 /* An anchor that says little for its own or the end's other lanes is left for last. */

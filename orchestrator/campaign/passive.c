@@ -51,7 +51,7 @@ size_t passive_start(struct campaign *c)
 
 static char *describe_rises(struct campaign *c, json_t *rises)
 {
-    struct strings *words = output_list(c);
+    struct strings *words = arena_list(c->arena);
     json_t *rise;
     const char *name;
 
@@ -72,9 +72,9 @@ static void read_port(struct campaign *c, size_t place, struct watched_port *por
 
     port->counted = true;
     port->traffic = traffic;
-    port->held_back = congestion_sign(interval, PUSHBACK_SENDING, sent_bytes) ||
-                      congestion_sign(interval, PUSHBACK_RECEIVING, received_bytes);
-    port->pauses = congestion_sign(interval, PUSHBACK_OWN, received_bytes);
+    port->held_back = congestion_shows(interval, PUSHBACK_SENDING, sent_bytes) ||
+                      congestion_shows(interval, PUSHBACK_RECEIVING, received_bytes);
+    port->pauses = congestion_shows(interval, PUSHBACK_OWN, received_bytes);
     port->rises = describe_rises(c, rises);
     port->hca->watched =
         xasprintf("only watched: it sent %s Gb/s and received %s%s%s",

@@ -81,11 +81,11 @@ static const struct watched_port *port_on(const struct watched_node *node, size_
 static void report_low(struct campaign *c, size_t node, const struct watched_port *port,
                        double peers, size_t nodes)
 {
-    struct finding *finding =
-        finding_make(c, FINDING_SLOW, SEVERITY_WARNING, nodes ? NONE : node,
-                     nodes ? c->rails[port->hca->rail].name : port->hca->label,
-                     "carries much less than its like rails under the job%s",
-                     nodes ? output_text(c, ", on all %zu nodes that are at work", nodes) : "");
+    struct finding *finding = finding_make(
+        c->arena, FINDING_SLOW, SEVERITY_WARNING, nodes ? NONE : node,
+        nodes ? c->fleet->rails[port->hca->rail].name : port->hca->label,
+        "carries much less than its like rails under the job%s",
+        nodes ? arena_text(c->arena, ", on all %zu nodes that are at work", nodes) : "");
 
     strings_addf(&finding->evidence, "%s Gb/s on %s, where like ports carry %s",
                  figure(carried_gbps(port)).text, node_id(c, node), figure(peers).text);
@@ -136,12 +136,12 @@ static void compare_rail(struct campaign *c, size_t rail)
     }
     visit_rail(c, rail, &sum, false);
     if (least != NONE)
-        output_note(c, "%s is at work on %s: median %s Gb/s, least %s on %s", c->rails[rail].name,
-                    counted(sum.carried.count, "node").text, figure(median_of(&sum.carried)).text,
-                    figure(carried_gbps(port_on(&c->watched[least], rail))).text,
-                    node_id(c, least));
+        output_note(
+            c, "%s is at work on %s: median %s Gb/s, least %s on %s", c->fleet->rails[rail].name,
+            counted(sum.carried.count, "node").text, figure(median_of(&sum.carried)).text,
+            figure(carried_gbps(port_on(&c->watched[least], rail))).text, node_id(c, least));
     if (sum.idle && sum.idle == sum.compared)
-        output_note(c, "the job leaves %s idle on every node", c->rails[rail].name);
+        output_note(c, "the job leaves %s idle on every node", c->fleet->rails[rail].name);
     else if (sum.low)
         visit_rail(c, rail, &sum, true);
     free(sum.carried.gbps);
@@ -150,7 +150,7 @@ static void compare_rail(struct campaign *c, size_t rail)
 /* One note for the ports that were held back, or else for those that paused the fabric. */
 static void note_pushback(struct campaign *c, bool own, const char *words)
 {
-    struct strings *nodes = output_list(c), *hcas = output_list(c);
+    struct strings *nodes = arena_list(c->arena), *hcas = arena_list(c->arena);
 
     for (size_t n = 0; n < c->node_count; n++) {
         for (size_t i = 0; i < c->watched[n].job.lane_count; i++) {
@@ -165,7 +165,7 @@ static void note_pushback(struct campaign *c, bool own, const char *words)
     }
     if (nodes->count)
         output_note(c, "%s %s: among %s of %s", counted(nodes->count, "port").text, words,
-                    output_fold(c, hcas), output_fold(c, nodes));
+                    arena_fold(c->arena, hcas), arena_fold(c->arena, nodes));
 }
 
 static void note_traffic(struct campaign *c)
@@ -195,6 +195,6 @@ void passive_compare(struct campaign *c)
     note_traffic(c);
     note_pushback(c, false, "met congestion in the fabric");
     note_pushback(c, true, "could not keep up, and paused the fabric");
-    for (size_t rail = 0; rail < c->rail_count; rail++)
+    for (size_t rail = 0; rail < c->fleet->rail_count; rail++)
         compare_rail(c, rail);
 }

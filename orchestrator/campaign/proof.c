@@ -1,7 +1,5 @@
 /* What a campaign did not prove, even where all of it passed. */
-#include <math.h>
-
-#include "campaign/fleet.h"
+#include "campaign/fleet/ceilings.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
 #include "model/figure.h"
@@ -48,7 +46,7 @@ static size_t count_groups_crossed(const struct campaign *c)
 {
     size_t crossed = 0;
 
-    for (size_t group = 0; group < c->group_count; group++) {
+    for (size_t group = 0; group < c->fleet->group_count; group++) {
         bool any = false;
 
         for (size_t lane = 0; lane < c->lane_count; lane++)
@@ -62,37 +60,38 @@ static void note_uplinks(struct campaign *c)
 {
     size_t crossed = count_groups_crossed(c);
 
-    if (c->group_count > 1 && crossed == 0)
+    if (c->fleet->group_count > 1 && crossed == 0)
         output_note(c, "uplinks not tested: no pair passed between switch groups");
     else if (c->settings->pairing == PAIRING_ALL || c->node_count < 4)
         return;
-    else if (c->group_count > 1)
+    else if (c->fleet->group_count > 1)
         output_note(c, "uplinks only sampled: pairs left %zu of %zu switch groups", crossed,
-                    c->group_count);
-    else if (c->group_count == 0)
+                    c->fleet->group_count);
+    else if (c->fleet->group_count == 0)
         output_note(c, "uplinks only sampled, if at all: the switch groups are not known");
 }
 
-static void note_shared_links(struct campaign *c)
+static void note_limits(struct campaign *c, bool by_pcie, const char *why)
 {
-    struct strings *nodes = output_list(c);
+    struct strings *nodes = arena_list(c->arena);
 
     for (size_t n = 0; n < c->node_count; n++) {
-        bool shares = false;
+        bool limited = false;
 
         for (size_t i = 0; is_reported(c, n) && i < c->nodes[n].end_count; i++) {
             const struct end *end = &c->nodes[n].ends[i];
+            const struct shared_limit *limit =
+                end_is_rdma(c, end)
+                    ? ceiling_limit(&c->fleet->nodes[n], end_hca(c, end)->of, end->passes[0].load)
+                    : NULL;
 
-            shares |= end_is_rdma(c, end) && isfinite(pcie_share_gbps(c, end, end->passes[0].load));
+            limited |= limit && (limit->link != NULL) == by_pcie;
         }
-        if (shares)
+        if (limited)
             strings_add(nodes, node_id(c, n));
     }
     if (nodes->count)
-        output_note(c,
-                    "line rate not proved on %s: HCAs there share a PCIe link, and were held to "
-                    "their part of it",
-                    output_fold(c, nodes));
+        output_note(c, "line rate not proved on %s: %s", arena_fold(c->arena, nodes), why);
 }
 
 void proof_note(struct campaign *c)
@@ -103,7 +102,9 @@ void proof_note(struct campaign *c)
     if (!loaded)
         return;
     note_uplinks(c);
-    note_shared_links(c);
+    note_limits(c, true,
+                "PCIe carries less than the ports can, and rails were held to their part of it");
+    note_limits(c, false, "rails share a physical port, and were held to their part of it");
     if (!c->settings->soak_ms)
         output_note(c, "no lasting load: a link that flaps, or fails when hot, may pass (--soak)");
 }

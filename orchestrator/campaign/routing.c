@@ -85,25 +85,33 @@ void routing_place(const struct job *job, size_t lane, enum memory memory, struc
     rules[memory](job, lane, out);
 }
 
+/* By how much the counters rose together. UNKNOWN where one is missing, full or reset. */
+static int64_t meter_rise(const char *const names[2], const struct counters *before,
+                          const struct counters *after)
+{
+    bool has_moved = false;
+    int64_t sum = 0;
+
+    for (size_t i = 0; i < 2 && names[i]; i++) {
+        int64_t last = counters_value(after, names[i]),
+                rise = counters_rise(before, after, names[i]);
+
+        if (rise == UNKNOWN || last == UINT32_MAX || last == INT64_MAX ||
+            __builtin_add_overflow(sum, rise, &sum))
+            return UNKNOWN;
+        has_moved |= last > 0;
+    }
+    return has_moved ? sum : UNKNOWN;
+}
+
 int64_t routing_counted_bytes(const struct counters *before, const struct counters *after,
                               bool sent, int mtu_bytes)
 {
-    const struct {
-        const char *names[2];
-        int64_t unit_bytes;
-    } meters[] = {
-        {{"port_rcv_data", "port_xmit_data"}, 4},
-        {{"rx_bytes", "tx_bytes"}, 1},
-        {{"rcvd_pkts", "sent_pkts"}, mtu_bytes}, /* all that Soft-RoCE has */
-    };
+    for (const struct meter *meter = meters; meter < meters + meter_count; meter++) {
+        int64_t rise = meter_rise(meter->names[sent], before, after), bytes;
+        int64_t unit_bytes = meter->unit_bytes ? meter->unit_bytes : mtu_bytes;
 
-    for (size_t i = 0; i < COUNT_OF(meters); i++) {
-        int64_t first = counters_value(before, meters[i].names[sent]), bytes;
-        int64_t last = counters_value(after, meters[i].names[sent]);
-        bool full = last == UINT32_MAX || last == INT64_MAX;
-
-        if (first != UNKNOWN && last >= first && last > 0 && !full && meters[i].unit_bytes > 0 &&
-            !__builtin_mul_overflow(last - first, meters[i].unit_bytes, &bytes))
+        if (rise != UNKNOWN && unit_bytes > 0 && !__builtin_mul_overflow(rise, unit_bytes, &bytes))
             return bytes;
     }
     return UNKNOWN;
@@ -125,6 +133,8 @@ static bool may_undercount(const struct job *job, size_t lane, int side)
     for (size_t i = 0; i < end->card->port_count; i++)
         if (end->card->ports[i].unused)
             return true;
+    if (text_starts_with(end->card->driver ? end->card->driver : "", "bnxt")) /* a second late */
+        return true;
     return job->nodes[0] == job->nodes[1] || end->card->virtual_function || is_bond(end);
 }
 

@@ -74,7 +74,7 @@ static void judge_sample(struct sitting *s, const struct sample *sample)
     if (sample->outcome > OUTCOME_CORRUPT) {
         sheet->one_sided = one_sided_state(sample);
         sheet->error = error =
-            output_text(s->c, "%s: %s", node_id(s->c, s->pair->nodes[sample->side]), error);
+            arena_text(s->c->arena, "%s: %s", node_id(s->c, s->pair->nodes[sample->side]), error);
         status = sheet->one_sided == LEG_BROKEN ? MEASUREMENT_FAIL : MEASUREMENT_SKIPPED;
     } else if (sample->outcome != OUTCOME_MEASURED) {
         note_failure(sheet, sample,
@@ -85,7 +85,7 @@ static void judge_sample(struct sitting *s, const struct sample *sample)
         note_failure(sheet, sample, TROUBLE_DEAD, error);
     } else if ((error = gates_apply(s->c, s->pair, s->result, sample))) {
         if ((excused = congested))
-            error = output_text(s->c, "%s, under congestion", error);
+            error = arena_text(s->c->arena, "%s, under congestion", error);
         note_failure(sheet, sample, TROUBLE_SLOW, error);
     } else {
         status = MEASUREMENT_PASS;
@@ -97,7 +97,7 @@ static void judge_sample(struct sitting *s, const struct sample *sample)
         sheet->gbps[place] = (float)sample->gbps;
     if (s->result->broken && status == MEASUREMENT_FAIL && sample->outcome != OUTCOME_CORRUPT)
         record(s, sample, MEASUREMENT_SKIPPED,
-               output_text(s->c, "%s (%s)", s->result->broken, error));
+               arena_text(s->c->arena, "%s (%s)", s->result->broken, error));
     else
         record(s, sample, status, error);
 }
@@ -169,7 +169,8 @@ static void judge_lane(const struct sitting *s, size_t lane)
         leg->state = LEG_FAILED;
         trials_add_failure(s, leg, sheet);
         if (sheet->worst->gbps > 0)
-            problem = output_text(s->c, "%s Gb/s, %s", figure(sheet->worst->gbps).text, problem);
+            problem =
+                arena_text(s->c->arena, "%s Gb/s, %s", figure(sheet->worst->gbps).text, problem);
     } else if (gaps) {
         leg->state = LEG_UNMEASURED;
         problem = "a sample is missing";

@@ -56,8 +56,8 @@ const char *soak_gate(struct campaign *c, const struct pair *pair, const struct 
 {
     if (!pair->job.soak_ms || sample->stalled_ms < STALL_MS)
         return NULL;
-    return output_text(c, "it moved nothing for %s s during the soak",
-                       figure(sample->stalled_ms / 1000.0).text);
+    return arena_text(c->arena, "it moved nothing for %s s during the soak",
+                      figure(sample->stalled_ms / 1000.0).text);
 }
 
 static bool holds_up(const struct leg *leg)

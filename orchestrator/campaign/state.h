@@ -4,24 +4,17 @@
 #include "campaign/end.h"
 #include "campaign/node.h"
 
-/* The fewest nodes whose failing together is put down to their switch. */
-enum {
-    GROUP_LEAST = 3
-};
-
-struct rail {
-    const char *name; /* that of its HCA on the first node that has all of its rails */
-    enum link_layer link_layer;
-    const struct hca **models; /* its first HCA on each kind of node */
-    size_t *model_kinds;
-    size_t model_count;
-    size_t holders;
+/* How many nodes have a rail. */
+struct holders {
+    size_t tested;
+    size_t withheld; /* under a standing exclusion */
 };
 
 struct lane {
     enum check check;
     size_t rail; /* NONE for a network that is on no rail */
     char *name;  /* the network in words; empty for RDMA */
+    size_t fabric;
 };
 
 /* RDMA ends that should be equally fast: of one kind of node, and one link rate. */
@@ -55,11 +48,10 @@ struct campaign {
     struct node *nodes;
     size_t node_count;
     size_t awaited;
-    size_t *order; /* the nodes by group, and in a group as in the inventory */
-    size_t kind_count;
-    size_t group_count;
-    struct rail *rails;
-    size_t rail_count;
+    struct fleet *fleet;
+    struct probing *probing;     /* while the fleet is being built */
+    struct preflight *preflight; /* from then on */
+    struct holders holders[RAILS_MAX];
     struct lane *lanes;
     size_t lane_count;
     struct like *likes;
@@ -94,11 +86,7 @@ struct campaign {
     struct strings notes;
 
     struct actions actions;
-    struct strings texts; /* that the records of this step point to */
-    struct finding **findings;
-    size_t finding_count;
-    struct strings **lists;
-    size_t list_count;
+    struct arena *arena; /* for what the records of this step point to */
 };
 
 static inline const char *node_id(const struct campaign *c, size_t node)
@@ -114,7 +102,17 @@ static inline bool node_is_partner(const struct campaign *c, size_t node)
 /* Whether it is there only for the sake of other nodes, so that it need not be measured. */
 static inline bool node_is_spare(const struct campaign *c, size_t node)
 {
-    return c->roster->nodes[node].spare || c->roster->nodes[node].partner;
+    return roster_node_is_spare(&c->roster->nodes[node]);
+}
+
+/* A fault, unless the node has the HCAs that --rails asks for without the one at issue. */
+static inline enum severity node_severity(const struct campaign *c, size_t node)
+{
+    size_t ready = 0;
+
+    for (size_t i = 0; i < c->nodes[node].hca_count; i++)
+        ready += c->nodes[node].hcas[i].use == USE_READY;
+    return severity_with_spares(c->settings, ready);
 }
 
 static inline const struct lane *end_lane(const struct campaign *c, const struct end *end)

@@ -1,10 +1,8 @@
 /* What each node and HCA is, given the findings. Whatever was not measured is never `good`. */
 #include <stdlib.h>
 
-#include "campaign/fleet.h"
 #include "campaign/output.h"
 #include "campaign/rounds.h"
-#include "campaign/standing.h"
 #include "campaign/verdicts.h"
 
 #define NO_PARTNER "no working partner had this rail"
@@ -61,8 +59,8 @@ static void rate_ready_hca(const struct campaign *c, const struct node *node, co
         out->reason =
             node_is_spare(c, end->node) ? "not needed in this rerun" : "not needed for --rails";
     } else {
-        out->reason =
-            c->rails[end_hca(c, end)->rail].holders == 1 ? NO_COUNTERPART : why_unmeasured(c, node);
+        out->reason = c->holders[end_hca(c, end)->rail].tested == 1 ? NO_COUNTERPART
+                                                                    : why_unmeasured(c, node);
     }
 }
 
@@ -71,7 +69,7 @@ static struct status_record rate_hca(const struct campaign *c, size_t place, siz
     const struct node *node = &c->nodes[place];
     const struct hca *hca = &node->hcas[index];
     struct status_record out = {place, index,
-                                .rail = hca->rail == NONE ? NULL : c->rails[hca->rail].name};
+                                .rail = hca->rail == NONE ? NULL : c->fleet->rails[hca->rail].name};
 
     if (node_is_partner(c, place)) {
         out.hca_status = HCA_UNUSED;
@@ -87,6 +85,13 @@ static struct status_record rate_hca(const struct campaign *c, size_t place, siz
         out.reason = hca->reason;
     }
     return out;
+}
+
+/* Its only counterparts are under standing exclusions, which so leave it out as well. */
+static bool is_left_alone_by_exclusion(const struct campaign *c, const struct hca *hca)
+{
+    return hca->use == USE_READY && hca->rail != NONE && c->holders[hca->rail].tested == 1 &&
+           c->holders[hca->rail].withheld && c->settings->rails <= 0 && !c->settings->hcas.count;
 }
 
 /* Why the node's rails do not allow calling it good, or NULL. Its HCAs have been rated. */
@@ -107,13 +112,10 @@ static const char *rdma_gap(const struct campaign *c, size_t place)
         const struct status_record *shown = &node->hcas[i].shown;
 
         proven |= shown->hca_status >= HCA_GOOD;
-        if (shown->hca_status == HCA_UNTESTED && (!gap || text_equal(gap, NO_COUNTERPART)))
+        if (shown->hca_status == HCA_UNTESTED && !gap &&
+            !is_left_alone_by_exclusion(c, &node->hcas[i]))
             gap = shown->reason;
     }
-    /* The default is the rails that a pair has in common, so a card of its own is no gap. */
-    if (proven && c->settings->rails <= 0 && !c->settings->hcas.count &&
-        text_equal(gap, NO_COUNTERPART))
-        return NULL;
     if (text_equal(gap, NO_COUNTERPART) || text_equal(gap, NO_PARTNER))
         return "no working partner for some of its rails";
     if (!gap && c->settings->rails > 0 && proven && !node_is_spare(c, place))
@@ -180,7 +182,7 @@ static bool is_unsettled(const struct campaign *c, size_t place)
 {
     const struct node *node = &c->nodes[place];
 
-    if (node_is_partner(c, place) || standing_withholds_node(c, place) ||
+    if (node_is_partner(c, place) || c->fleet->nodes[place].withheld ||
         (node_is_spare(c, place) && !node->paired_round))
         return false;
     if (node->state != NODE_PRESENT || node->reason || rdma_gap(c, place) || other_gap(c, place))
@@ -215,16 +217,16 @@ static void note_left_out(struct campaign *c)
             while (at < count && !text_equal(all[at].reason, hca->shown.reason))
                 at++;
             if (at == count)
-                *APPEND(all, count) =
-                    (struct left_out){hca->shown.reason, output_list(c), output_list(c)};
+                *APPEND(all, count) = (struct left_out){hca->shown.reason, arena_list(c->arena),
+                                                        arena_list(c->arena)};
             strings_add(all[at].nodes, node_id(c, n));
             if (!strings_contain(all[at].hcas, hca->label))
                 strings_add(all[at].hcas, hca->label);
         }
     }
     for (size_t i = 0; i < count; i++)
-        output_note(c, "not tested: %s of %s (%s)", output_fold(c, all[i].hcas),
-                    output_fold(c, all[i].nodes), all[i].reason);
+        output_note(c, "not tested: %s of %s (%s)", arena_fold(c->arena, all[i].hcas),
+                    arena_fold(c->arena, all[i].nodes), all[i].reason);
     free(all);
 }
 

@@ -4,13 +4,16 @@
 #include "campaign/output.h"
 #include "campaign/pairing.h"
 
-static struct line free_nodes(const struct campaign *c, bool by_group)
+static struct line free_nodes(const struct campaign *c, size_t fabric, bool by_group)
 {
     struct line line = {xcalloc(c->node_count, sizeof *line.nodes), 0};
 
-    for (size_t i = 0; i < c->node_count; i++)
-        if (needs_node_is_free(c, by_group ? c->order[i] : i))
-            line.nodes[line.count++] = by_group ? c->order[i] : i;
+    for (size_t i = 0; i < c->node_count; i++) {
+        size_t node = by_group ? c->fleet->order[i] : i;
+
+        if (c->nodes[node].fabric == fabric && needs_node_is_free(c, node))
+            line.nodes[line.count++] = node;
+    }
     return line;
 }
 
@@ -29,7 +32,7 @@ static int count_surveys(const struct campaign *c)
     if (pairing == PAIRING_ALL)
         return (int)(c->node_count - 1 + c->node_count % 2);
     if (pairing == PAIRING_WITHIN)
-        return c->settings->max_crossing > 0 && c->group_count > 1 ? 2 : 1;
+        return c->settings->max_crossing > 0 && c->fleet->group_count > 1 ? 2 : 1;
     if (pairing == PAIRING_ACROSS)
         return 1;
     return c->node_count > 2 ? 2 : 1;
@@ -37,15 +40,15 @@ static int count_surveys(const struct campaign *c)
 
 static void note_pairing(struct campaign *c)
 {
-    if (c->settings->pairing == PAIRING_WITHIN && c->group_count == 0)
+    if (c->settings->pairing == PAIRING_WITHIN && c->fleet->group_count == 0)
         output_note(c, "--pairing within: no switch groups are known, so neighbours were paired");
 }
 
-static void plan_survey(struct campaign *c, int survey)
+static void plan_survey(struct campaign *c, size_t fabric, int survey)
 {
     enum pairing pairing = c->settings->pairing;
     bool across = pairing == PAIRING_ACROSS || survey > 0;
-    struct line line = free_nodes(c, across || pairing == PAIRING_WITHIN);
+    struct line line = free_nodes(c, fabric, across || pairing == PAIRING_WITHIN);
 
     if (has_partners(c, line) && pairing != PAIRING_ALL)
         pairing_with_partners(c, line, survey == 0, across);
@@ -82,8 +85,9 @@ void survey_plan(struct campaign *c)
 {
     plan_rerun(c);
     while (c->pair_count == 0 && c->survey >= 0) {
-        plan_survey(c, c->survey++);
-        if (c->survey >= count_surveys(c))
+        for (size_t fabric = 0; fabric < c->fleet->fabric_count; fabric++)
+            plan_survey(c, fabric, c->survey);
+        if (++c->survey >= count_surveys(c))
             c->survey = UNKNOWN;
         /* Where nothing has been paired, a rerun must start from the first survey again. */
         if (c->any_partners)

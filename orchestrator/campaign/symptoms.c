@@ -1,4 +1,3 @@
-#include "campaign/fleet.h"
 #include "campaign/live.h"
 #include "campaign/output.h"
 
@@ -74,11 +73,12 @@ static void judge_sample(struct campaign *c, const struct pair *pair,
     if (sample->outcome == OUTCOME_BLOCKED)
         severity = SEVERITY_WARNING;
     else if (pair->job.check == CHECK_RDMA)
-        severity = readiness_severity(c, end->node);
-    finding = finding_make(c, own_faults[sample->outcome].kind,
+        severity = node_severity(c, end->node);
+    finding = finding_make(c->arena, own_faults[sample->outcome].kind,
                            whole && pair->job.check == CHECK_RDMA ? SEVERITY_FAULT : severity,
                            end->node, whole ? NULL : end_label(c, end), "%s %s",
                            own_faults[sample->outcome].message, check);
+    finding->cause = sample->outcome == OUTCOME_BLOCKED ? CAUSE_FIREWALL : CAUSE_UNKNOWN;
     strings_add(&finding->evidence, detail);
     finding_advise(finding, "%s", own_faults[sample->outcome].advice);
     finding_file(c, finding);
@@ -95,6 +95,20 @@ static void judge_reading(struct campaign *c, const struct leg *leg,
     end->out |= hca->link_dropped && (c->settings->rails > 0 || leg->trial || end->trial_count);
 }
 
+/* A fault that has been found already explains a low figure, which then accuses no partner. */
+static void explain_slowness(struct campaign *c, const struct leg *leg)
+{
+    for (int side = 0; side < 2 && leg->trial && leg->trial->trouble == TROUBLE_SLOW; side++) {
+        struct hca *hca = leg_is_rdma(c, leg) ? end_hca(c, leg->ends[side]) : NULL;
+
+        if (!hca || hca->slowed_by != CAUSE_PCIE)
+            continue;
+        leg->ends[side]->out = true;
+        hca->use = USE_UNTESTABLE;
+        hca->reason = "a PCIe link on its way holds it back";
+    }
+}
+
 void symptoms_judge(struct campaign *c, const struct pair *pair, const struct job_result *result)
 {
     unsigned told = 0;
@@ -102,6 +116,8 @@ void symptoms_judge(struct campaign *c, const struct pair *pair, const struct jo
     for (size_t i = 0; i < result->sample_count; i++)
         if (result->samples[i].outcome > OUTCOME_CORRUPT)
             judge_sample(c, pair, result, &result->samples[i], &told);
+    for (size_t i = 0; i < pair->job.lane_count; i++)
+        explain_slowness(c, pair->job_legs[i]);
     if (!settings_want(c->settings, CHECK_LINKS) && !c->settings->soak_ms)
         return;
     for (size_t i = 0; i < result->reading_count; i++)
@@ -118,7 +134,7 @@ void symptoms_count_broken(struct campaign *c, const struct pair *pair,
     node->broken_with = pair->nodes[!side];
     if (++node->broken_pairs != BROKEN_PAIRS || earlier == node->broken_with)
         return;
-    finding = finding_make(c, FINDING_UNREACHABLE, SEVERITY_WARNING, pair->nodes[side], NULL,
+    finding = finding_make(c->arena, FINDING_UNREACHABLE, SEVERITY_WARNING, pair->nodes[side], NULL,
                            "was given up, as its pairs did not finish: %s", result->broken);
     strings_addf(&finding->evidence, "it was tried with %s and %s", node_id(c, earlier),
                  node_id(c, node->broken_with));

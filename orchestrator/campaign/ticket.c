@@ -1,16 +1,9 @@
-/* What a technician needs to find the parts that a finding names, and a vendor to replace them. */
+#include "campaign/ticket.h"
+
 #include <string.h>
 
-#include "campaign/fleet.h"
-#include "campaign/health.h"
-#include "campaign/output.h"
-
-const char *ticket_switch(struct campaign *c, const struct port_facts *port)
-{
-    return output_text(c, "%s%s%s", port->switch_name ? port->switch_name : port->switch_id,
-                       port->switch_port ? " port " : "",
-                       port->switch_port ? port->switch_port : "");
-}
+#include "campaign/preflight/cabling.h"
+#include "campaign/preflight/optics.h"
 
 static void add_part(struct strings *parts, const char *name, const char *value)
 {
@@ -18,7 +11,7 @@ static void add_part(struct strings *parts, const char *name, const char *value)
         strings_addf(parts, "%s %s", name, value);
 }
 
-static void add_hca_parts(struct campaign *c, const struct node *node, const struct hca *hca,
+static void add_hca_parts(struct campaign *c, const struct fleet_node *node, const struct hca *hca,
                           struct strings *parts)
 {
     const struct hca_facts *card = hca->card;
@@ -27,11 +20,11 @@ static void add_hca_parts(struct campaign *c, const struct node *node, const str
     add_part(parts, "GUID", card->node_guid);
     add_part(parts, "card",
              card->part_number ? card->part_number
-                               : health_tool_value(node, hca, NULL, "part_number"));
+                               : fleet_tool_value(node, hca->of, NULL, "part_number"));
     add_part(parts, "card serial", card->serial);
-    add_part(parts, "cable", health_tool_value(node, hca, TOOL_MLXLINK, "cable_part_number"));
-    add_part(parts, "cable serial", health_tool_value(node, hca, TOOL_MLXLINK, "cable_serial"));
-    add_part(parts, "switch", hca->port->switch_id ? ticket_switch(c, hca->port) : NULL);
+    add_part(parts, "cable", fleet_tool_value(node, hca->of, TOOL_MLXLINK, "cable_part_number"));
+    add_part(parts, "cable serial", fleet_tool_value(node, hca->of, TOOL_MLXLINK, "cable_serial"));
+    add_part(parts, "switch", hca->port->switch_id ? cabling_far_end(c->arena, hca->port) : NULL);
 }
 
 /* A short report shows only the first lines of evidence, and logs matter least. */
@@ -55,16 +48,16 @@ static void add_identity(struct campaign *c, size_t place, const struct hca *hca
                          struct finding *finding)
 {
     const struct node *node = &c->nodes[place];
-    struct strings *parts = output_list(c);
+    struct strings *parts = arena_list(c->arena);
 
     if (!node->report)
         return;
     if (hca)
-        add_hca_parts(c, node, hca, parts);
+        add_hca_parts(c, &c->fleet->nodes[place], hca, parts);
     add_part(parts, "node serial", node->report->facts.serial);
     if (parts->count)
-        insert_before_logs(
-            finding, output_text(c, "parts of %s: %s", node_id(c, place), output_join(c, parts)));
+        insert_before_logs(finding, arena_text(c->arena, "parts of %s: %s", node_id(c, place),
+                                               arena_join(c->arena, parts)));
 }
 
 /* A missing card goes by its rail's name, which a renumbered card may have taken. */
@@ -88,10 +81,10 @@ void ticket_add(struct campaign *c, struct finding *finding)
     add_identity(c, finding->node, hca, finding);
     if (finding->peer != NONE)
         add_identity(c, finding->peer,
-                     hca && hca->rail != NONE ? rails_hca_of(&c->nodes[finding->peer], hca->rail)
+                     hca && hca->rail != NONE ? node_hca_on(&c->nodes[finding->peer], hca->rail)
                                               : NULL,
                      finding);
-    signal = hca ? optics_summary(c, &c->nodes[finding->node], hca) : NULL;
+    signal = hca ? optics_summary(c->arena, &c->fleet->nodes[finding->node], hca->of) : NULL;
     if (signal && finding->kind != FINDING_MISMATCH && finding->kind != FINDING_TOOL)
         insert_before_logs(finding, signal);
 }

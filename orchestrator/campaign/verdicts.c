@@ -44,8 +44,9 @@ static bool blames_host(const struct end *end)
 static void file_conviction(struct campaign *c, const struct end *end, const char *hca,
                             const char *message)
 {
-    struct finding *finding = finding_make(
-        c, kind_of_trouble[end->trouble], verdicts_severity(c, end), end->node, hca, "%s", message);
+    struct finding *finding =
+        finding_make(c->arena, kind_of_trouble[end->trouble], verdicts_severity(c, end), end->node,
+                     hca, "%s", message);
 
     explain_conviction(c, end, finding);
     if (blames_host(end))
@@ -83,21 +84,21 @@ static void judge_node(struct campaign *c, const struct node *node)
         verdicts_accuse_hca(c, end, blames_host(end) ? HCA_SUSPECT : HCA_BAD);
         if (blames_host(end)) {
             in_host = end;
-            crowded = crowded ? crowded : output_list(c);
+            crowded = crowded ? crowded : arena_list(c->arena);
             strings_add(crowded, end_label(c, end));
         } else if (!end_is_rdma(c, end) || others || convicted == 1) {
             file_conviction(c, end, end_label(c, end), explain_trouble(c, end, end->trouble));
         }
     }
     if (convicted > 1 && !others && !blames_host(gravest))
-        file_conviction(
-            c, gravest, NULL,
-            output_text(c, "%s on every rail", explain_trouble(c, gravest, gravest->trouble)));
+        file_conviction(c, gravest, NULL,
+                        arena_text(c->arena, "%s on every rail",
+                                   explain_trouble(c, gravest, gravest->trouble)));
     else if (in_host)
         file_conviction(c, in_host, NULL,
-                        output_text(c,
-                                    "is slow on %s with all rails loaded, and fast on each alone",
-                                    output_fold(c, crowded)));
+                        arena_text(c->arena,
+                                   "is slow on %s with all rails loaded, and fast on each alone",
+                                   arena_fold(c->arena, crowded)));
 }
 
 void verdicts_draw(struct campaign *c, bool final)

@@ -32,10 +32,6 @@ void fabric_draw(struct campaign *c);
 void status_update(struct campaign *c, bool final);
 void status_update_node(struct campaign *c, size_t place);
 
-/* tools.c: records what a node's OFED tools said; then, with all nodes in, judges that. */
-void tools_record(struct campaign *c, size_t node);
-void tools_judge(struct campaign *c);
-
 /* explain.c: the words of a finding. */
 
 /* "carries no traffic", "fails iperf3 on the primary IPv4 network". */

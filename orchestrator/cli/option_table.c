@@ -84,7 +84,7 @@ const struct option_spec option_specs[] = {
      "run and require these (default: all but tcp, rdmacm and ucx)", .names = check_names,
      .heading = "What is tested"},
     {"hca", 0, RUNS, OPTION_NAMES, AT(settings.hcas), "LIST",
-     "test only these HCAs (default: those common to the pair)"},
+     "test only these HCAs (default: every rail)"},
     {"exclude-hca", 0, RUNS, OPTION_NAMES, AT(settings.excluded_hcas), "LIST",
      "never test these HCAs"},
     {"rails", 0, RUNS, OPTION_INT, AT(settings.rails), "N",
@@ -105,6 +105,8 @@ const struct option_spec option_specs[] = {
 
     {"force", 0, VISITS, OPTION_FLAG, AT(settings.force), NULL, "load even nodes that are in use",
      .heading = "On a live cluster"},
+    {"daemons", 0, RUNS, OPTION_PATTERNS, AT(settings.daemons), "LIST",
+     "further processes that hold HCAs or GPUs all day and are no job"},
     {"passive", 0, RUNS, OPTION_FLAG, AT(settings.passive), NULL,
      "send no traffic: compare the nodes and sample their counters"},
     {"max-crossing", 0, RUNS, OPTION_INT, AT(settings.max_crossing), "N",

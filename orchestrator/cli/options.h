@@ -53,21 +53,22 @@ struct options {
 };
 
 enum option_type {
-    OPTION_FLAG,    /* bool */
-    OPTION_INT,     /* int, from `least` to `most` */
-    OPTION_HEX,     /* int */
-    OPTION_REAL,    /* double */
-    OPTION_SECONDS, /* int, in milliseconds */
-    OPTION_TIME,    /* int, in milliseconds; takes s, m, h and d; 0 unless given */
-    OPTION_BYTES,   /* int64_t */
-    OPTION_CHOICE,  /* an enum, by `names` */
-    OPTION_SET,     /* unsigned: a bit for each of `names` in a list */
-    OPTION_TEXT,    /* char * */
-    OPTION_PATH,    /* char *, made absolute */
-    OPTION_PATHS,   /* struct strings: one more path each time */
-    OPTION_NAMES,   /* struct strings: a list of HCAs */
-    OPTION_TEXTS,   /* struct strings: one more each time */
-    OPTION_EXPECT,  /* struct expectation */
+    OPTION_FLAG,     /* bool */
+    OPTION_INT,      /* int, from `least` to `most` */
+    OPTION_HEX,      /* int */
+    OPTION_REAL,     /* double */
+    OPTION_SECONDS,  /* int, in milliseconds */
+    OPTION_TIME,     /* int, in milliseconds; takes s, m, h and d; 0 unless given */
+    OPTION_BYTES,    /* int64_t */
+    OPTION_CHOICE,   /* an enum, by `names` */
+    OPTION_SET,      /* unsigned: a bit for each of `names` in a list */
+    OPTION_TEXT,     /* char * */
+    OPTION_PATH,     /* char *, made absolute */
+    OPTION_PATHS,    /* struct strings: one more path each time */
+    OPTION_NAMES,    /* struct strings: a list of HCAs */
+    OPTION_PATTERNS, /* a list of shell patterns */
+    OPTION_TEXTS,    /* struct strings: one more each time */
+    OPTION_EXPECT,   /* struct expectation */
 };
 
 struct option_spec {

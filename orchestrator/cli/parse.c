@@ -137,8 +137,8 @@ static int check_latest_agrees(const struct given *given, struct error *err)
     const struct setting *latest = &given->settings[given->count - 1];
     enum option_type type = latest->spec->type;
 
-    if (type == OPTION_SET || type == OPTION_NAMES || type == OPTION_PATHS ||
-        type == OPTION_TEXTS || type == OPTION_EXPECT)
+    if (type == OPTION_SET || type == OPTION_NAMES || type == OPTION_PATTERNS ||
+        type == OPTION_PATHS || type == OPTION_TEXTS || type == OPTION_EXPECT)
         return 0;
     for (const struct setting *earlier = given->settings; earlier < latest; earlier++)
         if (earlier->spec == latest->spec && !text_equal(earlier->value, latest->value))

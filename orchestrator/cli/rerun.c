@@ -21,8 +21,9 @@ static bool changes_figures(const struct strings *a, const struct strings *b)
 static bool asks_anew(const struct given *given, const struct strings *stored)
 {
     static const char *const names[] = {"baseline", "shape", "secondary-vnic", NULL};
-    static const char *const not_of_verdict[] = {
-        "force", "deadline", "timeout", "wait-ready", "max-pairs", "test-excluded", NULL};
+    static const char *const not_of_verdict[] = {"force",      "deadline",  "timeout",
+                                                 "wait-ready", "max-pairs", "test-excluded",
+                                                 "daemons",    NULL};
     bool any = false;
 
     for (const struct setting *s = given->settings; s < given->settings + given->count; s++) {

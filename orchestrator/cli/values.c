@@ -28,7 +28,7 @@ static void clear_value(struct options *options, const struct option_spec *spec)
         free(*(char **)at);
         *(char **)at = NULL;
     } else if (spec->type == OPTION_PATHS || spec->type == OPTION_NAMES ||
-               spec->type == OPTION_TEXTS) {
+               spec->type == OPTION_PATTERNS || spec->type == OPTION_TEXTS) {
         strings_free(at);
     } else if (spec->type == OPTION_EXPECT) {
         expectation_clear(at);
@@ -151,7 +151,9 @@ static int add_list(const struct option_spec *spec, const char *text, void *at, 
     while (status == 0 && (item = strsep(&rest, LIST_SEPARATORS))) {
         if (!*item)
             continue;
-        if (spec->type == OPTION_NAMES)
+        if (spec->type == OPTION_PATTERNS)
+            strings_add(at, item);
+        else if (spec->type == OPTION_NAMES)
             status = add_hca(item, at, err);
         else if ((status = parse_name(spec->names, item, &bit, err)) == 0)
             *(unsigned *)at |= 1u << bit;
@@ -170,7 +172,7 @@ static int set_value(struct options *options, const struct option_spec *spec, co
         return error_set(err, "the value is longer than %zu bytes", most);
     if (spec->type == OPTION_EXPECT)
         return expectation_parse(text, at, err);
-    if (spec->type == OPTION_SET || spec->type == OPTION_NAMES)
+    if (spec->type == OPTION_SET || spec->type == OPTION_NAMES || spec->type == OPTION_PATTERNS)
         return add_list(spec, text, at, err);
     if (!*text)
         return error_set(err, "the value is empty; it takes %s",

@@ -65,6 +65,12 @@ struct roster {
     struct strings unmatched; /* the names of -x that only a provider may yet give to a node */
 };
 
+/* Whether it is there only for the sake of other nodes, so that it need not be measured. */
+static inline bool roster_node_is_spare(const struct roster_node *node)
+{
+    return node->spare || node->partner;
+}
+
 /* Whether the campaign logs in to the node. */
 bool roster_node_is_visited(const struct roster_node *node, const struct settings *settings);
 

@@ -84,7 +84,8 @@ struct settings {
     bool test_excluded;
     bool passive;
     bool force;
-    int wait_ready_ms; /* these three are off at 0 */
+    struct strings daemons; /* further processes that are no job, as shell patterns */
+    int wait_ready_ms;      /* these three are off at 0 */
     int soak_ms;
     int deadline_ms;
     int64_t started_ms; /* when the command began, by clock_now_ms; the deadline counts from then */

@@ -6,6 +6,7 @@
 #include "runner/exchange.h"
 #include "runner/ip_memory.h"
 #include "runner/ip_sample.h"
+#include "runner/rdma_class.h"
 
 enum {
     BUSY_TRIES = 3
@@ -98,6 +99,10 @@ static void ask(struct exchange *x, int side, const struct ip_results *served)
 
     *step = (struct ip_step){turn->plan->wire, turn->plan->default_ms, settings->tos, settings->sl,
                              settings->pkey};
+    if (x->job->check == CHECK_RDMACM || x->job->check == CHECK_UCX) {
+        step->tos = rdma_class_tos(x->job, settings, turn->first_lane, side);
+        step->sl = rdma_class_sl(x->job, settings, side);
+    }
     if (step->duration_ms && settings->duration_ms >= 0)
         step->duration_ms = settings->duration_ms;
     for (size_t i = 0; i < turn->lane_count; i++) {

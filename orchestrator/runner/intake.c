@@ -20,6 +20,18 @@ bool intake_accept(struct intake *intake, struct message *reply)
     return false;
 }
 
+/* Where the driver gives a port's speed, that knows of planes and bonds which sysfs does not show.
+ */
+static void take_port_speeds(struct node_report *report)
+{
+    const struct rdma_outcome *probe = report->probes.rails;
+
+    for (size_t h = 0; h < report->facts.hca_count; h++)
+        for (size_t p = 0; p < report->facts.hcas[h].port_count; p++, probe++)
+            if (probe->port_gbps > 0)
+                report->facts.hcas[h].ports[p].gbps = probe->port_gbps;
+}
+
 static void on_probed(void *owner, struct message *reply)
 {
     struct intake *intake = owner;
@@ -54,8 +66,10 @@ static bool probe_more(struct intake *intake)
                     .hca = facts->hcas[h].name, .port = port->port, .gid_index = port->gid_index};
         }
     }
-    if (count == 0)
+    if (count == 0) {
+        take_port_speeds(&intake->report);
         return false;
+    }
     message_init(&request, MESSAGE_RDMA_PROBE);
     request.body.rdma_open.ports = ports;
     request.body.rdma_open.port_count = count;

@@ -1,6 +1,6 @@
 #include "runner/intake_wait.h"
 
-#include "campaign/arrival.h"
+#include "campaign/fleet/arrival.h"
 #include "runner/intake.h"
 
 enum {

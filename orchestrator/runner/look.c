@@ -1,14 +1,12 @@
 #include "runner/look.h"
 
-#include <stdlib.h>
-
 #include "campaign/busy.h"
 
 #define OTHER_PORTS "it answered the look for another number of ports"
 
-static struct message question_for(const struct node_facts *facts)
+static struct message question_for(const struct settings *settings, const struct node_facts *facts)
 {
-    return (struct message){.kind = MESSAGE_WATCH, .body.watch = busy_question(facts)};
+    return (struct message){.kind = MESSAGE_WATCH, .body.watch = busy_question(settings, facts)};
 }
 
 static void on_node_seen(void *owner, struct message *reply)
@@ -18,7 +16,8 @@ static void on_node_seen(void *owner, struct message *reply)
 
     if (!intake_accept(intake, reply))
         return;
-    fits = busy_read(&intake->report.facts, &reply->body.activity, &intake->report.usage);
+    fits = busy_read(intake->settings, &intake->report.facts, &reply->body.activity,
+                     &intake->report.usage);
     message_free(reply);
     if (fits)
         intake_go_on(intake);
@@ -35,9 +34,9 @@ bool look_at_node(struct intake *intake)
         disturbs |= settings_want(intake->settings, check);
     if (!disturbs)
         return false;
-    request = question_for(&intake->report.facts);
+    request = question_for(intake->settings, &intake->report.facts);
     agent_ask(intake->agent, &request, WATCH_EXTRA_MS, on_node_seen, intake);
-    free(request.body.watch.ports);
+    busy_question_free(&request.body.watch);
     return true;
 }
 
@@ -51,7 +50,8 @@ static void on_pair_seen(struct exchange *x)
     struct usage *usage = x->result.usage;
 
     for (int side = 0; side < count_nodes(x->job); side++)
-        if (!busy_read(x->job->facts[side], &exchange_reply(x, side, 0)->activity, &usage[side]))
+        if (!busy_read(x->settings, x->job->facts[side], &exchange_reply(x, side, 0)->activity,
+                       &usage[side]))
             exchange_break(x, OTHER_PORTS);
     if (x->settings->force || !(usage[0].signs.count || usage[1].signs.count))
         exchange_then(x, x->ops->start);
@@ -60,10 +60,10 @@ static void on_pair_seen(struct exchange *x)
 void look_before_job(struct exchange *x)
 {
     for (int side = 0; side < count_nodes(x->job); side++) {
-        struct message request = question_for(x->job->facts[side]);
+        struct message request = question_for(x->settings, x->job->facts[side]);
 
         exchange_ask(x, side, &request, WATCH_EXTRA_MS);
-        free(request.body.watch.ports);
+        busy_question_free(&request.body.watch);
     }
     exchange_then(x, on_pair_seen);
 }

@@ -1,5 +1,5 @@
 /*
- * The traffic class and service level of the `rdma` check. A site often makes only one class
+ * The traffic class and service level of the checks over RDMA. A site often makes only one class
  * lossless, and tells NCCL of it in /etc/nccl.conf. Where no option says otherwise, each end sends
  * as NCCL would on its node.
  */

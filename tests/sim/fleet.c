@@ -28,6 +28,7 @@ static void add_netdev(struct node_facts *facts, size_t node, size_t network, co
                                     .port = 1,
                                     .mtu = 4200,
                                     .gbps = hca ? 200 : 50,
+                                    .link_gbps = hca ? 200 : 50,
                                     .up = true,
                                     .default_route = !hca};
     strings_addf(&netdev->addresses, "10.%zu.%zu.%zu/16", network, node / 250, node % 250 + 1);
@@ -132,6 +133,15 @@ void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail)
 {
     sim->nodes[a].hcas[rail].path_to = (unsigned)b + 1;
     sim->nodes[b].hcas[rail].path_to = (unsigned)a + 1;
+}
+
+void sim_add_pcie_link(struct sim *sim, size_t node, size_t place, const char *name, int width,
+                       int max_width)
+{
+    struct hca_facts *card = &sim->nodes[node].report.facts.hcas[place];
+
+    *APPEND(card->pcie_path, card->pcie_path_count) =
+        (struct pcie_link_facts){xstrdup(name), xstrdup("0000:00:01.0"), 16, width, 16, max_width};
 }
 
 void sim_exclude(struct sim *sim, size_t node, size_t rail)

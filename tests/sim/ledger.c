@@ -97,7 +97,7 @@ static void take_finding(struct sim *sim, const struct finding *finding, bool ve
 
     sim_require(sim, finding->message && finding->evidence.count && finding->advice,
                 "a finding has a message, evidence and advice");
-    if (finding->kind <= FINDING_CORRUPT && !sim->settings.passive)
+    if (finding->kind <= FINDING_CORRUPT && finding->node != NONE && !sim->settings.passive)
         note_conviction(sim, finding);
     copy.hca = xstrdup(finding->hca);
     copy.message = xstrdup(finding->message);

@@ -9,11 +9,13 @@ enum {
     TRANSFER_MS = 2200,
     SHORT_TEST_MS = 300,
     STALL_MS = 3000,
+    PROBE_STALL_MS = 1000,
     PING_MS = 500,
     TCP_MS = 10500,
 };
 
 #define LINE_GBPS 196.0
+#define PCIE_GBPS 215.0 /* 16 GT/s x16 */
 
 static double uniform(struct sim *sim)
 {
@@ -23,10 +25,11 @@ static double uniform(struct sim *sim)
 static double end_gbps(const struct sim_node *node, size_t rail, bool sends, unsigned loaded)
 {
     int sharing = node->bottleneck >> rail & 1 ? __builtin_popcount(node->bottleneck & loaded) : 1;
-    double most = LINE_GBPS / (sharing ? sharing : 1);
+    double most = sharing > 1 ? PCIE_GBPS / sharing : LINE_GBPS;
 
     switch (node->hcas[rail].fault) {
     case FAULT_DEAD:
+    case FAULT_IP_ONLY:
     case FAULT_ABSENT:
         return 0;
     case FAULT_CANNOT_SEND:
@@ -118,6 +121,11 @@ static double lane_gbps(struct bench *b, size_t lane, int from, unsigned loaded)
     if (b->flaking[lane] || rail != rail_at(b, lane, 1) || sim->nodes[nodes[0]].lost ||
         sim->nodes[nodes[1]].lost)
         return 0;
+    if (rail != NONE && sim->nodes[nodes[0]].fabric != sim->nodes[nodes[1]].fabric)
+        return 0;
+    if (rail != NONE && b->job->check == CHECK_PING &&
+        sim->nodes[nodes[0]].hcas[rail].fault == FAULT_IP_ONLY)
+        return 1;
     if (rail != NONE)
         return sim_transfer(sim, nodes[from], nodes[!from], rail, loaded);
     if (uniform(sim) < sim->spec.noise)
@@ -241,12 +249,23 @@ static bool hangs(const struct sim_node *node)
            (!node->hangs_until_job || node->jobs <= node->hangs_until_job);
 }
 
+static int64_t probe(struct bench *b)
+{
+    bool stalled = false;
+
+    for (size_t lane = 0; lane < b->job->lane_count; lane++)
+        stalled |= measure(b, lane, b->job->check == CHECK_PING ? TEST_PING : TEST_READ_COLD, 0, 0);
+    return SETUP_MS + (stalled ? PROBE_STALL_MS : 0);
+}
+
 int64_t sim_carry_out(struct sim *sim, const struct job *job, struct job_result *result)
 {
     struct bench b = {sim, job, result};
     int64_t total_ms = SETUP_MS;
 
     *result = (struct job_result){.pair = job->pair};
+    if (job->reach)
+        return probe(&b);
     for (size_t lane = 0; job->check == CHECK_LINKS && lane < job->lane_count; lane++)
         sim_add_reading(sim, job, lane, 0, job->watch_ms, result);
     if (job->check == CHECK_LINKS || sim_look(sim, job, result))

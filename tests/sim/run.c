@@ -76,6 +76,14 @@ static void start_jobs(struct run *run, const struct actions *actions)
             struct sim_node *node = &sim->nodes[job->nodes[side]];
 
             sim_require(sim, !node->lost && !node->unreachable, "no job goes to a lost node");
+            if (job->reach) {
+                sim_require(sim,
+                            !sim->pair_count &&
+                                (sim->settings.force || !node->report.usage.signs.count),
+                            "probes come before the pairs, and leave nodes in use alone");
+                node->probes++;
+                continue;
+            }
             sim_require(sim, node->pair == job->pair + 1 || job->check == CHECK_LINKS,
                         "a job belongs to its node's pair");
             node->lost = ++node->jobs == node->lost_in_job;

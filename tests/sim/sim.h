@@ -20,7 +20,8 @@ enum fault {
     FAULT_SOMEWHAT_SLOW, /* above the floor, under the ratio */
     FAULT_FLAKY,         /* dead for one job in three */
     FAULT_CORRUPT_ONCE,
-    FAULT_ABSENT, /* and the node's later cards are renumbered */
+    FAULT_IP_ONLY, /* its network carries ping, and no RDMA */
+    FAULT_ABSENT,  /* and the node's later cards are renumbered */
 };
 
 struct fleet_spec {
@@ -61,6 +62,7 @@ struct sim_node {
     struct sim_hca hcas[SIM_RAILS_MAX]; /* by true rail */
     uint8_t rail_of[SIM_RAILS_MAX];     /* by place among the cards that it reports */
     unsigned bottleneck;                /* rails that share a PCIe link made for one */
+    size_t fabric;                      /* nodes of different ones never meet on a rail */
     bool unreachable;
     int lost_in_job; /* it goes down during its n-th job; 0 for never */
     bool tcp_slow;
@@ -74,6 +76,7 @@ struct sim_node {
     enum node_status status;
     size_t pair; /* 1 + the pair that it is in; 0 for none */
     int jobs;
+    int probes;
     int loads;         /* jobs that sent traffic */
     int64_t soaked_ms; /* in those */
     bool lost;
@@ -132,6 +135,9 @@ void sim_destroy(struct sim *sim);
 void sim_break(struct sim *sim, size_t node, size_t rail, enum fault fault);
 void sim_break_node(struct sim *sim, size_t node, enum fault fault);
 void sim_break_path(struct sim *sim, size_t a, size_t b, size_t rail);
+/* Puts a card behind a PCIe link, which both ends can run at 16 GT/s and `max_width` lanes. */
+void sim_add_pcie_link(struct sim *sim, size_t node, size_t place, const char *name, int width,
+                       int max_width);
 /* A standing exclusion; of the whole node where `rail` is NONE. */
 void sim_exclude(struct sim *sim, size_t node, size_t rail);
 /* Another's job runs on the node from the start. */

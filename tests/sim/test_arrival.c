@@ -1,5 +1,5 @@
 /* --wait-ready, 802.1X, and the addresses of rails. */
-#include "campaign/arrival.h"
+#include "campaign/fleet/arrival.h"
 #include "tests/sim/expect.h"
 
 static struct port_facts *port(struct sim *sim, size_t node, size_t rail)

@@ -16,10 +16,8 @@ static struct sim *in_groups(void **state, size_t count, size_t group_size)
 static void share_a_pcie_link(struct sim *sim, size_t node)
 {
     sim->nodes[node].bottleneck = 3;
-    for (size_t rail = 0; rail < 2; rail++) {
-        set_text(&card(sim, node, rail)->pcie_link, "0000:10:00.0");
-        card(sim, node, rail)->pcie_gbps = 200;
-    }
+    for (size_t rail = 0; rail < 2; rail++)
+        sim_add_pcie_link(sim, node, rail, "0000:10:00", 16, 16);
 }
 
 static void a_pair_of_two_kinds_is_held_to_the_slower_link_and_median(void **state)

@@ -103,7 +103,8 @@ static void a_poor_signal_warns_and_a_sound_one_does_not(void **state)
     MLXLINK(sim, 2, "rx_power_dbm", "1,-9.125 [-8.5..4.5]");
     MLXLINK(sim, 3, "temperature_c", "81 [-5..75]");
     MLXLINK(sim, 4, "status_opcode", "15", "recommendation", "Bad signal integrity");
-    MLXLINK(sim, 5, "fec", "No FEC");
+    MLXLINK(sim, 5, "fec", "No FEC", "status_opcode", "15", "recommendation",
+            "Bad signal integrity", "raw_ber", "2E-8");
     assert_findings(sim, "warning errors n1 mlx5_0; warning errors n2 mlx5_0; "
                          "warning errors n3 mlx5_0; warning errors n4 mlx5_0; "
                          "warning mismatch n5 mlx5_0");

@@ -111,7 +111,7 @@ static void down_everywhere_is_one_warning_unless_something_expects_it(void **st
 {
     static const char *const wanted[] = {
         "warning port-down mlx5_1",
-        "fault port-down n0 mlx5_1; fault port-down n1 mlx5_1",
+        "fault fabric mlx5_1",
         "fault port-down n0 mlx5_1; warning port-down mlx5_1",
     };
 
@@ -144,7 +144,9 @@ static void one_more_cable_on_one_node_convicts_no_switch(void **state)
     for (size_t node = 1; node < 32; node++)
         port(sim, node, 1)->state = PORT_DOWN;
     assert_findings(sim, "warning port-down mlx5_1");
-    assert_int_equal(sim->status, CAMPAIGN_PASS);
+    assert_int_equal(sim->status, CAMPAIGN_INCOMPLETE);
+    assert_int_equal(sim->nodes[0].status, NODE_UNTESTED);
+    assert_int_equal(sim->nodes[1].status, NODE_GOOD);
 }
 
 static void an_uncabled_port_is_no_gap_without_the_links_check_either(void **state)

@@ -157,7 +157,7 @@ static void a_baseline_catches_what_is_wrong_on_both_nodes(void **state)
     sim = with_baseline(state, 2, 196);
     sim_break_node(sim, 0, FAULT_SOMEWHAT_SLOW);
     sim_break_node(sim, 1, FAULT_SOMEWHAT_SLOW);
-    assert_findings(sim, "fault mismatch");
+    assert_findings(sim, "fault mismatch; warning slow");
     assert_told(sim, "under 0.75 of the baseline, campaign 7");
     sim = with_baseline(state, 2, 196);
     sim->settings.baseline.firmware = (struct strings){firmware, 1};
@@ -207,8 +207,7 @@ static struct sim *with_shared_links(void **state)
 
     for (size_t i = 0; i < 8; i++) {
         sim->nodes[i / 2].bottleneck = 3;
-        set_text(&card(sim, i / 2, i % 2)->pcie_link, "0000:10:00.0");
-        card(sim, i / 2, i % 2)->pcie_gbps = 200;
+        sim_add_pcie_link(sim, i / 2, i % 2, "0000:10:00", 16, 16);
     }
     return sim;
 }
@@ -229,9 +228,10 @@ static void a_link_that_trained_down_or_a_given_floor_gets_no_allowance(void **s
     struct sim *sim = with_shared_links(state);
 
     for (size_t i = 0; i < 8; i++)
-        card(sim, i / 2, i % 2)->pcie_max_width = 2 * card(sim, i / 2, i % 2)->pcie_width;
-    sim_run(sim);
-    assert_int_equal(sim->status, CAMPAIGN_FAIL);
+        card(sim, i / 2, i % 2)->pcie_path->max_width = 32;
+    assert_findings(sim,
+                    "fault mismatch n0; fault mismatch n1; fault mismatch n2; fault mismatch n3");
+    assert_told(sim, "has PCIe link 0000:10:00 at 16 GT/s x16, where both ends can do 16 GT/s x32");
     sim = with_shared_links(state);
     sim->settings.min_gbps = 150;
     sim_run(sim);
@@ -245,7 +245,7 @@ static void a_share_of_the_rate_is_a_floor(void **state)
     sim->settings.min_share = 0.99;
     sim_run(sim);
     assert_int_equal(sim->status, CAMPAIGN_FAIL);
-    assert_told(sim, "under the floor of 198 Gb/s");
+    assert_told(sim, "under the floor of 196 Gb/s");
 }
 
 static void few_pairs_cross_and_they_leave_as_many_groups_as_can_be(void **state)

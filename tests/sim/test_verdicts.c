@@ -37,6 +37,8 @@ static void a_slow_card_is_slow_alone_and_its_facts_give_the_cause(void **state)
 
     sim_break(sim, 2, 3, FAULT_SLOW);
     card(sim, 2, 3)->pcie_width = 8;
+    sim_add_pcie_link(sim, 2, 3, "0000:3a:00", 8, 16);
+    set_text(&card(sim, 2, 3)->pcie_path->bridge, NULL); /* as in a guest */
     assert_findings(sim, "fault mismatch n2 mlx5_3; fault slow n2 mlx5_3");
     assert_told(sim, "with no other rail loaded it gave 9");
     assert_told(sim, "likely cause: its PCIe link is x8 of x16");

@@ -65,7 +65,7 @@ static void look(uint32_t refusing)
     tree_file("", "sys/class/infiniband/made_up/node_type");
     tree_file("train", "proc/70/comm");
     schema_free(&activity_schema, &seen);
-    users_of_rdma(top, &seen);
+    users_of_rdma(top, &(struct strings){0}, &seen);
     sysfs_close(top);
 }
 

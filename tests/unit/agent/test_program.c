@@ -109,7 +109,7 @@ static void requests_are_answered_in_order_among_heartbeats(void **state)
     serve_over(OVER_PIPES);
     process_write(&agent, "{\"kind\":\"discover\",\"id\":1,\"body\":{}}\n"
                           "{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}\n"
-                          "{\"kind\":\"facts\",\"id\":2,\"body\":{\"gpudirect\":{}}}\n"
+                          "{\"kind\":\"facts\",\"id\":2,\"body\":{\"gpudirect\":{},\"nccl\":{}}}\n"
                           "{\"kind\":\"rdma-open\",\"id\":3,\"body\":{\"side\":7}}\n"
                           "{\"kind\":\"rdma-probe\",\"id\":4,\"body\":"
                           "{\"ports\":[{\"hca\":\"../x\",\"port\":1}]}}\n");

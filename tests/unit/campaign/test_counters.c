@@ -10,6 +10,7 @@
 
 static struct port_window windows[2];
 static struct usage usage;
+static struct settings settings;
 
 static int clear(void **state)
 {
@@ -19,6 +20,8 @@ static int clear(void **state)
         schema_free(&counters_schema, &windows[side].after);
     }
     usage_free(&usage);
+    strings_free(&settings.daemons);
+    strings_free(&settings.excluded_hcas);
     return 0;
 }
 
@@ -53,7 +56,11 @@ static void each_sign_counts_at_its_own_end_and_only_above_what_line_rate_brings
         {0, "port_xmit_wait", 5000000000, true},
         {0, "port_xmit_wait", 5000000, false},
         {1, "port_xmit_wait", 5000000000, false},
-        {0, "rp_cnp_handled", 200000, true},
+        {0, "rp_cnp_handled", 200000, false},
+        {1, "np_cnp_sent", 200000, false},
+        {1, "rx_ecn_marked_pkts", 200000, true},
+        {1, "RxECNMrkd", 200000, true},
+        {1, "rx_rdma_ecn_pkts", 200000, true},
         {0, "rp_cnp_handled", 300, false},
         {1, "np_ecn_marked_roce_packets", 200000, true},
         {0, "rx_prio3_pause", 200000, true},
@@ -65,6 +72,22 @@ static void each_sign_counts_at_its_own_end_and_only_above_what_line_rate_brings
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         rise(cases[i].side, cases[i].name, cases[i].by);
         assert_int_equal(strain().held_back, cases[i].held_back);
+        clear(state);
+    }
+}
+
+static void cnps_count_only_beside_ecn_marks_and_never_beside_crc_errors(void **state)
+{
+    static const char *const names[][2] = {{"rp_cnp_handled", "np_ecn_marked_roce_packets"},
+                                           {"rx_cnp_pkts", "rx_ecn_marked_pkts"}};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        rise(0, names[i][0], 200000);
+        assert_false(strain().held_back);
+        rise(1, names[i][1], 500);
+        assert_true(strain().held_back);
+        rise(1, "rx_crc_errors_phy", 40);
+        assert_false(strain().held_back);
         clear(state);
     }
 }
@@ -128,7 +151,8 @@ static void assert_signs(struct device_user *users, size_t count, const char *wa
     char *got;
 
     windows[0].elapsed_ms = 100;
-    assert_true(busy_read(&facts, &(struct activity){users, count, {0}, windows, 1}, &usage));
+    assert_true(
+        busy_read(&settings, &facts, &(struct activity){users, count, {0}, windows, 1}, &usage));
     got = strings_join(&usage.signs, "; ");
     assert_string_equal(got, wanted);
     free(got);
@@ -137,14 +161,15 @@ static void assert_signs(struct device_user *users, size_t count, const char *wa
 static void the_front_end_is_looked_at_only_where_there_is_no_other_port(void **state)
 {
     for (size_t count = 1; count <= 2; count++) {
-        struct watch watch = busy_question(&(struct node_facts){.hcas = cards, .hca_count = count});
+        struct watch watch =
+            busy_question(&settings, &(struct node_facts){.hcas = cards, .hca_count = count});
 
         assert_int_equal(watch.port_count, 1);
         assert_string_equal(watch.ports[0].hca, cards[count - 1].name);
-        free(watch.ports);
+        busy_question_free(&watch);
     }
     (void)state;
-    assert_false(busy_read(&facts, &(struct activity){0}, &usage));
+    assert_false(busy_read(&settings, &facts, &(struct activity){0}, &usage));
 }
 
 static void idle_daemons_and_a_trickle_are_no_job(void **state)
@@ -156,6 +181,41 @@ static void idle_daemons_and_a_trickle_are_no_job(void **state)
     (void)state;
     rise(0, "port_rcv_data", 3000000); /* about 1 Gb/s */
     assert_signs(users, COUNT_OF(users), "");
+}
+
+static void more_daemons_can_be_named_in_full_or_by_pattern(void **state)
+{
+    struct device_user users[] = {{HOLDING_QUEUE_PAIRS, 4, 5, "beegfs-storage"},
+                                  {HOLDING_QUEUE_PAIRS, 4, 6, "our-storage-dae"},
+                                  {HOLDING_QUEUE_PAIRS, 4, 7, "cache-3"},
+                                  {HOLDING_QUEUE_PAIRS, 4, 8, "our"}};
+
+    (void)state;
+    strings_add(&settings.daemons, "our-storage-daemon");
+    strings_add(&settings.daemons, "cache-*");
+    assert_signs(users, COUNT_OF(users), "our (pid 8) has 4 queue pairs");
+}
+
+static void a_port_that_is_left_out_is_not_looked_at(void **state)
+{
+    struct watch watch;
+
+    (void)state;
+    strings_add(&settings.excluded_hcas, "mlx5_1");
+    watch = busy_question(&settings, &facts);
+    assert_int_equal(watch.port_count, 1);
+    assert_string_equal(watch.ports[0].hca, "mlx5_0");
+    assert_int_equal(watch.ignored.count, 1);
+    assert_string_equal(watch.ignored.items[0], "mlx5_1");
+    busy_question_free(&watch);
+}
+
+static void intel_s_counters_of_both_families_add_up(void **state)
+{
+    (void)state;
+    rise(0, "ip4InOctets", 25000000);
+    rise(0, "ip6InOctets", 100000000);
+    assert_signs(NULL, 0, "mlx5_1 sends 0 Gb/s and receives 10");
 }
 
 static void processes_and_traffic_are_signs_of_a_job(void **state)
@@ -180,6 +240,10 @@ int main(void)
         TEST(only_the_counters_that_rose_are_stored),
         TEST(the_front_end_is_looked_at_only_where_there_is_no_other_port),
         TEST(idle_daemons_and_a_trickle_are_no_job),
+        TEST(cnps_count_only_beside_ecn_marks_and_never_beside_crc_errors),
+        TEST(more_daemons_can_be_named_in_full_or_by_pattern),
+        TEST(a_port_that_is_left_out_is_not_looked_at),
+        TEST(intel_s_counters_of_both_families_add_up),
         TEST(processes_and_traffic_are_signs_of_a_job),
     };
 

@@ -70,16 +70,16 @@ static void cards_share_the_narrowest_link_of_their_path(void **state)
     tree_hca("rxe0", NULL);
     set_link(UPSTREAM, "32.0 GT/s PCIe", "16");
     tree_discover();
-    assert_link("mlx5_0", "0000:0c:00", 226);
-    assert_link("mlx5_1", "0000:0c:00", 226);
-    assert_link("mlx5_2", "0000:0d:00", 226);
+    assert_link("mlx5_0", "0000:0c:00", 216);
+    assert_link("mlx5_1", "0000:0c:00", 216);
+    assert_link("mlx5_2", "0000:0d:00", 216);
     assert_null(found_hca("rxe0")->pcie_link);
     assert_true(isnan(found_hca("rxe0")->pcie_gbps));
 
     set_link(UPSTREAM, "16.0 GT/s PCIe", "16");
     tree_discover();
-    assert_link("mlx5_0", "0000:01:00", 226);
-    assert_link("mlx5_2", "0000:01:00", 226);
+    assert_link("mlx5_0", "0000:01:00", 216);
+    assert_link("mlx5_2", "0000:01:00", 216);
     assert_text(found_hca("mlx5_2")->pcie_own_link, "0000:0d:00");
 
     set_link(UPSTREAM, "2.5 GT/s PCIe", "1");
@@ -87,7 +87,7 @@ static void cards_share_the_narrowest_link_of_their_path(void **state)
     assert_link("mlx5_0", "0000:01:00", 1);
     tree_file("cpu:type:x86,ven0000:feature:,0000,009F", "devices/system/cpu/modalias");
     tree_discover();
-    assert_link("mlx5_0", "0000:0c:00", 226);
+    assert_link("mlx5_0", "0000:0c:00", 216);
 }
 
 static void error_totals_are_read_and_absent_ones_are_unknown(void **state)

@@ -3,7 +3,7 @@
 #include "tests/unit/protocol/scratch.h"
 
 #define HEARTBEAT "{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}\n"
-#define FACTS(id) "{\"kind\":\"facts\",\"id\":" #id ",\"body\":{\"gpudirect\":{}}}\n"
+#define FACTS(id) "{\"kind\":\"facts\",\"id\":" #id ",\"body\":{\"gpudirect\":{},\"nccl\":{}}}\n"
 
 enum {
     SILENCE_MS = 5000,

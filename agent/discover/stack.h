@@ -1,0 +1,16 @@
+/* How interfaces are stacked: a VLAN on its parent, a bond or bridge on its members. */
+#pragma once
+
+#include "agent/discover/sysfs.h"
+
+/* Adds `name` and all that is under it to `stack`. `root` stands for /sys. */
+void netdev_stack(struct folder root, const char *name, struct strings *stack);
+
+/* The interfaces at the bottom of that stack, which may be `name` itself. The caller frees them. */
+struct strings netdev_bottom(struct folder root, const char *name);
+
+/*
+ * The interfaces whose cables carry an Ethernet port's traffic: one, or the members of a RoCE LAG.
+ * `netdev` is any interface on the port. The caller frees them.
+ */
+struct strings netdev_links_of_hca(struct folder root, const char *netdev, const char *hca);

@@ -1,0 +1,1 @@
+railcheck_library(fleet railcheck_model)

@@ -1,0 +1,1 @@
+railcheck_library(preflight railcheck_fleet)

@@ -1,0 +1,222 @@
+#include "campaign/preflight/expect.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "campaign/fleet/exclusions.h"
+#include "model/figure.h"
+
+/* A node's active rails, the fastest link first. */
+struct holding {
+    size_t node;
+    const struct fleet_port **hcas;
+    size_t count;
+};
+
+static int compare_links(const void *x, const void *y)
+{
+    const struct fleet_port *a = *(const struct fleet_port *const *)x,
+                            *b = *(const struct fleet_port *const *)y;
+    double first = fmax(a->facts->gbps, 0), second = fmax(b->facts->gbps, 0);
+
+    if (first != second)
+        return first > second ? -1 : 1;
+    return text_compare_natural(a->label, b->label);
+}
+
+static struct holding take_holding(const struct preflight *p, size_t place)
+{
+    struct holding holding = {place};
+
+    for (size_t i = 0; i < p->fleet->nodes[place].port_count; i++) {
+        const struct fleet_port *hca = &p->fleet->nodes[place].ports[i];
+
+        if (hca->rail != NONE && port_is_active(hca->facts) && hca->choice != CHOICE_WITHHELD)
+            *APPEND(holding.hcas, holding.count) = hca;
+    }
+    array_sort(holding.hcas, holding.count, sizeof(void *), compare_links);
+    return holding;
+}
+
+static void file_unmet(struct preflight *p, struct finding *finding, bool by_option,
+                       const char *advice)
+{
+    if (by_option)
+        strings_add(&finding->evidence, "--expect, or the shape, asks for it");
+    else
+        strings_addf(&finding->evidence, "so it was in the baseline, campaign %d",
+                     p->settings->baseline.campaign);
+    finding_advise(finding, "%s", advice);
+    preflight_file(p, finding);
+}
+
+/* Those that the user has left out count, be they down. */
+static size_t count_excused(const struct preflight *p, size_t place)
+{
+    size_t count = exclusions_count_rails(p->fleet, place);
+
+    for (size_t i = 0; i < p->fleet->nodes[place].port_count; i++) {
+        const struct fleet_port *hca = &p->fleet->nodes[place].ports[i];
+
+        count += hca->choice == CHOICE_EXCLUDED && hca->rail != NONE && !port_is_active(hca->facts);
+    }
+    return count;
+}
+
+static void judge_count(struct preflight *p, const struct holding *holding)
+{
+    bool asked = p->settings->expect.rails;
+    size_t wanted = settings_expected_rails(p->settings);
+    struct finding *finding;
+
+    if (holding->count + count_excused(p, holding->node) >= wanted || p->nodes[holding->node].lent)
+        return;
+    finding = finding_make(p->arena, FINDING_MISMATCH, preflight_severity(p, holding->node),
+                           holding->node, NULL, "has %s, not %zu",
+                           counted(holding->count, "active rail").text, wanted);
+    preflight_add_inventory(p, holding->node, finding);
+    file_unmet(p, finding, asked, "look for the others in lspci, dmesg and ibstat");
+}
+
+/* The baseline's rail in the same place by link rate, or NULL for one more than it had. */
+static const struct baseline_rail *counterpart(const struct preflight *p, size_t place)
+{
+    const struct baseline *baseline = &p->settings->baseline;
+
+    return place < baseline->rail_count ? &baseline->rails[place] : NULL;
+}
+
+static void judge_rate(struct preflight *p, const struct holding *holding, size_t place)
+{
+    const struct fleet_port *hca = holding->hcas[place];
+    double asked = p->settings->expect.rate_gbps, wanted = asked;
+    /* Where rails are lacking, those that are left may be the slower ones. */
+    size_t had = p->settings->baseline.rail_count;
+    size_t lacking = had > holding->count ? had - holding->count : 0;
+
+    if (!(asked > 0) && counterpart(p, place + lacking))
+        wanted = counterpart(p, place + lacking)->link_gbps;
+    if (wanted > 0 && isnan(hca->facts->gbps))
+        preflight_leave_untested(p, holding->node,
+                                 "a link rate that is expected of it cannot be read");
+    if (!(hca->facts->gbps < wanted) || preflight_port(p, holding->node, hca)->condemned)
+        return;
+    preflight_port(p, holding->node, hca)->condemned = true;
+    file_unmet(p,
+               finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, hca->label,
+                            "link rate is %s Gb/s, not %s", figure(hca->facts->gbps).text,
+                            figure(wanted).text),
+               asked > 0, "check its cable, transceiver and the switch port's speed");
+}
+
+/* "24.10" is in "MLNX_OFED_LINUX-24.10-1.1.4.0", and "4.10" and "24.1" are not. */
+static bool is_version(const char *version, const char *wanted)
+{
+    for (const char *at = version; at && (at = strstr(at, wanted)); at++)
+        if ((at == version || !(isalnum((unsigned char)at[-1]) || at[-1] == '.')) &&
+            !isalnum((unsigned char)at[strlen(wanted)]))
+            return true;
+    return false;
+}
+
+/* The version that there should be in place of this one, or NULL where it will do. */
+static const char *version_wanted(struct preflight *p, const char *version, const char *asked,
+                                  const struct strings *earlier)
+{
+    if (asked)
+        return is_version(version, asked) ? NULL : asked;
+    if (earlier->count == 0 || (version && strings_contain(earlier, version)))
+        return NULL;
+    return arena_join(p->arena, earlier);
+}
+
+static void judge_firmware(struct preflight *p, const struct holding *holding)
+{
+    const char *asked = p->settings->expect.firmware, *wanted = NULL, *found = NULL;
+    struct strings *labels = arena_list(p->arena);
+    struct finding *finding;
+
+    for (size_t i = 0; i < holding->count; i++) {
+        const char *version = holding->hcas[i]->card->firmware;
+        const char *other = version_wanted(p, version, asked, &p->settings->baseline.firmware);
+
+        if (!other || !port_is_chosen(holding->hcas[i]))
+            continue;
+        if (!version) {
+            preflight_leave_untested(p, holding->node,
+                                     "a firmware version that is expected cannot be read");
+            continue;
+        }
+        strings_add(labels, holding->hcas[i]->label);
+        wanted = other;
+        found = version;
+    }
+    if (!wanted)
+        return;
+    finding = finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, holding->node,
+                           labels->count == 1 ? labels->items[0] : NULL, "firmware is %s, not %s",
+                           found, wanted);
+    strings_addf(&finding->evidence, "it differs on %s", arena_fold(p->arena, labels));
+    file_unmet(p, finding, asked, "burn that version, or accept this one with --expect firmware=");
+}
+
+static void judge_ofed(struct preflight *p, size_t node)
+{
+    const char *version = p->fleet->nodes[node].report->facts.ofed,
+               *asked = p->settings->expect.ofed;
+    const char *wanted = version_wanted(p, version, asked, &p->settings->baseline.ofed);
+
+    if (wanted)
+        file_unmet(p,
+                   finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
+                                "OFED is %s, not %s", version ? version : "absent", wanted),
+                   asked, "install that version, or accept this one with --expect ofed=");
+}
+
+static void judge_tools(struct preflight *p, size_t node)
+{
+    const struct tool_results *results = &p->fleet->nodes[node].report->tools;
+    struct strings *lost = arena_list(p->arena);
+
+    for (size_t i = 0; i < results->tool_count; i++) {
+        const struct tool_result *tool = &results->tools[i];
+
+        if (tool->reason == TOOL_NOT_INSTALLED && !strings_contain(lost, tool->name) &&
+            strings_contain(&p->settings->baseline.tools, tool->name))
+            strings_add(lost, tool->name);
+    }
+    if (lost->count)
+        file_unmet(p,
+                   finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
+                                "lacks %s, which should be installed", arena_join(p->arena, lost)),
+                   false, "install the packages that the earlier image had");
+}
+
+static bool is_held_to_it(const struct preflight *p, size_t node)
+{
+    const struct settings *settings = p->settings;
+    const struct expectation *expect = &settings->expect;
+
+    return !p->fleet->roster->nodes[node].partner &&
+           (settings->baseline.rail_count || expect->rails || expect->rate_gbps > 0 ||
+            expect->firmware || expect->ofed);
+}
+
+void expect_judge(struct preflight *p, size_t node)
+{
+    struct holding holding;
+
+    if (!is_held_to_it(p, node))
+        return;
+    holding = take_holding(p, node);
+    judge_count(p, &holding);
+    for (size_t i = 0; i < holding.count; i++)
+        if (port_is_chosen(holding.hcas[i]))
+            judge_rate(p, &holding, i);
+    judge_firmware(p, &holding);
+    judge_ofed(p, node);
+    judge_tools(p, node);
+    free(holding.hcas);
+}

@@ -1,0 +1,113 @@
+#include "campaign/preflight/ports_down.h"
+
+#include <stdlib.h>
+
+#include "campaign/fleet/census.h"
+#include "model/figure.h"
+
+static bool is_cabled(const struct port_facts *port)
+{
+    return port->state == PORT_INIT || port->state == PORT_ARMED;
+}
+
+/* Why a port that is not active ought to be, or NULL. */
+static const char *expectation(struct preflight *p, size_t node, const struct fleet_port *port)
+{
+    const struct census *census = fleet_census(p->fleet, p->fleet->nodes[node].kind, port->rail);
+
+    if (census_expects_port(census))
+        return arena_text(p->arena, "it is active on %s",
+                          counted(census->active, "like node").text);
+    if (is_cabled(port->facts))
+        return "it is cabled, but no subnet manager has brought it up";
+    if (p->settings->hcas.count)
+        return "--hca names it";
+    if (port->card->node_guid &&
+        strings_contain(&p->fleet->roster->nodes[node].worked_before,
+                        arena_text(p->arena, "%s/%d", port->card->node_guid, port->facts->port)))
+        return "it was in use in this node's last campaign";
+    return NULL;
+}
+
+static struct finding *describe(struct preflight *p, size_t node, const struct fleet_port *port,
+                                const char *why)
+{
+    const char *physical = port->facts->physical_state;
+    bool settled = p->settings->wait_ready_ms <= 0; /* A new node may still be setting it up. */
+    struct finding *finding =
+        finding_make(p->arena, settled ? FINDING_PORT_DOWN : FINDING_NOT_READY,
+                     preflight_severity(p, node), node, port->label, "port is %s",
+                     port->facts->state ? port_state_names[port->facts->state]
+                                        : "in a state that cannot be read");
+
+    preflight_port(p, node, port)->condemned = settled;
+    strings_addf(&finding->evidence, "%s; its physical state is %s", why,
+                 physical ? physical : "not known");
+    if (is_cabled(port->facts))
+        finding_advise(finding, "check the subnet manager (sminfo)");
+    else if (text_equal(physical, "Disabled"))
+        finding_advise(finding, "bring its interface up (ip link); if it is, check its cable");
+    else
+        finding_advise(finding, "check its cable, transceiver and switch port");
+    return finding;
+}
+
+/* `idle` is by rail, and gets the node where a whole card is down and nothing expects it up. */
+static void judge_node(struct preflight *p, size_t place, struct strings *idle)
+{
+    const struct fleet_node *node = &p->fleet->nodes[place];
+    struct finding **found = NULL;
+    size_t count = 0;
+
+    for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+         port++) {
+        const char *why;
+
+        if (preflight_port(p, place, port)->use != USE_DOWN)
+            continue;
+        why = expectation(p, place, port);
+        if (why) {
+            *APPEND(found, count) = describe(p, place, port, why);
+            continue;
+        }
+        preflight_set_use(p, place, port, USE_UNUSED,
+                          "its port is down, and nothing says that it should be up");
+        if (!fleet_card_is_active(node, port))
+            strings_add(&idle[port->rail], fleet_node_id(p->fleet, place));
+    }
+    if (count)
+        preflight_file_each(p, found, count,
+                            preflight_count_use(p, place, USE_READY) ? NULL
+                            : found[0]->kind == FINDING_PORT_DOWN    ? "has no active port"
+                                                                  : "has no rail that is set up");
+    free(found);
+}
+
+static void warn_of_idle(struct preflight *p, size_t kind, size_t rail, struct strings *nodes)
+{
+    const struct census *census = fleet_census(p->fleet, kind, rail);
+    struct finding *finding =
+        finding_make(p->arena, FINDING_PORT_DOWN, SEVERITY_WARNING, NONE, census->model->label,
+                     "is down on %s node that has it, and was not tested",
+                     census->active ? "nearly every" : "every");
+
+    strings_addf(&finding->evidence, "down on %s; it may be uncabled, or its switch may be off",
+                 arena_fold(p->arena, nodes));
+    finding_advise(finding, "if it is not meant to be up, name it in --exclude-hca");
+    preflight_file(p, finding);
+}
+
+void ports_down_judge(struct preflight *p)
+{
+    const struct fleet *fleet = p->fleet;
+    struct strings *idle = xcalloc(fleet->kind_count * fleet->rail_count, sizeof *idle);
+
+    for (size_t n = 0; n < fleet->node_count; n++)
+        judge_node(p, n, &idle[fleet->nodes[n].kind * fleet->rail_count]);
+    for (size_t i = 0; i < fleet->kind_count * fleet->rail_count; i++) {
+        if (idle[i].count)
+            warn_of_idle(p, i / fleet->rail_count, i % fleet->rail_count, &idle[i]);
+        strings_free(&idle[i]);
+    }
+    free(idle);
+}

@@ -1,0 +1,49 @@
+#include "campaign/preflight/subnet_manager.h"
+
+static bool is_active_anywhere(const struct fleet *fleet, size_t rail)
+{
+    for (size_t kind = 0; kind < fleet->kind_count; kind++)
+        if (fleet_census(fleet, kind, rail)->active)
+            return true;
+    return false;
+}
+
+static bool awaits_manager(const struct preflight *p, size_t node, const struct fleet_port *port)
+{
+    return preflight_port(p, node, port)->use == USE_DOWN &&
+           (port->facts->state == PORT_INIT || port->facts->state == PORT_ARMED) &&
+           !is_active_anywhere(p->fleet, port->rail);
+}
+
+void subnet_manager_judge(struct preflight *p)
+{
+    struct strings *nodes = arena_list(p->arena), *rails = arena_list(p->arena);
+    struct finding *finding;
+    bool fault = false;
+
+    for (size_t n = 0; n < p->fleet->node_count; n++) {
+        const struct fleet_node *node = &p->fleet->nodes[n];
+
+        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+             port++) {
+            if (!awaits_manager(p, n, port))
+                continue;
+            preflight_set_use(p, n, port, USE_UNTESTABLE, "no subnet manager has brought it up");
+            strings_add(nodes, fleet_node_id(p->fleet, n));
+            if (!strings_contain(rails, p->fleet->rails[port->rail].name))
+                strings_add(rails, p->fleet->rails[port->rail].name);
+            fault |= preflight_severity(p, n) == SEVERITY_FAULT;
+        }
+    }
+    if (!rails->count)
+        return;
+    finding = finding_make(p->arena, FINDING_FABRIC, fault ? SEVERITY_FAULT : SEVERITY_WARNING,
+                           NONE, rails->count == 1 ? rails->items[0] : NULL, "%s no subnet manager",
+                           rails->count == 1 ? "has" : "the InfiniBand fabric has");
+    finding->cause = CAUSE_SUBNET_MANAGER;
+    strings_addf(&finding->evidence, "%s of %s: the link is up, and no node's port is ACTIVE",
+                 arena_fold(p->arena, rails), arena_fold(p->arena, nodes));
+    finding_advise(finding,
+                   "start opensm or the switch's subnet manager, and check it with sminfo");
+    preflight_file(p, finding);
+}

@@ -1,0 +1,177 @@
+#include "campaign/preflight/tools.h"
+
+#include <stdlib.h>
+
+#include "model/figure.h"
+
+/* One tool across the fleet. */
+struct spread {
+    const char *name;
+    size_t holders;
+    size_t last_holder;
+    struct strings *lacking;
+    struct strings *unmeasured;
+    const char *why_unmeasured;
+};
+
+struct spreads {
+    struct spread *items;
+    size_t count;
+};
+
+static struct spread *spread_of(struct preflight *p, struct spreads *all, const char *name)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (text_equal(all->items[i].name, name))
+            return &all->items[i];
+    *APPEND(all->items, all->count) =
+        (struct spread){name, 0, NONE, arena_list(p->arena), arena_list(p->arena)};
+    return &all->items[all->count - 1];
+}
+
+static bool is_excluded(const struct fleet_node *node, const char *card)
+{
+    for (size_t i = 0; card && i < node->port_count; i++)
+        if (text_equal(node->ports[i].card->name, card) && !port_is_excluded(&node->ports[i]))
+            return false;
+    return card && node->port_count;
+}
+
+static const char *detail_of(const struct tool_result *result)
+{
+    return result->detail ? result->detail : tool_reason_names[result->reason];
+}
+
+static void file(struct preflight *p, struct finding *finding, const char *evidence,
+                 const char *advice)
+{
+    strings_add(&finding->evidence, evidence);
+    finding_advise(finding, "%s", advice);
+    preflight_file(p, finding);
+}
+
+static void judge_missing(struct preflight *p, size_t node, const struct tool_result *result,
+                          struct spread *spread)
+{
+    if (!spread->holders && !settings_require(p->settings, CHECK_TOOLS)) {
+        strings_add(spread->lacking, fleet_node_id(p->fleet, node));
+    } else {
+        file(p,
+             finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL, "has no %s",
+                          result->name),
+             spread->holders
+                 ? arena_text(p->arena, "it is on %s", counted(spread->holders, "other node").text)
+                 : "--checks asks for tools",
+             "install it as on the other nodes, or leave tools out of --checks");
+    }
+}
+
+/*
+ * RDMA may be off on a card on purpose; where its peers have it, `links` finds the fault. mlxlink
+ * is an extra, and knows only some cards and firmware.
+ */
+static enum severity severity_of_failure(const struct tool_result *result)
+{
+    return result->reason == TOOL_NO_RDMA_DEVICE || text_equal(result->name, TOOL_MLXLINK)
+               ? SEVERITY_WARNING
+               : SEVERITY_FAULT;
+}
+
+static void judge_result(struct preflight *p, size_t node, const struct tool_result *result,
+                         struct spread *spread)
+{
+    if (result->status == TOOL_MISSING) {
+        judge_missing(p, node, result, spread);
+    } else if (result->reason == TOOL_NOT_INSTALLED) { /* an optional tool */
+        strings_add(spread->holders ? spread->unmeasured : spread->lacking,
+                    fleet_node_id(p->fleet, node));
+        spread->why_unmeasured = tool_reason_names[result->reason];
+    } else if (result->status == TOOL_FAIL) {
+        file(p,
+             finding_make(p->arena, FINDING_TOOL, severity_of_failure(result), node, result->hca,
+                          "fails %s", result->name),
+             detail_of(result),
+             "run it there by hand, and see dmesg; the tool, the driver or the card may be at "
+             "fault");
+    } else if (result->reason >= TOOL_NEEDS_ROOT && settings_require(p->settings, CHECK_TOOLS)) {
+        file(p,
+             finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL,
+                          "cannot run %s, and --checks asks for tools", result->name),
+             detail_of(result),
+             result->reason == TOOL_NEEDS_ROOT ? "allow sudo without a password, or log in as root"
+                                               : "mend what the evidence names");
+    } else if (result->reason >= TOOL_NEEDS_ROOT) {
+        strings_add(spread->unmeasured, fleet_node_id(p->fleet, node));
+        spread->why_unmeasured = tool_reason_names[result->reason];
+    } else if (result->reason == TOOL_RESET_PENDING) {
+        file(p,
+             finding_make(p->arena, FINDING_MISMATCH, SEVERITY_WARNING, node, result->hca,
+                          "has new firmware that waits for a reset"),
+             detail_of(result), "reset the card or reboot the node");
+    }
+}
+
+/* Whether an earlier result of the node has already led to the same words. */
+static bool repeats(const struct tool_results *results, size_t at)
+{
+    const struct tool_result *result = &results->tools[at];
+
+    for (const struct tool_result *earlier = results->tools; earlier < result; earlier++) {
+        if (earlier->reason != result->reason)
+            continue;
+        if (result->reason == TOOL_RESET_PENDING
+                ? text_equal(earlier->hca, result->hca)
+                : result->status != TOOL_FAIL && text_equal(earlier->name, result->name))
+            return true;
+    }
+    return false;
+}
+
+static void note_skipped(struct preflight *p, const struct spreads *all)
+{
+    struct strings *absent = arena_list(p->arena), *unmeasured = arena_list(p->arena);
+    const struct spread *example = NULL;
+
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].lacking->count)
+            strings_add(absent, all->items[i].name);
+        if (all->items[i].unmeasured->count) {
+            strings_add(unmeasured, all->items[i].name);
+            example = &all->items[i];
+        }
+    }
+    if (absent->count)
+        strings_addf(&p->notes, "skipped, as no node has them: %s", arena_join(p->arena, absent));
+    if (example)
+        strings_addf(&p->notes, "skipped on %s (%s): %s", arena_fold(p->arena, example->unmeasured),
+                     example->why_unmeasured, arena_join(p->arena, unmeasured));
+}
+
+void tools_judge(struct preflight *p)
+{
+    struct spreads all = {0};
+
+    for (size_t n = 0; n < p->fleet->node_count; n++) {
+        for (size_t i = 0;
+             p->fleet->nodes[n].present && i < p->fleet->nodes[n].report->tools.tool_count; i++) {
+            const struct tool_result *result = &p->fleet->nodes[n].report->tools.tools[i];
+            struct spread *spread = spread_of(p, &all, result->name);
+
+            if (result->program && spread->last_holder != n) {
+                spread->holders++;
+                spread->last_holder = n;
+            }
+        }
+    }
+    for (size_t n = 0; n < p->fleet->node_count; n++) {
+        for (size_t i = 0;
+             p->fleet->nodes[n].present && i < p->fleet->nodes[n].report->tools.tool_count; i++) {
+            const struct tool_results *results = &p->fleet->nodes[n].report->tools;
+
+            if (!repeats(results, i) && !is_excluded(&p->fleet->nodes[n], results->tools[i].hca))
+                judge_result(p, n, &results->tools[i], spread_of(p, &all, results->tools[i].name));
+        }
+    }
+    note_skipped(p, &all);
+    free(all.items);
+}
