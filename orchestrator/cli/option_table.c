@@ -21,6 +21,7 @@ static const char *const via_names[] = {"auto", "libssh2", "ssh", "slurm", "kube
 static const char *const listing_format_names[] = {"text", "json", "csv", NULL};
 static const char *const host_keys_names[] = {"accept-new", "strict", NULL};
 static const char *const select_names[] = {"first", "last", NULL};
+static const char *const retry_on_names[] = {"any", "dead", NULL};
 static const char *const memory_names[] = {"host", "gpu", "gpu-host", NULL};
 static const char *const pairing_names[] = {"adjacent", "random", "across", "within", "all", NULL};
 
@@ -93,6 +94,8 @@ const struct option_spec option_specs[] = {
      "the end of the common rails to take them from", "first", .names = select_names},
     {"attempts", 0, RUNS, OPTION_INT, AT(settings.attempts), "N",
      "tries per pair, with failed HCAs excluded", "3", 1, RDMA_RAILS_MAX},
+    {"retry-on", 0, RUNS, OPTION_CHOICE, AT(settings.retry_on), "FAILURES",
+     "which failures a spare rail may make up for", "any", .names = retry_on_names},
     {"pairing", 0, RUNS, OPTION_CHOICE, AT(settings.pairing), "WAY",
      "the first pairs; across and within refer to switch groups", "adjacent",
      .names = pairing_names},

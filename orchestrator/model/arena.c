@@ -14,6 +14,7 @@ void arena_clear(struct arena *arena)
         free(arena->findings[i]->hca);
         free(arena->findings[i]->message);
         free(arena->findings[i]->advice);
+        free(arena->findings[i]->parts);
         strings_free(&arena->findings[i]->evidence);
         free(arena->findings[i]);
     }

@@ -109,6 +109,24 @@ struct obeyed_record {
     size_t hca; /* NONE for the whole node, and for a card that is not there */
 };
 
+/* Something that a finding names as possibly at fault. */
+struct finding_part {
+    size_t node;
+    size_t hca; /* NONE for the node itself, a network off the rails, or a card that is not there */
+};
+
+/* What the parts failed to do, and must do again for the finding to close. */
+struct demand {
+    enum check check; /* CHECK_LINKS or CHECK_TOOLS for what a node shows by itself */
+    unsigned tests;   /* a bit for each enum test that fell short; none for those two checks */
+    double
+        gate_gbps;   /* the figure to reach in them, in both directions; 0 where a pass is enough */
+    double limit_us; /* the latency to stay under; 0 for none */
+    int load;  /* how many of the node's rails were slow together, and must be loaded together */
+    bool soak; /* it showed only under a lasting load */
+    bool same_partner; /* the two parts must meet it with each other */
+};
+
 struct finding {
     enum severity severity;
     enum finding_kind kind;
@@ -119,6 +137,9 @@ struct finding {
     struct strings evidence;
     char *advice;
     enum cause cause;
+    struct finding_part *parts; /* none for a finding on the fleet as a whole */
+    size_t part_count;
+    struct demand demand;
 };
 
 struct record {

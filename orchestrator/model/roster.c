@@ -39,6 +39,12 @@ void roster_node_free(struct roster_node *node)
 
 void roster_free(struct roster *roster)
 {
+    for (size_t i = 0; i < roster->owed_count; i++) {
+        free(roster->owed[i].guid);
+        free(roster->owed[i].pci);
+        free(roster->owed[i].hca);
+    }
+    free(roster->owed);
     for (size_t i = 0; i < roster->node_count; i++)
         roster_node_free(&roster->nodes[i]);
     for (size_t i = 0; i < roster->median_count; i++)

@@ -38,6 +38,16 @@ struct roster_node {
     bool left_out; /* a spare that is not logged in to; it is listed for the sake of later reruns */
 };
 
+/* A port with an open finding. It is tested wherever it is, also as a spare rail or on a spare
+ * node. */
+struct roster_owed {
+    char *guid;  /* of its card; NULL where that has none, and it is known by the rest */
+    size_t node; /* where it was last seen; SIZE_MAX where that node is not in the roster */
+    char *pci;   /* or NULL */
+    char *hca;
+    int port;
+};
+
 struct roster_pair {
     size_t a;
     size_t b;
@@ -62,6 +72,8 @@ struct roster {
     size_t median_count;
     struct roster_exclusion *strays; /* of cards on other nodes, which may turn up on these */
     size_t stray_count;
+    struct roster_owed *owed;
+    size_t owed_count;
     struct strings unmatched; /* the names of -x that only a provider may yet give to a node */
 };
 

@@ -15,6 +15,12 @@ enum rail_select {
     SELECT_LAST,
 };
 
+/* Which failures a spare rail may make up for, under --rails N. */
+enum retry_on {
+    RETRY_ON_ANY,
+    RETRY_ON_DEAD,
+};
+
 enum pairing {
     PAIRING_ADJACENT,
     PAIRING_RANDOM,
@@ -35,6 +41,11 @@ struct expectation {
     double rate_gbps;
     char *firmware;
     char *ofed;
+    int mtu;
+    int64_t memlock_bytes; /* INT64_MAX for no limit */
+    char *kernel;
+    int gpus;
+    struct strings tools;
 };
 
 /* What every good node of an earlier report had. */
@@ -44,11 +55,20 @@ struct baseline {
         double link_gbps;
         double read_gbps; /* the fleet's medians on it, or NAN */
         double write_gbps;
-    } * rails; /* the fastest link first */
+        int mtu;          /* of its interface; these three are 0 where not known */
+        int prefix_bits;  /* of that interface's first address */
+        double pcie_gbps; /* of the narrowest link on its way to the host */
+    } * rails;            /* the fastest link first */
     size_t rail_count;
     struct strings firmware; /* any one of these will do */
     struct strings ofed;
-    struct strings tools; /* that passed */
+    struct strings tools;     /* that passed */
+    struct baseline_network { /* 0 where not known */
+        int mtu;
+        int prefix_bits;
+    } primary;             /* the interface of the default route */
+    int64_t memlock_bytes; /* the least; 0 where not known */
+    int gpus;              /* the fewest */
 };
 
 /* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */
@@ -59,6 +79,7 @@ struct settings {
     int rails;
     enum rail_select select;
     int attempts;
+    enum retry_on retry_on;
     double min_gbps;
     double min_share;
     double min_ratio;

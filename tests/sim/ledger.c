@@ -102,6 +102,9 @@ static void take_finding(struct sim *sim, const struct finding *finding, bool ve
     copy.hca = xstrdup(finding->hca);
     copy.message = xstrdup(finding->message);
     copy.advice = xstrdup(finding->advice);
+    copy.parts = xcalloc(finding->part_count, sizeof *copy.parts);
+    for (size_t i = 0; i < finding->part_count; i++)
+        copy.parts[i] = finding->parts[i];
     copy.evidence = (struct strings){0};
     strings_add_all(&copy.evidence, &finding->evidence);
     *APPEND(sim->findings, sim->finding_count) = copy;
@@ -119,6 +122,7 @@ void sim_drop_findings(struct sim *sim, size_t from)
         free(finding->hca);
         free(finding->message);
         free(finding->advice);
+        free(finding->parts);
         strings_free(&finding->evidence);
     }
 }
