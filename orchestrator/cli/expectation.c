@@ -1,47 +1,110 @@
 /* The value of --expect. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "cli/options.h"
 #include "protocol/rdma.h"
 
-enum {
-    RATE_GBPS_MAX = 100000
+#define TOOL_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_-"
+#define AT(member) offsetof(struct expectation, member)
+
+/* Each key is read as an option of its type is. `help` says what it takes. */
+static const struct option_spec keys[] = {
+    {"rails", .type = OPTION_INT, AT(rails), .help = "a whole number", .most = RDMA_RAILS_MAX},
+    {"rate", .type = OPTION_REAL, AT(rate_gbps), .help = "a port's Gb/s", .most = 100000},
+    {"firmware", .type = OPTION_TEXT, AT(firmware)},
+    {"ofed", .type = OPTION_TEXT, AT(ofed)},
+    {"mtu", .type = OPTION_INT, AT(mtu), .help = "a whole number of bytes", .most = 65536},
+    {"memlock", .type = OPTION_BYTES, AT(memlock_bytes), .most = 0x1p60},
+    {"kernel", .type = OPTION_TEXT, AT(kernel)},
+    {"gpus", .type = OPTION_INT, AT(gpus), .help = "a whole number", .most = 1024},
+    {"tools", .type = OPTION_NAMES, AT(tools)},
 };
 
-static int set_number(const char *key, const char *value, struct expectation *out,
-                      struct error *err)
+static int set_size(const struct option_spec *key, const char *value, int64_t *out,
+                    struct error *err)
 {
-    char *end;
-    double number = strtod(value, &end);
+    double bytes;
 
-    if (text_equal(key, "rate")) {
-        out->rate_gbps = number;
-        if (*end || !(number >= 0 && number <= RATE_GBPS_MAX))
-            return error_set(err, "rate is a port's Gb/s, such as 400, and not '%.80s'", value);
-        return 0;
-    }
-    if (*end || !(number >= 0 && number <= RDMA_RAILS_MAX) || number != (int)number)
-        return error_set(err, "rails is a whole number up to %d, and not '%.80s'", RDMA_RAILS_MAX,
+    if (strcasecmp(value, "unlimited") == 0)
+        *out = INT64_MAX;
+    else if (option_parse_number(key, value, &bytes, err) == 0)
+        *out = (int64_t)bytes;
+    else
+        return error_set(err, "%s is a size, such as 64G, or unlimited, and not '%.80s'", key->name,
                          value);
-    out->rails = (int)number;
     return 0;
+}
+
+static int set_number(const struct option_spec *key, const char *value, void *at, struct error *err)
+{
+    double number;
+
+    if (option_parse_number(key, value, &number, err) < 0)
+        return error_set(err, "%s is %s up to %.0f, and not '%.80s'", key->name, key->help,
+                         key->most, value);
+    if (key->type == OPTION_REAL)
+        *(double *)at = number;
+    else
+        *(int *)at = (int)number;
+    return 0;
+}
+
+/* "none" takes back the tools that a shape or an earlier --expect asked for. */
+static int set_tools(char *value, struct strings *out, struct error *err)
+{
+    char *name;
+
+    strings_free(out);
+    for (char *at = value; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    if (text_equal(value, "none"))
+        return 0;
+    while ((name = strsep(&value, "+"))) {
+        name = text_trim(name);
+        if (!*name || name[strspn(name, TOOL_LETTERS)])
+            return error_set(err, "'%.80s' is not the name of a tool; write tools=mst+flint", name);
+        if (!strings_contain(out, name))
+            strings_add(out, name);
+    }
+    return 0;
+}
+
+static int refuse_key(const char *name, bool has_value, struct error *err)
+{
+    struct buffer known = {0};
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", keys[i].name);
+    error_set(err, "'%.80s' is not one of %s%s", name, buffer_text(&known),
+              has_value ? "" : "; write a list of tools as tools=mst+flint");
+    buffer_free(&known);
+    return -1;
 }
 
 static int set_item(char *item, struct expectation *out, struct error *err)
 {
-    const char *key = text_trim(strsep(&item, "=")), *value = item ? text_trim(item) : "";
-    bool is_number = text_equal(key, "rails") || text_equal(key, "rate");
-    char **version = text_equal(key, "firmware") ? &out->firmware : &out->ofed;
+    const char *name = text_trim(strsep(&item, "="));
+    const struct option_spec *key = keys;
+    void *at;
 
-    if (!is_number && !text_equal(key, "firmware") && !text_equal(key, "ofed"))
-        return error_set(err, "'%.80s' is not one of rails, rate, firmware, ofed", key);
-    if (!*value)
-        return error_set(err, "%s has no value; write a list as rails=8,rate=400", key);
-    if (is_number)
-        return set_number(key, value, out, err);
-    free(*version);
-    *version = xstrdup(value);
+    while (key < keys + COUNT_OF(keys) && !text_equal(key->name, name))
+        key++;
+    if (key == keys + COUNT_OF(keys))
+        return refuse_key(name, item != NULL, err);
+    if (!item || !*(item = text_trim(item)))
+        return error_set(err, "%s has no value; write a list as rails=8,rate=400", name);
+    at = (char *)out + key->offset;
+    if (key->type == OPTION_NAMES)
+        return set_tools(item, at, err);
+    if (key->type == OPTION_BYTES)
+        return set_size(key, item, at, err);
+    if (key->type != OPTION_TEXT)
+        return set_number(key, item, at, err);
+    free(*(char **)at);
+    *(char **)at = xstrdup(item);
     return 0;
 }
 
@@ -61,5 +124,7 @@ void expectation_clear(struct expectation *expect)
 {
     free(expect->firmware);
     free(expect->ofed);
+    free(expect->kernel);
+    strings_free(&expect->tools);
     *expect = (struct expectation){0};
 }

@@ -122,7 +122,8 @@ const struct option_spec option_specs[] = {
      "end the whole campaign by then, such as 90s or 30m", NULL, 0, 14 * DAY_S},
 
     {"expect", 0, RUNS, OPTION_EXPECT, AT(settings.expect), "KEY=VALUE,...",
-     "what each node must have: rails, rate, firmware, ofed", .heading = "What a pass means"},
+     "needed: rails, rate, firmware, ofed, kernel, mtu, memlock, gpus, tools",
+     .heading = "What a pass means"},
     {"baseline", 0, RUNS, OPTION_PATH, AT(baseline), "REPORT.json",
      "each node must have what those of this report had; none takes it back"},
     {"shape", 0, RUNS, OPTION_TEXT, AT(shape), "NAME",

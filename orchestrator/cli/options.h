@@ -122,6 +122,9 @@ void options_init(struct options *options);
 /* What it gives replaces what earlier sources gave. */
 int options_apply(struct options *options, const struct given *given, struct error *err);
 void options_free(struct options *options);
+/* A number with a unit of the option's type, within its bounds. */
+int option_parse_number(const struct option_spec *spec, const char *text, double *out,
+                        struct error *err);
 
 /* expectation.c: adds what "rails=8,rate=400" asks for. */
 int expectation_parse(const char *text, struct expectation *out, struct error *err);

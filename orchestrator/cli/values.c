@@ -90,7 +90,7 @@ static double unit_factor(enum option_type type, const char *unit)
     return *unit ? 0 : 1;
 }
 
-static int parse_number(const struct option_spec *spec, const char *text, double *out,
+int option_parse_number(const struct option_spec *spec, const char *text, double *out,
                         struct error *err)
 {
     static const char *const kinds[] = {
@@ -120,7 +120,7 @@ static int set_number(const struct option_spec *spec, const char *text, void *at
 {
     double number;
 
-    if (parse_number(spec, text, &number, err) < 0)
+    if (option_parse_number(spec, text, &number, err) < 0)
         return -1;
     if (spec->type == OPTION_REAL)
         *(double *)at = number;

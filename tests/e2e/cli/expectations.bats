@@ -40,6 +40,8 @@ setup() {
     refused --expect rail=8 "is not one of rails, rate, firmware, ofed"
     refused --expect rails=8.5 "rails is a whole number"
     refused --expect rate "rate has no value"
+    refused --expect memlock=lots "memlock is a size, such as 64G, or unlimited"
+    refused --expect tools=mst,flint "write a list of tools as tools=mst+flint"
     refused --soak 3weeks "such as 90s"
     refused --baseline absent.json absent.json
     echo "Campaign 1 passed" >text.json
