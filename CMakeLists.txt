@@ -42,7 +42,7 @@ railcheck_check_layers()
 
 configure_file(scripts/railcheck-drain bin/railcheck-drain COPYONLY)
 install(PROGRAMS scripts/railcheck-drain TYPE BIN)
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 add_subdirectory(packaging/manual)
 if(RAILCHECK_RELEASE_FILES)

@@ -13,9 +13,9 @@ const char *const finding_kind_names[] = {
     "no-traffic",  "slow",    "corrupt", "port-down", "missing",   "mismatch", "errors",
     "not-ready",   "tool",    "routing", "path",      "ambiguous", "fabric",   "flaky",
     "unreachable", "blocked", "drift",   "provision", "busy",      NULL};
-const char *const cause_names[] = {
-    "",       "pcie", "cable",    "bond",      "driver", "subnet-manager", "partition", "gid-index",
-    "naming", "mtu",  "firewall", "gpudirect", NULL};
+const char *const cause_names[] = {"",       "pcie",           "cable",     "bond",
+                                   "driver", "subnet-manager", "gid-index", "naming",
+                                   "mtu",    "firewall",       "gpudirect", NULL};
 const char *const check_names[] = {"links", "tools",  "rdma", "ping", "iperf3",
                                    "tcp",   "rdmacm", "ucx",  NULL};
 

@@ -11,6 +11,7 @@ RUN = {
     "railcheck run hosts.txt": PASSED,
     "railcheck rerun": PASSED,
     "railcheck run hosts.txt --checks links,rdma": PASSED,
+    "railcheck run hosts.txt --checks links --verbose": r"would be tested",
     "railcheck run hosts.txt --checks ping,iperf3 --tcp-min-gbps 28": r"\niperf3 +\d+ +0 ",
     "railcheck run hosts.txt --checks rdmacm,ucx --hca mlx5_2": r"\nucx.* +\d+ +0 ",
     "railcheck run hosts.txt --expect rails=8,rate=400,firmware=28.39,ofed=24.10": PASSED,
