@@ -34,9 +34,8 @@ static void choose_first(const struct campaign *c, struct pair *pair)
     size_t needed = c->settings->rails > 0 ? (size_t)c->settings->rails : RDMA_RAILS_MAX;
     size_t room = RDMA_RAILS_MAX;
 
-    /* Suspects run on top of the rails that the pair needs, which keep up the load. */
-    if (pair->purpose != PURPOSE_SURVEY || c->settings->rails <= 0)
-        room -= take_rails(c, pair, true, room);
+    /* Suspects and owed rails run on top of those that the pair needs, which keep up the load. */
+    room -= take_rails(c, pair, true, room);
     take_rails(c, pair, false, needed < room ? needed : room);
 }
 
@@ -52,10 +51,19 @@ static void exclude(struct campaign *c, const struct pair *pair, struct leg *leg
                                                         arena_text(c->arena, "%s", leg->problem)}});
 }
 
+static size_t count_passed_rails(const struct campaign *c, const struct pair *pair)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < pair->leg_count; i++)
+        count += leg_is_rdma(c, &pair->legs[i]) && pair->legs[i].state == LEG_PASSED;
+    return count;
+}
+
 static bool choose_after_exclusion(struct campaign *c, struct pair *pair)
 {
     size_t left = 0;
-    bool failed = false;
+    bool failed = false, may_retry = pair->attempt < c->settings->attempts;
 
     for (size_t i = 0; i < pair->leg_count; i++) {
         struct leg *leg = &pair->legs[i];
@@ -65,14 +73,22 @@ static bool choose_after_exclusion(struct campaign *c, struct pair *pair)
         if (leg->state == LEG_FAILED || leg->state == LEG_BROKEN) {
             exclude(c, pair, leg);
             failed = true;
+            may_retry &= leg->state == LEG_BROKEN ||
+                         trouble_may_be_retried(c->settings, leg->trial->trouble);
         } else {
             left++;
         }
     }
     /* Without --rails the pair needs all of them, so too few remain after any failure. */
-    return failed && c->settings->rails > 0 && left >= (size_t)c->settings->rails &&
-           pair->attempt < c->settings->attempts &&
-           take_rails(c, pair, false, (size_t)c->settings->rails);
+    if (!failed || c->settings->rails <= 0 || left < (size_t)c->settings->rails)
+        return false;
+    if (may_retry)
+        return take_rails(c, pair, false, (size_t)c->settings->rails);
+    for (size_t i = 0;
+         i < pair->leg_count && count_passed_rails(c, pair) < (size_t)c->settings->rails; i++)
+        if (pair->legs[i].state == LEG_FAILED)
+            pair->legs[i].trial->final = true;
+    return false;
 }
 
 /* As slow alone as it was under load is no chance failure, and needs no repeat. */

@@ -1,5 +1,6 @@
 /* The severity and the words of a claim. */
 #include "campaign/claims.h"
+#include "campaign/demands.h"
 #include "campaign/evidence.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
@@ -47,8 +48,19 @@ static enum severity severity_of(const struct campaign *c, const struct claim *c
 {
     if (claim->kind == FINDING_FLAKY || rests_on_congestion(c, claim) || was_cut_short(c, claim))
         return SEVERITY_WARNING;
-    return verdicts_severity(c, claim->end) == SEVERITY_FAULT ? SEVERITY_FAULT
-                                                              : verdicts_severity(c, claim->peer);
+    if (verdicts_severity(c, claim->end, claim->trial->trouble) == SEVERITY_FAULT)
+        return SEVERITY_FAULT;
+    return verdicts_severity(c, claim->peer, claim->trial->trouble);
+}
+
+static void add_parts(struct campaign *c, const struct end *end, bool every_rail,
+                      struct finding *finding)
+{
+    const struct node *node = &c->nodes[end->node];
+
+    for (size_t i = 0; i < node->end_count; i++)
+        if (&node->ends[i] == end || (every_rail && end_is_rdma(c, &node->ends[i])))
+            demands_add_end(c, finding, &node->ends[i]);
 }
 
 void claim_file(struct campaign *c, const struct claim *claim, bool every_rail)
@@ -73,6 +85,11 @@ void claim_file(struct campaign *c, const struct claim *claim, bool every_rail)
         explain_trouble(c, claim->end, claim->trial->trouble), kinds[claim->kind].words);
     finding->peer = claim_peer(claim);
     add_history(c, claim, finding);
+    add_parts(c, claim->end, every_rail, finding);
+    if (claim->peer)
+        add_parts(c, claim->peer, every_rail, finding);
+    demands_add_trial(c, finding, claim->trial);
+    finding->demand.same_partner = claim->kind == FINDING_PATH;
     c->incomplete |= c->ended && congested && claim->kind == FINDING_AMBIGUOUS;
     if (congested)
         finding_advise(finding, "other traffic was in the way, so this convicts no card; run again "

@@ -34,6 +34,12 @@ enum trouble {
     TROUBLE_CORRUPT,
 };
 
+/* Whether a spare rail may make up for it. */
+static inline bool trouble_may_be_retried(const struct settings *settings, enum trouble trouble)
+{
+    return settings->retry_on == RETRY_ON_ANY || trouble == TROUBLE_DEAD;
+}
+
 /* How one lane failed in one pair. */
 struct trial {
     struct end *ends[2];
@@ -48,8 +54,10 @@ struct trial {
     bool rematch;    /* both ends had been cleared since they last failed together */
     bool cleared[2]; /* each end, by a pass before its latest */
     bool congested;  /* in every attempt it was only slow, under others' traffic */
-    bool recovered;  /* the same two ends have passed together since */
-    enum account {   /* worked out anew after each round */
+    bool final;      /* its pair had no attempt left in which a spare rail could stand in */
+    bool in_soak;
+    bool recovered; /* the same two ends have passed together since */
+    enum account {  /* worked out anew after each round */
         ACCOUNT_NONE,
         ACCOUNT_END,  /* a verdict on one of its ends explains it */
         ACCOUNT_PATH, /* it goes on failing, and both ends pass with others */
@@ -60,6 +68,7 @@ struct trial {
     int from;
     bool one_way; /* the same test passed in the other direction */
     double gbps;
+    double gate_gbps; /* the highest that applied, or 0 */
     char *error;
     enum measurement_status ping; /* on the same rail, in the same pair */
     char *logs[2];

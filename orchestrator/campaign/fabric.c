@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "campaign/demands.h"
 #include "campaign/evidence.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
@@ -96,7 +97,23 @@ static const char *advice_for(const struct draft *draft)
                  "nodes share (GID, MTU, ToS, partitions, firewall)";
 }
 
-static void file_area(struct campaign *c, const struct draft *draft, struct strings *rails)
+/* A crossing is proved only by a crossing, so one pair that failed stands for them all. */
+static void add_parts(struct campaign *c, const struct draft *like, size_t count,
+                      struct finding *finding)
+{
+    finding->demand.same_partner = like->area->scope == AREA_BETWEEN;
+    demands_add_trial(c, finding, like->trial);
+    for (int side = 0; finding->demand.same_partner && side < 2; side++)
+        demands_add_end(c, finding, like->trial->ends[side]);
+    for (const struct draft *draft = like; !finding->demand.same_partner && draft < like + count;
+         draft++)
+        for (size_t i = 0; i < draft->area->end_count; i++)
+            demands_add_end(c, finding, draft->area->ends[i]);
+}
+
+/* `draft` is the first of `count` that have the same words. */
+static void file_area(struct campaign *c, const struct draft *draft, size_t count,
+                      struct strings *rails)
 {
     const struct area *area = draft->area;
     struct strings *nodes = arena_list(c->arena);
@@ -108,7 +125,8 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
     for (size_t i = 0; i < area->end_count; i++) {
         judged |= !node_is_partner(c, area->ends[i]->node);
         strings_add(nodes, node_id(c, area->ends[i]->node));
-        if (area->scope == AREA_BETWEEN || verdicts_severity(c, area->ends[i]) == SEVERITY_FAULT)
+        if (area->scope == AREA_BETWEEN ||
+            verdicts_severity(c, area->ends[i], draft->trial->trouble) == SEVERITY_FAULT)
             severity = SEVERITY_FAULT;
     }
     finding = finding_make(c->arena, FINDING_FABRIC, severity, NONE,
@@ -122,6 +140,7 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
                      : "failed with every partner that they were given");
     strings_addf(&finding->evidence, "for example, %s", explain_trial(c, draft->trial, draft->end));
     explain_logs(c, draft->trial, finding);
+    add_parts(c, draft, count, finding);
     finding_advise(finding, "%s", advice_for(draft));
     if (judged)
         finding_file_verdict(c, finding);
@@ -132,12 +151,14 @@ static void file_area(struct campaign *c, const struct draft *draft, struct stri
 void fabric_draw(struct campaign *c)
 {
     struct draft *drafts = xcalloc(c->area_count, sizeof *drafts);
+    struct draft *like = xcalloc(c->area_count, sizeof *like);
 
     for (size_t i = 0; i < c->area_count; i++)
         drafts[i] = draft_of(c, &c->areas[i]);
     for (size_t i = 0; i < c->area_count; i++) {
         struct draft first = drafts[i];
         struct strings *rails = arena_list(c->arena);
+        size_t count = 0;
 
         for (size_t j = i; first.message && j < c->area_count; j++) {
             size_t rail = c->lanes[c->areas[j].lane].rail;
@@ -146,10 +167,12 @@ void fabric_draw(struct campaign *c)
                 continue;
             if (rail != NONE && !strings_contain(rails, c->fleet->rails[rail].name))
                 strings_add(rails, c->fleet->rails[rail].name);
+            like[count++] = drafts[j];
             drafts[j].message = NULL;
         }
         if (first.message)
-            file_area(c, &first, rails);
+            file_area(c, like, count, rails);
     }
+    free(like);
     free(drafts);
 }

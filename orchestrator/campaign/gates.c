@@ -91,60 +91,84 @@ static uint64_t load_of(const struct campaign *c, const struct pair *pair)
     return load;
 }
 
-static const char *apply_floor(struct campaign *c, const struct sample *sample, double floor)
+static double median_gate_gbps(const struct campaign *c, struct end *const ends[2], enum test test,
+                               uint64_t load)
 {
-    if (!(sample->gbps < floor))
-        return NULL;
-    return arena_text(c->arena, "under the floor of %s Gb/s%s%s", figure(floor).text,
-                      sample->detail ? "; " : "", sample->detail ? sample->detail : "");
+    double median = median_for(c, ends, test), share = pair_limit_gbps(c, ends, load);
+
+    return (share < median ? share : median) * c->settings->min_ratio;
 }
 
 const char *gates_apply_median(struct campaign *c, struct end *const ends[2], enum test test,
                                double gbps, uint64_t load, double *floor)
 {
-    double median = median_for(c, ends, test), share = pair_limit_gbps(c, ends, load);
-
-    *floor = (share < median ? share : median) * c->settings->min_ratio;
+    *floor = median_gate_gbps(c, ends, test, load);
     if (!(gbps < *floor))
         return NULL;
     return arena_text(c->arena, "under %s of the fleet's median of %s Gb/s",
-                      figure(c->settings->min_ratio).text, figure(median).text);
+                      figure(c->settings->min_ratio).text, figure(median_for(c, ends, test)).text);
 }
 
-static const char *apply_to_rail(struct campaign *c, const struct pair *pair,
-                                 const struct job_result *result, const struct sample *sample)
+/* NAN where it is not known. */
+static double floor_gbps(struct campaign *c, const struct pair *pair, size_t lane)
 {
-    const struct settings *settings = c->settings;
-    struct end *const *ends = pair->job_legs[sample->lane]->ends;
-    uint64_t load = load_of(c, pair);
-    double share = pair_limit_gbps(c, ends, load), best = best_like_gbps(pair, result, sample);
-    double floor = ceiling_floor_gbps(settings, gates_ceiling_gbps(c, ends[0], ends[1], load));
+    struct end *const *ends = pair->job_legs[lane]->ends;
 
-    if (isnan(floor))
-        output_note(c, "some ports report no rate, so they had no floor; --min-gbps gives one");
-    if (sample->gbps < floor)
-        return apply_floor(c, sample, floor);
-    if (sample->gbps < fmin(best, share) * settings->min_ratio)
-        return arena_text(c->arena, "under %s of the pair's best like rail, at %s Gb/s",
-                          figure(settings->min_ratio).text, figure(best).text);
-    return gates_apply_median(c, ends, sample->test, sample->gbps, load, &floor);
+    if (pair->job.check == CHECK_RDMA)
+        return ceiling_floor_gbps(c->settings,
+                                  gates_ceiling_gbps(c, ends[0], ends[1], load_of(c, pair)));
+    if (!isnan(c->settings->tcp_min_gbps))
+        return c->settings->tcp_min_gbps;
+    return lesser(tcp_link_gbps(c, &pair->job, lane, 0), tcp_link_gbps(c, &pair->job, lane, 1)) *
+           TCP_SHARE_OF_SPEED;
+}
+
+static double pair_gate_gbps(const struct campaign *c, const struct pair *pair, size_t lane,
+                             double best_gbps)
+{
+    return fmin(best_gbps, pair_limit_gbps(c, pair->job_legs[lane]->ends, load_of(c, pair))) *
+           c->settings->min_ratio;
+}
+
+double gates_highest_gbps(struct campaign *c, const struct pair *pair,
+                          const struct job_result *result, const struct sample *sample)
+{
+    double gate;
+
+    if (pair->job.check != CHECK_RDMA && !is_tcp(sample->test))
+        return 0;
+    gate = fmax(floor_gbps(c, pair, sample->lane), 0);
+    if (rated_place(sample->test) == UNKNOWN)
+        return gate;
+    gate = fmax(gate, pair_gate_gbps(c, pair, sample->lane, best_like_gbps(pair, result, sample)));
+    return fmax(gate, median_gate_gbps(c, pair->job_legs[sample->lane]->ends, sample->test,
+                                       load_of(c, pair)));
 }
 
 const char *gates_apply(struct campaign *c, const struct pair *pair,
                         const struct job_result *result, const struct sample *sample)
 {
     const struct settings *settings = c->settings;
-    double floor = settings->tcp_min_gbps;
+    double floor, best;
 
     if (sample->test == TEST_LATENCY && settings->max_latency_us > 0 &&
         sample->latency_us > settings->max_latency_us)
         return arena_text(c->arena, "%s us is over the limit of %s us",
                           figure(sample->latency_us).text, figure(settings->max_latency_us).text);
-    if (!is_tcp(sample->test))
-        return gates_need_gbps(sample->test) ? apply_to_rail(c, pair, result, sample) : NULL;
+    if (!gates_need_gbps(sample->test))
+        return NULL;
+    floor = floor_gbps(c, pair, sample->lane);
+    if (sample->gbps < floor)
+        return arena_text(c->arena, "under the floor of %s Gb/s%s%s", figure(floor).text,
+                          sample->detail ? "; " : "", sample->detail ? sample->detail : "");
+    if (is_tcp(sample->test))
+        return NULL;
     if (isnan(floor))
-        floor = lesser(tcp_link_gbps(c, &pair->job, sample->lane, 0),
-                       tcp_link_gbps(c, &pair->job, sample->lane, 1)) *
-                TCP_SHARE_OF_SPEED;
-    return apply_floor(c, sample, floor);
+        output_note(c, "some ports report no rate, so they had no floor; --min-gbps gives one");
+    best = best_like_gbps(pair, result, sample);
+    if (sample->gbps < pair_gate_gbps(c, pair, sample->lane, best))
+        return arena_text(c->arena, "under %s of the pair's best like rail, at %s Gb/s",
+                          figure(settings->min_ratio).text, figure(best).text);
+    return gates_apply_median(c, pair->job_legs[sample->lane]->ends, sample->test, sample->gbps,
+                              load_of(c, pair), &floor);
 }

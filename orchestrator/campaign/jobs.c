@@ -3,15 +3,6 @@
 #include "campaign/fleet/gids.h"
 #include "campaign/pair.h"
 
-static unsigned tests_of(enum check check)
-{
-    unsigned tests = 0;
-
-    for (enum test test = 0; test < TEST_COUNT; test++)
-        tests |= (unsigned)(test_check(test) == check) << test;
-    return check == CHECK_RDMA ? RDMA_TESTS : tests;
-}
-
 /* A check over a rail waits for that rail's RDMA. Ping runs after a failure too, as evidence. */
 static bool can_run(const struct campaign *c, const struct pair *pair, const struct leg *leg)
 {
@@ -76,7 +67,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
     job->lanes = xreallocarray(job->lanes, job->lane_count, sizeof *job->lanes);
     if (job->lane_count == 0)
         return false;
-    job->tests = tests_of(job->check);
+    job->tests = check_tests(job->check);
     if (pair->purpose == PURPOSE_ALONE) {
         const struct end *slow = pair->job_legs[0]->ends[0];
 

@@ -1,6 +1,7 @@
 /* Rails that pass every gate, and still are slower than their like or than the baseline. */
 #include <math.h>
 
+#include "campaign/demands.h"
 #include "campaign/evidence.h"
 #include "campaign/gates.h"
 #include "campaign/output.h"
@@ -25,14 +26,17 @@ static double like_gbps(const struct campaign *c, const struct end *end, size_t 
     return isnan(median) ? NAN : fmin(median, gates_limit_gbps(c, end, telling_pass(end)->load));
 }
 
+static double warn_gbps(const struct campaign *c, const struct end *end, size_t rated)
+{
+    return c->settings->warn_ratio *
+           fmin(like_gbps(c, end, rated), like_gbps(c, telling_pass(end)->partner, rated));
+}
+
 /* Its best figure counts, so that one slow partner does not make it lag. */
 static bool lags_in(const struct campaign *c, const struct end *end, size_t rated)
 {
-    const struct end *partner = telling_pass(end)->partner;
-
     return end->passes[0].round && end->best_gbps[rated] > 0 &&
-           end->best_gbps[rated] < c->settings->warn_ratio *
-                                       fmin(like_gbps(c, end, rated), like_gbps(c, partner, rated));
+           end->best_gbps[rated] < warn_gbps(c, end, rated);
 }
 
 /* Whether a partner has shown that it can do better, so that it did not hold this end back. */
@@ -75,6 +79,12 @@ static void warn(struct campaign *c, const struct end *end, size_t rated, bool b
                  by_itself ? "a partner of its was faster with others"
                            : "nothing shows which of the two ends holds it back");
     finding->peer = by_itself ? NONE : telling_pass(end)->partner->node;
+    demands_add_end(c, finding, end);
+    if (!by_itself)
+        demands_add_end(c, finding, telling_pass(end)->partner);
+    finding->demand.tests = 1u << (rated ? TEST_WRITE : TEST_READ);
+    finding->demand.gate_gbps = warn_gbps(c, end, rated);
+    finding->demand.soak = end->soak;
     finding_advise(finding, "a job waits for its slowest rail: see its trend in railcheck history");
     finding_file_verdict(c, finding);
 }

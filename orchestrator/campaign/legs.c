@@ -47,6 +47,8 @@ static void add_leg(const struct campaign *c, struct pair *pair, struct end *a, 
     enum check check = end_lane(c, a)->check;
     bool retest = pair->purpose == PURPOSE_RETEST && wants_retest(c, a, b);
     bool cover = wants_cover(c, a) || wants_cover(c, b);
+    bool owed =
+        (end_is_owed(c, a) && wants_cover(c, a)) || (end_is_owed(c, b) && wants_cover(c, b));
     struct leg *leg;
 
     if (check == CHECK_RDMA) {
@@ -59,7 +61,8 @@ static void add_leg(const struct campaign *c, struct pair *pair, struct end *a, 
     } else {
         return;
     }
-    leg->wanted = !leg->excluded && (retest || (cover && c->settings->rails <= 0) || leg->ballast);
+    leg->wanted =
+        !leg->excluded && (retest || (cover && (c->settings->rails <= 0 || owed)) || leg->ballast);
     if (survey || leg->excluded || !(retest || cover))
         return;
     for (int side = 0; side < 2; side++)

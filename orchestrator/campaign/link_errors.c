@@ -79,6 +79,8 @@ static void report_link(struct campaign *c, size_t node, struct hca *hca, const 
         c->arena, FINDING_ERRORS, dropped ? node_severity(c, node) : SEVERITY_WARNING, node,
         hca->label, dropped ? "lost its link during the campaign" : "counts errors on its link");
     finding->cause = CAUSE_CABLE;
+    finding->demand.check = CHECK_RDMA; /* Errors show only under traffic. */
+    finding->demand.soak = c->settings->soak_ms;
     strings_add(&finding->evidence, hca->errors);
     finding_advise(finding, "clean or replace its cable and transceivers");
     finding_file(c, finding);
@@ -90,6 +92,7 @@ static void report_pcie(struct campaign *c, size_t node, struct hca *hca, const 
                                            hca->label, "counts errors on its PCIe link");
 
     finding->cause = CAUSE_PCIE;
+    finding->demand.check = CHECK_RDMA;
     hca->pcie_errors = true;
     strings_add(&finding->evidence, arena_join(c->arena, &rises->pcie));
     finding_advise(finding, "see the AER lines of dmesg, and reseat the card and its riser");

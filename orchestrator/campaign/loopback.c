@@ -2,6 +2,7 @@
  * A node without a partner sends from each HCA to its next. Rails often have no path to each other,
  * so where that fails the HCA is looped to itself, and only a failure of that is held against it.
  */
+#include "campaign/demands.h"
 #include "campaign/output.h"
 #include "campaign/pair.h"
 
@@ -74,6 +75,8 @@ void loopback_conclude(struct campaign *c, const struct pair *pair)
                                "fails in a loopback, and there is no partner to confirm it");
         strings_addf(&finding->evidence, "%s to %s: %s", test_name(leg->trial->test),
                      end_label(c, leg->ends[1]), leg->problem);
+        demands_add_end(c, finding, leg->ends[0]);
+        demands_add_trial(c, finding, leg->trial);
         finding_advise(finding, "run again with at least two other nodes");
         finding_file(c, finding);
     }

@@ -134,6 +134,7 @@ static const char *review_pass(struct campaign *c, struct end *end)
             };
         }
         trial->failures[rated_tests[i]] = 1;
+        trial->gate_gbps = fmax(trial->gate_gbps, floor);
     }
     if (!trial)
         return NULL;

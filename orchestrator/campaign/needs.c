@@ -24,7 +24,8 @@ bool needs_are_met(const struct campaign *c, size_t place)
 
 bool needs_measuring(const struct campaign *c, const struct end *end)
 {
-    return !node_is_spare(c, end->node) && !(end_is_rdma(c, end) && needs_are_met(c, end->node));
+    return !node_is_spare(c, end->node) &&
+           (end_is_owed(c, end) || !(end_is_rdma(c, end) && needs_are_met(c, end->node)));
 }
 
 /* With one rail moving there was no other load to take away. */

@@ -25,6 +25,7 @@ struct hca {
     char *errors;          /* the error counters that rose, or NULL */
     char *watched;         /* what --passive saw of it, or NULL */
     int64_t *error_counts; /* at its latest reading, or NULL */
+    bool owed;             /* it has an open finding, so it is tested even as a spare */
     bool link_dropped;
     bool pcie_errors;
     bool condemned;             /* by a finding that stands for good */
@@ -52,6 +53,7 @@ struct node {
     bool shunned;        /* it is in use, or a spare that is not fit to be a partner */
     bool in_use;         /* at the latest look */
     bool was_in_use;
+    bool owed;                  /* one of its HCAs is */
     int flukes;                 /* failures that the same pair did not repeat */
     int broken_pairs;           /* that ran out of time, or that an agent refused */
     size_t broken_with;         /* its partner in the last of those */
@@ -71,6 +73,17 @@ static inline struct hca *node_hca_on(const struct node *node, size_t rail)
 {
     for (size_t i = 0; i < node->hca_count; i++)
         if (node->hcas[i].rail == rail)
+            return &node->hcas[i];
+    return NULL;
+}
+
+/* Or NULL. A missing card goes by its rail's name, which a renumbered card may have taken. */
+static inline const struct hca *node_hca_of_finding(const struct node *node,
+                                                    const struct finding *finding)
+{
+    for (size_t i = 0; finding->hca && finding->kind != FINDING_MISSING && i < node->hca_count; i++)
+        if (text_equal(node->hcas[i].label, finding->hca) ||
+            text_equal(node->hcas[i].card->name, finding->hca))
             return &node->hcas[i];
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "campaign/demands.h"
 #include "campaign/ticket.h"
 
 enum {
@@ -106,6 +107,7 @@ void finding_file(struct campaign *c, struct finding *finding)
     }
     c->faults += finding->severity == SEVERITY_FAULT;
     c->warnings += finding->severity == SEVERITY_WARNING;
+    demands_complete(c, finding);
     ticket_add(c, finding);
     output_record(c, (struct record){RECORD_FINDING, .finding = finding});
 }
@@ -123,6 +125,7 @@ void finding_file_verdict(struct campaign *c, struct finding *finding)
         worsen(&c->nodes[finding->peer].accused, finding);
     c->verdict_faults += finding->severity == SEVERITY_FAULT;
     c->verdict_warnings += finding->severity == SEVERITY_WARNING;
+    demands_complete(c, finding);
     ticket_add(c, finding);
     output_record(c, (struct record){RECORD_VERDICT, .finding = finding});
 }

@@ -81,6 +81,10 @@ bool jobs_issue(struct campaign *c, struct pair *pair);
 /* gates.c: which gate a sample's figure does not pass, in words, or NULL. */
 const char *gates_apply(struct campaign *c, const struct pair *pair,
                         const struct job_result *result, const struct sample *sample);
+
+/* gates.c: the figure that a sample's lane has to reach to pass every gate, or 0. */
+double gates_highest_gbps(struct campaign *c, const struct pair *pair,
+                          const struct job_result *result, const struct sample *sample);
 bool gates_need_gbps(enum test test);
 
 /* samples.c: judges and records the samples of a job, and sets the state of its legs. */

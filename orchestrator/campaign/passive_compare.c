@@ -89,6 +89,7 @@ static void report_low(struct campaign *c, size_t node, const struct watched_por
 
     strings_addf(&finding->evidence, "%s Gb/s on %s, where like ports carry %s",
                  figure(carried_gbps(port)).text, node_id(c, node), figure(peers).text);
+    finding->demand.check = CHECK_RDMA;
     if (port->rises)
         strings_add(&finding->evidence, port->rises);
     finding_advise(finding, "its peer, the path or the job's settings may be the cause; a campaign "

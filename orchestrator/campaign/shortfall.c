@@ -40,6 +40,7 @@ static void warn(struct campaign *c, const struct like *like, double share, size
 
     strings_addf(&finding->evidence, "that is the median of %s; sound hardware gives %g%% or more",
                  counted(count, "rail").text, SOUND_SHARE * 100);
+    finding->demand.check = CHECK_RDMA;
     finding_advise(finding, "look at what all nodes share: ACS, the IOMMU, relaxed ordering, "
                             "memory channels, the switches; --min-share sets a floor of your own");
     finding_file_verdict(c, finding);

@@ -102,7 +102,7 @@ static inline bool node_is_partner(const struct campaign *c, size_t node)
 /* Whether it is there only for the sake of other nodes, so that it need not be measured. */
 static inline bool node_is_spare(const struct campaign *c, size_t node)
 {
-    return roster_node_is_spare(&c->roster->nodes[node]);
+    return roster_node_is_spare(&c->roster->nodes[node]) && !c->nodes[node].owed;
 }
 
 /* A fault, unless the node has the HCAs that --rails asks for without the one at issue. */
@@ -140,6 +140,11 @@ static inline size_t node_count_rails(const struct campaign *c, size_t place, en
 static inline struct hca *end_hca(const struct campaign *c, const struct end *end)
 {
     return end->hca == NONE ? NULL : &c->nodes[end->node].hcas[end->hca];
+}
+
+static inline bool end_is_owed(const struct campaign *c, const struct end *end)
+{
+    return end_is_rdma(c, end) && end_hca(c, end)->owed;
 }
 
 static inline const char *end_label(const struct campaign *c, const struct end *end)

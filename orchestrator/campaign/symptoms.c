@@ -1,3 +1,4 @@
+#include "campaign/demands.h"
 #include "campaign/live.h"
 #include "campaign/output.h"
 
@@ -72,13 +73,17 @@ static void judge_sample(struct campaign *c, const struct pair *pair,
     *told |= bit;
     if (sample->outcome == OUTCOME_BLOCKED)
         severity = SEVERITY_WARNING;
-    else if (pair->job.check == CHECK_RDMA)
+    else if (pair->job.check == CHECK_RDMA &&
+             (pair->purpose != PURPOSE_SURVEY || pair->attempt < c->settings->attempts))
         severity = node_severity(c, end->node);
     finding = finding_make(c->arena, own_faults[sample->outcome].kind,
                            whole && pair->job.check == CHECK_RDMA ? SEVERITY_FAULT : severity,
                            end->node, whole ? NULL : end_label(c, end), "%s %s",
                            own_faults[sample->outcome].message, check);
     finding->cause = sample->outcome == OUTCOME_BLOCKED ? CAUSE_FIREWALL : CAUSE_UNKNOWN;
+    for (size_t i = 0; i < pair->job.lane_count; i++)
+        if (whole || i == sample->lane)
+            demands_add_end(c, finding, pair->job_legs[i]->ends[sample->side]);
     strings_add(&finding->evidence, detail);
     finding_advise(finding, "%s", own_faults[sample->outcome].advice);
     finding_file(c, finding);

@@ -60,16 +60,6 @@ static void add_identity(struct campaign *c, size_t place, const struct hca *hca
                                                arena_join(c->arena, parts)));
 }
 
-/* A missing card goes by its rail's name, which a renumbered card may have taken. */
-static const struct hca *find_hca(const struct node *node, const struct finding *finding)
-{
-    for (size_t i = 0; finding->hca && finding->kind != FINDING_MISSING && i < node->hca_count; i++)
-        if (text_equal(node->hcas[i].label, finding->hca) ||
-            text_equal(node->hcas[i].card->name, finding->hca))
-            return &node->hcas[i];
-    return NULL;
-}
-
 void ticket_add(struct campaign *c, struct finding *finding)
 {
     const struct hca *hca;
@@ -77,7 +67,7 @@ void ticket_add(struct campaign *c, struct finding *finding)
 
     if (finding->node == NONE)
         return;
-    hca = find_hca(&c->nodes[finding->node], finding);
+    hca = node_hca_of_finding(&c->nodes[finding->node], finding);
     add_identity(c, finding->node, hca, finding);
     if (finding->peer != NONE)
         add_identity(c, finding->peer,

@@ -62,6 +62,8 @@ void trials_add_failure(const struct sitting *s, struct leg *leg, const struct l
     trial->from = worst->from;
     trial->one_way = sheet->passed[!worst->from] >> worst->test & 1;
     trial->gbps = worst->gbps;
+    trial->gate_gbps = gates_highest_gbps(s->c, s->pair, s->result, worst);
+    trial->in_soak = s->pair->job.soak_ms;
     free(trial->error);
     trial->error = xstrdup(sheet->error);
     for (int side = 0; side < 2; side++) {

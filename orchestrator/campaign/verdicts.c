@@ -1,5 +1,6 @@
 #include "campaign/verdicts.h"
 
+#include "campaign/demands.h"
 #include "campaign/evidence.h"
 #include "campaign/output.h"
 
@@ -18,11 +19,21 @@ static bool is_above_suspicion(const struct end *end)
     return end->standing == STANDING_CLEAR && !end->on_path;
 }
 
-enum severity verdicts_severity(const struct campaign *c, const struct end *end)
+static bool failed_a_last_attempt(const struct end *end)
+{
+    for (size_t i = 0; i < end->trial_count; i++)
+        if (end->trials[i]->final && !end->trials[i]->recovered)
+            return true;
+    return false;
+}
+
+enum severity verdicts_severity(const struct campaign *c, const struct end *end,
+                                enum trouble trouble)
 {
     int needed = c->settings->rails;
 
-    if (needed <= 0 || !end_is_rdma(c, end))
+    if (needed <= 0 || !end_is_rdma(c, end) || !trouble_may_be_retried(c->settings, trouble) ||
+        failed_a_last_attempt(end))
         return SEVERITY_FAULT;
     return (int)node_count_rails(c, end->node, is_above_suspicion) >= needed ? SEVERITY_WARNING
                                                                              : SEVERITY_FAULT;
@@ -41,18 +52,32 @@ static bool blames_host(const struct end *end)
     return end->standing == STANDING_CONVICTED && end->alone == MEASUREMENT_PASS;
 }
 
+/* A finding with no HCA stands for all convicted rails, or for those that the host holds back. */
+static bool is_in_finding(const struct campaign *c, const struct end *other, const struct end *end,
+                          bool whole)
+{
+    return other == end ||
+           (whole && end_is_rdma(c, other) && other->standing == STANDING_CONVICTED &&
+            (blames_host(other) || !blames_host(end)));
+}
+
 static void file_conviction(struct campaign *c, const struct end *end, const char *hca,
                             const char *message)
 {
+    const struct node *node = &c->nodes[end->node];
+    bool whole = !hca && end_is_rdma(c, end);
     struct finding *finding =
-        finding_make(c->arena, kind_of_trouble[end->trouble], verdicts_severity(c, end), end->node,
-                     hca, "%s", message);
+        finding_make(c->arena, kind_of_trouble[end->trouble],
+                     verdicts_severity(c, end, end->trouble), end->node, hca, "%s", message);
 
     explain_conviction(c, end, finding);
+    for (size_t i = 0; i < node->end_count; i++)
+        if (is_in_finding(c, &node->ends[i], end, whole))
+            demands_add_accused(c, finding, &node->ends[i]);
     if (blames_host(end))
         finding_advise(
             finding, "look for a shared PCIe link, ACS, the IOMMU or slow memory; the cards work");
-    else if (!hca && end_is_rdma(c, end))
+    else if (whole)
         finding_advise(finding,
                        "look at what its rails share: driver, network settings, PCIe, the switch");
     finding_file_verdict(c, finding);

@@ -10,7 +10,8 @@
 void verdicts_draw(struct campaign *c, bool final);
 
 /* A fault, unless spare rails make up for this end under --rails. */
-enum severity verdicts_severity(const struct campaign *c, const struct end *end);
+enum severity verdicts_severity(const struct campaign *c, const struct end *end,
+                                enum trouble trouble);
 void verdicts_accuse_hca(const struct campaign *c, const struct end *end, enum hca_status status);
 
 /* closing.c: draws the last verdicts, and records the end. */

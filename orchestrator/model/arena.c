@@ -82,6 +82,15 @@ struct finding *finding_make(struct arena *arena, enum finding_kind kind, enum s
     return finding;
 }
 
+void finding_add_part(struct finding *finding, size_t node, size_t hca)
+{
+    /* Parts come node by node, so a repeat is among the last. */
+    for (size_t i = finding->part_count; i > 0 && finding->parts[i - 1].node == node; i--)
+        if (finding->parts[i - 1].hca == hca)
+            return;
+    *APPEND(finding->parts, finding->part_count) = (struct finding_part){node, hca};
+}
+
 void finding_advise(struct finding *finding, const char *format, ...)
 {
     va_list args;

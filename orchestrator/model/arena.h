@@ -27,4 +27,6 @@ const char *arena_fold(struct arena *arena, struct strings *names);
 struct finding *finding_make(struct arena *arena, enum finding_kind kind, enum severity severity,
                              size_t node, const char *hca, const char *format, ...)
     PRINTF_LIKE(6, 7);
+/* A part that it already has is not added again. */
+void finding_add_part(struct finding *finding, size_t node, size_t hca);
 void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);

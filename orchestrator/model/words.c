@@ -40,3 +40,12 @@ enum check test_check(enum test test)
 {
     return tests[test].check;
 }
+
+unsigned check_tests(enum check check)
+{
+    unsigned set = 0;
+
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        set |= (unsigned)(test_check(test) == check) << test;
+    return set;
+}

@@ -124,3 +124,6 @@ extern const char *const check_names[];
 
 const char *test_name(enum test test);
 enum check test_check(enum test test);
+
+/* A bit for each of its tests. */
+unsigned check_tests(enum check check);

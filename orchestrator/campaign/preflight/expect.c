@@ -40,8 +40,7 @@ static struct holding take_holding(const struct preflight *p, size_t place)
     return holding;
 }
 
-static void file_unmet(struct preflight *p, struct finding *finding, bool by_option,
-                       const char *advice)
+void expect_file(struct preflight *p, struct finding *finding, bool by_option, const char *advice)
 {
     if (by_option)
         strings_add(&finding->evidence, "--expect, or the shape, asks for it");
@@ -77,7 +76,7 @@ static void judge_count(struct preflight *p, const struct holding *holding)
                            holding->node, NULL, "has %s, not %zu",
                            counted(holding->count, "active rail").text, wanted);
     preflight_add_inventory(p, holding->node, finding);
-    file_unmet(p, finding, asked, "look for the others in lspci, dmesg and ibstat");
+    expect_file(p, finding, asked, "look for the others in lspci, dmesg and ibstat");
 }
 
 /* The baseline's rail in the same place by link rate, or NULL for one more than it had. */
@@ -104,15 +103,14 @@ static void judge_rate(struct preflight *p, const struct holding *holding, size_
     if (!(hca->facts->gbps < wanted) || preflight_port(p, holding->node, hca)->condemned)
         return;
     preflight_port(p, holding->node, hca)->condemned = true;
-    file_unmet(p,
-               finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, hca->label,
-                            "link rate is %s Gb/s, not %s", figure(hca->facts->gbps).text,
-                            figure(wanted).text),
-               asked > 0, "check its cable, transceiver and the switch port's speed");
+    expect_file(p,
+                finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, hca->label,
+                             "link rate is %s Gb/s, not %s", figure(hca->facts->gbps).text,
+                             figure(wanted).text),
+                asked > 0, "check its cable, transceiver and the switch port's speed");
 }
 
-/* "24.10" is in "MLNX_OFED_LINUX-24.10-1.1.4.0", and "4.10" and "24.1" are not. */
-static bool is_version(const char *version, const char *wanted)
+bool expect_is_version(const char *version, const char *wanted)
 {
     for (const char *at = version; at && (at = strstr(at, wanted)); at++)
         if ((at == version || !(isalnum((unsigned char)at[-1]) || at[-1] == '.')) &&
@@ -126,7 +124,7 @@ static const char *version_wanted(struct preflight *p, const char *version, cons
                                   const struct strings *earlier)
 {
     if (asked)
-        return is_version(version, asked) ? NULL : asked;
+        return expect_is_version(version, asked) ? NULL : asked;
     if (earlier->count == 0 || (version && strings_contain(earlier, version)))
         return NULL;
     return arena_join(p->arena, earlier);
@@ -159,7 +157,7 @@ static void judge_firmware(struct preflight *p, const struct holding *holding)
                            labels->count == 1 ? labels->items[0] : NULL, "firmware is %s, not %s",
                            found, wanted);
     strings_addf(&finding->evidence, "it differs on %s", arena_fold(p->arena, labels));
-    file_unmet(p, finding, asked, "burn that version, or accept this one with --expect firmware=");
+    expect_file(p, finding, asked, "burn that version, or accept this one with --expect firmware=");
 }
 
 static void judge_ofed(struct preflight *p, size_t node)
@@ -169,29 +167,53 @@ static void judge_ofed(struct preflight *p, size_t node)
     const char *wanted = version_wanted(p, version, asked, &p->settings->baseline.ofed);
 
     if (wanted)
-        file_unmet(p,
-                   finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
-                                "OFED is %s, not %s", version ? version : "absent", wanted),
-                   asked, "install that version, or accept this one with --expect ofed=");
+        expect_file(p,
+                    finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
+                                 "OFED is %s, not %s", version ? version : "absent", wanted),
+                    asked, "install that version, or accept this one with --expect ofed=");
+}
+
+/* TOOL_MISSING where it is not installed, TOOL_SKIPPED where it never ran, and else TOOL_PASS. */
+static enum tool_status presence_of(const struct tool_results *results, const char *name)
+{
+    enum tool_status status = TOOL_SKIPPED;
+
+    for (const struct tool_result *tool = results->tools;
+         tool < results->tools + results->tool_count; tool++) {
+        if (!text_equal(tool->name, name))
+            continue;
+        if (tool->reason == TOOL_NOT_INSTALLED)
+            return TOOL_MISSING;
+        if (tool->status != TOOL_SKIPPED) /* A failure has a finding of its own. */
+            status = TOOL_PASS;
+    }
+    return status;
 }
 
 static void judge_tools(struct preflight *p, size_t node)
 {
     const struct tool_results *results = &p->fleet->nodes[node].report->tools;
+    bool asked = p->settings->expect.tools.count;
+    const struct strings *wanted =
+        asked ? &p->settings->expect.tools : &p->settings->baseline.tools;
     struct strings *lost = arena_list(p->arena);
+    struct finding *finding;
 
-    for (size_t i = 0; i < results->tool_count; i++) {
-        const struct tool_result *tool = &results->tools[i];
+    for (size_t i = 0; i < wanted->count; i++) {
+        enum tool_status status =
+            results->tool_count ? presence_of(results, wanted->items[i]) : TOOL_SKIPPED;
 
-        if (tool->reason == TOOL_NOT_INSTALLED && !strings_contain(lost, tool->name) &&
-            strings_contain(&p->settings->baseline.tools, tool->name))
-            strings_add(lost, tool->name);
+        if (status == TOOL_MISSING)
+            strings_add(lost, wanted->items[i]);
+        else if (status == TOOL_SKIPPED && asked)
+            preflight_leave_untested(p, node, "a tool that --expect asks for was not run");
     }
-    if (lost->count)
-        file_unmet(p,
-                   finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
-                                "lacks %s, which should be installed", arena_join(p->arena, lost)),
-                   false, "install the packages that the earlier image had");
+    if (!lost->count)
+        return;
+    finding = finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
+                           "lacks %s, which should be installed", arena_join(p->arena, lost));
+    finding->demand.check = CHECK_TOOLS;
+    expect_file(p, finding, asked, "install the packages that have them");
 }
 
 static bool is_held_to_it(const struct preflight *p, size_t node)
@@ -201,7 +223,7 @@ static bool is_held_to_it(const struct preflight *p, size_t node)
 
     return !p->fleet->roster->nodes[node].partner &&
            (settings->baseline.rail_count || expect->rails || expect->rate_gbps > 0 ||
-            expect->firmware || expect->ofed);
+            expect->firmware || expect->ofed || expect->tools.count);
 }
 
 void expect_judge(struct preflight *p, size_t node)

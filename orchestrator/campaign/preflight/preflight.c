@@ -98,7 +98,7 @@ enum severity preflight_severity(const struct preflight *p, size_t node)
 
 enum severity preflight_demote(struct preflight *p, size_t node, const struct fleet_port *port)
 {
-    if (p->settings->rails > 0)
+    if (p->settings->rails > 0 && p->settings->retry_on == RETRY_ON_ANY)
         preflight_set_use(p, node, port, USE_DOWN, "its link is below what it should be");
     return preflight_severity(p, node);
 }

@@ -66,7 +66,8 @@ enum severity severity_with_spares(const struct settings *settings, size_t ready
 /* The same for a node, whose port at issue has been taken out of use. */
 enum severity preflight_severity(const struct preflight *p, size_t node);
 
-/* The same for a port that works below its peers. Under --rails a spare takes its place. */
+/* The same for a port that works below its peers. Where the options allow it, a spare takes its
+ * place. */
 enum severity preflight_demote(struct preflight *p, size_t node, const struct fleet_port *port);
 
 void preflight_file(struct preflight *p, struct finding *finding);

@@ -33,6 +33,7 @@ static void report_lack(struct preflight *p, size_t node, enum check check, size
         finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL, "has no %s",
                      first_lacking(&p->fleet->nodes[node], check));
 
+    finding->demand.check = check;
     if (holders)
         strings_addf(&finding->evidence, "it is on %s", counted(holders, "other node").text);
     else

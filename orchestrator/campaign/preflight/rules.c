@@ -22,6 +22,7 @@
 #include "campaign/preflight/programs.h"
 #include "campaign/preflight/rail_count.h"
 #include "campaign/preflight/recovery.h"
+#include "campaign/preflight/setup.h"
 #include "campaign/preflight/split.h"
 #include "campaign/preflight/subnet_manager.h"
 #include "campaign/preflight/switches.h"
@@ -68,6 +69,7 @@ static const struct rule {
     {WITH_LINKS, .judge_node = names_judge},
     {WITH_LINKS, .judge_fleet = default_route_judge},
     {ALWAYS, .judge_node = expect_judge},
+    {ALWAYS, .judge_node = setup_judge},
     {WITH_ANY_BUT_TOOLS, .judge_fleet = duplicates_judge},
     {WITH_LINKS, .judge_node = arp_judge},
     {WITH_LINKS, .judge_fleet = cabling_judge},

@@ -18,7 +18,7 @@ static bool awaits_manager(const struct preflight *p, size_t node, const struct 
 void subnet_manager_judge(struct preflight *p)
 {
     struct strings *nodes = arena_list(p->arena), *rails = arena_list(p->arena);
-    struct finding *finding;
+    struct finding *finding, found = {0};
     bool fault = false;
 
     for (size_t n = 0; n < p->fleet->node_count; n++) {
@@ -29,6 +29,7 @@ void subnet_manager_judge(struct preflight *p)
             if (!awaits_manager(p, n, port))
                 continue;
             preflight_set_use(p, n, port, USE_UNTESTABLE, "no subnet manager has brought it up");
+            finding_add_part(&found, n, (size_t)(port - node->ports));
             strings_add(nodes, fleet_node_id(p->fleet, n));
             if (!strings_contain(rails, p->fleet->rails[port->rail].name))
                 strings_add(rails, p->fleet->rails[port->rail].name);
@@ -40,6 +41,8 @@ void subnet_manager_judge(struct preflight *p)
     finding = finding_make(p->arena, FINDING_FABRIC, fault ? SEVERITY_FAULT : SEVERITY_WARNING,
                            NONE, rails->count == 1 ? rails->items[0] : NULL, "%s no subnet manager",
                            rails->count == 1 ? "has" : "the InfiniBand fabric has");
+    finding->parts = found.parts;
+    finding->part_count = found.part_count;
     finding->cause = CAUSE_SUBNET_MANAGER;
     strings_addf(&finding->evidence, "%s of %s: the link is up, and no node's port is ACTIVE",
                  arena_fold(p->arena, rails), arena_fold(p->arena, nodes));

@@ -23,15 +23,18 @@ static void judge_group(struct preflight *p, const size_t *members, size_t count
     }
     if (down->count < GROUP_LEAST)
         return;
-    for (size_t i = 0; i < count; i++) {
-        const struct fleet_port *port = fleet_port_on(&fleet->nodes[members[i]], rail);
-
-        if (port && !port_is_excluded(port))
-            preflight_set_use(p, members[i], port, USE_UNTESTABLE, "its rail fails in the fabric");
-    }
     finding =
         finding_make(p->arena, FINDING_FABRIC, SEVERITY_FAULT, NONE, fleet->rails[rail].name,
                      "is down across switch group %s", fleet->roster->nodes[members[0]].group);
+    for (size_t i = 0; i < count; i++) {
+        const struct fleet_node *node = &fleet->nodes[members[i]];
+        const struct fleet_port *port = fleet_port_on(node, rail);
+
+        if (!port || port_is_excluded(port))
+            continue;
+        preflight_set_use(p, members[i], port, USE_UNTESTABLE, "its rail fails in the fabric");
+        finding_add_part(finding, members[i], (size_t)(port - node->ports));
+    }
     strings_addf(&finding->evidence, "the port is not active on %s, and is in other groups",
                  arena_fold(p->arena, down));
     finding_advise(finding, "check the switch that they hang on, before any card");

@@ -1,0 +1,7 @@
+/* --expect and --baseline, on how a node is set up: MTUs, subnets, PCIe, memlock, kernel and GPUs.
+ */
+#pragma once
+
+#include "campaign/preflight/preflight.h"
+
+void setup_judge(struct preflight *p, size_t node);
