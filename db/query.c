@@ -59,6 +59,22 @@ static int read_head(struct db *db, int campaign, struct campaign_row *out, stru
     return status;
 }
 
+static int read_setup(struct db *db, int campaign, struct campaign_setup *out, struct error *err)
+{
+    struct campaign_setup *rows = NULL;
+    size_t count = 0;
+    int status = sql_rows(db,
+                          "SELECT version, (SELECT json_group_object(name, json(value))"
+                          " FROM settings WHERE campaign = c.id AND json_valid(value)) AS options"
+                          " FROM campaigns c WHERE id = ?",
+                          VALUES(INTEGER(campaign)), &campaign_setup_schema, &rows, &count, err);
+
+    if (count)
+        *out = rows[0];
+    free(rows);
+    return status;
+}
+
 struct node_filler {
     struct campaign_rows *rows;
     struct db *db;
@@ -149,8 +165,9 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
 
     schema_init(&campaign_rows_schema, out);
     if (read_head(db, campaign, &out->campaign, err) < 0 ||
-        read_nodes(db, campaign, out, err) < 0 || read_pairs(db, campaign, out, err) < 0 ||
-        read_findings(db, campaign, out, err) < 0 || query_figures(db, out, err) < 0 ||
+        read_setup(db, campaign, &out->setup, err) < 0 || read_nodes(db, campaign, out, err) < 0 ||
+        read_pairs(db, campaign, out, err) < 0 || read_findings(db, campaign, out, err) < 0 ||
+        query_figures(db, out, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY severity", key,
                  &followup_row_schema, &out->followups, &out->followup_count, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_obeyed_exclusions WHERE campaign = ?", key,

@@ -155,7 +155,14 @@ static const struct field obeyed_row_fields[] = {
 };
 const struct schema obeyed_row_schema = SCHEMA(struct obeyed_row, obeyed_row_fields);
 
+static const struct field campaign_setup_fields[] = {
+    FIELD(struct campaign_setup, version),
+    FIELD(struct campaign_setup, options),
+};
+const struct schema campaign_setup_schema = SCHEMA(struct campaign_setup, campaign_setup_fields);
+
 static const struct field campaign_rows_fields[] = {
+    OBJECT_FIELD(struct campaign_rows, setup, campaign_setup_schema),
     OBJECT_FIELD(struct campaign_rows, campaign, campaign_row_schema),
     LIST_FIELD(struct campaign_rows, nodes, node_count, node_row_schema),
     LIST_FIELD(struct campaign_rows, pairs, pair_count, pair_row_schema),

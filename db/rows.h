@@ -203,6 +203,10 @@ struct campaign_rows {
     size_t followup_count;
     struct obeyed_row *obeyed;
     size_t obeyed_count;
+    struct campaign_setup {
+        char *version;   /* of the railcheck that ran it */
+        json_t *options; /* the settings that were in effect, by name */
+    } setup;
 };
 
 /* One of the two lists is filled. */
@@ -215,6 +219,7 @@ struct history_rows {
 
 extern const char *const followup_outcome_names[];
 
+extern const struct schema campaign_setup_schema;
 extern const struct schema card_row_schema, followup_row_schema, obeyed_row_schema;
 extern const struct schema campaign_row_schema, hca_row_schema, tool_row_schema, node_row_schema,
     attempt_row_schema, pair_row_schema, measurement_row_schema, finding_row_schema,

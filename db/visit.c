@@ -44,12 +44,19 @@ static const struct field filled_fields[] = {FILLED_FIELDS};
 static const struct schema filled_schema = SCHEMA(struct visit, filled_fields);
 
 static const struct field visit_fields[] = {
-    FIELD(struct visit, id),      FIELD(struct visit, campaign),
-    FIELD(struct visit, started), FIELD(struct visit, load),
-    FIELD(struct visit, machine), FIELD(struct visit, name),
-    FIELD(struct visit, address), ENUM_FIELD(struct visit, status, node_status_names),
-    FIELD(struct visit, reached), FIELD(struct visit, spare),
-    FIELD(struct visit, partner), FILLED_FIELDS,
+    FIELD(struct visit, id),
+    FIELD(struct visit, campaign),
+    FIELD(struct visit, started),
+    FIELD(struct visit, load),
+    FIELD(struct visit, machine),
+    FIELD(struct visit, name),
+    FIELD(struct visit, address),
+    ENUM_FIELD(struct visit, status, node_status_names),
+    FIELD(struct visit, reached),
+    FIELD(struct visit, spare),
+    FIELD(struct visit, partner),
+    FIELD(struct visit, typed_load),
+    FILLED_FIELDS,
 };
 const struct schema visit_schema = SCHEMA(struct visit, visit_fields);
 
@@ -57,7 +64,8 @@ static const struct field visits_fields[] = {LIST_FIELD(struct visits, items, co
 const struct schema visits_schema = SCHEMA(struct visits, visits_fields);
 
 #define VISITS                                                                                     \
-    "SELECT n.id, n.campaign, date(c.started, 'unixepoch') AS started, l.options AS load,"         \
+    "SELECT n.id, n.campaign, date(c.started, 'unixepoch') AS started, l.settings AS load,"        \
+    " l.options AS typed_load,"                                                                    \
     " n.machine, n.name, n.address, n.status, n.facts IS NOT NULL AS reached, n.spare, n.partner"  \
     " FROM nodes n JOIN campaigns c ON c.id = n.campaign JOIN loads l ON l.campaign = c.id"
 
@@ -74,7 +82,7 @@ int visits_like(struct db *db, const struct visit *visit, int before, int most, 
     *out = (struct visits){0};
     return sql_rows(
         db,
-        VISITS " WHERE n.machine = ? AND n.campaign < ? AND l.options = ?"
+        VISITS " WHERE n.machine = ? AND n.campaign < ? AND l.settings = ?"
                " AND EXISTS (SELECT 1 FROM pairs p JOIN attempts t ON t.pair = p.id"
                " WHERE p.a = n.id OR p.b = n.id) ORDER BY n.campaign DESC LIMIT ?",
         VALUES(INTEGER(visit->machine), INTEGER(before), TEXT(visit->load), INTEGER(most)),

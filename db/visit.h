@@ -43,7 +43,8 @@ struct visit {
     int64_t id;
     int campaign;
     char *started;
-    char *load; /* the campaign's options that bear on a figure */
+    char *load;       /* the settings in effect that bear on figures */
+    char *typed_load; /* those of them that were typed, as they were */
     int64_t machine;
     char *name;
     char *address;

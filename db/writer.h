@@ -7,11 +7,23 @@
 
 struct writer;
 
+struct stored_setting {
+    const char *name;
+    char *json;
+    bool bears_on_figures; /* campaigns that differ in it are not held against each other */
+};
+
+struct stored_settings {
+    struct stored_setting *items;
+    size_t count;
+};
+
 struct campaign_start {
     int parent; /* or UNKNOWN */
     const char *label;
     const struct roster *roster;
-    const struct strings *options; /* "name=value" */
+    const struct strings *options;   /* "name=value" */
+    struct stored_settings settings; /* those in effect */
 };
 
 /* Stores the campaign with its options and nodes, as one that did not finish. */

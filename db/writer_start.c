@@ -27,6 +27,24 @@ static int store_options(struct writer *w, const struct strings *options, struct
     return 0;
 }
 
+static int store_settings(struct writer *w, const struct stored_settings *settings,
+                          struct error *err)
+{
+    if (sql_run(w->db, "DELETE FROM settings WHERE campaign = ?", VALUES(INTEGER(w->campaign)),
+                err) < 0)
+        return -1;
+    for (size_t i = 0; i < settings->count; i++) {
+        const struct stored_setting *setting = &settings->items[i];
+
+        if (sql_run(w->db, "INSERT INTO settings VALUES (?, ?, ?, ?)",
+                    VALUES(INTEGER(w->campaign), TEXT(setting->name), TEXT(setting->json),
+                           INTEGER(setting->bears_on_figures)),
+                    err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int store_nodes(struct writer *w, const struct roster *roster, struct error *err)
 {
     free(w->nodes);
@@ -75,7 +93,8 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
                &w->campaign, err) < 0)
         return -1;
     if (presence_claim(w->db, (int)w->campaign, err) < 0 ||
-        store_options(w, start->options, err) < 0 || store_nodes(w, start->roster, err) < 0)
+        store_options(w, start->options, err) < 0 || store_settings(w, &start->settings, err) < 0 ||
+        store_nodes(w, start->roster, err) < 0)
         return -1;
     return store_heritage(w, start->roster, err);
 }

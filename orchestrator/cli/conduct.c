@@ -1,6 +1,7 @@
 /* The life of a campaign, once `run` or `rerun` has named its nodes. */
 #include <stdlib.h>
 
+#include "cli/in_effect.h"
 #include "cli/provisioning.h"
 #include "model/stop_signals.h"
 #include "review/review.h"
@@ -66,6 +67,11 @@ static int check_usage(struct conduct *c, struct error *err)
     return c->provisioning.provider || options->dry_run ? try_logins(c, err) : 0;
 }
 
+static void list_settings(struct conduct *c)
+{
+    in_effect_list(c->options, c->provisioning.ledger.provider, &c->start.settings);
+}
+
 /* What has to wait until all nodes are known. */
 static int fit_to_nodes(struct conduct *c, struct error *err)
 {
@@ -75,6 +81,7 @@ static int fit_to_nodes(struct conduct *c, struct error *err)
         command_prepare_logins(&options->login, c->roster->node_count, err) < 0 ||
         review_recall(c->db, c->roster, err) < 0)
         return -1;
+    list_settings(c); /* The shape may have changed them. */
     if (options->dry_run)
         return 0;
     return runner_create(&options->settings, &options->login, c->roster, &c->runner, err);
@@ -88,6 +95,7 @@ static int store_campaign(struct conduct *c, struct error *err)
     if (command_open_db(c->options, DB_CREATE, &c->db, err) < 0)
         return -1;
     c->provisioning.db = c->db;
+    list_settings(c);
     return writer_create(c->db, &c->start, &c->writer, err);
 }
 
@@ -241,6 +249,7 @@ int command_conduct(struct options *options, struct roster *roster, int parent)
     runner_destroy(c.runner);
     provisioning_free(&c.provisioning);
     writer_destroy(c.writer);
+    in_effect_free(&c.start.settings);
     db_close(c.db);
     return status;
 }

@@ -86,6 +86,7 @@ struct option_spec {
     const char *heading; /* starts a part of the help */
     bool own;            /* it belongs to one invocation: a rerun does not inherit it */
     bool keyed; /* KEY=VALUE: a later source replaces only its own keys, and no secret is stored */
+    bool bears_on_figures; /* campaigns that differ in it are not held against each other */
 };
 
 /* Ends with a row that has no name. */

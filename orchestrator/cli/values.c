@@ -5,11 +5,13 @@
 #include <strings.h>
 
 #include "cli/options.h"
+#include "model/hostlist.h"
 #include "model/secrets.h"
 
 enum {
     VALUE_BYTES_MAX = 4096,
     HOSTLIST_BYTES_MAX = 1 << 20,
+    HCAS_MAX = 1024,
 };
 
 #define LIST_SEPARATORS ", \t"
@@ -133,12 +135,18 @@ static int set_number(const struct option_spec *spec, const char *text, void *at
 }
 
 /* A name that no HCA can have would exclude nothing, and nobody would notice. */
-static int add_hca(const char *name, struct strings *list, struct error *err)
+static int add_hcas(const char *text, struct strings *list, struct error *err)
 {
-    if (name[strspn(name, HCA_LETTERS)])
-        return error_set(err, "'%.80s' is not the name of an HCA; write a list as mlx5_0,mlx5_1:2",
-                         name);
-    strings_add(list, name);
+    size_t first = list->count;
+
+    if (hostlist_expand(text, HCAS_MAX, list, err) < 0)
+        return -1;
+    for (size_t i = first; i < list->count; i++)
+        if (list->items[i][strspn(list->items[i], HCA_LETTERS)])
+            return error_set(err,
+                             "'%.80s' is not the name of an HCA; write a list as "
+                             "mlx5_0,mlx5_1:2 or mlx5_[1-8]",
+                             list->items[i]);
     return 0;
 }
 
@@ -153,8 +161,6 @@ static int add_list(const struct option_spec *spec, const char *text, void *at, 
             continue;
         if (spec->type == OPTION_PATTERNS)
             strings_add(at, item);
-        else if (spec->type == OPTION_NAMES)
-            status = add_hca(item, at, err);
         else if ((status = parse_name(spec->names, item, &bit, err)) == 0)
             *(unsigned *)at |= 1u << bit;
     }
@@ -172,7 +178,9 @@ static int set_value(struct options *options, const struct option_spec *spec, co
         return error_set(err, "the value is longer than %zu bytes", most);
     if (spec->type == OPTION_EXPECT)
         return expectation_parse(text, at, err);
-    if (spec->type == OPTION_SET || spec->type == OPTION_NAMES || spec->type == OPTION_PATTERNS)
+    if (spec->type == OPTION_NAMES)
+        return add_hcas(text, at, err);
+    if (spec->type == OPTION_SET || spec->type == OPTION_PATTERNS)
         return add_list(spec, text, at, err);
     if (!*text)
         return error_set(err, "the value is empty; it takes %s",

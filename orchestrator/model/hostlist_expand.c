@@ -199,7 +199,7 @@ int hostlist_expand_pattern(const char *pattern, enum hostlist_dialect dialect, 
     int status = parse_pattern(pattern, dialect, &parsed, err);
 
     if (status == 0 && (double)out->count + count_names(&parsed) > (double)limit)
-        status = error_set(err, "makes more than %zu nodes", limit);
+        status = error_set(err, "makes more than %zu names", limit);
     if (status == 0)
         add_names(&parsed, 0, "", out);
     else

@@ -30,7 +30,10 @@ static int write_campaign(const struct report *report, const struct campaign_row
 
     writer_open(w, NULL, '{');
     writer_integer(w, "format", JSON_FORMAT);
-    writer_object(w, "campaign", &campaign_row_schema, &rows->campaign);
+    writer_open(w, "campaign", '{');
+    writer_fields(w, &campaign_row_schema, &rows->campaign);
+    writer_fields(w, &campaign_setup_schema, &rows->setup);
+    writer_close(w, '}');
     writer_list(w, "findings", &finding_row_schema, rows->findings, rows->finding_count);
     writer_strings(w, "notes", &rows->notes);
     writer_list(w, "followups", &followup_row_schema, rows->followups, rows->followup_count);

@@ -1,22 +1,20 @@
 /*
- * A test case for the campaign and one for each node, under names that stay from run to run. What
- * could not be measured is an error: CI servers count a skipped case towards a pass.
+ * A test case for the campaign and for each check, tool, rail and node, under names that stay from
+ * run to run. A node that could not be measured is an error: CI servers count a skipped case
+ * towards a pass.
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "report/ceilings.h"
 #include "report/describe.h"
-#include "report/findings.h"
 #include "report/format.h"
+#include "report/junit_cases.h"
 #include "report/markup.h"
 
-enum result {
-    RESULT_PASS,
-    RESULT_FAILURE,
-    RESULT_ERROR,
-    RESULT_SKIPPED,
-    RESULT_COUNT
+enum {
+    FINDINGS_SHOWN = 20 /* in a case of the whole fleet */
 };
 
 static const char *const elements[RESULT_COUNT] = {NULL, "failure", "error", "skipped"};
@@ -28,15 +26,8 @@ struct suite {
     FILE *out;
     const struct campaign_rows *rows;
     struct mentions mentions;
+    struct fleet_cases cases;
 };
-
-static bool is_excluded(const struct campaign_rows *rows, const struct node_row *node)
-{
-    for (size_t i = 0; i < rows->obeyed_count; i++)
-        if (!rows->obeyed[i].hca && text_equal(rows->obeyed[i].node, node->id))
-            return true;
-    return false;
-}
 
 /* The cases agree with the exit status: none is red in a campaign that passed. */
 static enum result judge(const struct suite *suite, const struct node_row *node)
@@ -47,7 +38,7 @@ static enum result judge(const struct suite *suite, const struct node_row *node)
     bool fault =
         node->status == NODE_BAD || (own.count && own.items[0].finding->severity == SEVERITY_FAULT);
 
-    if (node->partner || (!measured && is_excluded(suite->rows, node)))
+    if (node->partner || (!measured && node_is_excluded(suite->rows, node)))
         return RESULT_SKIPPED;
     if (campaign->status == CAMPAIGN_PASS)
         return measured ? RESULT_PASS : RESULT_SKIPPED;
@@ -55,9 +46,8 @@ static enum result judge(const struct suite *suite, const struct node_row *node)
         return RESULT_FAILURE;
     if (!measured)
         return RESULT_ERROR;
-    /* With no fault, it was --fail-on warning that failed it. */
-    return own.count && campaign->status == CAMPAIGN_FAIL && !campaign->faults ? RESULT_FAILURE
-                                                                               : RESULT_PASS;
+    return own.count && finding_fails(campaign, own.items[0].finding) ? RESULT_FAILURE
+                                                                      : RESULT_PASS;
 }
 
 static void write_findings(FILE *out, struct mentions findings)
@@ -116,6 +106,41 @@ static void write_node(const struct suite *suite, const struct node_row *node)
         markup(suite->out, "</system-out>\n");
     }
     markup(suite->out, "    </testcase>\n");
+}
+
+static void write_first_findings(FILE *out, struct mentions all)
+{
+    write_findings(out, (struct mentions){all.items, MIN(all.count, FINDINGS_SHOWN)});
+    if (all.count > FINDINGS_SHOWN)
+        markup(out, "and %zu more, in the cases of their nodes\n", all.count - FINDINGS_SHOWN);
+}
+
+static void write_failure(FILE *out, struct mentions findings)
+{
+    const struct finding_row *f = findings.items[0].finding;
+
+    markup(out, "      <failure type=\"%s\" message=\"", finding_kind_names[f->kind]);
+    if (findings.count > 1)
+        markup(out, "%zu findings, such as ", findings.count);
+    markup_take(out, "", describe_subject(f->kind, f->node, f->peer, f->hca), " ");
+    markup(out, "%s\">", f->message);
+    write_first_findings(out, findings);
+    markup(out, "</failure>\n");
+}
+
+static void write_fleet_case(FILE *out, const struct fleet_case *it)
+{
+    markup(out, "    <testcase classname=\"%s\" name=\"%s\" time=\"0\">\n", it->class, it->name);
+    if (it->result == RESULT_SKIPPED)
+        markup(out, "      <skipped message=\"%s\"/>\n", it->account);
+    if (it->result == RESULT_FAILURE) {
+        write_failure(out, it->findings);
+    } else if (it->result == RESULT_PASS || it->findings.count) {
+        markup(out, "      <system-out>%s\n", it->account);
+        write_first_findings(out, it->findings);
+        markup(out, "</system-out>\n");
+    }
+    markup(out, "    </testcase>\n");
 }
 
 static void write_ceilings(FILE *out, const struct campaign_rows *rows)
@@ -179,13 +204,15 @@ static void write_head(const struct suite *suite)
     counts[campaign_results[rows->campaign.status]]++;
     for (size_t i = 0; i < rows->node_count; i++)
         counts[judge(suite, &rows->nodes[i])]++;
+    for (size_t i = 0; i < suite->cases.count; i++)
+        counts[suite->cases.items[i].result]++;
     markup(suite->out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     for (int outer = 1; outer >= 0; outer--) {
         fputs(outer ? "<testsuites" : ">\n  <testsuite", suite->out);
         markup(suite->out,
                " name=\"railcheck\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" time=\"%d\"",
-               rows->node_count + 1, counts[RESULT_FAILURE], counts[RESULT_ERROR],
-               seconds_of(&rows->campaign));
+               rows->node_count + suite->cases.count + 1, counts[RESULT_FAILURE],
+               counts[RESULT_ERROR], seconds_of(&rows->campaign));
     }
     markup(suite->out,
            " skipped=\"%zu\" timestamp=\"%s\">\n    <properties>\n"
@@ -197,15 +224,18 @@ static void write_head(const struct suite *suite)
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
                           struct error *err)
 {
-    struct suite suite = {report->out, rows, mentions_create(rows)};
+    struct suite suite = {report->out, rows, mentions_create(rows), fleet_cases_create(rows)};
 
     (void)err;
     write_head(&suite);
     write_verdict(&suite);
+    for (size_t i = 0; i < suite.cases.count; i++)
+        write_fleet_case(suite.out, &suite.cases.items[i]);
     for (size_t i = 0; i < rows->node_count; i++)
         write_node(&suite, &rows->nodes[i]);
     markup(suite.out, "  </testsuite>\n</testsuites>\n");
     free(suite.mentions.items);
+    fleet_cases_free(&suite.cases);
     return 0;
 }
 

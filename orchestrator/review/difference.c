@@ -112,15 +112,24 @@ static int compare_falls(const void *x, const void *y)
     return text_compare_natural(a->node, b->node);
 }
 
-static const char *load_of(const struct side *side)
+/* In the user's own words, unless it is a default that has changed. */
+static void compare_loads(const struct side *then, const struct side *now, struct difference *out)
 {
-    return side->visits.count && *side->visits.items->load ? side->visits.items->load : NULL;
+    const struct visit *a = then->visits.items, *b = now->visits.items;
+
+    if (!then->visits.count || !now->visits.count || text_equal(a->load, b->load))
+        return;
+    if (text_equal(a->typed_load, b->typed_load))
+        changes_add(&out->changes, NULL, NULL, "options", a->load, b->load);
+    else
+        changes_add(&out->changes, NULL, NULL, "options", *a->typed_load ? a->typed_load : NULL,
+                    *b->typed_load ? b->typed_load : NULL);
 }
 
 static int compare_sides(struct db *db, const struct side *then, const struct side *now,
                          struct difference *out, struct error *err)
 {
-    changes_add(&out->changes, NULL, NULL, "options", load_of(then), load_of(now));
+    compare_loads(then, now, out);
     for (size_t i = 0; i < now->visits.count; i++) {
         struct visit *later = &now->visits.items[i], *earlier = side_counterpart(then, now, later);
 

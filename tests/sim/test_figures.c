@@ -143,7 +143,7 @@ static void a_failure_on_warnings_fails_their_nodes_in_junit(void **state)
     sim->settings.fail_on = SEVERITY_WARNING;
     run(sim, UNKNOWN);
     assert_shows(FORMAT_JUNIT, "name=\"n2\" time=\"0\">\n      <failure type=\"mismatch\"");
-    assert_shows(FORMAT_JUNIT, "failures=\"2\" errors=\"0\"");
+    assert_shows(FORMAT_JUNIT, "failures=\"4\" errors=\"0\"");
 }
 
 static void a_trend_is_of_one_card_and_ends_at_the_report(void **state)

@@ -5,6 +5,7 @@ load ../helpers
 
 READERS=$ROOT/tests/e2e/readers
 PYTHON=/usr/bin/python3 # The one that sees the system's packages.
+CASES='//testcase[@classname="railcheck.campaign" or @classname="railcheck.nodes"]'
 
 # simulate NAME NODES RAILS CAMPAIGNS PERCENT_BAD
 simulate() {
@@ -54,9 +55,9 @@ browse() {
     diff <(printf '%s\n' "${values[@]}") values.txt
 }
 
-# results NAME: "CASE RESULT" for each case of its JUnit file that did not pass.
+# results NAME: "CASE RESULT" for the campaign and each node in its JUnit file that did not pass.
 results() {
-    xmllint --xpath '//testcase[failure or error or skipped]/@name | //testcase/*[@message]/@type' \
+    xmllint --xpath "${CASES}[failure or error or skipped]/@name | $CASES/*[@message]/@type" \
         "$R/$1.xml" | cut -d'"' -f2 | paste -sd' '
 }
 
@@ -72,7 +73,7 @@ results() {
     [[ $(results unreached) == "verdict incomplete 127.0.0.1:1 unreachable 127.0.0.2:1 unreachable" ]]
     [[ $(results killed) == "verdict incomplete n0 untested n1 untested n2 untested n3" ]]
     [[ $(xmllint --xpath 'count(//error)' "$R/killed.xml") == 4 ]]
-    diff <(xmllint --xpath '//testcase[failure]/@name' "$R/fail.xml" | cut -d'"' -f2) \
+    diff <(xmllint --xpath "${CASES}[failure]/@name" "$R/fail.xml" | cut -d'"' -f2) \
         <(jq -r '"verdict", (.nodes[] | select(.status == "bad").id)' "$R/fail.json")
 }
 

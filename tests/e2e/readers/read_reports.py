@@ -43,7 +43,11 @@ def check_junit(report, path):
     claimed = (suite.tests, suite.failures, suite.errors, suite.skipped)
     suite.update_statistics()
     assert claimed == (suite.tests, suite.failures, suite.errors, suite.skipped), claimed
-    assert suite.tests == len(report["nodes"]) + 1
+    classes = [case.classname for case in suite]
+    assert classes.count("railcheck.nodes") == len(report["nodes"])
+    rails = {hca["rail"] for node in report["nodes"] for hca in node["hcas"]} - {None}
+    assert classes.count("railcheck.rails") == len(rails)
+    assert len({(case.classname, case.name) for case in suite}) == suite.tests
     assert (suite.failures + suite.errors == 0) == (report["campaign"]["status"] == "pass")
 
 

@@ -83,6 +83,19 @@ static void the_command_line_beats_the_config_which_beats_the_parent(void **stat
                  "rails=1 attempts=2 hca=c seed=3 exclude-hca=");
 }
 
+static void hcas_are_read_as_reports_fold_them(void **state)
+{
+    const struct settings *s = &call.options.settings;
+
+    (void)state;
+    assert_int_equal(settle("", "exclude-hca = mlx5_0:[1-2], mlx5_[3,5]:3",
+                            "--hca mlx5_[1-3,10],mlx5_0:3,rocep[08-09]s0"),
+                     0);
+    assert_taken(strings_join(&s->hcas, " "),
+                 "mlx5_1 mlx5_2 mlx5_3 mlx5_10 mlx5_0:3 rocep08s0 rocep09s0");
+    assert_taken(strings_join(&s->excluded_hcas, " "), "mlx5_0:1 mlx5_0:2 mlx5_3:3 mlx5_5:3");
+}
+
 static void values_take_units_and_lists_add_up(void **state)
 {
     const struct settings *s = &call.options.settings;
@@ -143,6 +156,9 @@ static void mistakes_name_their_source_and_cause(void **state)
         {"", "", "--label=", "the value is empty"},
         {"", "", "--checks rdma,pong", "'pong' is not one of links, tools"},
         {"", "", "--hca ^mlx5_0", "'^mlx5_0' is not the name of an HCA"},
+        {"", "", "--hca mlx5_[8-1]", "'mlx5_[8-1]' has a range that runs backwards"},
+        {"", "", "--exclude-hca mlx5_[1-8", "has a bracket that is not a range"},
+        {"", "", "--hca mlx5_[0-99999]", "makes more than 1024"},
         {"", "\nrails = 0", "--rails 2", "conf:2: rails: '0' is not"},
         {"", "rails: 2", "", "conf:1: 'rails: 2' is not of the form name = value"},
         {"", "config = other", "", "conf:1: config belongs on the command line"},
@@ -197,6 +213,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_command_line_beats_the_config_which_beats_the_parent,
                                         scratch_enter, leave),
         cmocka_unit_test_setup_teardown(values_take_units_and_lists_add_up, scratch_enter, leave),
+        cmocka_unit_test_setup_teardown(hcas_are_read_as_reports_fold_them, scratch_enter, leave),
         cmocka_unit_test_setup_teardown(every_number_is_held_to_its_bounds, scratch_enter, leave),
         cmocka_unit_test_setup_teardown(mistakes_name_their_source_and_cause, scratch_enter, leave),
         cmocka_unit_test_setup_teardown(a_config_is_read_as_people_write_it, scratch_enter, leave),

@@ -53,7 +53,7 @@ static void mistakes_are_named_with_their_line(void **state)
         {"[x]\na b", "hosts:2: 'b' follows the host"},
         {"[x]\nansible_user=u", "hosts:2: 'ansible_user=' sets a variable outside"},
         {"[x:children]\ny\n[y:children]\nx\n[x]\na", "is its own child"},
-        {"[x]\nn[1:999999999]", "hosts:2: 'n[1:999999999]' makes more than 100000 nodes"},
+        {"[x]\nn[1:999999999]", "hosts:2: 'n[1:999999999]' makes more than 100000 names"},
         {"[gpus]\n", "hosts lists no nodes"},
         {"all:\n  hosts:\n    a:\n      ansible_port: ssh", "hosts:4: 'ssh' is not a port"},
         {"all:\n  hosts:\n    a:\n      ansible_host: [b]",

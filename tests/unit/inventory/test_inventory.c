@@ -89,7 +89,7 @@ static void every_mistake_is_named_with_its_line(void **state)
         {"a group=", "'' is not a group"},
         {"root@first", "first is listed before with another user"},
         {"n[3-1]", "'n[3-1]' has a range that runs backwards"},
-        {"n[1-999999999]", "'n[1-999999999]' makes more than 100000 nodes"},
+        {"n[1-999999999]", "'n[1-999999999]' makes more than 100000 names"},
         {"No resources found", "'No resources found' reads like a title or a message"},
     };
 

@@ -55,9 +55,9 @@ static void mistakes_and_huge_lists_are_refused(void **state)
         {"n[1-9999999999999999999]", "not a range"},
         {"n[10-9]", "runs backwards"},
         {"n1]", "no '[' opens"},
-        {"n[1-999999999]", "more than 100000 nodes"},
-        {"a,n[1-100000]", "more than 100000 nodes"},
-        {"n[1-4294967296]x[1-4294967296]", "more than 100000 nodes"},
+        {"n[1-999999999]", "more than 100000 names"},
+        {"a,n[1-100000]", "more than 100000 names"},
+        {"n[1-4294967296]x[1-4294967296]", "more than 100000 names"},
         {"n[1][1][1][1][1][1][1][1][1][1][1][1][1][1][1][1][1]", "more than 16 brackets"},
     };
 

@@ -86,7 +86,11 @@ static void store(void *writer, const struct actions *actions)
 int night_run(void)
 {
     struct sim *sim = night.sim;
-    struct campaign_start start = {night.parent, NULL, &sim->roster, &night.options};
+    struct campaign_start start = {night.parent,
+                                   NULL,
+                                   &sim->roster,
+                                   &night.options,
+                                   {&night.setting, night.setting.name != NULL}};
     struct review review = {.parent = night.parent, &sim->settings, &sim->roster};
     struct writer *writer;
 

@@ -18,6 +18,7 @@ struct night {
     double noise;        /* each figure is stored up to this share lower */
     const char *figures; /* JSON for every measurement, or NULL */
     struct strings options;
+    struct stored_setting setting; /* one that is in effect, if it has a name */
     int parent;
     enum campaign_status status; /* after the run */
 };

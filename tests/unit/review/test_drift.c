@@ -104,7 +104,7 @@ static void only_like_is_held_against_like(void **state)
     (void)state;
     nights_pass(3, 4, 1);
     begin_with_a_fall();
-    strings_add(&night.options, "qps=1");
+    night.setting = (struct stored_setting){"qps", "1", .bears_on_figures = true};
     assert_drift("");
     begin_with_a_fall();
     for (size_t n = 0; n < 4; n++)
@@ -122,7 +122,8 @@ static void only_like_is_held_against_like(void **state)
 
     /* None of those has spoilt the history. */
     begin_with_a_fall();
-    strings_add(&night.options, "attempts=5");
+    strings_add(&night.options, "qps=4"); /* Only what is in effect counts. */
+    night.setting = (struct stored_setting){"attempts", "5"};
     night.figures = "{\"congested\": false}";
     assert_drift("n1 mlx5_0 -");
     begin_with_a_fall();

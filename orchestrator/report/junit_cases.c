@@ -1,0 +1,399 @@
+#include "report/junit_cases.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/figure.h"
+#include "model/hostlist.h"
+#include "model/string_map.h"
+#include "protocol/tools.h"
+
+enum {
+    NAMES_WIDTH = 200
+};
+
+/* What the nodes showed of one check, tool or rail. */
+struct tally {
+    const char *name;
+    struct strings passed; /* nodes */
+    struct strings open;   /* nodes on which it should have passed, and did not */
+    const char *why_open;  /* of the first of those */
+    const char *why_idle;  /* why it does not apply to some node */
+    struct mentions findings;
+};
+
+struct tallies {
+    struct tally *items;
+    size_t count;
+    struct string_map places;
+};
+
+struct survey {
+    const struct campaign_rows *rows;
+    struct tally checks[CHECK_COUNT];
+    struct tallies tools;
+    struct tallies rails;
+    struct strings unmeasured; /* judged nodes that the campaign did not get through */
+};
+
+bool finding_fails(const struct campaign_row *campaign, const struct finding_row *finding)
+{
+    /* With no fault, it was --fail-on warning that failed it. */
+    return campaign->status != CAMPAIGN_PASS &&
+           (finding->severity == SEVERITY_FAULT ||
+            (campaign->status == CAMPAIGN_FAIL && !campaign->faults));
+}
+
+bool node_is_excluded(const struct campaign_rows *rows, const struct node_row *node)
+{
+    for (size_t i = 0; i < rows->obeyed_count; i++)
+        if (!rows->obeyed[i].hca && text_equal(rows->obeyed[i].node, node->id))
+            return true;
+    return false;
+}
+
+static struct tally *tally_find(const struct tallies *all, const char *name)
+{
+    size_t place = name ? string_map_get(&all->places, name, all->count) : all->count;
+
+    return place < all->count ? &all->items[place] : NULL;
+}
+
+static struct tally *tally_of(struct tallies *all, const char *name)
+{
+    struct tally *tally = tally_find(all, name);
+
+    if (tally)
+        return tally;
+    string_map_set(&all->places, name, all->count);
+    tally = APPEND(all->items, all->count);
+    tally->name = name;
+    return tally;
+}
+
+/* A node's results come together, so a repeat is always of the last. */
+static void add_node(struct strings *nodes, const char *id)
+{
+    if (nodes->count == 0 || !text_equal(nodes->items[nodes->count - 1], id))
+        strings_add(nodes, id);
+}
+
+static void add_open(struct tally *tally, const char *id, const char *why)
+{
+    if (tally->open.count == 0)
+        tally->why_open = why;
+    add_node(&tally->open, id);
+}
+
+static void add_finding(struct tally *tally, const struct finding_row *finding)
+{
+    struct mentions *all = tally ? &tally->findings : NULL;
+
+    if (all && (all->count == 0 || all->items[all->count - 1].finding != finding))
+        *APPEND(all->items, all->count) = (struct mention){finding->node, finding};
+}
+
+static void count_tool(struct survey *s, const char *id, const struct tool_row *tool)
+{
+    struct tally *own = tally_of(&s->tools, tool->name), *check = &s->checks[CHECK_TOOLS];
+    int status = names_find(tool_status_names, tool->status);
+    int reason = tool->reason ? names_find(tool_reason_names, tool->reason) : TOOL_NO_REASON;
+    const char *why = tool->detail ? tool->detail : tool->reason;
+
+    if (status == TOOL_PASS) {
+        add_node(&own->passed, id);
+        add_node(&check->passed, id);
+    } else if (reason == TOOL_NOT_INSTALLED) {
+        add_open(own, id, "not installed");
+    } else if (status != TOOL_SKIPPED || reason >= TOOL_NEEDS_ROOT) {
+        add_open(own, id, why);
+        add_open(check, id, why);
+    } else {
+        own->why_idle = why;
+    }
+}
+
+static void count_hca(struct survey *s, const char *id, const struct hca_row *hca)
+{
+    struct tally *rail = tally_of(&s->rails, hca->rail);
+    const char *why = hca->reason ? hca->reason : hca_status_names[hca->status];
+
+    if (hca->status == HCA_UNUSED || hca->status == HCA_EXCLUDED)
+        rail->why_idle = why;
+    else if (hca->status == HCA_GOOD)
+        add_node(&rail->passed, id);
+    else
+        add_open(rail, id, why);
+}
+
+static void count_node(struct survey *s, const struct node_row *node)
+{
+    if (node->status == NODE_UNTESTED || node->status == NODE_UNREACHABLE) {
+        if (node_is_excluded(s->rows, node))
+            return;
+        strings_add(&s->unmeasured, node->id);
+    }
+    for (size_t i = 0; i < node->tool_count; i++)
+        count_tool(s, node->id, &node->tools[i]);
+    for (size_t i = 0; i < node->hca_count; i++)
+        if (node->hcas[i].rail)
+            count_hca(s, node->id, &node->hcas[i]);
+    add_node(&s->checks[CHECK_LINKS].passed, node->id);
+}
+
+static bool is_word_letter(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; at && *word && (at = strstr(at, word)); at++)
+        if ((at == text || !is_word_letter(at[-1])) && !is_word_letter(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* A finding on any check over the network but `rdma` names it, or its program or test. */
+static enum check check_of(const struct finding_row *finding)
+{
+    static const char *const words[CHECK_COUNT][3] = {
+        [CHECK_RDMA] = {"rdma"},
+        [CHECK_PING] = {"ping", "full-size packets"},
+        [CHECK_IPERF3] = {"iperf3"},
+        [CHECK_TCP] = {"tcp"},
+        [CHECK_RDMACM] = {"rdmacm", "rping", "ucmatose"},
+        [CHECK_UCX] = {"ucx", "ucx_perftest", "tag_bw"},
+    };
+
+    switch (finding->kind) {
+    case FINDING_UNREACHABLE:
+    case FINDING_PROVISION:
+    case FINDING_BUSY:
+        return CHECK_COUNT;
+    case FINDING_PORT_DOWN:
+    case FINDING_MISSING:
+    case FINDING_MISMATCH:
+    case FINDING_ERRORS:
+        return CHECK_LINKS;
+    default:
+        break;
+    }
+    for (enum check check = CHECK_COUNT; check-- > CHECK_RDMA;)
+        for (size_t i = 0; i < COUNT_OF(words[check]) && words[check][i]; i++)
+            if (has_word(finding->message, words[check][i]))
+                return check;
+    if (finding->kind == FINDING_TOOL)
+        return CHECK_TOOLS;
+    return finding->kind == FINDING_NOT_READY ? CHECK_LINKS : CHECK_RDMA;
+}
+
+/* Returns the check that it belongs to, or CHECK_COUNT for none. */
+static enum check file_under_tools(struct survey *s, const struct finding_row *finding)
+{
+    enum check check = check_of(finding);
+
+    if (finding->kind != FINDING_TOOL && finding->kind != FINDING_MISMATCH)
+        return check;
+    for (size_t i = 0; i < s->tools.count; i++) {
+        if (has_word(finding->message, s->tools.items[i].name)) {
+            add_finding(&s->tools.items[i], finding);
+            check = CHECK_TOOLS;
+        }
+    }
+    return check;
+}
+
+static const struct summary_row *summary_of_rail(const struct campaign_rows *rows, const char *rail)
+{
+    for (size_t i = 0; i < rows->summary_count; i++)
+        if (text_equal(rows->summary[i].rail, rail))
+            return &rows->summary[i];
+    return NULL;
+}
+
+/* One that names no HCA is of those that it left in doubt. */
+static void file_under_rails(struct survey *s, const struct finding_row *finding,
+                             const struct node_row *node, enum check check)
+{
+    bool by_name = !node || finding->kind == FINDING_MISSING; /* It names the rail itself. */
+
+    if (by_name && finding->hca)
+        add_finding(tally_find(&s->rails, finding->hca), finding);
+    for (size_t i = 0; !node && !finding->hca && check == CHECK_RDMA && i < s->rails.count; i++) {
+        const struct summary_row *sum = summary_of_rail(s->rows, s->rails.items[i].name);
+
+        if (sum && sum->failed)
+            add_finding(&s->rails.items[i], finding);
+    }
+    for (size_t i = 0; !by_name && i < node->hca_count; i++) {
+        const struct hca_row *hca = &node->hcas[i];
+
+        if (finding->hca
+                ? text_equal(finding->hca, hca->label) || text_equal(finding->hca, hca->name)
+                : check == CHECK_RDMA && hca->status >= HCA_SUSPECT)
+            add_finding(tally_find(&s->rails, hca->rail), finding);
+    }
+}
+
+static void file_findings(struct survey *s)
+{
+    const struct campaign_rows *rows = s->rows;
+    struct string_map places = {0};
+
+    for (size_t i = 0; i < rows->node_count; i++)
+        string_map_set(&places, rows->nodes[i].id, i);
+    for (size_t i = 0; i < rows->finding_count; i++) {
+        const struct finding_row *finding = &rows->findings[i];
+        size_t place = finding->node ? string_map_get(&places, finding->node, SIZE_MAX) : SIZE_MAX;
+        enum check check = file_under_tools(s, finding);
+
+        if (check == CHECK_COUNT)
+            continue;
+        add_finding(&s->checks[check], finding);
+        if (check != CHECK_TOOLS)
+            file_under_rails(s, finding, place == SIZE_MAX ? NULL : &rows->nodes[place], check);
+    }
+    string_map_free(&places);
+}
+
+static char *describe_open(const char *words, struct strings *nodes, const char *why)
+{
+    char *names = hostlist_fold(nodes, NAMES_WIDTH);
+    char *text = xasprintf("%s %s%s%s", words, names, why ? ": " : "", why ? why : "");
+
+    free(names);
+    return text;
+}
+
+/* `measured` says what passed, and is NULL if nothing did. It takes over that and the tally. */
+static void add_case(struct survey *s, struct fleet_cases *out, const char *class,
+                     struct tally *tally, char *measured)
+{
+    struct fleet_case *made = APPEND(out->items, out->count);
+
+    *made = (struct fleet_case){class, tally->name, RESULT_SKIPPED, NULL, tally->findings};
+    if (tally->findings.count &&
+        finding_fails(&s->rows->campaign, tally->findings.items[0].finding)) {
+        made->result = RESULT_FAILURE;
+    } else if (tally->open.count) {
+        made->account = describe_open("did not pass on", &tally->open, tally->why_open);
+    } else if (!measured) {
+        made->account = xstrdup(tally->why_idle ? tally->why_idle : "was not measured");
+    } else if (s->unmeasured.count) {
+        made->account = describe_open("was not measured on", &s->unmeasured, NULL);
+    } else {
+        made->result = RESULT_PASS;
+        made->account = xstrdup(measured);
+    }
+    free(measured);
+    strings_free(&tally->passed);
+    strings_free(&tally->open);
+}
+
+static char *describe_passes(const struct tally *tally)
+{
+    return tally->passed.count
+               ? xasprintf("passed on %s", counted(tally->passed.count, "node").text)
+               : NULL;
+}
+
+/* Of one rail, or with NULL of all. */
+static char *describe_measurements(const struct campaign_rows *rows, enum check check,
+                                   const char *rail)
+{
+    struct summary_row sum = {.least_gbps = NAN, .most_gbps = NAN};
+    struct buffer text = {0};
+
+    for (const struct summary_row *row = rows->summary;
+         row && row < rows->summary + rows->summary_count; row++) {
+        if (!text_equal(row->check, check_names[check]) || (rail && !text_equal(row->rail, rail)))
+            continue;
+        sum.passed += row->passed;
+        sum.failed += row->failed;
+        sum.least_gbps = fmin(sum.least_gbps, row->least_gbps);
+        sum.most_gbps = fmax(sum.most_gbps, row->most_gbps);
+    }
+    if (!sum.passed)
+        return NULL;
+    buffer_printf(&text, "%s passed", counted((size_t)sum.passed, "measurement").text);
+    if (isfinite(sum.least_gbps))
+        buffer_printf(&text, " at %s to %s Gb/s", figure(sum.least_gbps).text,
+                      figure(sum.most_gbps).text);
+    if (sum.failed)
+        buffer_printf(&text, ", and %d failed", sum.failed);
+    return buffer_take(&text);
+}
+
+static bool was_wanted(const struct campaign_rows *rows, enum check check)
+{
+    const json_t *checks = json_object_get(rows->setup.options, "checks");
+
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        if (text_equal(json_string_value(json_array_get(checks, i)), check_names[check]))
+            return true;
+    return false;
+}
+
+static void add_check(struct survey *s, struct fleet_cases *out, enum check check)
+{
+    struct tally *tally = &s->checks[check];
+    bool wanted = was_wanted(s->rows, check);
+    char *measured = NULL;
+
+    tally->name = check_names[check];
+    tally->why_idle = wanted ? NULL : "was not among the checks";
+    if (check >= CHECK_RDMA)
+        measured = describe_measurements(s->rows, check, NULL);
+    else if (wanted || check == CHECK_TOOLS)
+        measured = describe_passes(tally);
+    add_case(s, out, "railcheck.checks", tally, measured);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return text_compare_natural(((const struct tally *)a)->name, ((const struct tally *)b)->name);
+}
+
+static void tallies_free(struct tallies *all)
+{
+    free(all->items);
+    string_map_free(&all->places);
+}
+
+struct fleet_cases fleet_cases_create(const struct campaign_rows *rows)
+{
+    struct survey s = {rows};
+    struct fleet_cases cases = {0};
+
+    for (size_t i = 0; i < rows->node_count; i++)
+        if (!rows->nodes[i].partner)
+            count_node(&s, &rows->nodes[i]);
+    file_findings(&s);
+    array_sort(s.rails.items, s.rails.count, sizeof *s.rails.items, compare_names);
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        add_check(&s, &cases, check);
+    for (size_t i = 0; i < s.tools.count; i++)
+        add_case(&s, &cases, "railcheck.tools", &s.tools.items[i],
+                 describe_passes(&s.tools.items[i]));
+    for (size_t i = 0; i < s.rails.count; i++)
+        add_case(&s, &cases, "railcheck.rails", &s.rails.items[i],
+                 s.rails.items[i].passed.count
+                     ? describe_measurements(rows, CHECK_RDMA, s.rails.items[i].name)
+                     : NULL);
+    tallies_free(&s.tools);
+    tallies_free(&s.rails);
+    strings_free(&s.unmeasured);
+    return cases;
+}
+
+void fleet_cases_free(struct fleet_cases *cases)
+{
+    for (size_t i = 0; i < cases->count; i++) {
+        free(cases->items[i].account);
+        free(cases->items[i].findings.items);
+    }
+    free(cases->items);
+}

@@ -1,0 +1,38 @@
+/*
+ * A case for each check, tool and rail. Each is of the whole fleet, so that their number does not
+ * grow with it. Private to report/.
+ */
+#pragma once
+
+#include "report/findings.h"
+
+enum result {
+    RESULT_PASS,
+    RESULT_FAILURE,
+    RESULT_ERROR,
+    RESULT_SKIPPED,
+    RESULT_COUNT
+};
+
+struct fleet_case {
+    const char *class;
+    const char *name;
+    enum result result;
+    char *account;            /* what was measured, or why it is not green */
+    struct mentions findings; /* faults first */
+};
+
+struct fleet_cases {
+    struct fleet_case *items;
+    size_t count;
+};
+
+/* Whether the finding is one of those that kept the campaign from passing. */
+bool finding_fails(const struct campaign_row *campaign, const struct finding_row *finding);
+
+/* Whether a standing exclusion kept the whole node out. */
+bool node_is_excluded(const struct campaign_rows *rows, const struct node_row *node);
+
+/* The cases borrow from `rows`. */
+struct fleet_cases fleet_cases_create(const struct campaign_rows *rows);
+void fleet_cases_free(struct fleet_cases *cases);
