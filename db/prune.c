@@ -79,6 +79,7 @@ static int sweep(struct db *db, bool *deferred, struct error *err)
 {
     static const char *const sweeps[] = {
         "DELETE FROM hardware WHERE id NOT IN (SELECT hardware FROM nodes WHERE hardware NOT NULL)",
+        "DELETE FROM images WHERE id NOT IN (SELECT image FROM nodes WHERE image NOT NULL)",
         "DELETE FROM ceilings WHERE id NOT IN (SELECT ceiling FROM hcas WHERE ceiling NOT NULL)",
         "DELETE FROM tool_results WHERE id NOT IN (SELECT result FROM node_tools)",
         "DELETE FROM templates WHERE id NOT IN"

@@ -125,7 +125,9 @@ static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, st
 
 static int read_pairs(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
 {
-    if (sql_rows(db, "SELECT * FROM v_pairs WHERE campaign = ? ORDER BY pair",
+    if (sql_rows(db,
+                 "SELECT v.*, p.alone FROM v_pairs v JOIN pairs p ON p.id = v.pair"
+                 " WHERE v.campaign = ? ORDER BY v.pair",
                  VALUES(INTEGER(campaign)), &pair_row_schema, &out->pairs, &out->pair_count,
                  err) < 0)
         return -1;

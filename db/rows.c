@@ -71,6 +71,7 @@ static const struct field pair_row_fields[] = {
     FIELD(struct pair_row, a),
     FIELD(struct pair_row, b),
     FIELD(struct pair_row, retest),
+    FIELD(struct pair_row, alone),
     ENUM_FIELD(struct pair_row, status, pair_status_names),
     FIELD(struct pair_row, reason),
     LIST_FIELD(struct pair_row, attempts, attempt_count, attempt_row_schema),

@@ -84,6 +84,7 @@ struct pair_row {
     char *a;
     char *b;
     bool retest;
+    bool alone; /* it ran rails one at a time, so its figures are not those of a loaded node */
     enum pair_status status;
     char *reason;
     struct attempt_row *attempts;

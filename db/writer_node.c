@@ -104,20 +104,35 @@ static int store_hardware(struct writer *w, int64_t node, const char *lists, int
     return insert(w, "INSERT INTO hardware (lists) VALUES (?)", VALUES(TEXT(lists)), id, err);
 }
 
+/* Moves the image out of `facts`, to a row that all nodes with the same image share. */
+static int store_image(struct writer *w, json_t *facts, int64_t *id, struct error *err)
+{
+    char *image = stored_json(json_object_get(facts, "image"));
+    int status = stored_once(w, "SELECT id FROM images WHERE facts = ?",
+                             "INSERT INTO images (facts) VALUES (?)", VALUES(TEXT(image)), id, err);
+
+    json_object_del(facts, "image");
+    free(image);
+    return status;
+}
+
 int store_node(struct writer *w, const struct record *record, struct error *err)
 {
     const struct node_facts *facts = record->node.facts;
     json_t *json = schema_encode(&node_facts_schema, facts), *json_lists = take_lists(json);
+    int64_t node = node_id(w, record->node.node), hardware, image;
+    int status = store_image(w, json, &image, err);
     char *rest = stored_json(json), *lists = stored_json(json_lists);
-    int64_t node = node_id(w, record->node.node), hardware;
-    int status = -1;
 
-    if (recognise(w, node, facts, err) == 0 && store_hardware(w, node, lists, &hardware, err) == 0)
+    if (status < 0 || recognise(w, node, facts, err) < 0 ||
+        store_hardware(w, node, lists, &hardware, err) < 0)
+        status = -1;
+    else
         status = sql_run(w->db,
                          "UPDATE nodes SET address = ?, kernel = ?, ofed = ?, facts = ?,"
-                         " hardware = ? WHERE id = ?",
+                         " hardware = ?, image = ? WHERE id = ?",
                          VALUES(TEXT(record->node.address), TEXT(facts->kernel), TEXT(facts->ofed),
-                                TEXT(rest), INTEGER(hardware), INTEGER(node)),
+                                TEXT(rest), INTEGER(hardware), INTEGER(image), INTEGER(node)),
                          err);
     free(rest);
     free(lists);

@@ -58,12 +58,12 @@ static int store_nodes(struct writer *w, const struct roster *roster, struct err
 
         if (insert(w,
                    "INSERT INTO nodes (campaign, name, host, user, port, switch_group, spare,"
-                   " display_name, shape, partner, provided)"
-                   " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?)",
+                   " display_name, shape, partner, provided, image_id)"
+                   " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)",
                    VALUES(INTEGER(w->campaign), TEXT(node->id), TEXT(node->host), TEXT(node->user),
                           INTEGER(node->port), TEXT(node->group), INTEGER(node->spare),
                           TEXT(node->name), TEXT(node->shape), INTEGER(node->partner),
-                          INTEGER(node->provided)),
+                          INTEGER(node->provided), TEXT(node->image)),
                    &w->nodes[i].id, err) < 0)
             return -1;
     }

@@ -160,6 +160,13 @@ static const struct field nccl_fields[] = {
 };
 const struct schema nccl_facts_schema = SCHEMA(struct nccl_facts, nccl_fields);
 
+static const struct field image_fields[] = {
+    FIELD(struct image_facts, os),        FIELD(struct image_facts, command_line),
+    FIELD(struct image_facts, rdma_core), FIELD(struct image_facts, drivers),
+    FIELD(struct image_facts, settings),
+};
+static const struct schema image_schema = SCHEMA(struct image_facts, image_fields);
+
 static const struct field node_fields[] = {
     FIELD(struct node_facts, hostname),
     FIELD(struct node_facts, boot_id),
@@ -178,6 +185,7 @@ static const struct field node_fields[] = {
     LIST_FIELD(struct node_facts, bare_cards, bare_card_count, bare_card_facts_schema),
     OBJECT_FIELD(struct node_facts, gpudirect, gpudirect_schema),
     OBJECT_FIELD(struct node_facts, nccl, nccl_facts_schema),
+    OBJECT_FIELD(struct node_facts, image, image_schema),
 };
 const struct schema node_facts_schema = SCHEMA(struct node_facts, node_fields);
 

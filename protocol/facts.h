@@ -222,6 +222,15 @@ struct nccl_facts {
     int gid_index;
 };
 
+/* Alike on all nodes that were started from one image. `kernel` and `ofed` are of it too. */
+struct image_facts {
+    char *os;           /* "Oracle Linux Server 8.10" */
+    char *command_line; /* the kernel's, with only the values that bear on speed */
+    char *rdma_core;    /* "44.0" */
+    json_t *drivers;    /* an object: each module's version, or "loaded" where it has none */
+    json_t *settings;   /* an object of texts: "net.ipv4.tcp_congestion_control": "cubic" */
+};
+
 struct node_facts {
     char *hostname;
     char *boot_id;
@@ -244,6 +253,7 @@ struct node_facts {
     size_t bare_card_count;
     struct gpudirect_facts gpudirect;
     struct nccl_facts nccl;
+    struct image_facts image;
 };
 
 /* The zero value asks for everything, at once. */

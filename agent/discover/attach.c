@@ -148,12 +148,47 @@ static void attach_netdev(const struct discovery *discovery, struct netdev_facts
     sysfs_close(folder);
 }
 
+static const struct netdev_facts *find_fellow_member(const struct node_facts *node,
+                                                     const struct netdev_facts *member,
+                                                     const struct hca_facts *hca)
+{
+    for (size_t i = 0; i < node->netdev_count; i++)
+        if (text_equal(node->netdevs[i].master, member->master) &&
+            text_equal(node->netdevs[i].hca, hca->name))
+            return &node->netdevs[i];
+    return NULL;
+}
+
+/* A RoCE LAG has one HCA, on the card's first function, and sends over every member of the bond. */
+static void attach_lag_member(const struct discovery *discovery, struct netdev_facts *member)
+{
+    struct node_facts *node = discovery->node;
+    struct folder folder = sysfs_open(discovery->root, "class/net/%s", member->name);
+    struct folder bond = sysfs_open(discovery->root, "class/net/%s/bonding", member->master);
+    char *function = sysfs_is_open(bond) ? sysfs_link_name(folder, "device") : NULL;
+
+    for (size_t i = 0; i < node->hca_count && !member->rdma; i++) {
+        const struct netdev_facts *fellow = pci_same_card(function, node->hcas[i].pci)
+                                                ? find_fellow_member(node, member, &node->hcas[i])
+                                                : NULL;
+
+        if (fellow && fellow->kind == NETDEV_ROCE)
+            attach(member, &node->hcas[i], fellow->port, false);
+    }
+    free(function);
+    sysfs_close(bond);
+    sysfs_close(folder);
+}
+
 void netdevs_attach(struct discovery *discovery)
 {
     struct node_facts *node = discovery->node;
 
     for (size_t i = 0; i < node->netdev_count; i++)
         attach_netdev(discovery, &node->netdevs[i]);
+    for (size_t i = 0; i < node->netdev_count; i++)
+        if (!node->netdevs[i].rdma && node->netdevs[i].master)
+            attach_lag_member(discovery, &node->netdevs[i]);
     for (size_t i = 0; i < node->hca_count; i++)
         for (size_t p = 0; p < node->hcas[i].port_count; p++)
             strings_sort(&node->hcas[i].ports[p].netdevs);

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "agent/discover/discover.h"
+#include "agent/discover/image.h"
+
 static void read_file(const struct details *details, const char *relative, size_t least,
                       struct guarded_file *file)
 {
@@ -93,6 +96,7 @@ void details_read(const char *sysfs, struct guarded *guarded, struct node_facts 
             read_link_downs(&details, hca, &hca->ports[p]);
     }
     sysfs_close(details.root);
+    image_read(sysfs, discover_is_running_system(sysfs) ? "/" : NULL, node);
     details_read_guarded(sysfs, guarded, node);
 }
 

@@ -122,3 +122,33 @@ SELECT c.id AS campaign,
         FROM (SELECT o.name, o.value FROM options o JOIN settings s USING (campaign, name)
               WHERE o.campaign = c.id AND s.bears_on_figures ORDER BY o.name, o.value)) AS options
 FROM campaigns c;
+
+-- What a node's image is. Nodes with the same software and settings share a row.
+CREATE TABLE images (id INTEGER PRIMARY KEY, facts TEXT NOT NULL UNIQUE);
+ALTER TABLE nodes ADD COLUMN image INTEGER;
+ALTER TABLE nodes ADD COLUMN image_id TEXT; -- its provider's
+
+DROP VIEW v_nodes;
+CREATE VIEW v_nodes AS
+SELECT campaign, name AS id, coalesce(address, host) AS address, switch_group AS "group", status,
+       reason, kernel, ofed,
+       coalesce(substr(facts, 1, length(facts) - 1) || ',' ||
+                coalesce((SELECT '"image":' || i.facts || ',' FROM images i WHERE i.id = image), '') ||
+                (SELECT substr(lists, 2) FROM hardware w WHERE w.id = hardware), facts) AS facts,
+       id AS serial, display_name AS name, shape, partner, image_id,
+       (SELECT json_extract(i.facts, '$.os') FROM images i WHERE i.id = image) AS os
+FROM nodes
+WHERE NOT spare;
+
+CREATE VIEW v_netdevs AS
+SELECT n.campaign, n.name AS node, json_extract(d.value, '$.name') AS name,
+       json_extract(d.value, '$.rdma') AS rdma, json_extract(d.value, '$.kind') AS kind,
+       json_extract(d.value, '$.hca') AS hca, json_extract(d.value, '$.port') AS port,
+       json_extract(d.value, '$.mac') AS mac, json_extract(d.value, '$.mtu') AS mtu,
+       json_extract(d.value, '$.gbps') AS gbps, json_extract(d.value, '$.up') AS up,
+       json_extract(d.value, '$.default_route') AS default_route,
+       json_extract(d.value, '$.addresses') AS addresses,
+       json_extract(d.value, '$.master') AS master
+FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware,
+     json_each(coalesce(w.lists, n.facts), '$.netdevs') d
+WHERE NOT n.spare;

@@ -31,6 +31,7 @@ void roster_node_free(struct roster_node *node)
     strings_free(&node->worked_before);
     free(node->name);
     free(node->shape);
+    free(node->image);
     free(node->provision_error);
     schema_free(&node_setup_schema, &node->setup);
     free_exclusions(node->exclusions, node->exclusion_count);

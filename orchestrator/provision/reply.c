@@ -97,6 +97,7 @@ void reply_fill_node(const json_t *entry, struct roster_node *node)
         node->provision_error = xasprintf("%.1000s", given.error);
     else
         take_node(&given, node);
+    replace(&node->image, json_string_value(json_object_get(entry, "image")));
     schema_free(&node_schema, &given);
 }
 

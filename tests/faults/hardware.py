@@ -48,7 +48,7 @@ class Node:
                   "up": True, "default_route": True, "sysctl": {},
                   "addresses": [f"198.18.0.{self.number}/24"]}
         return "facts", {"hostname": self.name, "boot_id": f"boot-{self.name}", "gpudirect": {},
-                         "nccl": {},
+                         "nccl": {}, "image": {},
                          "memlock_bytes": 2 ** 63 - 1, "netdevs": [netdev],
                          "hcas": [self.card(rail) for rail in range(RAILS)]}
 

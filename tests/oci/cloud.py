@@ -55,7 +55,7 @@ class Cloud:
 
     def instance(self, name, shape=TWO_NICS, state="RUNNING", block=None, public=None, **more):
         row = self.add("instances", id=ocid("instance", name), displayName=name, shape=shape,
-                       lifecycleState=state, **more)
+                       lifecycleState=state, **{"imageId": ocid("image", "linux"), **more})
         self.vnic(row["id"], FRONT, isPrimary=True, publicIp=public)
         if block:
             self.add("computeBareMetalHosts", id=name, instanceId=row["id"],

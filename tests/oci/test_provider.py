@@ -19,7 +19,8 @@ class WithEitherCli:
         nodes = self.nodes(ids)
         self.assertEqual([node["id"] for node in nodes], ids)
         self.assertEqual(nodes[0], {"id": good[59], "address": "198.18.0.69", "name": "n59",
-                                    "shape": TWO_NICS, "group": "block1"})
+                                    "shape": TWO_NICS, "image": ocid("image", "linux"),
+                                    "group": "block1"})
         self.assertEqual([node["address"] for node in nodes[:60]],
                          [f"198.18.0.{n}" for n in range(69, 9, -1)])
         for node, cause in zip(nodes[60:], ["unknown, or not permitted", "STOPPED, not RUNNING",
@@ -119,7 +120,7 @@ class FakeCli(WithEitherCli, ProviderTest):
         self.assertEqual(self.nodes([node], topology=TOPOLOGY, group="network-block")[0]["group"],
                          "network")
         self.cloud.faults["GET availabilityDomains"] = [NOT_FOUND]
-        self.assertEqual(set(self.nodes([node])[0]), {"id", "address", "name", "shape"})
+        self.assertEqual(set(self.nodes([node])[0]), {"id", "address", "name", "shape", "image"})
         self.refused("the option topology", "resolve", {"topology": TOPOLOGY + "x"}, ids=[node])
 
     def test_options_and_the_region_of_an_id_reach_the_cli(self):

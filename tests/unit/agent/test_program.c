@@ -107,12 +107,14 @@ static void requests_are_answered_in_order_among_heartbeats(void **state)
 
     (void)state;
     serve_over(OVER_PIPES);
-    process_write(&agent, "{\"kind\":\"discover\",\"id\":1,\"body\":{}}\n"
-                          "{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}\n"
-                          "{\"kind\":\"facts\",\"id\":2,\"body\":{\"gpudirect\":{},\"nccl\":{}}}\n"
-                          "{\"kind\":\"rdma-open\",\"id\":3,\"body\":{\"side\":7}}\n"
-                          "{\"kind\":\"rdma-probe\",\"id\":4,\"body\":"
-                          "{\"ports\":[{\"hca\":\"../x\",\"port\":1}]}}\n");
+    process_write(
+        &agent,
+        "{\"kind\":\"discover\",\"id\":1,\"body\":{}}\n"
+        "{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}\n"
+        "{\"kind\":\"facts\",\"id\":2,\"body\":{\"gpudirect\":{},\"nccl\":{},\"image\":{}}}\n"
+        "{\"kind\":\"rdma-open\",\"id\":3,\"body\":{\"side\":7}}\n"
+        "{\"kind\":\"rdma-probe\",\"id\":4,\"body\":"
+        "{\"ports\":[{\"hca\":\"../x\",\"port\":1}]}}\n");
     process_expect(&agent, MESSAGE_FACTS, &reply);
     assert_int_equal(reply.id, 1);
     assert_non_null(reply.body.facts.kernel);

@@ -63,6 +63,21 @@ static void a_lag_has_the_sum_of_the_members_that_carry_traffic(void **state)
     assert_false(found_port("mlx5_0", 1)->members[1].up);
 }
 
+static void every_member_of_a_lag_is_an_rdma_interface(void **state)
+{
+    (void)state;
+    add_bond(NULL);
+    tree_file("802.3ad 4", "class/net/bond0/bonding/mode");
+    tree_function("0000:2a:00.0", (struct function_spec){NULL, 0x8086, 0x1572, 0x020000});
+    tree_ethernet("other0", "0000:2a:00.0");
+    tree_link("class/net/bond0", "class/net/other0/master");
+    tree_discover();
+    assert_attached("bond0", NETDEV_ROCE, "mlx5_0", 1);
+    assert_attached("eth0", NETDEV_ROCE, "mlx5_0", 1);
+    assert_attached("eth1", NETDEV_ROCE, "mlx5_0", 1);
+    assert_false(found_netdev("other0")->rdma);
+}
+
 static void a_bond_over_two_hcas_is_no_lag(void **state)
 {
     (void)state;
@@ -133,6 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TREE_TEST(an_ethernet_port_has_the_speed_of_its_interface),
         TREE_TEST(a_lag_has_the_sum_of_the_members_that_carry_traffic),
+        TREE_TEST(every_member_of_a_lag_is_an_rdma_interface),
         TREE_TEST(a_bond_over_two_hcas_is_no_lag),
         TREE_TEST(a_lag_counts_the_errors_of_all_its_cables),
         TREE_TEST(a_virtual_function_has_its_parent_s_link_at_the_best_of_both_ends),

@@ -3,7 +3,8 @@
 #include "tests/unit/protocol/scratch.h"
 
 #define HEARTBEAT "{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}\n"
-#define FACTS(id) "{\"kind\":\"facts\",\"id\":" #id ",\"body\":{\"gpudirect\":{},\"nccl\":{}}}\n"
+#define FACTS(id)                                                                                  \
+    "{\"kind\":\"facts\",\"id\":" #id ",\"body\":{\"gpudirect\":{},\"nccl\":{},\"image\":{}}}\n"
 
 enum {
     SILENCE_MS = 5000,

@@ -46,6 +46,7 @@ def node_of(instance: Json, asked: str, addresses: Addresses, groups: Dict[str, 
             "error" if isinstance(address, Failure) else "address": str(address),
             "name": instance.get("display-name"),
             "shape": instance.get("shape"),
+            "image": instance.get("image-id"),
             "group": groups.get(ocid),
             "cluster": asked if asked != ocid else None}
     return {key: value for key, value in node.items() if value}
