@@ -75,7 +75,7 @@ assert_nodes() {
     expect_exit 0 railcheck inventory - -x 'n[2-100000/2]' --format csv <<<'n[1-100000] n[1-9]'
     [[ $(wc -l <report.json) == 50001 ]]
     expect_exit 2 railcheck inventory - -w m <<<'n[1-100000]'
-    assert_says errors.txt "more than 100000 names"
+    assert_says errors.txt "more than 100000 nodes"
     echo 'g0: &g0 []' >repeats.txt
     for n in {1..40}; do
         echo "g$n: &g$n [*g$((n - 1)), *g$((n - 1))]"

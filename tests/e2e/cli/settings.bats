@@ -45,7 +45,7 @@ LIKE="SELECT group_concat((SELECT min(campaign) FROM loads WHERE settings = l.se
 
 @test "an old campaign gets the old defaults, and is like a new one with the same settings" {
     local option typed=(size='1.5 MiB' duration=0.25s pkey=0X8001 'hca=mlx5_2, mlx5_10' hca=mlx5_2
-        memory=GPU force=true tos=0 rails=1 rails=2 soak=2min checks=RDMA,links identity=/k)
+        memory=GPU force=true tos=0 rails=1 rails=2 soak=2min 'checks=RDMA,links' identity=/k)
     sqlite3 -bail "$RAILCHECK_DB" <"$BATS_TEST_DIRNAME/format-3/database.sql" >/dev/null
     assert_sql "DELETE FROM options WHERE campaign IN (1, 2)" ""
     for option in "${typed[@]}"; do
