@@ -7,6 +7,7 @@ bats_require_minimum_version 1.7.0
 ROOT=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 export RAILCHECK=${RAILCHECK:-$ROOT/build/prefix/bin/railcheck}
 BUILD_DIR=${BUILD_DIR:-$ROOT/build/release}
+BED=$ROOT/tests/lab/lab # what the campaigns run on; twin/twin.bash names the twin instead
 
 # Call it from setup: each test has a folder and a database of its own.
 enter_sandbox() {
@@ -32,19 +33,19 @@ expect_exit() {
     fi
 }
 
-# campaign STATUS "NODE..." OPTION...: runs a campaign on those nodes of the lab.
+# campaign STATUS "NODE..." OPTION...: runs a campaign on those nodes.
 campaign() {
     local wanted=$1
     tr ' ' '\n' <<<"$2" >hosts.txt
     shift 2
-    expect_exit "$wanted" lab railcheck run hosts.txt --format json "$@"
+    expect_exit "$wanted" "$BED" railcheck run hosts.txt --format json "$@"
 }
 
 # start_campaign "NODE..." OPTION...: in the background, with its id in $orchestrator.
 start_campaign() {
     tr ' ' '\n' <<<"$1" >hosts.txt
     shift
-    "$ROOT/tests/lab/lab" railcheck run hosts.txt --format json "$@" >report.json 2>errors.txt 3>&- &
+    "$BED" railcheck run hosts.txt --format json "$@" >report.json 2>errors.txt 3>&- &
     orchestrator=$!
 }
 
@@ -84,6 +85,29 @@ assert_faults() {
         "$(printf '%s\n' "$@")"
 }
 
+# assert_each FILTER VALUE...: over all measurements, the filter gives these values and no others.
+assert_each() {
+    assert_json "[.pairs[].measurements[] | $1] | unique[]" "$(printf '%s\n' "${@:2}")"
+}
+
+# assert_failures "CHECK TEST HCA"...
+assert_failures() {
+    assert_json '[.pairs[].measurements[] | select(.status == "fail")
+                  | "\(.check) \(.test) \(.from_hca)"] | unique[]' "$(printf '%s\n' "$@")"
+}
+
+# assert_error CHECK TEXT: a measurement of that check gives this reason.
+assert_error() {
+    jq -r --arg check "$1" '.pairs[].measurements[] | select(.check == $check) | .error // empty' \
+        report.json >reasons.txt
+    assert_says reasons.txt "$2"
+}
+
+assert_only_blocked() {
+    assert_json '[.findings[] | "\(.kind) \(.node)"] | unique[]' 'blocked node2'
+    assert_failures
+}
+
 assert_sql() {
     local got
     got=$(sqlite3 -cmd '.timeout 20000' "$RAILCHECK_DB" "$1")
@@ -121,20 +145,4 @@ manual_block() {
         !fenced && sub(/^#+ /, "") { under = $0 == heading }
         taking { print; found = 1 }
         END { exit !found }' "$ROOT/$1"
-}
-
-# recipe STATUS HEADING N OPTION...: runs that block of the recipes in the lab. Each of its
-# campaigns also gets the lab's options and then these, and leaves its report in campaign.json.
-recipe() {
-    manual_block docs/recipes.md "$2" "$3" >recipe.sh
-    mkdir -p bin
-    cat >bin/railcheck <<END
-#!/bin/bash
-[[ \$1 == run ]] || exec "$RAILCHECK" "\$@"
-exec "$RAILCHECK" run --config "$(lab dir)/lab.conf" "\${@:2}" --output campaign.json ${*:4}
-END
-    chmod +x bin/railcheck
-    expect_exit "$1" lab exec env PATH="$PWD/bin:${RAILCHECK%/*}:$PATH" sh recipe.sh
-    mv report.json output.txt
-    mv campaign.json report.json
 }

@@ -49,14 +49,14 @@ RUN = {
         "(?m)^ofed_info\t",
 }
 
-# Those that need the lab, Slurm or a package, by the test that runs them or their like.
+# Those that need the twin, the lab, Slurm or a package, by the test that runs them or their like.
 ELSEWHERE = {
-    ("lab/recipes.bats", "accept new nodes"): ["railcheck run nodes.txt *"],
-    ("lab/recipes.bats", "find why a job is slow"):
+    ("twin/recipes.bats", "accept new nodes"): ["railcheck run nodes.txt *"],
+    ("twin/recipes.bats", "find why a job is slow"):
         ['railcheck run -w "$nodes" *', "railcheck history --worst --since 30d"],
-    ("lab/recipes.bats", "return one repaired node"): ['railcheck run -w "$node" *'],
-    ("lab/recipes.bats", "validate an image"): ["railcheck run pair.txt *"],
-    ("lab/slurm.bats", "a launched campaign passes, and the nightly recipe"):
+    ("twin/recipes.bats", "return one repaired node"): ['railcheck run -w "$node" *'],
+    ("twin/recipes.bats", "validate an image"): ["railcheck run pair.txt *"],
+    ("twin/slurm.bats", "a launched campaign passes, and the nightly recipe"):
         ["sinfo *", "railcheck run idle.txt *", "* nightly.json"],
     ("cli/slurm.bats", "the manual's ways"):
         ["railcheck run --via slurm --launch 64 *", "salloc *", "sbatch *", "SLURM_JOB_ID=*",
@@ -78,7 +78,7 @@ ELSEWHERE = {
 
 UNTESTED = [
     # The suite itself, and what it starts with.
-    "scripts/test", "scripts/install-deps", "tests/lab/lab start", "tests/lab/lab stop",
+    "scripts/test", "scripts/install-deps*", "tests/lab/lab start", "tests/lab/lab stop",
     # Too long for it.
     "scripts/demo", "tests/bench/*", "build/release/bin/bench_*", "SIM_SEEDS=*",
     # tests/twin/run, which runs the others.
@@ -89,7 +89,7 @@ UNTESTED = [
 
 # The options of other programs that a page names.
 FOREIGN_OPTIONS = {
-    "architecture.md": "--lint --test-dir",
+    "architecture.md": "--lint --quick --test-dir",
     "checks.md": "--bind-dev",
     "install.md": "--build --install --prefix",
     "inventories.md": "--all --list",
@@ -99,6 +99,6 @@ FOREIGN_OPTIONS = {
     "safety.md": "--test-dir",
     "slurm.md": "--exclusive --no-kill --no-shell --steps --wrap",
     "tools.md": "--query",
-    "twin.md": "--cold --end-with --keep-ip --list --nodes --not-yet --quick --real-iperf "
-               "--real-time --root --set --small-buffers --twin --uplink",
+    "twin.md": "--cold --end-with --keep-ip --list --nodes --not-yet --program --quick "
+               "--real-iperf --real-time --root --set --small-buffers --twin --uplink",
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The checks over IP, against the real programs. Every fault is planted on node1 or node2.
+# The checks that run RDMA CM and UCX. Those over IP alone are in ../twin.
 
 load ../helpers
 
@@ -9,33 +9,8 @@ setup() {
 
 teardown() {
     lab mend
-    for node in node1 node2; do
-        if [[ -e undo.$node ]]; then
-            lab ssh --root "$node" sh -e <"undo.$node"
-        fi
-    done
-}
-
-# change NODE COMMAND UNDO: as root, until the end of the test.
-change() {
-    lab ssh --root "$1" "$2"
-    echo "$3" >>"undo.$1"
-}
-
-# firewall RULES: on what node2 receives.
-firewall() {
-    change node2 "nft 'table inet checks { chain in { type filter hook input priority 0; $1; }; }'" \
-        'nft delete table inet checks'
-}
-
-hide() {
-    change "$1" "mv /usr/bin/$2 /usr/bin/$2.hidden" "mv /usr/bin/$2.hidden /usr/bin/$2"
-}
-
-# shadow NODE PROGRAM SCRIPT: puts a shell script before the program on PATH.
-shadow() {
-    printf '#!/bin/sh\n%s\n' "$3" | lab ssh --root "$1" "install /dev/stdin /usr/local/bin/$2"
-    echo "rm /usr/local/bin/$2" >>"undo.$1"
+    lab ssh --root node1 'rm -rf /usr/local/bin/ucx_perftest /tmp/scanned'
+    lab ssh --root node2 'nft flush ruleset'
 }
 
 # check STATUS CHECKS OPTION...: on two nodes and one rail, with no gate that a busy machine trips.
@@ -49,24 +24,6 @@ assert_passes() {
                   | \"\(.test) \(.from) \(.from_hca)\"] | unique[]" "$(printf '%s\n' "${@:2}")"
 }
 
-# assert_failures "CHECK TEST HCA"...
-assert_failures() {
-    assert_json '[.pairs[].measurements[] | select(.status == "fail")
-                  | "\(.check) \(.test) \(.from_hca)"] | unique[]' "$(printf '%s\n' "$@")"
-}
-
-# assert_error CHECK TEXT: a measurement of that check gives this reason.
-assert_error() {
-    jq -r --arg check "$1" '.pairs[].measurements[] | select(.check == $check) | .error // empty' \
-        report.json >reasons.txt
-    assert_says reasons.txt "$2"
-}
-
-assert_only_blocked() {
-    assert_json '[.findings[] | "\(.kind) \(.node)"] | unique[]' 'blocked node2'
-    assert_failures
-}
-
 is_idle() {
     lab ssh --root "$1" '! grep -Exqs "ping|iperf3|rping|ucmatose|ucx_perftest" /proc/[0-9]*/comm &&
         ! ss -Hltn "sport != :22" | grep -q . && ! rdma res show cm_id | grep -q LISTEN'
@@ -75,29 +32,6 @@ is_idle() {
 assert_nothing_left() {
     await is_idle node1
     await is_idle node2
-}
-
-@test "ping passes both ways on each network and family, small and at the smaller MTU" {
-    for n in 1 2; do
-        change "node$n" "ip address add fd00:18::$n/64 dev eth1 nodad" \
-            "ip address del fd00:18::$n/64 dev eth1"
-    done
-    change node2 'ip link set eth0 mtu 1400' 'ip link set eth0 mtu 1500'
-    check 0 ping
-    assert_json '[.pairs[].measurements[] | select(.status == "pass" and .latency_us > 0)
-                  | "\(.from_address) \(.figures.size_bytes)"] | sort | join(" ")' \
-        "198.18.0.1/24 4200 198.18.0.1/24 84 198.18.0.2/24 4200 198.18.0.2/24 84 \
-198.19.0.1/24 1400 198.19.0.1/24 84 198.19.0.2/24 1400 198.19.0.2/24 84 \
-fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
-}
-
-@test "iperf3 and tcp give the receiver's figure, retransmits and CPU load" {
-    check 0 iperf3,tcp
-    assert_json '[.pairs[].measurements[] | select(.gbps > 0 and (.figures | .streams == 40
-                  and .received_bytes > 0 and .retransmits >= 0 and .sender_cpu_percent > 0
-                  and .receiver_cpu_percent > 0)) | "\(.check) \(.from)"] | sort | join(", ")' \
-        'iperf3 node1, iperf3 node2, tcp node1, tcp node2'
-    assert_nothing_left
 }
 
 @test "rdmacm and ucx pass on a rail, with figures" {
@@ -118,25 +52,9 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     assert_nothing_left
 }
 
-@test "an MTU black hole passes small pings, and is named by ping and tcp" {
-    firewall 'ip saddr 198.19.0.1 meta length > 1200 drop'
-    check 1 ping,tcp --duration 0.2
-    assert_failures 'ping full-mtu null' 'tcp stream null'
-    assert_error ping 'packets of the full MTU (1500 bytes) do not get through'
-    assert_error tcp 'no byte arrived; small pings pass, but packets of the full MTU'
-}
-
-@test "a firewall that drops all but SSH is named, and no node is blamed" {
-    firewall 'ct state established accept; tcp dport 22 accept; drop'
-    check 3 ping,iperf3
-    assert_only_blocked
-    assert_error ping 'a firewall blocks ping'
-    assert_error iperf3 'though its SSH port answers'
-    assert_nothing_left
-}
-
 @test "a firewall that rejects TCP is named by iperf3, tcp and ucx" {
-    firewall 'tcp dport != 22 tcp flags == syn reject with icmpx admin-prohibited'
+    lab ssh --root node2 "nft 'table inet checks { chain in { type filter hook input priority 0;
+        tcp dport != 22 tcp flags == syn reject with icmpx admin-prohibited; }; }'"
     check 3 iperf3,tcp,ucx
     assert_only_blocked
     for name in iperf3 tcp ucx; do
@@ -145,56 +63,14 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     assert_nothing_left
 }
 
-@test "a slow link is under --tcp-min-gbps, and its small MTU is named" {
-    change node1 'tc qdisc add dev eth0 root tbf rate 20mbit burst 32k latency 50ms' \
-        'tc qdisc del dev eth0 root'
-    change node1 'ip route add 198.19.0.2 dev eth0 mtu 1000' 'ip route del 198.19.0.2'
-    check 1 iperf3,tcp --tcp-min-gbps 0.03 --duration 0.5
-    assert_json '[.pairs[].measurements[] | select(.from == "node1" and .status == "fail"
-                  and .gbps > 0 and .gbps < 0.03) | .check] | unique | join(" ")' 'iperf3 tcp'
-    for name in iperf3 tcp; do
-        assert_error "$name" 'the path carries 1000 bytes, where an interface has 1500'
-    done
-}
-
-@test "a cut rail fails ping, and one that shares its subnet does not take the blame" {
-    for n in 1 2; do
-        change "node$n" "ip address add 198.18.0.10$n/24 dev eth2; ip address del 198.18.1.$n/24 dev eth2" \
-            "ip address del 198.18.0.10$n/24 dev eth2; ip address add 198.18.1.$n/24 dev eth2"
-    done
-    lab cut node2 mlx5_0
-    check 1 ping --hca mlx5_0,mlx5_1
-    assert_failures 'ping echo mlx5_0'
-    assert_error ping 'packets from eth2 are routed through eth1'
-}
-
-@test "a program that is missing or broken is the fault of its node alone" {
-    hide node2 ucmatose
-    shadow node2 iperf3 'echo "libiperf.so.0: cannot open shared object file" >&2; exit 127'
-    shadow node2 ping 'echo nonsense'
-    check 1 ping,iperf3,rdmacm
-    assert_json '[.findings[] | select(.severity == "fault") | "\(.kind) \(.node)"] | unique[]' 'tool node2'
-    assert_says report.json 'has no ucmatose'
-    assert_error iperf3 'libiperf.so.0'
-    assert_error ping 'nonsense'
-}
-
-@test "an iperf3 server that is busy is tried again" {
-    # shellcheck disable=SC2016 # It is for the node's shell.
-    shadow node1 iperf3 'case "$*" in *--client*) if mkdir /tmp/was-busy; then
-        echo "{\"end\": {}, \"error\": \"the server is busy running a test. try again later\"}"; exit
-        fi; esac; exec /usr/bin/iperf3 "$@"'
-    echo 'rmdir /tmp/was-busy' >>undo.node1
-    check 0 iperf3
-    assert_json '[.pairs[].measurements[].status] | join(" ")' 'pass pass'
-    lab ssh node1 test -d /tmp/was-busy
-}
-
-@test "tcp stands in where no node has iperf3" {
-    hide node1 iperf3
-    hide node2 iperf3
-    campaign 0 "node1 node2" --hca mlx5_0 --min-ratio 0 --min-gbps 0 --duration 0.2
-    assert_json '[.pairs[].measurements[] | select(.test == "stream") | "\(.check) \(.status)"] | join(", ")' \
-        'tcp pass, tcp pass'
-    assert_says report.json 'iperf3 is on no node'
+@test "a scan that takes the server of ucx_perftest blames nobody, and no server outlives its test" {
+    lab ssh --root node1 'install /dev/stdin /usr/local/bin/ucx_perftest' <<'END'
+#!/bin/sh
+case "$*" in *tag_lat*) mkdir /tmp/scanned && socat -u /dev/null "TCP:198.18.0.2:$2" ;; esac
+exec /usr/bin/ucx_perftest "$@"
+END
+    campaign 0 "node1 node2" --checks ucx --hca mlx5_0 --duration 0.3 --connect-timeout 80
+    assert_json '.findings' '[]'
+    lab ssh node1 test -d /tmp/scanned
+    lab ssh node2 "! ss -Hltn 'not sport = :22' | grep ."
 }

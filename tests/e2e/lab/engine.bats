@@ -26,13 +26,8 @@ at_login() {
     change "$1" 'cat >>/home/lab/.bashrc' 'rm -f /home/lab/.bashrc' <<<"$2"
 }
 
-# give_standin NODE FILE
-give_standin() {
-    change "$1" "cat >/home/lab/$2" "rm -f /home/lab/$2" <"$BUILD_DIR/standin/$2"
-}
-
 give_gpus() {
-    give_standin "$1" libcuda.so.1
+    change "$1" 'cat >/home/lab/libcuda.so.1' 'rm -f /home/lab/libcuda.so.1' <"$BUILD_DIR/standin/libcuda.so.1"
     at_login "$1" 'export LD_LIBRARY_PATH=/home/lab'
 }
 
@@ -42,12 +37,6 @@ pose_as_iwarp() {
     change "$1" "echo '4: RNIC' >/tmp/rnic && mount --bind /tmp/rnic $file" "umount $file; rm /tmp/rnic"
 }
 
-# fake_counters NODE HCA COMMAND: its port's counters are the files that the command makes.
-fake_counters() {
-    local folder=/sys/class/infiniband/$2/ports/1/hw_counters
-    change "$1" "mount -t tmpfs counters $folder && cd $folder && $3" "umount $folder"
-}
-
 has_gid() {
     lab ssh "$1" "grep -qs '$2' /sys/class/infiniband/mlx5_0/ports/1/gids/[0-9]"
 }
@@ -55,11 +44,6 @@ has_gid() {
 # pair STATUS OPTION...
 pair() {
     campaign "$1" "node1 node2" --checks rdma --duration 0.2 --min-gbps 0 --min-ratio 0 "${@:2}"
-}
-
-# assert_each FILTER VALUE...: over all measurements, the filter gives these values and no others.
-assert_each() {
-    assert_json "[.pairs[].measurements[] | $1] | unique[]" "$(printf '%s\n' "${@:2}")"
 }
 
 @test "every rail gets all four tests from both ends, with their figures" {
@@ -104,32 +88,6 @@ assert_each() {
     assert_json '[.notes[] | select(contains("memlock"))] | length' 1
 }
 
-@test "one wrong bit fails its rail as corrupt, and no other rail" {
-    give_standin node2 libflip.so
-    at_login node2 'export LD_PRELOAD=/home/lab/libflip.so STANDIN_FLIP=mlx5_1'
-    campaign 1 "node1 node2 node3" --checks rdma --duration 0.2 --min-gbps 0 --min-ratio 0 --attempts 1
-    assert_faults 'corrupt node2 mlx5_1'
-    assert_each 'select(.status == "fail") | "\(.to) \(.to_hca)"' 'node2 mlx5_1'
-    assert_each 'select(.status == "fail") | .error | test("1 of [0-9]+ bytes are wrong, from offset 0 to 0")' true
-}
-
-@test "a silent counter accuses nothing until another HCA has counted its bytes" {
-    local real=/sys/class/net/eth1/statistics
-    fake_counters node2 mlx5_1 "echo 7 | tee port_xmit_data >port_rcv_data; ln -s $real/rx_packets symbol_error"
-    pair 0 --checks links,rdma
-    assert_each 'select(.test == "write") | "\(.from_hca) \(.figures.counted)"' \
-        'mlx5_0 true' 'mlx5_1 false' 'mlx5_2 true'
-    assert_says report.json 'cannot prove that the bytes went through'
-    assert_json '.findings[] | "\(.kind) \(.node) \(.hca)"' 'errors node2 mlx5_1'
-
-    # Bytes that are read as 4-byte words leave three times the rail's own to spare.
-    fake_counters node2 mlx5_0 "ln -s $real/tx_bytes port_xmit_data; ln -s $real/rx_bytes port_rcv_data"
-    lab slow node1 mlx5_1 2mbit
-    pair 1
-    assert_faults 'routing node2 mlx5_1'
-    assert_says report.json 'the bytes of mlx5_1 went through mlx5_0'
-}
-
 @test "iWARP connects through RDMA CM, beside rails that do not" {
     pose_as_iwarp node1
     pose_as_iwarp node2
@@ -152,27 +110,4 @@ assert_each() {
     assert_each '"\(.from_hca) \(.figures.from.gpu) \(.figures.to.gpu)"' \
         'mlx5_0 0000:0a:00.0 0000:0a:00.0' 'mlx5_1 0000:1a:00.0 0000:1a:00.0' \
         'mlx5_2 0000:2a:00.0 0000:2a:00.0'
-}
-
-@test "a node without a usable CUDA driver is not ready for GPU memory, but serves as the host end" {
-    give_gpus node1
-    # An empty file hides the driver of a machine that has one.
-    change node2 'touch /home/lab/libcuda.so.1' 'rm /home/lab/libcuda.so.1'
-    at_login node2 'export LD_LIBRARY_PATH=/home/lab'
-    pair 1 --memory gpu --hca mlx5_0 --checks tcp,rdma
-    assert_faults 'not-ready node2 mlx5_0' 'not-ready node2 null'
-    assert_says report.json 'the CUDA driver cannot be loaded'
-    assert_each .gbps null
-
-    pair 0 --memory gpu-host --hca mlx5_0
-    assert_each '"\(.from) \(.figures.from.registration)"' 'node1 peermem' 'node2 host'
-}
-
-@test "the tcp check takes GPU memory, and iperf3 says that it cannot" {
-    give_gpus node1
-    campaign 0 "node1 node2" --checks tcp,iperf3 --memory gpu-host --duration 0.2 --tcp-min-gbps 0
-    assert_each '"\(.check) \(.from) \(.gbps > 0) \(.figures.sender_gpu) \(.figures.receiver_gpu)"' \
-        'iperf3 node1 true null null' 'iperf3 node2 true null null' \
-        'tcp node1 true 0000:0a:00.0 null' 'tcp node2 true null 0000:0a:00.0'
-    assert_says report.json 'iperf3 cannot use GPU memory'
 }

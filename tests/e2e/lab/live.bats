@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A cluster that others use: busy nodes, --passive, --soak and --deadline.
+# A cluster that others use: jobs that the kernel's RDMA netlink shows, and --passive.
 
 load ../helpers
 
@@ -102,38 +102,4 @@ start_load() {
     assert_json '[.findings[] | [.kind, .node]]' '[["busy","node3"]]'
     assert_json '[.nodes[].status]' '["good","good","untested"]'
     assert_json '.pairs[-1] | [.status, .reason, .measurements]' '["unfinished","node3 is in use",[]]'
-}
-
-@test "a rail that is cut for 2 s during a soak is found, even where no figure is gated" {
-    start_load "node1 node2" 2.1 --soak 6s --hca mlx5_0,mlx5_1 --min-gbps 0 --min-ratio 0
-    lab cut node2 mlx5_1
-    sleep 2
-    lab mend node2 mlx5_1
-    end_campaign 0
-    assert_json '[.findings[] | [.kind, .node, .peer, .hca]]' '[["flaky","node1","node2","mlx5_1"]]'
-    assert_json '[.nodes[].hcas[:2][].status]' '["good","suspect","good","suspect"]'
-    assert_json '[.pairs[0].measurements[] | select(.test == "write" and .from_hca == "mlx5_0")
-                  | .figures.intervals > 1]' '[true,true]'
-}
-
-@test "a link that drops during a soak is its own end's fault, and not its partner's" {
-    start_load "node1 node2 node3" 2.1 --soak 3s --hca mlx5_1 --min-gbps 0 --min-ratio 0
-    lab down node2 mlx5_1
-    lab mend node2 mlx5_1
-    end_campaign 1
-    assert_json '[.findings[] | [.kind, .node, .hca]]' '[["errors","node2","mlx5_1"]]'
-    assert_says report.json "carrier_down_count rose by 1"
-    assert_json '[.nodes[].status]' '["good","bad","good"]'
-}
-
-@test "--deadline and a signal end a soak, and a stop keeps what was measured until then" {
-    campaign 3 "node1 node2" "${QUICK[@]}" --soak 10m --deadline 3s
-    assert_says report.json "stopped by --deadline"
-    assert_json '[.nodes[].status]' '["untested","untested"]'
-
-    start_load "node1 node2" 2.1 --soak 10m --hca mlx5_1 --min-gbps 0
-    kill -TERM "$orchestrator"
-    end_campaign 143
-    assert_json '[.pairs[].status, .nodes[].status]' '["unfinished","untested","untested"]'
-    assert_json 'any(.pairs[0].measurements[]; .test == "read" and .status == "pass")' true
 }

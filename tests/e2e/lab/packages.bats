@@ -3,7 +3,7 @@
 
 load ../helpers
 
-# scripts/test builds them while the other tests run, and names the folder in $RAILCHECK_BUILDS.
+# scripts/test builds them before the lab starts, and names the folder in $RAILCHECK_BUILDS.
 setup_file() {
     [[ ${RAILCHECK_BUILDS:-} ]] || "$BATS_TEST_DIRNAME/build-packages" "$BATS_FILE_TMPDIR" 3>&-
 }

@@ -3,6 +3,7 @@ import argparse
 import os
 import sys
 import textwrap
+import time
 
 from . import description, faults, sysfs, truth
 from .error import TwinError
@@ -17,7 +18,7 @@ A fleet of modelled machines on this one, with real sshd. It is a model, and not
   show TYPE [--nodes N] [--set TOML]
                             check a type, and print its ports
   start TYPE [--nodes N] [--set TOML] [--real-time] [--real-iperf3] [--small-buffers]
-             [--end-with PID]
+             [--program NAME]... [--end-with PID]
                             start N nodes (4); --set changes keys of the type
   stop                      end the twin
   status                    show the ports and the faults planted
@@ -29,7 +30,9 @@ A fleet of modelled machines on this one, with real sshd. It is a model, and not
 
 {faults}
   mend [NODE [HCA]]         undo all faults, or those that were planted under these names
+  for SECONDS FAULT...      plant the fault, wait so long, and mend its NODE and HCA
 
+TYPE is one of the machine types, or the path of a .toml file that describes another.
 NODE is node1, node2... or all. HCA is a device's name, or all for those that a job would use.
 RATE is like 100gbit or 25%, BYTES like 64M, SPEED like 8x16 (GT/s by lanes), and LIST like
 0x7fff,0x8001. It uses sudo unless run as root. RAILCHECK_TWIN names the twin, if there are several.
@@ -57,6 +60,7 @@ def read_options(verb: str, words: list[str]) -> argparse.Namespace:
         parser.add_argument("--real-time", action="store_true")
         parser.add_argument("--real-iperf3", action="store_true")
         parser.add_argument("--small-buffers", action="store_true")
+        parser.add_argument("--program", action="append", default=[], metavar="NAME")
         parser.add_argument("--end-with", type=int, metavar="PID")
     return parser.parse_args(words)
 
@@ -93,7 +97,8 @@ def start(name: str, words: list[str]) -> None:
     if Twin.find(name):
         raise TwinError(f"the twin {name} runs already; stop it, or name another in RAILCHECK_TWIN")
     twin = Twin.start(options.type, options.nodes, "\n".join(options.set), options.real_time,
-                      options.real_iperf3, options.small_buffers, name, options.end_with)
+                      options.real_iperf3, options.small_buffers, name, options.end_with,
+                      options.program)
     print(f"{options.nodes} modelled nodes: {twin.ask('status')['title']}")
 
 
@@ -104,6 +109,16 @@ def program_of(twin: Twin, verb: str, words: list[str]) -> list[str]:
     if verb == "ssh":
         return twin.ssh_command(*words[root:], root=root)
     return twin.command(*words) if verb == "exec" else twin.railcheck_command(*words)
+
+
+def plant_for(twin: Twin, words: list[str]) -> None:
+    if not words:
+        raise TwinError("usage: twin for SECONDS FAULT...")
+    seconds = faults.quantity(words[0], {"": 1}, "2 or 0.5")
+    fault = faults.parse(words[1:], 0)
+    twin.plant(*words[1:])
+    time.sleep(seconds)
+    twin.mend(fault.node, fault.hca or faults.ALL)
 
 
 def act(name: str, verb: str, words: list[str]) -> None:
@@ -120,6 +135,8 @@ def act(name: str, verb: str, words: list[str]) -> None:
         print("Faults:", "; ".join(status["faults"]) or "none")
     elif verb == "mend":
         twin.mend(*words)
+    elif verb == "for":
+        plant_for(twin, words)
     elif verb in faults.KINDS:
         twin.plant(verb, *words)
     else:
@@ -140,7 +157,7 @@ def main() -> int:
         elif verb == "start":
             become_root()
             start(name, words)
-        elif verb in ("stop", "status", "railcheck", "exec", "ssh", "mend", *faults.KINDS):
+        elif verb in ("stop", "status", "railcheck", "exec", "ssh", "mend", "for", *faults.KINDS):
             become_root()
             act(name, verb, words)
         else:

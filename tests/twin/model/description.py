@@ -98,9 +98,13 @@ def parse(text: str, where: str) -> Table:
 
 @functools.cache
 def read(folder: str, name: str) -> Table:
-    if name not in names(folder):
+    """`name` is one of the folder's, or the path of a file that ends in .toml."""
+    if name in names(folder):
+        table = parse((DATA / folder / f"{name}.toml").read_text(), f"{folder}/{name}.toml")
+    elif name.endswith(".toml") and Path(name).is_file():
+        table = parse(Path(name).read_text(), name)
+    else:
         raise TwinError(f"there is no {name} among the {folder}:\n  " + "\n  ".join(names(folder)))
-    table = parse((DATA / folder / f"{name}.toml").read_text(), f"{folder}/{name}.toml")
     return merge(read(folder, table.pop("like")), table) if "like" in table else table
 
 

@@ -129,6 +129,13 @@ def pkeys(site: Site) -> None:
         port.pkeys = [int(key, 16) for key in table]
 
 
+def no_address(site: Site) -> None:
+    for port in site.ports:
+        if not port.interface or port.interface.default_route:
+            raise TwinError(f"{port.label()} has no interface, or the logins come through it")
+        port.interface.addresses = []
+
+
 def no_subnet_manager(site: Site) -> None:
     for port in site.node.ports():
         if not port.physical.ethernet and port.set_state == "active":
@@ -195,6 +202,7 @@ KINDS = {
     "pcie": Kind("HCA SPEED", "train the card's link down, or with --uplink its switch's", pcie,
                  flags=("uplink",)),
     "pkeys": Kind("HCA LIST", "set the partition table", pkeys),
+    "no-address": Kind("HCA", "take away the port's addresses, and their GIDs", no_address),
     "no-sm": Kind("", "leave the InfiniBand ports in INIT, as with no subnet manager",
                   no_subnet_manager),
     "traffic": Kind("HCA RATE", "carry a job's traffic, both ways", traffic, count_traffic),

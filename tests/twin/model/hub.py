@@ -38,7 +38,8 @@ class Hub:
         self.shared = SharedFile(Path(SHARED_FOLDER, "model"), settings["real_time"],
                                  settings["small_buffers"])
         self.shared.write(self.fleet)
-        for node, namespace in zip(self.fleet.nodes, network.build(self.fleet)):
+        self.networks = network.build(self.fleet)
+        for node, namespace in zip(self.fleet.nodes, self.networks):
             boot.mount_root(node)
             self.write_files(self.fleet, node.name())
             boot.start_sshd(node, namespace)
@@ -53,7 +54,8 @@ class Hub:
     def write_files(self, fleet: Fleet, name: str) -> None:
         for node in faults.nodes_of(fleet, name):
             old = self.files.get(node.number, {})
-            new = image.of_node(fleet, node, self.settings["real_iperf3"])
+            new = image.of_node(fleet, node, self.settings["real_iperf3"],
+                                self.settings["programs"])
             changes = {path: files.of_this_machine(path) for path in old.keys() - new.keys()}
             # Where a folder was hidden, all that was in it must be made again.
             gone = tuple(f"{path}/" for path in changes if old[path] is None)
@@ -83,6 +85,7 @@ class Hub:
             self.write_files(new, name)
         self.shared.write(new)
         network.ip(sorted(network.cabling(new) - network.cabling(self.fleet)))
+        network.change_addresses(self.fleet, new, self.networks)
         self.send_events(new)
         self.fleet, self.faults = new, planted
 

@@ -82,8 +82,10 @@ def of_ethtool(node: Node) -> Files:
         if interface.port and interface.physical.ethernet and not interface.members}
 
 
-def of_node(fleet: Fleet, node: Node, real_iperf3: bool) -> Files:
-    files = hidden_programs() | of_logins() | sysfs.of_node(fleet, node) | of_ethtool(node)
+def of_node(fleet: Fleet, node: Node, real_iperf3: bool, kept_programs: list[str]) -> Files:
+    files: Files = {path: None for path in hidden_programs()
+                    if os.path.basename(path) not in kept_programs}
+    files |= of_logins() | sysfs.of_node(fleet, node) | of_ethtool(node)
     files |= {f"/dev/{name}": DeviceFile(*numbers) for name, numbers in DEVICES.items()}
     files |= {f"/dev/infiniband/uverbs{device.uverbs}": DeviceFile()
               for device in node.devices if device.visible and device.has_file}

@@ -114,27 +114,44 @@ def route_commands(node: Node, interface: Interface) -> list[str]:
     return commands
 
 
+def address_commands(fleet: Fleet, node: Node, interface: Interface) -> list[str]:
+    name, port = interface.name, interface.port
+    if interface.segment is None or not interface.addresses:
+        return []
+    commands = [f"address add {address} dev {name}" for address in
+                interface.addresses[::-1 if port and port.reverse_addresses else 1]]
+    commands += route_commands(node, interface)
+    if interface.gateway:
+        commands.append(neighbour(interface.gateway, HUB_MAC, name))
+    for other_node, other in fleet.segments[interface.segment].interfaces:
+        other_rail = port and other.port and other.port.rail != port.rail
+        if other_node is not node and not other_rail:
+            commands += [neighbour(address, groups_of(2, other.mac, 48), name)
+                         for address in other.addresses]
+    return commands
+
+
 def node_commands(fleet: Fleet, node: Node) -> list[str]:
     commands = ["link set lo up"]
     # The default route's interface comes first, and so answers for its subnet.
     for interface in sorted(node.interfaces, key=lambda interface: not interface.default_route):
-        name, port = interface.name, interface.port
         if interface.master:
-            commands.append(f"link set {name} addrgenmode none")
-        commands.append(f"link set {name} up")
-        if interface.segment is None or not interface.addresses:
-            continue
-        commands += [f"address add {address} dev {name}" for address in
-                     interface.addresses[::-1 if port and port.reverse_addresses else 1]]
-        commands += route_commands(node, interface)
-        if interface.gateway:
-            commands.append(neighbour(interface.gateway, HUB_MAC, name))
-        for other_node, other in fleet.segments[interface.segment].interfaces:
-            other_rail = port and other.port and other.port.rail != port.rail
-            if other_node is not node and not other_rail:
-                commands += [neighbour(address, groups_of(2, other.mac, 48), name)
-                             for address in other.addresses]
+            commands.append(f"link set {interface.name} addrgenmode none")
+        commands.append(f"link set {interface.name} up")
+        commands += address_commands(fleet, node, interface)
     return commands
+
+
+def change_addresses(old: Fleet, new: Fleet, networks: list[int]) -> None:
+    """Takes away or gives back all of an interface's addresses, with their routes and rules."""
+    for old_node, node, network in zip(old.nodes, new.nodes, networks):
+        for before, after in zip(old_node.interfaces, node.interfaces):
+            if before.addresses == after.addresses:
+                continue
+            undone = [line.replace(" add ", " del ", 1)
+                      for line in address_commands(old, old_node, before)[::-1] if " add " in line]
+            with kernel.in_network(network):
+                ip(undone + address_commands(new, node, after))
 
 
 def build(fleet: Fleet) -> list[int]:

@@ -17,7 +17,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -79,15 +79,17 @@ class Twin:
     @staticmethod
     def start(kind: str, nodes: int = 4, changes: str = "", real_time: bool = False,
               real_iperf3: bool = False, small_buffers: bool = False,
-              name: str = "", end_with: int | None = 0) -> Twin:
+              name: str = "", end_with: int | None = 0, programs: Sequence[str] = ()) -> Twin:
         """
         `changes` is TOML. The twin ends with the process `end_with`, where 0 is this one, or with
-        None only when it is stopped.
+        None only when it is stopped. Nodes keep `programs`, which they would otherwise lack.
         """
+        if kind.endswith(".toml"):
+            kind = os.path.abspath(kind)
         stand_ins = Path(os.environ.get("BUILD_DIR") or PROJECT / "build/release", "twin").resolve()
         settings = {"kind": kind, "nodes": nodes, "changes": changes, "real_time": real_time,
                     "real_iperf3": real_iperf3, "small_buffers": small_buffers,
-                    "stand_ins": str(stand_ins), "owner": owner()[0]}
+                    "programs": list(programs), "stand_ins": str(stand_ins), "owner": owner()[0]}
         with tempfile.TemporaryFile("w+") as errors, watch(end_with or 0) as handle:
             watched = settings["watched"] = [] if end_with is None else [handle]
             process = subprocess.Popen(

@@ -121,6 +121,25 @@ def ip_reaches_what_the_rails_reach():
 
 
 @test()
+def a_port_loses_its_address_and_its_gids_and_gets_them_back():
+    look = ("cat /sys/class/infiniband/mlx5_1/ports/1/gids/*; for family in -4 -6; do "
+            "ip $family -o address; ip $family rule | cut -f 2; ip $family route show table all; "
+            "done | sort")
+    for network in ('addresses = "shared"', 'addresses = "per-port", family = "ipv6"'):
+        with start("hgx-h100-roce", 2, f"networks.compute = {{ {network} }}\n{TWO_RAILS}") as twin:
+            address = next(port["addresses"][0].partition("/")[0] for port in twin.ports()
+                           if (port["node"], port["hca"]) == ("node2", "mlx5_1"))
+            sound = twin.ssh("node2", look).stdout
+            assert address in sound, sound
+            twin.plant("no-address", "node2", "mlx5_1")
+            bare = twin.ssh("node2", look).stdout
+            assert address not in bare and ":ffff:" not in bare and "fd00:0" not in bare, bare
+            twin.mend()
+            expect(twin.ssh("node2", look).stdout, sound)
+            expect(pings(twin, "node1 mlx5_1", "node2 mlx5_1"), True)
+
+
+@test()
 def sysfs_agrees_with_the_real_interfaces():
     real = r"""ip -o link | sed -E 's/^([0-9]+): ([^@:]+).* mtu ([0-9]+) .*/\2 \1 \3/' | sort"""
     built = "cd /sys/class/net; for i in *; do echo $i $(cat $i/ifindex $i/mtu); done | sort"
