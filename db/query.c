@@ -23,15 +23,17 @@ int query_find_campaign(struct db *db, int wanted, int *found, struct error *err
     return 0;
 }
 
-int query_ports_in_use(struct db *db, const char *node, struct strings *out, struct error *err)
+int query_ports_in_use(struct db *db, const char *node, bool judged, struct strings *out,
+                       struct error *err)
 {
     return sql_strings(db,
                        "SELECT guid || '/' || port FROM hcas WHERE node = (SELECT id FROM nodes"
                        " WHERE name = ? AND facts IS NOT NULL AND NOT spare AND NOT partner"
                        " ORDER BY campaign DESC LIMIT 1)"
                        " AND guid IS NOT NULL AND status NOT IN ('unused', 'excluded')"
-                       " AND (state = 'ACTIVE' OR status = 'bad')",
-                       VALUES(TEXT(node)), out, err);
+                       " AND (state = 'ACTIVE' OR status = 'bad')"
+                       " AND (NOT ? OR status != 'untested')",
+                       VALUES(TEXT(node), INTEGER(judged)), out, err);
 }
 
 int query_begin(struct db *db, struct error *err)

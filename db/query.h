@@ -8,7 +8,9 @@
 int query_find_campaign(struct db *db, int wanted, int *found, struct error *err);
 
 /* Adds "GUID/PORT" for each HCA that was in use when the node was last reached. */
-int query_ports_in_use(struct db *db, const char *node, struct strings *out, struct error *err);
+/* With `judged`, only those that got a verdict. */
+int query_ports_in_use(struct db *db, const char *node, bool judged, struct strings *out,
+                       struct error *err);
 
 /* Every query between these two sees the database as it was at the first. */
 int query_begin(struct db *db, struct error *err);

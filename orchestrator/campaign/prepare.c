@@ -6,7 +6,6 @@
 #include "campaign/lanes.h"
 #include "campaign/output.h"
 #include "campaign/preflight/rules.h"
-#include "model/string_map.h"
 
 void prepare_admit(struct campaign *c, size_t place, const struct node_report *report)
 {
@@ -79,6 +78,8 @@ static void adopt_node(struct campaign *c, size_t place)
         struct hca *hca = &node->hcas[i];
 
         hca->rail = hca->of->rail;
+        hca->owed = hca->of->owed;
+        node->owed |= hca->owed;
         hca->use = result->ports[i].use;
         hca->reason = result->ports[i].reason;
         hca->oddity = result->ports[i].oddity;
@@ -90,47 +91,6 @@ static void adopt_node(struct campaign *c, size_t place)
         c->holders[hca->rail].withheld += hca->of->choice == CHOICE_WITHHELD;
     }
     record_ceilings(c, place);
-}
-
-static bool is_owed_port(const struct roster_owed *owed, const struct hca *hca)
-{
-    if (owed->port > 0 && owed->port != hca->port->port)
-        return false;
-    if (owed->guid)
-        return text_equal(owed->guid, hca->card->node_guid);
-    return owed->pci ? text_equal(owed->pci, hca->card->pci)
-                     : owed->hca && label_is_of(owed->hca, hca->card->name);
-}
-
-static void mark_owed_on(struct campaign *c, size_t place, const struct roster_owed *owed)
-{
-    struct node *node = &c->nodes[place];
-
-    for (size_t i = 0; i < node->hca_count && !node_is_partner(c, place); i++)
-        if (is_owed_port(owed, &node->hcas[i]))
-            node->owed = node->hcas[i].owed = true;
-}
-
-/* A card is followed by its GUID, and whatever now sits in its slot has to pass there too. */
-static void mark_owed(struct campaign *c)
-{
-    struct string_map holders = {0};
-
-    for (size_t n = 0; n < c->node_count && c->roster->owed_count; n++)
-        for (size_t i = 0; i < c->nodes[n].hca_count; i++)
-            if (guid_is_known(c->nodes[n].hcas[i].card->node_guid))
-                string_map_set(&holders, c->nodes[n].hcas[i].card->node_guid, n);
-    for (size_t i = 0; i < c->roster->owed_count; i++) {
-        struct roster_owed owed = c->roster->owed[i];
-        size_t holder = owed.guid ? string_map_get(&holders, owed.guid, NONE) : NONE;
-
-        if (holder != NONE)
-            mark_owed_on(c, holder, &owed);
-        owed.guid = NULL;
-        if (owed.node < c->node_count)
-            mark_owed_on(c, owed.node, &owed);
-    }
-    string_map_free(&holders);
 }
 
 static void record_choices(struct campaign *c)
@@ -185,7 +145,6 @@ void prepare_lanes(struct campaign *c)
     c->preflight = preflight_run(c->fleet);
     for (size_t n = 0; n < c->node_count; n++)
         adopt_node(c, n);
-    mark_owed(c);
     record_choices(c);
     report_provision_errors(c);
     file_preflight(c);

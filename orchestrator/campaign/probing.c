@@ -82,7 +82,7 @@ bool probing_go_on(struct campaign *c)
     size_t most = c->settings->max_pairs > 0 ? (size_t)c->settings->max_pairs : SIZE_MAX;
     struct probing *probing = c->probing;
 
-    while (settings_want(c->settings, CHECK_RDMA)) {
+    do {
         while (probing->started < probing->count && probing->running < most)
             start_probe(c, probing->started++);
         if (probing->running)
@@ -91,9 +91,7 @@ bool probing_go_on(struct campaign *c)
         probing->probes = build_next_probes(probing->build);
         probing->count = probing->probes->count;
         probing->jobs = xcalloc(probing->count, sizeof *probing->jobs);
-        if (!probing->count)
-            break;
-    }
+    } while (probing->count);
     return false;
 }
 

@@ -29,6 +29,7 @@ void roster_node_free(struct roster_node *node)
     free(node->user);
     free(node->group);
     strings_free(&node->worked_before);
+    strings_free(&node->judged_before);
     free(node->name);
     free(node->shape);
     free(node->image);

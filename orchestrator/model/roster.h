@@ -27,6 +27,7 @@ struct roster_node {
     char *group; /* its switch group, or NULL */
     bool spare;  /* it passed in the parent campaign, and is there in case a partner is needed */
     struct strings worked_before; /* "GUID/PORT" of the HCAs in use in its last campaign */
+    struct strings judged_before; /* those of them that got a verdict */
     char *name;                   /* what its provider or scheduler calls it, or NULL */
     char *shape;                  /* or NULL */
     bool partner;                 /* it serves as a partner, and is not judged */

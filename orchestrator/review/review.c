@@ -10,8 +10,10 @@
 
 int review_recall(struct db *db, struct roster *roster, struct error *err)
 {
-    for (size_t i = 0; i < roster->node_count; i++)
-        if (query_ports_in_use(db, roster->nodes[i].id, &roster->nodes[i].worked_before, err) < 0)
+    for (struct roster_node *node = roster->nodes; node < roster->nodes + roster->node_count;
+         node++)
+        if (query_ports_in_use(db, node->id, false, &node->worked_before, err) < 0 ||
+            query_ports_in_use(db, node->id, true, &node->judged_before, err) < 0)
             return -1;
     return standing_recall(db, roster, err);
 }

@@ -89,6 +89,20 @@ static void guests_with_made_up_pci_addresses_share_their_rails(void **state)
     assert_all_rails_good(sim);
 }
 
+static void a_dead_card_on_the_first_guest_does_not_make_the_probes_queue(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 256, .rails = 4});
+
+    for (size_t i = 0; i < 1024; i++) {
+        sim->nodes[i / 4].report.facts.guest = true;
+        free(card(sim, i / 4, i % 4)->pci);
+        card(sim, i / 4, i % 4)->pci = xasprintf("%04zx:00:02.0", i);
+    }
+    sim_break(sim, 0, 2, FAULT_DEAD);
+    assert_findings(sim, "fault no-traffic n0 mlx5_2");
+    assert_in_range(sim->nodes[0].probes, 1, 24);
+}
+
 static void a_card_in_another_slot_counts_only_once_it_has_reached_the_rail(void **state)
 {
     for (int dead = 0; dead < 2; dead++) {
@@ -205,7 +219,7 @@ static void routed_nodes_that_do_not_meet_are_a_fault_and_unrouted_ones_two_fabr
             if (routed)
                 strings_add(&sim->nodes[n].report.facts.netdevs[1].routes, "10.1.0.0/16");
         }
-        assert_findings(sim, routed ? "fault fabric mlx5_0" : "");
+        assert_findings(sim, routed ? "fault fabric mlx5_0" : "warning fabric");
     }
 }
 
@@ -315,6 +329,7 @@ int main(void)
         SIM_TEST(a_dead_card_among_two_models_is_still_the_only_one_named),
         SIM_TEST(like_nodes_whose_facts_agree_are_not_probed),
         SIM_TEST(guests_with_made_up_pci_addresses_share_their_rails),
+        SIM_TEST(a_dead_card_on_the_first_guest_does_not_make_the_probes_queue),
         SIM_TEST(a_card_in_another_slot_counts_only_once_it_has_reached_the_rail),
         SIM_TEST(a_node_with_a_rail_that_no_other_has_is_not_good_unless_it_is_slower),
         SIM_TEST(each_of_several_fabrics_is_tested_within_itself),

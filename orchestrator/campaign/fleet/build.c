@@ -9,6 +9,7 @@
 #include "campaign/fleet/fabrics.h"
 #include "campaign/fleet/functions.h"
 #include "campaign/fleet/gids.h"
+#include "campaign/fleet/history.h"
 #include "campaign/fleet/matching.h"
 #include "campaign/fleet/nodes.h"
 #include "campaign/fleet/roles.h"
@@ -32,11 +33,11 @@ struct build {
 };
 
 /* The user's names stand for rails, so they are read anew when ports have changed rails. */
-static void apply_choices(struct fleet *fleet)
+static void apply_choices(struct fleet *fleet, bool matched)
 {
     strings_free(&fleet->notes);
     census_take(fleet);
-    selection_apply(fleet);
+    selection_apply(fleet, matched);
     exclusions_apply(fleet);
 }
 
@@ -45,11 +46,12 @@ struct build *build_start(struct fleet *fleet)
     struct build *build = xcalloc(1, sizeof *build);
 
     nodes_classify(fleet);
+    history_mark(fleet);
     functions_assign_roles(fleet);
     gids_choose(fleet);
     build->fleet = fleet;
     build->matching = matching_start(fleet);
-    apply_choices(fleet);
+    apply_choices(fleet, false);
     return build;
 }
 
@@ -58,13 +60,15 @@ static void end_stage(struct build *build)
     switch (build->stage++) {
     case STAGE_MATCHING:
         matching_finish(build->matching);
-        apply_choices(build->fleet);
+        apply_choices(build->fleet, true);
         roles_decide(build->fleet);
         build->fabrics = fabrics_start(build->fleet);
         break;
     case STAGE_FABRICS:
         fabrics_finish(build->fabrics);
+        nodes_find_kinds(build->fleet);
         nodes_order(build->fleet);
+        doubts_start(&build->doubts, build->fleet);
         break;
     case STAGE_DOUBTS:
         roles_drop_others(build->fleet);
@@ -76,12 +80,22 @@ static void end_stage(struct build *build)
     }
 }
 
+/* IP checks run between the ports of a rail too, so they need the matching. */
+static bool may_probe(const struct build *build)
+{
+    const struct settings *settings = build->fleet->settings;
+
+    return settings_want(settings, CHECK_RDMA) ||
+           (build->stage == STAGE_MATCHING &&
+            (settings_want(settings, CHECK_PING) || settings_want(settings, CHECK_IPERF3)));
+}
+
 static void take_and_plan(struct build *build)
 {
     struct probes answered = build->probes;
 
     build->probes = (struct probes){0};
-    switch (build->stage) {
+    switch (may_probe(build) ? build->stage : STAGE_DONE) {
     case STAGE_MATCHING:
         matching_take(build->matching, &answered);
         matching_plan(build->matching, &build->probes);

@@ -1,6 +1,7 @@
 #include "campaign/fleet/ceilings.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "campaign/fleet/functions.h"
 #include "model/figure.h"
@@ -75,32 +76,17 @@ bool ceiling_crosses(const struct fleet *fleet, const struct fleet_port *port, c
     return false;
 }
 
-static uint64_t rails_across(const struct fleet *fleet, const struct fleet_node *node,
-                             const struct pcie_link_facts *link)
-{
-    uint64_t rails = 0;
-
-    for (size_t i = 0; i < node->port_count; i++)
-        if (ceiling_crosses(fleet, &node->ports[i], link->name))
-            rails |= rail_bit(node->ports[i].rail);
-    return rails;
-}
-
-static double sum_line_gbps(const struct fleet_node *node, uint64_t rails)
-{
-    double gbps = 0;
-
-    for (size_t i = 0; i < node->port_count; i++)
-        if (is_loadable(&node->ports[i]) && rails & rail_bit(node->ports[i].rail))
-            gbps += node->ports[i].line_gbps;
-    return gbps;
-}
-
 static void add_limit(const struct fleet_node *node, struct fleet_port *port,
                       struct shared_limit limit)
 {
-    if (sum_line_gbps(node, limit.rails) > limit.gbps)
+    double gbps = 0;
+
+    for (size_t i = 0; i < limit.port_count; i++)
+        gbps += node->ports[limit.ports[i]].line_gbps;
+    if (gbps > limit.gbps)
         *APPEND(port->limits, port->limit_count) = limit;
+    else
+        free(limit.ports);
 }
 
 static void find_limits(const struct fleet *fleet, const struct fleet_node *node,
@@ -108,17 +94,19 @@ static void find_limits(const struct fleet *fleet, const struct fleet_node *node
 {
     struct shared_limit cable = {port->line_gbps};
 
-    for (const struct fleet_port *other = node->ports; other < node->ports + node->port_count;
-         other++)
-        if (other == port || (is_loadable(other) && functions_share_port(node, port, other)))
-            cable.rails |= rail_bit(other->rail);
+    for (size_t i = 0; i < node->port_count; i++)
+        if (&node->ports[i] == port ||
+            (is_loadable(&node->ports[i]) && functions_share_port(node, port, &node->ports[i])))
+            *APPEND(cable.ports, cable.port_count) = i;
     add_limit(node, port, cable);
-    for (size_t i = 0; i < count_links(fleet, port); i++) {
-        const struct pcie_link_facts *link = &port->card->pcie_path[i];
+    for (size_t step = 0; step < count_links(fleet, port); step++) {
+        const struct pcie_link_facts *link = &port->card->pcie_path[step];
+        struct shared_limit limit = {pcie_data_gbps(best_gts(link), link->max_width), link};
 
-        add_limit(node, port,
-                  (struct shared_limit){pcie_data_gbps(best_gts(link), link->max_width),
-                                        rails_across(fleet, node, link), link});
+        for (size_t i = 0; i < node->port_count; i++)
+            if (ceiling_crosses(fleet, &node->ports[i], link->name))
+                *APPEND(limit.ports, limit.port_count) = i;
+        add_limit(node, port, limit);
     }
 }
 
@@ -133,17 +121,43 @@ void ceilings_find(struct fleet *fleet)
     }
 }
 
-static uint64_t rails_loading(const struct shared_limit *limit, const struct fleet_port *port,
-                              uint64_t load)
+/* The ports that load a limit together. */
+struct sharers {
+    int count;
+    double gbps;
+    int slower_count; /* than the port at issue */
+    double slower_gbps;
+};
+
+static struct sharers sharers_of(const struct fleet_node *node, const struct fleet_port *port,
+                                 const struct shared_limit *limit, uint64_t load)
 {
-    return limit->rails & (load | rail_bit(port->rail));
+    struct sharers sharers = {0};
+
+    for (size_t i = 0; i < limit->port_count; i++) {
+        const struct fleet_port *other = &node->ports[limit->ports[i]];
+        bool slower = other->line_gbps < port->line_gbps;
+
+        if (other != port && !(load & rail_bit(other->rail)))
+            continue;
+        sharers.count++;
+        sharers.gbps += other->line_gbps;
+        sharers.slower_count += slower;
+        sharers.slower_gbps += slower ? other->line_gbps : 0;
+    }
+    return sharers;
 }
 
-/* Ports share a limit in proportion to their rates. */
+/* Hardware may share a limit by the ports' rates, or evenly up to each rate. The lesser counts. */
 static double share_gbps(const struct fleet_node *node, const struct fleet_port *port,
                          const struct shared_limit *limit, uint64_t load)
 {
-    return limit->gbps * port->line_gbps / sum_line_gbps(node, rails_loading(limit, port, load));
+    struct sharers all = sharers_of(node, port, limit, load);
+    double even = fmax(limit->gbps / all.count,
+                       (limit->gbps - all.slower_gbps) / (all.count - all.slower_count));
+
+    return all.gbps > limit->gbps ? fmin(even, limit->gbps * port->line_gbps / all.gbps)
+                                  : port->line_gbps;
 }
 
 const struct shared_limit *ceiling_limit(const struct fleet_node *node,
@@ -153,12 +167,11 @@ const struct shared_limit *ceiling_limit(const struct fleet_node *node,
     double least = port->line_gbps;
 
     for (size_t i = 0; i < port->limit_count; i++) {
-        const struct shared_limit *limit = &port->limits[i];
+        double gbps = share_gbps(node, port, &port->limits[i], load);
 
-        if (sum_line_gbps(node, rails_loading(limit, port, load)) > limit->gbps &&
-            share_gbps(node, port, limit, load) < least) {
-            least = share_gbps(node, port, limit, load);
-            tightest = limit;
+        if (gbps < least) {
+            least = gbps;
+            tightest = &port->limits[i];
         }
     }
     return tightest;
@@ -174,7 +187,7 @@ double ceiling_gbps(const struct fleet_node *node, const struct fleet_port *port
 char *ceiling_describe(const struct fleet_node *node, const struct fleet_port *port, uint64_t load)
 {
     const struct shared_limit *limit = ceiling_limit(node, port, load);
-    int sharers = limit ? __builtin_popcountll(rails_loading(limit, port, load)) : 1;
+    int sharers = limit ? sharers_of(node, port, limit, load).count : 1;
     struct buffer words = {0};
 
     if (isnan(port->line_gbps))

@@ -8,23 +8,23 @@ struct vote {
     bool whole; /* the voters have as many ports as most of their kind */
 };
 
-/* By kind: the number of ports that most nodes have; of two nodes, the greater. */
-static size_t *count_usual_ports(const struct fleet *fleet)
+size_t *census_usual_counts(const struct fleet *fleet,
+                            size_t (*count_of)(const struct fleet_node *node))
 {
     size_t *usual = xcalloc(fleet->kind_count, sizeof *usual);
     size_t *lead = xcalloc(fleet->kind_count, sizeof *lead);
 
     for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
          node++) {
-        size_t kind = node->kind;
+        size_t kind = node->kind, count = count_of(node);
 
         if (!node->present)
             continue;
-        if (!lead[kind] || node->port_count == usual[kind]) {
-            usual[kind] = node->port_count;
+        if (!lead[kind] || count == usual[kind]) {
+            usual[kind] = count;
             lead[kind]++;
-        } else if (--lead[kind] == 0 && node->port_count > usual[kind]) {
-            usual[kind] = node->port_count;
+        } else if (--lead[kind] == 0 && count > usual[kind]) {
+            usual[kind] = count;
         }
     }
     free(lead);
@@ -63,9 +63,15 @@ static void name_rails(struct fleet *fleet)
     }
 }
 
+static size_t count_ports(const struct fleet_node *node)
+{
+    return node->port_count;
+}
+
 void census_take(struct fleet *fleet)
 {
-    size_t cells = fleet->kind_count * fleet->rail_count, *usual = count_usual_ports(fleet);
+    size_t cells = fleet->kind_count * fleet->rail_count,
+           *usual = census_usual_counts(fleet, count_ports);
     size_t *nodes = xcalloc(fleet->kind_count, sizeof *nodes);
     struct vote *votes = xcalloc(cells, sizeof *votes);
 
@@ -84,6 +90,7 @@ void census_take(struct fleet *fleet)
                          node->port_count >= usual[node->kind]);
             if (!port_is_chosen(port))
                 continue;
+            fleet->census[cell].fabric = node->fabric;
             fleet->census[cell].holders++;
             fleet->census[cell].active += port_is_active(port->facts);
             fleet->census[cell].addressed += fleet_port_is_usable(fleet, port);
@@ -101,4 +108,14 @@ void census_take(struct fleet *fleet)
 bool census_expects_port(const struct census *census)
 {
     return census->active && census->active * 4 >= census->holders;
+}
+
+size_t census_count_active(const struct fleet *fleet, size_t fabric, size_t rail)
+{
+    size_t count = 0;
+
+    for (size_t kind = 0; kind < fleet->kind_count; kind++)
+        if (fleet_census(fleet, kind, rail)->fabric == fabric)
+            count += fleet_census(fleet, kind, rail)->active;
+    return count;
 }

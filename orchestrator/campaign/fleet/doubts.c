@@ -1,8 +1,11 @@
 #include "campaign/fleet/doubts.h"
 
+#include <stdlib.h>
+
+/* Six holders or fewer all try each other, so any two cards that work are found. */
 enum {
-    TRIES = 3, /* with other nodes each time, as one may have a dead card */
-    HOLDERS_TRIED = 2 * TRIES,
+    ROUNDS = 5,
+    HOLDERS_TRIED = 32,
 };
 
 static void drop_rail(struct fleet *fleet, size_t rail)
@@ -21,23 +24,19 @@ static bool can_try(const struct fleet *fleet, size_t node, size_t rail)
            (fleet->rails[rail].doubt == DOUBT_UNADDRESSED || fleet_port_is_addressed(fleet, port));
 }
 
-/* Some nodes of one fabric that have the rail. Returns how many. */
+/* Nodes that have the rail, from all over the fleet and two neighbours at a time. Returns how many.
+ */
 static size_t list_holders(const struct fleet *fleet, size_t rail, size_t out[HOLDERS_TRIED])
 {
-    size_t count = 0;
+    size_t *all = xcalloc(fleet->node_count, sizeof *all), total = 0, count;
 
-    for (size_t i = 0; i < fleet->node_count && count < HOLDERS_TRIED; i++) {
-        size_t node = fleet->order[i];
-
-        if (!can_try(fleet, node, rail))
-            continue;
-        if (count && fleet->nodes[node].fabric != fleet->nodes[out[0]].fabric) {
-            if (count > 1)
-                break;
-            count = 0;
-        }
-        out[count++] = node;
-    }
+    for (size_t i = 0; i < fleet->node_count; i++)
+        if (can_try(fleet, fleet->order[i], rail))
+            all[total++] = fleet->order[i];
+    count = total < HOLDERS_TRIED ? total : HOLDERS_TRIED;
+    for (size_t i = 0; i < count; i++)
+        out[i] = all[(i - i % 2) * total / count + i % 2];
+    free(all);
     return count;
 }
 
@@ -46,61 +45,99 @@ static bool is_open(const struct doubts *doubts, const struct fleet *fleet, size
     return fleet->rails[rail].doubt != DOUBT_NONE && !doubts->of_rail[rail].settled;
 }
 
-static bool wants_ping(const struct doubt *doubt)
+/* A round robin among an even number of seats, in which neighbours meet first. */
+static size_t seat_of(size_t seats, size_t round, size_t place)
 {
-    return doubt->tries[0] >= TRIES;
+    size_t turned = place == seats - 1 ? place : (place + round) % (seats - 1);
+
+    return turned < seats / 2 ? 2 * turned : 2 * (seats - 1 - turned) + 1;
 }
 
 /* The other rails that are at the same step go along. */
-static void plan_rail(struct doubts *doubts, const struct fleet *fleet, size_t rail,
-                      struct probes *out)
+static void add_probe(struct doubts *doubts, const struct fleet *fleet, size_t rail,
+                      struct probe probe, struct probes *out)
 {
-    struct doubt *doubt = &doubts->of_rail[rail];
-    size_t holders[HOLDERS_TRIED], count = list_holders(fleet, rail, holders);
-    bool ping = wants_ping(doubt);
-    size_t turn = doubt->tries[ping];
-    struct probe probe = {.check = ping ? CHECK_PING : CHECK_RDMA};
+    const struct doubt *doubt = &doubts->of_rail[rail];
 
-    doubt->settled = count < 2 || turn >= TRIES;
-    if (doubt->settled)
-        return;
-    for (size_t side = 0; side < 2; side++)
-        probe.nodes[side] = holders[(2 * turn + side) % count];
-    for (size_t other = rail; other < fleet->rail_count; other++) {
-        if (!is_open(doubts, fleet, other) || wants_ping(&doubts->of_rail[other]) != ping ||
-            !can_try(fleet, probe.nodes[0], other) || !can_try(fleet, probe.nodes[1], other))
-            continue;
-        doubts->of_rail[other].tries[ping]++;
-        probe_add_lane(&probe, fleet_port_on(&fleet->nodes[probe.nodes[0]], other),
-                       fleet_port_on(&fleet->nodes[probe.nodes[1]], other));
-    }
+    for (size_t other = rail; other < fleet->rail_count; other++)
+        if (is_open(doubts, fleet, other) && doubts->of_rail[other].by_ping == doubt->by_ping &&
+            doubts->of_rail[other].round == doubt->round && can_try(fleet, probe.nodes[0], other) &&
+            can_try(fleet, probe.nodes[1], other))
+            probe_add_lane(&probe, fleet_port_on(&fleet->nodes[probe.nodes[0]], other),
+                           fleet_port_on(&fleet->nodes[probe.nodes[1]], other));
     probes_add(out, probe);
 }
 
-void doubts_plan(struct doubts *doubts, const struct fleet *fleet, struct probes *out)
+/* No probe of this check has met. */
+static void end_rounds(struct doubt *doubt, struct fleet *fleet, size_t rail)
 {
-    for (size_t rail = 0; rail < fleet->rail_count && !out->count; rail++)
-        if (is_open(doubts, fleet, rail))
-            plan_rail(doubts, fleet, rail, out);
+    bool slower = fleet->rails[rail].doubt == DOUBT_SLOWER;
+
+    if (doubt->failed && !slower)
+        drop_rail(fleet, rail);
+    *doubt =
+        (struct doubt){.by_ping = true, .settled = doubt->by_ping || !doubt->failed || !slower};
 }
 
-static void take_lane(struct doubts *doubts, struct fleet *fleet, const struct probe *probe,
-                      const struct probe_lane *lane)
+static void plan_rail(struct doubts *doubts, struct fleet *fleet, size_t rail, struct probes *out)
 {
-    size_t rail = lane->ports[0]->rail;
     struct doubt *doubt = &doubts->of_rail[rail];
-    bool rdma = probe->check == CHECK_RDMA;
+    size_t holders[HOLDERS_TRIED], count = list_holders(fleet, rail, holders),
+                                   seats = count + count % 2;
 
-    doubt->failed |= rdma && probe->answered && !lane->met;
-    doubt->settled = lane->met || (wants_ping(doubt) &&
-                                   (!doubt->failed || fleet->rails[rail].doubt != DOUBT_SLOWER));
-    if (doubt->settled && doubt->failed && !(rdma && lane->met))
-        drop_rail(fleet, rail);
+    if (doubt->round >= ROUNDS || doubt->round + 1 >= seats) {
+        end_rounds(doubt, fleet, rail);
+        return;
+    }
+    for (size_t place = 0; place < seats / 2; place++) {
+        size_t a = seat_of(seats, doubt->round, place),
+               b = seat_of(seats, doubt->round, seats - 1 - place);
+
+        if (a < count && b < count &&
+            fleet->nodes[holders[a]].fabric == fleet->nodes[holders[b]].fabric)
+            add_probe(
+                doubts, fleet, rail,
+                (struct probe){{holders[a], holders[b]}, doubt->by_ping ? CHECK_PING : CHECK_RDMA},
+                out);
+    }
+    doubt->round += !out->count;
+}
+
+void doubts_start(struct doubts *doubts, const struct fleet *fleet)
+{
+    *doubts = (struct doubts){0};
+    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
+         node++)
+        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+             port++)
+            if (port->rail != NONE && (port->owed || port->judged_before))
+                doubts->of_rail[port->rail].settled = true;
+}
+
+void doubts_plan(struct doubts *doubts, struct fleet *fleet, struct probes *out)
+{
+    for (size_t rail = 0; rail < fleet->rail_count; rail++)
+        while (!out->count && is_open(doubts, fleet, rail))
+            plan_rail(doubts, fleet, rail, out);
 }
 
 void doubts_take(struct doubts *doubts, struct fleet *fleet, const struct probes *probes)
 {
-    for (const struct probe *probe = probes->items; probe < probes->items + probes->count; probe++)
-        for (size_t i = 0; i < probe->lane_count; i++)
-            take_lane(doubts, fleet, probe, &probe->lanes[i]);
+    bool tried[RAILS_MAX] = {false};
+
+    for (const struct probe *probe = probes->items; probe < probes->items + probes->count;
+         probe++) {
+        for (const struct probe_lane *lane = probe->lanes; lane < probe->lanes + probe->lane_count;
+             lane++) {
+            size_t rail = lane->ports[0]->rail;
+            struct doubt *doubt = &doubts->of_rail[rail];
+
+            doubt->round += !tried[rail];
+            tried[rail] = true;
+            doubt->failed |= probe->answered && !lane->met;
+            if (lane->met && doubt->by_ping && !doubt->settled)
+                drop_rail(fleet, rail);
+            doubt->settled |= lane->met;
+        }
+    }
 }

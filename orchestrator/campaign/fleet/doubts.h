@@ -7,15 +7,18 @@
 
 #include "campaign/fleet/probe.h"
 
-/* Zero it to start. */
 struct doubts {
     struct doubt {
-        size_t tries[2]; /* of RDMA, and then of ping */
-        bool failed;     /* some RDMA probe did */
+        size_t round;
+        bool by_ping; /* RDMA has failed, and now ping is tried */
+        bool failed;  /* some probe of this check did */
         bool settled;
     } of_rail[RAILS_MAX];
 };
 
+/* A rail that an earlier campaign tested is in no doubt. */
+void doubts_start(struct doubts *doubts, const struct fleet *fleet);
+
 /* Adds no probe when nothing is left to learn. */
-void doubts_plan(struct doubts *doubts, const struct fleet *fleet, struct probes *out);
+void doubts_plan(struct doubts *doubts, struct fleet *fleet, struct probes *out);
 void doubts_take(struct doubts *doubts, struct fleet *fleet, const struct probes *probes);

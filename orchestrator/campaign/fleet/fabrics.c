@@ -12,7 +12,7 @@ enum {
     LONE_FEW = 8,         /* so few of those all try each other */
     LOOK_AHEAD = 32,
     ROUNDS_MAX = 24,
-    KEY_BYTES = 48,
+    KEY_BYTES = 64,
 };
 
 struct member {
@@ -209,45 +209,97 @@ static bool is_fabric(struct fabrics *f, size_t set)
     return !is_lone(f, set) && pick_node(f, set) != NONE;
 }
 
-/*
- * A node that has met nobody may have dead cards, so it is tested on a fabric that its facts allow.
- * Only under a subnet manager of its own is it a fabric by itself.
- */
-static size_t adopt(const struct fabrics *f, const size_t *firsts, size_t count, size_t node)
+/* The fabrics that have been found so far. */
+struct found {
+    size_t *firsts; /* a node of each */
+    size_t count;
+    struct string_map lids; /* the keys of lid_key that are taken */
+};
+
+static const char *lid_key(size_t fabric, const struct fleet_port *port, char key[KEY_BYTES])
 {
-    for (size_t fabric = 0; fabric < count; fabric++)
-        if (!joins_rule_out(f->fleet, firsts[fabric], node))
-            return fabric;
+    snprintf(key, KEY_BYTES, "%zu %zu %d", fabric, port->rail, port->facts->lid);
+    return key;
+}
+
+static void settle(struct fabrics *f, struct found *found, size_t place, size_t fabric)
+{
+    struct fleet_node *node = &f->fleet->nodes[place];
+    char key[KEY_BYTES];
+
+    node->fabric = fabric;
+    if (fabric == found->count)
+        *APPEND(found->firsts, found->count) = place;
+    for (size_t i = 0; i < node->port_count && f->joins.addresses_clash; i++)
+        if (joins_has_lid(&node->ports[i]))
+            string_map_set(&found->lids, lid_key(fabric, &node->ports[i], key), true);
+}
+
+static bool may_be_on(const struct fabrics *f, struct found *found, size_t place, size_t fabric)
+{
+    const struct fleet_node *node = &f->fleet->nodes[place];
+    char key[KEY_BYTES];
+
+    for (size_t i = 0; i < node->port_count; i++)
+        if (joins_has_lid(&node->ports[i]) &&
+            string_map_get(&found->lids, lid_key(fabric, &node->ports[i], key), false))
+            return false;
+    return !joins_rule_out(f->fleet, found->firsts[fabric], place);
+}
+
+static size_t count_common_rails(const struct fleet_node *a, const struct fleet_node *b)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < a->port_count; i++)
+        count += a->ports[i].rail != NONE && fleet_port_on(b, a->ports[i].rail);
     return count;
+}
+
+/*
+ * A node that has met nobody may have dead cards, so it is tested on the most like fabric that its
+ * facts allow. Where each has another subnet manager, or has its LID already, it starts a new one.
+ */
+static size_t adopt(const struct fabrics *f, struct found *found, size_t place)
+{
+    const struct fleet_node *node = &f->fleet->nodes[place];
+    size_t best = found->count, least = SIZE_MAX;
+
+    for (size_t fabric = 0; fabric < found->count && least; fabric++) {
+        const struct fleet_node *first = &f->fleet->nodes[found->firsts[fabric]];
+        size_t unlike = count_common_rails(node, node) + count_common_rails(first, first) -
+                        2 * count_common_rails(node, first);
+
+        if (unlike < least && may_be_on(f, found, place, fabric)) {
+            best = fabric;
+            least = unlike;
+        }
+    }
+    return best;
 }
 
 static void number_fabrics(struct fabrics *f)
 {
     struct fleet *fleet = f->fleet;
-    size_t *firsts = NULL, count = 0;
+    struct found found = {0};
 
     f->round++;
     for (size_t node = 0; node < fleet->node_count; node++) {
         size_t set = root_of(f, node);
 
-        fleet->nodes[node].fabric = set < node ? fleet->nodes[set].fabric : NONE;
-        if (set == node && is_fabric(f, set)) {
-            fleet->nodes[node].fabric = count;
-            *APPEND(firsts, count) = node;
-        }
+        fleet->nodes[node].fabric = fleet->nodes[node].present ? NONE : 0;
+        if (set == node ? is_fabric(f, set) : fleet->nodes[set].fabric != NONE)
+            settle(f, &found, node, set == node ? found.count : fleet->nodes[set].fabric);
     }
-    for (size_t i = 1; i < count; i++)
-        fleet->split_unexplained |= !joins_explain_split(&f->joins, firsts[0], firsts[i]);
-    for (size_t node = 0; node < fleet->node_count; node++) {
-        size_t *fabric = &fleet->nodes[node].fabric;
-
-        if (*fabric == NONE)
-            *fabric = fleet->nodes[node].present ? adopt(f, firsts, count, node) : 0;
-        if (fleet->nodes[node].present && *fabric == count)
-            *APPEND(firsts, count) = node;
-    }
-    fleet->fabric_count = count ? count : 1;
-    free(firsts);
+    for (size_t i = 1; i < found.count; i++)
+        fleet->split_unexplained |=
+            !joins_explain_split(&f->joins, found.firsts[0], found.firsts[i]);
+    for (size_t node = 0; node < fleet->node_count; node++)
+        if (fleet->nodes[node].fabric == NONE)
+            settle(f, &found, node, adopt(f, &found, node));
+    fleet->fabric_count = found.count ? found.count : 1;
+    string_map_free(&found.lids);
+    free(found.firsts);
 }
 
 void fabrics_finish(struct fabrics *f)

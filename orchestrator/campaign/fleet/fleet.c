@@ -27,6 +27,8 @@ void fleet_destroy(struct fleet *fleet)
     for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
         for (size_t i = 0; i < node->port_count; i++) {
             free(node->ports[i].label);
+            for (size_t j = 0; j < node->ports[i].limit_count; j++)
+                free(node->ports[i].limits[j].ports);
             free(node->ports[i].limits);
         }
         free(node->ports);

@@ -38,8 +38,9 @@ enum port_choice {
 /* A PCIe link or physical port that cannot carry all of its ports at their line rate. */
 struct shared_limit {
     double gbps;
-    uint64_t rails;                     /* a rail_bit for each that crosses it */
     const struct pcie_link_facts *link; /* NULL for a physical port */
+    size_t *ports;                      /* those of the node that cross it */
+    size_t port_count;
 };
 
 struct fleet_port {
@@ -51,9 +52,12 @@ struct fleet_port {
     size_t rail;                      /* NONE unless its role is ROLE_RAIL */
     enum port_role role;
     enum port_choice choice;
-    bool fastest;     /* no rail of its kind of node has a higher rate */
-    bool moved;       /* like nodes have this rail in another slot */
-    double line_gbps; /* its rate, net of coding and headers; or NAN */
+    bool fastest;       /* no rail of its kind of node has a higher rate */
+    bool moved;         /* like nodes have this rail in another slot */
+    bool owed;          /* an open finding names it, so it is tested even as a spare */
+    bool worked_before; /* it was in use in its node's last campaign */
+    bool judged_before; /* and got a verdict there */
+    double line_gbps;   /* its rate, net of coding and headers; or NAN */
     struct shared_limit *limits;
     size_t limit_count;
 };
@@ -63,7 +67,7 @@ struct fleet_node {
     bool present;                     /* reached, not lost since, and no alias */
     bool withheld;                    /* a standing exclusion keeps the whole node out */
     size_t alias_of;                  /* the node that is the same machine, or NONE */
-    size_t kind;                      /* nodes of one shape or machine model share it */
+    size_t kind; /* nodes of one shape or machine model, on one fabric, share it */
     size_t fabric;
     size_t group; /* its switch group, or NONE */
     size_t place; /* in `order` */
@@ -87,6 +91,7 @@ struct fleet_rail {
 
 /* One rail among the nodes of one kind. The counts leave out ports that the user has left out. */
 struct census {
+    size_t fabric;
     size_t nodes;
     size_t holders;
     size_t active;

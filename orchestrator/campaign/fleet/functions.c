@@ -1,9 +1,12 @@
 #include "campaign/fleet/functions.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "campaign/fleet/census.h"
 #include "campaign/fleet/selection.h"
+#include "model/string_map.h"
 
 enum {
     SOCKET_DIRECT_DEVICES = 2
@@ -98,46 +101,110 @@ static struct given given_to(const struct fleet_node *node)
     return given;
 }
 
+static size_t count_given(const struct fleet_node *node)
+{
+    return given_to(node).count;
+}
+
+struct key {
+    char text[96];
+};
+
+static struct key key_of(const struct fleet_node *node, const struct fleet_port *port)
+{
+    struct key key;
+
+    snprintf(key.text, sizeof key.text, "%zu %d %s", node->kind, port->facts->port,
+             port->card->pci && !node->report->facts.guest ? port->card->pci : port->card->name);
+    return key;
+}
+
+/* The slots, by kind of node, in which some node has a port that is so. */
+static struct string_map find_slots(const struct fleet *fleet,
+                                    bool (*is_so)(const struct fleet_port *port))
+{
+    struct string_map slots = {0};
+
+    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
+         node++)
+        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+             port++)
+            if (is_so(port))
+                string_map_set(&slots, key_of(node, port).text, true);
+    return slots;
+}
+
+static bool has_device_file(const struct fleet_port *port)
+{
+    return !port->card->lacks_device_file;
+}
+
+static bool is_idle_parent(const struct fleet_port *port)
+{
+    return port->role == ROLE_OTHER_FUNCTION && !port->card->physical_function;
+}
+
 /*
  * A pod sees every HCA of its host, and has the device files of those that it was given. A file is
- * wrongly absent where like nodes have more of them, or where only slower ports have one.
+ * wrongly absent where most like nodes have more of them, or where only slower ports have one.
  */
-static bool is_not_given(const struct fleet_port *port, struct given given, size_t most_given)
+static bool is_not_given(const struct fleet_port *port, struct given given, bool owed)
 {
-    return port->card->lacks_device_file && given.count && given.count == most_given &&
+    return port->card->lacks_device_file && given.count && !owed &&
            !(port->facts->gbps > given.best_gbps && port_is_addressed(port->facts));
 }
 
-static void assign_node(const struct fleet *fleet, struct fleet_node *node, size_t most_given)
+static bool is_undecided(const struct fleet *fleet, const struct fleet_port *port)
+{
+    return port->role == ROLE_RAIL &&
+           !selection_lists(&fleet->settings->hcas, port->card, port->facts);
+}
+
+static void assign_node(const struct fleet *fleet, struct fleet_node *node, size_t usual,
+                        struct string_map *given_somewhere)
 {
     struct fleet_port *end = node->ports + node->port_count;
     struct given given = given_to(node);
 
     for (struct fleet_port *port = node->ports; port < end; port++) {
-        if (selection_lists(&fleet->settings->hcas, port->card, port->facts))
+        bool owed =
+            given.count < usual && string_map_get(given_somewhere, key_of(node, port).text, false);
+
+        if (!is_undecided(fleet, port))
             continue;
         if (port->card->management)
             port->role = ROLE_MANAGEMENT;
         else if (port->facts->unused)
             port->role = ROLE_SPARE_PLANE;
-        else if (is_not_given(port, given, most_given))
+        else if (is_not_given(port, given, owed))
             port->role = ROLE_NOT_GIVEN;
     }
     for (struct fleet_port *port = node->ports; port < end; port++)
-        if (port->role == ROLE_RAIL && has_stand_in(fleet, node, port) &&
-            !selection_lists(&fleet->settings->hcas, port->card, port->facts))
+        if (is_undecided(fleet, port) && has_stand_in(fleet, node, port))
             port->role = ROLE_OTHER_FUNCTION;
+}
+
+/* A physical function does not become a rail because its child has failed. */
+static void follow_idle_parents(struct fleet *fleet)
+{
+    struct string_map idle = find_slots(fleet, is_idle_parent);
+
+    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
+        for (struct fleet_port *port = node->ports; port < node->ports + node->port_count; port++)
+            if (!fleet_port_is_usable(fleet, port) && is_undecided(fleet, port) &&
+                string_map_get(&idle, key_of(node, port).text, false))
+                port->role = ROLE_OTHER_FUNCTION;
+    string_map_free(&idle);
 }
 
 void functions_assign_roles(struct fleet *fleet)
 {
-    size_t *most_given = xcalloc(fleet->kind_count, sizeof *most_given);
-    struct fleet_node *end = fleet->nodes + fleet->node_count;
+    size_t *usual = census_usual_counts(fleet, count_given);
+    struct string_map given_somewhere = find_slots(fleet, has_device_file);
 
-    for (const struct fleet_node *node = fleet->nodes; node < end; node++)
-        if (node->present && given_to(node).count > most_given[node->kind])
-            most_given[node->kind] = given_to(node).count;
-    for (struct fleet_node *node = fleet->nodes; node < end; node++)
-        assign_node(fleet, node, most_given[node->kind]);
-    free(most_given);
+    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
+        assign_node(fleet, node, usual[node->kind], &given_somewhere);
+    follow_idle_parents(fleet);
+    string_map_free(&given_somewhere);
+    free(usual);
 }

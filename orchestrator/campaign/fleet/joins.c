@@ -16,7 +16,7 @@ static bool is_infiniband(const struct fleet_port *port)
     return port->facts->link_layer == LINK_INFINIBAND;
 }
 
-static bool has_lid(const struct fleet_port *port)
+bool joins_has_lid(const struct fleet_port *port)
 {
     return port->fastest && is_infiniband(port) && port_is_active(port->facts) &&
            port->facts->lid > 0;
@@ -24,7 +24,7 @@ static bool has_lid(const struct fleet_port *port)
 
 static bool have_other_managers(const struct fleet_port *a, const struct fleet_port *b)
 {
-    return has_lid(a) && has_lid(b) &&
+    return joins_has_lid(a) && joins_has_lid(b) &&
            (a->facts->sm_lid != b->facts->sm_lid || !text_equal(gids_subnet(a), gids_subnet(b)));
 }
 
@@ -34,7 +34,7 @@ static bool repeats_address(struct string_map *seen, const struct fleet_port *po
     char *key;
     bool repeats;
 
-    if (has_lid(port))
+    if (joins_has_lid(port))
         key = xasprintf("%zu %d", port->rail, port->facts->lid);
     else if (port->fastest && port->gid && port->gid->subnet && !is_infiniband(port))
         key = xasprintf("%zu %s", port->rail, port->gid->gid);
@@ -66,7 +66,7 @@ struct joins joins_survey(const struct fleet *fleet)
             const struct fleet_port *port = &node->ports[i];
 
             joins.addresses_clash |= repeats_address(&seen, port);
-            if (!has_lid(port))
+            if (!joins_has_lid(port))
                 continue;
             rails += !first[port->rail] && port_is_chosen(port);
             first[port->rail] = first[port->rail] ? first[port->rail] : port;
@@ -142,7 +142,8 @@ bool joins_rule_out(const struct fleet *fleet, size_t a, size_t b)
 
     for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count;
          port++) {
-        if (!counterpart(far, port) || !has_lid(port) || !has_lid(counterpart(far, port)))
+        if (!counterpart(far, port) || !joins_has_lid(port) ||
+            !joins_has_lid(counterpart(far, port)))
             continue;
         if (!have_other_managers(port, counterpart(far, port)))
             return false;
@@ -156,7 +157,7 @@ bool joins_explain_split(const struct joins *joins, size_t a, size_t b)
     const struct fleet_node *near = &joins->fleet->nodes[a], *far = &joins->fleet->nodes[b];
 
     for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count; port++)
-        if (counterpart(far, port) && is_infiniband(port))
+        if (counterpart(far, port))
             return joins->addresses_clash || joins_rule_out(joins->fleet, a, b);
     return true;
 }

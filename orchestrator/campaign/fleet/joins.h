@@ -10,6 +10,9 @@ struct joins {
     bool infiniband_is_one; /* nothing suggests that there are several InfiniBand fabrics */
 };
 
+/* Whether it is an active InfiniBand port on one of the fastest rails, and has a LID. */
+bool joins_has_lid(const struct fleet_port *port);
+
 struct joins joins_survey(const struct fleet *fleet);
 
 /* Whether the two are meant to meet: they share a subnet or a switch, or have routes to each other.

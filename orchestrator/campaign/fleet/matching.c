@@ -14,6 +14,7 @@ struct match {
     size_t rail;
     bool unconfirmed; /* there is another rail that it could be on */
     bool needs_proof; /* like nodes have this rail in another slot, so it may be another card */
+    bool failed;      /* it has been probed, and met nothing */
     size_t tries;
     int round; /* the latest in which it has a probe */
 };
@@ -67,6 +68,20 @@ static bool have_one_name(const struct slot *a, const struct slot *b)
     return text_equal(a->model->card->name, b->model->card->name) &&
            a->model->facts->port == b->model->facts->port &&
            (a->kind == b->kind || serve_one_purpose(a, b));
+}
+
+/* One is a rail of its model, and the other is down where its model has no such rail. */
+static bool fill_a_gap(const struct slot *a, const struct slot *b)
+{
+    const struct slot *up = a->usable ? a : b, *down = a->usable ? b : a;
+
+    return a->kind != b->kind && up->fastest && !is_front_end(up->model) && !down->usable &&
+           down->like_rails;
+}
+
+static bool fill_a_gap_with_a_card(const struct slot *a, const struct slot *b)
+{
+    return fill_a_gap(a, b) && (a->usable ? b : a)->card_down;
 }
 
 /* A guest's PCI addresses are made up, and differ between like nodes. */
@@ -146,11 +161,16 @@ static void guess_node(struct matching *m, size_t node)
         rivals += (choices[i] = count_choices(m, &g, g.slots[i])) > 0;
     guess_by(m, &g, have_one_name);
     guess_by(m, &g, serve_one_purpose);
+    guess_by(m, &g, fill_a_gap_with_a_card);
+    guess_by(m, &g, fill_a_gap);
     for (size_t i = 0; i < g.slot_count; i++) {
         struct match *match = &m->matches[g.slots[i]];
 
         match->unconfirmed = choices[i] && (choices[i] > 1 || rivals > 1 || match->rail == NONE ||
                                             match->needs_proof);
+        /* A slot that is down gives way to one that is found to be on its rail. */
+        match->unconfirmed |= match->rail != NONE && !m->slots.items[g.slots[i]].usable &&
+                              m->slots.items[m->models[match->rail]].usable;
         if (match->rail == NONE)
             open_rail(m, g.slots[i]);
     }
@@ -290,23 +310,32 @@ static void count_try(struct matching *m, size_t node)
     }
 }
 
+static bool has_begun(const struct matching *m, size_t node)
+{
+    for (size_t i = 0; i < m->fleet->nodes[node].port_count; i++)
+        if (wants_probe(m, node, i) && match_of(m, node, i)->tries)
+            return true;
+    return false;
+}
+
+/* Searches that have begun go first, since each that ends gives the others one more reference. */
 void matching_plan(struct matching *m, struct probes *out)
 {
     size_t count = m->slots.node_count, *references = xcalloc(count, sizeof *references), left = 0;
     size_t first = m->next_node[0];
-    bool *is_reference = xcalloc(m->fleet->node_count, sizeof *is_reference);
+    bool *is_taken = xcalloc(m->fleet->node_count, sizeof *is_taken);
 
     m->round++;
     for (size_t i = count; i > 0; i--) {
         size_t at = (m->next_node[1] + i - 1) % count;
 
-        if ((is_reference[m->slots.nodes[at]] = part_of(m, m->slots.nodes[at]) == PART_REFERENCE))
+        if ((is_taken[m->slots.nodes[at]] = part_of(m, m->slots.nodes[at]) == PART_REFERENCE))
             references[left++] = at;
     }
-    for (size_t i = 0; i < count && left; i++) {
+    for (size_t i = 0; i < 2 * count && left; i++) {
         size_t at = (first + i) % count, node = m->slots.nodes[at], pick = left;
 
-        if (is_reference[node] || part_of(m, node) != PART_SEEKS)
+        if (is_taken[node] || part_of(m, node) != PART_SEEKS || has_begun(m, node) != (i < count))
             continue;
         while (pick && !probes_add(out, compose(m, node, m->slots.nodes[references[pick - 1]])))
             pick--;
@@ -317,7 +346,7 @@ void matching_plan(struct matching *m, struct probes *out)
         m->next_node[1] = references[pick - 1] + 1;
         references[pick - 1] = references[--left];
     }
-    free(is_reference);
+    free(is_taken);
     free(references);
 }
 
@@ -339,25 +368,65 @@ static void confirm(struct matching *m, const struct probe *probe, const struct 
     match->unconfirmed = false;
 }
 
+static void take_probe(struct matching *m, const struct probe *probe)
+{
+    const struct probe_lane *end = probe->lanes + probe->lane_count;
+    const struct fleet_port *ports = m->fleet->nodes[probe->nodes[0]].ports;
+
+    for (int guessed = 1; guessed >= 0; guessed--)
+        for (const struct probe_lane *lane = probe->lanes; lane < end; lane++)
+            if (lane->met && (lane->ports[0]->rail == lane->ports[1]->rail) == guessed)
+                confirm(m, probe, lane);
+    for (const struct probe_lane *lane = probe->lanes; lane < end && probe->answered; lane++) {
+        struct match *match = match_of(m, probe->nodes[0], (size_t)(lane->ports[0] - ports));
+
+        match->failed = match->unconfirmed;
+    }
+}
+
 void matching_take(struct matching *m, const struct probes *probes)
 {
-    for (const struct probe *probe = probes->items; probe < probes->items + probes->count; probe++)
-        for (int guessed = 1; guessed >= 0; guessed--)
-            for (const struct probe_lane *lane = probe->lanes;
-                 lane < probe->lanes + probe->lane_count; lane++)
-                if (lane->met && (lane->ports[0]->rail == lane->ports[1]->rail) == guessed)
-                    confirm(m, probe, lane);
+    for (size_t i = 0; i < probes->count; i++)
+        take_probe(m, &probes->items[i]);
     if (probes->count)
         put_ports_on_rails(m);
+}
+
+/* A port that could not be probed, as an excluded one, may be on any rail that is left. */
+static bool has_unprobed_rival(const struct matching *m, size_t node)
+{
+    for (size_t i = 0; i < m->fleet->nodes[node].port_count; i++) {
+        const struct match *match = match_of(m, node, i);
+
+        if (match && match->unconfirmed && !match->failed &&
+            m->slots.items[match - m->matches].usable)
+            return true;
+    }
+    return false;
+}
+
+/* A guess that has failed stands only where no other is left, as it does for a dead card. */
+static void take_back_guesses(struct matching *m, size_t node)
+{
+    bool rivalled = has_unprobed_rival(m, node);
+
+    for (size_t i = 0; i < m->fleet->nodes[node].port_count; i++) {
+        struct match *match = match_of(m, node, i);
+        size_t slot = match ? (size_t)(match - m->matches) : NONE;
+
+        if (match && match->failed && match->rail != NONE &&
+            (match->needs_proof || (rivalled && m->slots.items[slot].kind !=
+                                                    m->slots.items[m->models[match->rail]].kind)))
+            open_rail(m, slot);
+    }
 }
 
 void matching_finish(struct matching *m)
 {
     if (!m)
         return;
-    for (size_t i = 0; i < m->slots.count; i++)
-        if (m->matches[i].unconfirmed && m->matches[i].needs_proof)
-            open_rail(m, i);
+    for (size_t i = 0; i < m->slots.node_count; i++)
+        take_back_guesses(m, m->slots.nodes[i]);
     put_ports_on_rails(m);
     slots_free(m->fleet, &m->slots);
     free(m->matches);

@@ -15,5 +15,5 @@ struct matching *matching_start(struct fleet *fleet);
 void matching_plan(struct matching *m, struct probes *out);
 void matching_take(struct matching *m, const struct probes *probes);
 
-/* Takes back the guesses that needed proof and got none, and frees `m`. Accepts NULL. */
+/* Takes back the guesses that probes have put in doubt, and frees `m`. Accepts NULL. */
 void matching_finish(struct matching *m);

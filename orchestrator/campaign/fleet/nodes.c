@@ -83,6 +83,20 @@ static void drop_aliases(struct fleet *fleet)
     string_map_free(&machines);
 }
 
+void nodes_find_kinds(struct fleet *fleet)
+{
+    struct keyed *sorted = sort_nodes(fleet, fleet_model_of);
+
+    fleet->kind_count = 0;
+    for (size_t i = 0; i < fleet->node_count; i++) {
+        if (i == 0 || sorted[i].fabric != sorted[i - 1].fabric ||
+            !text_equal(sorted[i].key, sorted[i - 1].key))
+            fleet->kind_count++;
+        fleet->nodes[sorted[i].node].kind = fleet->kind_count - 1;
+    }
+    free(sorted);
+}
+
 void nodes_classify(struct fleet *fleet)
 {
     struct keyed *sorted = sort_nodes(fleet, group_of);
@@ -93,13 +107,7 @@ void nodes_classify(struct fleet *fleet)
         fleet->nodes[sorted[i].node].group = *sorted[i].key ? fleet->group_count - 1 : NONE;
     }
     free(sorted);
-    sorted = sort_nodes(fleet, fleet_model_of);
-    for (size_t i = 0; i < fleet->node_count; i++) {
-        if (i == 0 || !text_equal(sorted[i].key, sorted[i - 1].key))
-            fleet->kind_count++;
-        fleet->nodes[sorted[i].node].kind = fleet->kind_count - 1;
-    }
-    free(sorted);
+    nodes_find_kinds(fleet);
     drop_aliases(fleet);
 }
 

@@ -8,3 +8,6 @@ void nodes_classify(struct fleet *fleet);
 
 /* Sets `order` and each node's place, from its fabric and group. */
 void nodes_order(struct fleet *fleet);
+
+/* Sets each node's `kind` anew. Nodes on separate fabrics are never alike. */
+void nodes_find_kinds(struct fleet *fleet);

@@ -57,18 +57,21 @@ static bool is_back_end(const struct state *state)
     return is_active_rail(state) && !is_front_end(state);
 }
 
+static void add_up(struct sum *sum, const struct state *state)
+{
+    sum->count++;
+    sum->best_gbps = fmax(sum->best_gbps, state->gbps);
+    sum->total_gbps += state->gbps;
+}
+
 static struct sum sum_up(const struct kind *kind, bool (*counts)(const struct state *state))
 {
     struct sum sum = {0};
 
     for (const struct state *state = kind->states; state < kind->states + kind->fleet->rail_count;
-         state++) {
-        if (!state->holders || !counts(state))
-            continue;
-        sum.count++;
-        sum.best_gbps = fmax(sum.best_gbps, state->gbps);
-        sum.total_gbps += state->gbps;
-    }
+         state++)
+        if (state->holders && counts(state))
+            add_up(&sum, state);
     return sum;
 }
 
@@ -83,19 +86,24 @@ static bool is_on_front_end_card(const struct kind *kind, const struct state *st
 }
 
 /*
- * Jobs can use a port without an address only by its link-local GID. It is a spare where the
- * addressed ports are faster, and must be tested where it is the better part of the node.
+ * Jobs can use a port without an address only by its link-local GID. It is a spare where other
+ * ports are faster, and must be tested where it and its like are the better part of the node.
  */
 static void decide_unaddressed(const struct kind *kind, struct state *state)
 {
-    struct sum addressed = sum_up(kind, is_addressed_back_end), own = sum_up(kind, is_unaddressed);
-    bool slower = addressed.count ? state->gbps < addressed.best_gbps
-                                  : own.total_gbps < sum_up(kind, is_front_end).best_gbps;
+    struct sum others = sum_up(kind, is_addressed_back_end), own = {0};
+    bool lesser_part, slower;
 
+    for (const struct state *at = kind->states; at < kind->states + kind->fleet->rail_count; at++)
+        if (at->holders && is_unaddressed(at) && at->gbps >= state->gbps &&
+            !is_on_front_end_card(kind, at))
+            add_up(at->gbps > state->gbps ? &others : &own, at);
+    lesser_part = others.count && own.total_gbps <= others.total_gbps;
+    slower = others.count ? lesser_part && state->gbps < others.best_gbps
+                          : own.total_gbps < sum_up(kind, is_front_end).best_gbps;
     if (slower || is_on_front_end_card(kind, state))
         state->role = ROLE_UNADDRESSED;
-    else if (state->gbps == addressed.best_gbps && own.total_gbps < addressed.total_gbps &&
-             kind->fleet->settings->wait_ready_ms <= 0)
+    else if (lesser_part && kind->fleet->settings->wait_ready_ms <= 0)
         state->doubt = DOUBT_UNADDRESSED;
 }
 

@@ -62,7 +62,7 @@ static void mark_rails(const struct fleet *fleet, const struct strings *list, bo
     }
 }
 
-void selection_apply(struct fleet *fleet)
+void selection_apply(struct fleet *fleet, bool matched)
 {
     const struct settings *settings = fleet->settings;
     bool asked[RAILS_MAX] = {false}, excluded[RAILS_MAX] = {false};
@@ -75,7 +75,7 @@ void selection_apply(struct fleet *fleet)
 
             port->choice = CHOICE_NONE;
             if (selection_lists(&settings->excluded_hcas, port->card, port->facts) ||
-                (port->rail != NONE && excluded[port->rail]))
+                (matched && port->rail != NONE && excluded[port->rail]))
                 port->choice = CHOICE_EXCLUDED;
             else if (settings->hcas.count && port->rail != NONE)
                 port->choice = asked[port->rail] ? CHOICE_NAMED : CHOICE_NOT_NAMED;

@@ -15,4 +15,5 @@ bool selection_lists(const struct strings *list, const struct hca_facts *card,
 bool selection_find_rails(const struct fleet *fleet, const char *name, bool rails[RAILS_MAX]);
 
 /* Sets each port's choice, anew each time. It needs the census. */
-void selection_apply(struct fleet *fleet);
+/* Until the rails are `matched`, --exclude-hca leaves out only the ports that have its names. */
+void selection_apply(struct fleet *fleet, bool matched);

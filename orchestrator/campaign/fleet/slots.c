@@ -79,6 +79,18 @@ static size_t place_port(struct search *s, const struct fleet_node *node,
     return slot;
 }
 
+static bool is_like_a_usable_port(const struct fleet *fleet, const struct fleet_node *node,
+                                  const struct fleet_port *port)
+{
+    for (const struct fleet_port *other = node->ports; other < node->ports + node->port_count;
+         other++)
+        if (other->role == ROLE_RAIL && fleet_port_is_usable(fleet, other) &&
+            !other->facts->front_end && other->card->pci_device == port->card->pci_device &&
+            other->facts->link_layer == port->facts->link_layer)
+            return true;
+    return false;
+}
+
 static void place_node(struct search *s, size_t place)
 {
     const struct fleet_node *node = &s->fleet->nodes[place];
@@ -94,9 +106,15 @@ static void place_node(struct search *s, size_t place)
         struct slot *leader;
 
         of_port[i] = port->role == ROLE_RAIL ? place_port(s, node, port) : NONE;
-        if (of_port[i] == NONE || !fleet_port_is_usable(s->fleet, port))
+        if (of_port[i] == NONE)
             continue;
         leader = &s->slots->items[leader_of(s->slots, of_port[i])];
+        if (!port_is_active(port->facts) && is_like_a_usable_port(s->fleet, node, port)) {
+            leader->like_rails = true;
+            leader->card_down |= !fleet_card_is_active(node, port);
+        }
+        if (!fleet_port_is_usable(s->fleet, port))
+            continue;
         leader->usable = true;
         leader->fastest |= !(port->facts->gbps < best_gbps);
     }

@@ -10,9 +10,11 @@
 struct slot {
     const struct fleet_port *model; /* the first port that was found in it */
     size_t kind;
-    size_t follows; /* the slot that its subnet ties it to, or NONE */
-    bool usable;    /* on some node */
-    bool fastest;   /* on some node, no usable port is faster */
+    size_t follows;  /* the slot that its subnet ties it to, or NONE */
+    bool usable;     /* on some node */
+    bool like_rails; /* on some node it is down, and its card is of the model of a usable one */
+    bool card_down;  /* and so is every port of that card */
+    bool fastest;    /* on some node, no usable port is faster */
 };
 
 struct slots {

@@ -55,9 +55,7 @@ void passed_over_judge(struct preflight *p, size_t node)
         equals += capacity_gbps(port) == tested.best_gbps;
     }
     if (better || equals > tested.count)
-        preflight_leave_untested(p, node,
-                                 "its better cards are down; if they are not meant to be "
-                                 "up, name them in --exclude-hca");
+        preflight_leave_untested(p, node, "its better cards are down; --exclude-hca accepts that");
     for (size_t i = 0; tested.only_front_end && i < facts->bare_card_count; i++)
         if (bare_card_lacks_driver(&facts->bare_cards[i]))
             preflight_leave_untested(p, node,

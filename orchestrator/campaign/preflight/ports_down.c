@@ -10,6 +10,21 @@ static bool is_cabled(const struct port_facts *port)
     return port->state == PORT_INIT || port->state == PORT_ARMED;
 }
 
+/*
+ * Where only other models have the rail up, this port is the likelier to belong to it if its whole
+ * card is down, and if no like node shows the same.
+ */
+static int count_signs_from_other_models(const struct preflight *p, size_t place,
+                                         const struct fleet_port *port)
+{
+    const struct fleet_node *node = &p->fleet->nodes[place];
+    const struct census *census = fleet_census(p->fleet, node->kind, port->rail);
+
+    if (census->active || !census_count_active(p->fleet, node->fabric, port->rail))
+        return 0;
+    return !fleet_card_is_active(node, port) + (census->holders == 1);
+}
+
 /* Why a port that is not active ought to be, or NULL. */
 static const char *expectation(struct preflight *p, size_t node, const struct fleet_port *port)
 {
@@ -22,10 +37,10 @@ static const char *expectation(struct preflight *p, size_t node, const struct fl
         return "it is cabled, but no subnet manager has brought it up";
     if (p->settings->hcas.count)
         return "--hca names it";
-    if (port->card->node_guid &&
-        strings_contain(&p->fleet->roster->nodes[node].worked_before,
-                        arena_text(p->arena, "%s/%d", port->card->node_guid, port->facts->port)))
+    if (port->worked_before)
         return "it was in use in this node's last campaign";
+    if (count_signs_from_other_models(p, node, port) > 1)
+        return "nodes of another model have one more rail that is active";
     return NULL;
 }
 
@@ -72,6 +87,9 @@ static void judge_node(struct preflight *p, size_t place, struct strings *idle)
         }
         preflight_set_use(p, place, port, USE_UNUSED,
                           "its port is down, and nothing says that it should be up");
+        if (count_signs_from_other_models(p, place, port))
+            preflight_leave_untested(p, place,
+                                     "a port is down, and other models have one more rail");
         if (!fleet_card_is_active(node, port))
             strings_add(&idle[port->rail], fleet_node_id(p->fleet, place));
     }
@@ -86,10 +104,11 @@ static void judge_node(struct preflight *p, size_t place, struct strings *idle)
 static void warn_of_idle(struct preflight *p, size_t kind, size_t rail, struct strings *nodes)
 {
     const struct census *census = fleet_census(p->fleet, kind, rail);
-    struct finding *finding =
-        finding_make(p->arena, FINDING_PORT_DOWN, SEVERITY_WARNING, NONE, census->model->label,
-                     "is down on %s node that has it, and was not tested",
-                     census->active ? "nearly every" : "every");
+    struct finding *finding = finding_make(
+        p->arena, FINDING_PORT_DOWN, SEVERITY_WARNING, NONE, census->model->label,
+        "is down on %s %s, and was not tested", census->active ? "nearly every" : "every",
+        census->active < census_count_active(p->fleet, census->fabric, rail) ? "like node"
+                                                                             : "node that has it");
 
     strings_addf(&finding->evidence, "down on %s; it may be uncabled, or its switch may be off",
                  arena_fold(p->arena, nodes));

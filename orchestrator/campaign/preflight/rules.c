@@ -5,6 +5,7 @@
 #include "campaign/preflight/bonds.h"
 #include "campaign/preflight/cabling.h"
 #include "campaign/preflight/default_route.h"
+#include "campaign/preflight/device_files.h"
 #include "campaign/preflight/drivers.h"
 #include "campaign/preflight/duplicates.h"
 #include "campaign/preflight/expect.h"
@@ -60,6 +61,7 @@ static const struct rule {
     {WITH_LINKS, .judge_fleet = ports_down_judge},
     {WITH_RDMA_ALONE, .judge_fleet = idle_rails_judge},
     {WITH_LINKS, .judge_node = missing_judge},
+    {WITH_LINKS, .judge_node = device_files_judge},
     {WITH_LINKS, .judge_node = addresses_judge},
     {WITH_LINKS, .judge_node = recovery_judge},
     {WITH_LINKS, .judge_fleet = drivers_judge},

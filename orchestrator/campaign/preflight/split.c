@@ -32,7 +32,7 @@ void split_judge(struct preflight *p)
                            "the nodes form %zu fabrics that no rail joins", fleet->fabric_count);
     strings_addf(&finding->evidence, "probes pass within each of %s, and on no rail between them",
                  list);
-    finding_advise(finding, "if they are meant to be one, check the uplinks, and give the switch "
-                            "groups (--topology) to make this a fault");
+    finding_advise(finding,
+                   "if they are meant to be one, check the uplinks, and the partitions or subnets");
     preflight_file(p, finding);
 }

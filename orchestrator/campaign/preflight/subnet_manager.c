@@ -1,32 +1,38 @@
 #include "campaign/preflight/subnet_manager.h"
 
-static bool is_active_anywhere(const struct fleet *fleet, size_t rail)
-{
-    for (size_t kind = 0; kind < fleet->kind_count; kind++)
-        if (fleet_census(fleet, kind, rail)->active)
-            return true;
-    return false;
-}
+#include "campaign/fleet/census.h"
 
-static bool awaits_manager(const struct preflight *p, size_t node, const struct fleet_port *port)
+static bool is_waiting(const struct preflight *p, size_t node, const struct fleet_port *port)
 {
     return preflight_port(p, node, port)->use == USE_DOWN &&
-           (port->facts->state == PORT_INIT || port->facts->state == PORT_ARMED) &&
-           !is_active_anywhere(p->fleet, port->rail);
+           (port->facts->state == PORT_INIT || port->facts->state == PORT_ARMED);
+}
+
+/* `waiting` gets the number of such ports on each rail. */
+static void count_waiting(const struct preflight *p, size_t waiting[RAILS_MAX])
+{
+    for (size_t n = 0; n < p->fleet->node_count; n++)
+        for (size_t i = 0; i < p->fleet->nodes[n].port_count; i++)
+            if (is_waiting(p, n, &p->fleet->nodes[n].ports[i]))
+                waiting[p->fleet->nodes[n].ports[i].rail]++;
 }
 
 void subnet_manager_judge(struct preflight *p)
 {
     struct strings *nodes = arena_list(p->arena), *rails = arena_list(p->arena);
     struct finding *finding, found = {0};
+    size_t waiting[RAILS_MAX] = {0};
     bool fault = false;
 
+    count_waiting(p, waiting);
     for (size_t n = 0; n < p->fleet->node_count; n++) {
         const struct fleet_node *node = &p->fleet->nodes[n];
 
         for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
              port++) {
-            if (!awaits_manager(p, n, port))
+            if (!is_waiting(p, n, port) ||
+                (waiting[port->rail] < GROUP_LEAST &&
+                 census_count_active(p->fleet, node->fabric, port->rail)))
                 continue;
             preflight_set_use(p, n, port, USE_UNTESTABLE, "no subnet manager has brought it up");
             finding_add_part(&found, n, (size_t)(port - node->ports));
@@ -44,7 +50,7 @@ void subnet_manager_judge(struct preflight *p)
     finding->parts = found.parts;
     finding->part_count = found.part_count;
     finding->cause = CAUSE_SUBNET_MANAGER;
-    strings_addf(&finding->evidence, "%s of %s: the link is up, and no node's port is ACTIVE",
+    strings_addf(&finding->evidence, "%s of %s: the link is up, and the port is not ACTIVE",
                  arena_fold(p->arena, rails), arena_fold(p->arena, nodes));
     finding_advise(finding,
                    "start opensm or the switch's subnet manager, and check it with sminfo");

@@ -115,7 +115,7 @@ static void a_node_is_remembered_from_when_it_was_last_reached(void **state)
     assert_sql("UPDATE hcas SET status = 'unused' WHERE node IN (SELECT id FROM nodes WHERE spare)",
                "");
     writer_destroy(sample_start(db));
-    assert_done(query_ports_in_use(db, "a", &ports, &err), &err);
+    assert_done(query_ports_in_use(db, "a", false, &ports, &err), &err);
     assert_taken(strings_join(&ports, " "), "g1/1");
     strings_free(&ports);
 }
