@@ -16,7 +16,7 @@ static size_t take_rails(const struct campaign *c, struct pair *pair, bool only_
     size_t taken = 0;
 
     for (size_t turn = 0; turn < 2 * pair->leg_count && taken < most; turn++) {
-        size_t i = turn % pair->leg_count;
+        size_t i = turn < pair->leg_count ? turn : turn - pair->leg_count;
         struct leg *leg =
             &pair->legs[c->settings->select == SELECT_LAST ? pair->leg_count - 1 - i : i];
 

@@ -360,7 +360,7 @@ static void confirm(struct matching *m, const struct probe *probe, const struct 
     for (size_t i = 0; i < own->port_count; i++)
         if (match_of(m, node, i) && match_of(m, node, i)->rail == rail)
             rival = match_of(m, node, i);
-    if (!match->unconfirmed || (rival && !rival->unconfirmed))
+    if (!match || !match->unconfirmed || (rival && !rival->unconfirmed))
         return;
     if (rival)
         rival->rail = match->rail;

@@ -193,4 +193,5 @@ def a_physical_function_is_no_rail_when_its_virtual_one_has_no_address():
         port = next(port for port in twin.ports() if port["node"] == "node2" and port["used"])
         twin.plant("no-address", "node2", port["hca"])
         campaign = Campaign(twin)
-        campaign.require([each["kind"] for each in campaign.findings] == ["not-ready"], "one finding")
+        kinds = [finding["kind"] for finding in campaign.findings]
+        campaign.require(kinds == ["not-ready"], "it should be the only finding")
