@@ -63,7 +63,7 @@ idle_rails_of() {
     start_job
     idle_rails_of node1 >before.txt
 
-    campaign 3 "node1 node3 node2 node4" "${QUICK[@]}" --hca mlx5_1
+    campaign 3 "node1 node3 node2 node4" "${QUICK[@]}" --hca mlx5_0,mlx5_1
     assert_json '[.findings[] | select(.kind == "busy") | [.severity, .node]] | sort' \
         '[["warning","node1"],["warning","node2"]]'
     assert_says report.json "ib_write_bw (pid"
@@ -78,6 +78,10 @@ idle_rails_of() {
     assert_says report.json "no traffic was sent"
     assert_sql "SELECT count(*) FROM v_tools" 0
     idle_rails_of node1 | cmp before.txt
+
+    # The job is on a port that this campaign leaves out.
+    campaign 0 "node1 node2" "${QUICK[@]}" --hca mlx5_1 --min-gbps 0
+    assert_json '[.findings, .nodes[].status]' '[[],"good","good"]'
 
     campaign 0 "node1 node2" "${QUICK[@]}" --hca mlx5_0 --force --min-gbps 0 --min-ratio 0
     assert_json '[.nodes[].status]' '["good","good"]'
@@ -95,7 +99,7 @@ start_load() {
 @test "a job that starts in mid-campaign is noticed before its node's next pair" {
     start_load "node1 node2 node3" 1.1 --hca mlx5_1 --min-gbps 0 --min-ratio 0
     kill -STOP "$orchestrator"
-    start_on node3 ibv_rc_pingpong -d mlx5_0 -g 1
+    start_on node3 ibv_rc_pingpong -d mlx5_1 -g 1
     await listens node3
     kill -CONT "$orchestrator"
     end_campaign 3
