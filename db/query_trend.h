@@ -22,16 +22,23 @@ struct trend_row {
 struct trend {
     struct trend_row *rows;
     size_t count;
+    bool of_shape; /* the earlier ones had other nodes, of the same shape */
 };
 
 extern const struct schema trend_schema;
 
 /*
- * The latest campaigns that share a node with this one. `gbps` is the median read of HCAs like
- * `hca` of `node`, either of which may be NULL.
+ * The latest campaigns that share a node with this one; failing those, a shape. `gbps` is the
+ * median read of HCAs like `hca` of `node`, either of which may be NULL.
  */
 int query_fleet_trend(struct db *db, int campaign, const struct node_row *node,
                       const struct hca_row *hca, struct trend *out, struct error *err);
+
+/*
+ * Sets each `gbps` to that campaign's median in the check, passed or not, or to NAN. Follow-ups do
+ * not count, and of a large campaign only the first pairs do.
+ */
+int query_check_trend(struct db *db, enum check check, struct trend *trend, struct error *err);
 
 /*
  * The latest campaigns that measured this card in this node, whatever their names then. Only

@@ -121,6 +121,7 @@ struct port_facts {
     struct member_facts *members; /* of a RoCE LAG; none for any other port */
     size_t member_count;
     bool active_backup; /* only one member carries traffic at a time */
+    bool vnic; /* it carries the secondary VNIC; the orchestrator sets this, and it is never sent */
 };
 
 struct hca_facts {

@@ -143,7 +143,7 @@ static void mark_port(struct node_facts *facts, const struct netdev_facts *netde
         for (size_t p = 0; p < facts->hcas[h].port_count; p++)
             if (text_equal(facts->hcas[h].name, netdev->hca) &&
                 facts->hcas[h].ports[p].port == netdev->port)
-                facts->hcas[h].ports[p].front_end = true;
+                facts->hcas[h].ports[p].front_end = facts->hcas[h].ports[p].vnic = true;
 }
 
 void vnic_mark_front_end(const struct vnic *vnic, struct node_facts *facts)

@@ -43,13 +43,31 @@ static void note_names(struct strings *notes, const char *what, struct strings *
     strings_free(names);
 }
 
-static int add_nodes(const char *option, const struct strings *lists, struct roster *roster,
-                     struct error *err)
+enum naming_rule gather_naming_rule(const struct options *options)
+{
+    return options->provision.provider ? NAMING_IDS : NAMING_HOSTS;
+}
+
+/* A name that no node can have would leave out nothing. */
+static int check_removals(const struct strings *lists, enum naming_rule rule, struct error *err)
+{
+    for (size_t i = 0; i < lists->count; i++) {
+        struct roster named;
+
+        if (inventory_from_hostlist("-x", lists->items[i], rule, &named, err) < 0)
+            return -1;
+        roster_free(&named);
+    }
+    return 0;
+}
+
+static int add_nodes(const char *option, const struct strings *lists, enum naming_rule rule,
+                     struct roster *roster, struct error *err)
 {
     for (size_t i = 0; i < lists->count; i++) {
         struct roster more;
 
-        if (inventory_from_hostlist(option, lists->items[i], &more, err) < 0 ||
+        if (inventory_from_hostlist(option, lists->items[i], rule, &more, err) < 0 ||
             inventory_join(roster, &more, err) < 0)
             return -1;
     }
@@ -162,6 +180,7 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
     const struct options *options = &call->options;
     bool launches = options->provision.launch > 0;
     bool named = call->operand || options->nodes.added.count;
+    enum naming_rule rule = gather_naming_rule(options);
     struct inventory_remarks remarks = {0};
     int status = 0;
 
@@ -172,10 +191,11 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
                          "HOSTLIST",
                          command);
     if (output_check_spares(options, "the inventory", call->operand, err) < 0 ||
-        (call->operand && inventory_read(call->operand, out, &remarks, err) < 0) ||
+        (call->operand && inventory_read(call->operand, rule, out, &remarks, err) < 0) ||
         (!named && !launches && schedulers_list_nodes(options, out, err) < 0) ||
-        add_nodes("-w", &options->nodes.added, out, err) < 0 ||
-        add_nodes("--partners", &options->nodes.partners, out, err) < 0 ||
+        add_nodes("-w", &options->nodes.added, rule, out, err) < 0 ||
+        add_nodes("--partners", &options->nodes.partners, rule, out, err) < 0 ||
+        check_removals(&options->nodes.removed, rule, err) < 0 ||
         apply_choice(options, out, awaits_provider(options, out) ? PASS_UNRESOLVED : PASS_ONLY,
                      &remarks.notes, err) < 0 ||
         (!launches && check_some_judged(out, err) < 0)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "inventory/names.h"
 
 #define OCID_PREFIX "ocid1."
 
@@ -14,6 +15,8 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
  * again, and drops second entries for one machine. It fails if no node is left to be judged.
  */
 int gather_again(const struct options *options, struct roster *roster, struct error *err);
+
+enum naming_rule gather_naming_rule(const struct options *options);
 
 /* Whether only a provider can say where the node is. */
 bool gather_needs_resolving(const struct roster_node *node, bool provider_named);

@@ -37,7 +37,7 @@ const struct option_spec option_specs[] = {
     {"test-excluded", 0, RUNS, OPTION_FLAG, AT(settings.test_excluded), NULL,
      "ignore standing exclusions"},
 
-    {"provider", 0, RUNS, OPTION_TEXT, AT(provision.provider), "NAME|PATH",
+    {"provider", 0, NODES, OPTION_TEXT, AT(provision.provider), "NAME|PATH",
      "turns instance IDs into nodes (default: oci for OCIDs)", .heading = "Providers"},
     {"provider-option", 0, VISITS, OPTION_TEXTS, AT(provision.options), "KEY=VALUE",
      "passed to the provider; may be repeated", .keyed = true},

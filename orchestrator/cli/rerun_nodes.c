@@ -71,11 +71,12 @@ static void set_wishes(const struct invocation *call, const struct naming *added
     }
 }
 
-static int add_partners(const struct strings *names, struct roster *roster, struct error *err)
+static int add_partners(const struct strings *names, enum naming_rule rule, struct roster *roster,
+                        struct error *err)
 {
     char *list = strings_join(names, ",");
     struct roster more;
-    int status = inventory_from_hostlist("--partners", list, &more, err);
+    int status = inventory_from_hostlist("--partners", list, rule, &more, err);
 
     free(list);
     for (size_t i = 0; i < more.node_count; i++)
@@ -132,7 +133,8 @@ int rerun_gather_nodes(const struct invocation *call, struct parent *parent, str
     if (!has_judged_node(out))
         return error_set(err, "-x and --partners, which a rerun also inherits, leave no node to "
                               "test again; name one with -w");
-    if (command_gives(call, "partners") && add_partners(&choice->partners, out, err) < 0)
+    if (command_gives(call, "partners") &&
+        add_partners(&choice->partners, gather_naming_rule(&call->options), out, err) < 0)
         return -1;
     return choice->topology ? gather_topology(choice->topology, out, NULL, err) : 0;
 }

@@ -23,19 +23,20 @@ static bool is_number(const char *text)
 
 /*
  * Both halves may hold colons: "[fd00::1]:22", "mlx5_0:3". An HCA starts with a letter, so a
- * number is the port of what stands before it.
+ * number is the port of what stands before it. A slash or a closing quote is part of an ID.
  */
 static const char *find_hca(const char *text)
 {
     const char *last = strrchr(text, ':'), *before;
     struct in6_addr address;
 
-    if (!last || strchr(last, ']') || inet_pton(AF_INET6, text, &address) == 1)
+    if (!last || strpbrk(last, "]/\"") || inet_pton(AF_INET6, text, &address) == 1)
         return NULL;
     if (!is_number(last + 1))
         return last + 1;
     before = memrchr(text, ':', (size_t)(last - text));
-    return before && !strchr(before, ']') && isalpha((unsigned char)before[1]) ? before + 1 : NULL;
+    return before && !strpbrk(before, "]/\"") && isalpha((unsigned char)before[1]) ? before + 1
+                                                                                   : NULL;
 }
 
 static bool is_hca(const char *text)
@@ -75,12 +76,28 @@ int targets_parse(const char *text, struct targets *out, struct error *err)
     return status;
 }
 
+/* What looked like NODE:HCA may be the whole ID of a node. */
+static int rejoin_id(struct db *db, struct standing_target *target, struct error *err)
+{
+    char *whole = xasprintf("%s:%s", target->node, target->hca), *id;
+    int status = query_node_name(db, whole, &id, err);
+
+    free(whole);
+    if (id) {
+        free(target->node);
+        free(target->hca);
+        *target = (struct standing_target){id};
+    }
+    return status;
+}
+
 int targets_resolve(struct db *db, struct targets *targets, struct error *err)
 {
     for (size_t i = 0; i < targets->count; i++) {
         char *id;
 
-        if (query_node_name(db, targets->items[i].node, &id, err) < 0)
+        if ((targets->items[i].hca && rejoin_id(db, &targets->items[i], err) < 0) ||
+            query_node_name(db, targets->items[i].node, &id, err) < 0)
             return -1;
         if (id) {
             free(targets->items[i].node);

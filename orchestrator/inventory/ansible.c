@@ -90,15 +90,12 @@ int ansible_set_for_hosts(struct ansible *a, const char *key, const char *value,
     return collector_spend(a->c, a->current_count, err);
 }
 
-static int add_host(struct ansible *a, size_t group, char *text, struct error *err)
+static int add_target(struct ansible *a, size_t group, struct target target, struct error *err)
 {
     struct ansible_item *host;
-    struct target target;
     char port[16];
     size_t place;
 
-    if (name_parse_target(text, &target, err) < 0)
-        return -1;
     place = find_or_add(&a->hosts, target.host, a->c->line);
     if (place == ROSTER_NODES_MAX)
         return error_set(err, "more than %d nodes; split the inventory", ROSTER_NODES_MAX);
@@ -109,6 +106,20 @@ static int add_host(struct ansible *a, size_t group, char *text, struct error *e
     if (target.port && set(a, host, "ansible_port", port, err) < 0)
         return -1;
     return target.user ? set(a, host, "ansible_user", target.user, err) : 0;
+}
+
+/* What is no host may be an ID, which the collector decides. */
+static int add_host(struct ansible *a, size_t group, const char *text, struct error *err)
+{
+    char *copy = xstrdup(text);
+    struct target target;
+    int status;
+
+    if (name_parse_target(copy, &target, err) < 0)
+        target = (struct target){.host = text};
+    status = add_target(a, group, target, err);
+    free(copy);
+    return status;
 }
 
 int ansible_add_hosts(struct ansible *a, size_t group, const char *pattern, struct error *err)

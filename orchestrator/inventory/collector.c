@@ -84,16 +84,28 @@ static bool needs_port_in_id(const struct collector *c, const struct target *log
     return index_find(&c->ids, login->host, &place) && c->roster.nodes[place].port != login->port;
 }
 
-static int add_one(struct collector *c, char *text, const struct target *given,
-                   const struct entry *entry, struct error *err)
+/* Nodes are found by name in any case, so two such IDs could not be told apart. */
+static int add_id(struct collector *c, const char *id, const struct target *given,
+                  const struct entry *entry, struct error *err)
 {
-    struct target named, login;
+    struct target login = *given;
+    size_t place;
+
+    if (inventory_check_id(id, err) < 0)
+        return -1;
+    if (index_find(&c->ids, id, &place) && !text_equal(c->roster.nodes[place].id, id))
+        return error_set(err, "'%.200s' is listed before in another case; keep one line", id);
+    login.host = login.host ? login.host : id;
+    return keep(c, id, &login, entry, err);
+}
+
+static int add_host(struct collector *c, struct target named, const struct target *given,
+                    const struct entry *entry, struct error *err)
+{
+    struct target login = named;
     char *id;
     int status;
 
-    if (name_parse_target(text, &named, err) < 0)
-        return -1;
-    login = named;
     if (merge_login(&login, given, err) < 0)
         return -1;
     if (given->port && !given->host && needs_port_in_id(c, &login))
@@ -101,6 +113,43 @@ static int add_one(struct collector *c, char *text, const struct target *given,
     id = name_with_port(named.host, named.port);
     status = keep(c, id, &login, entry, err);
     free(id);
+    return status;
+}
+
+/* What reads as `[user@]host[:port]` is that, with a provider too. */
+static int add_one(struct collector *c, const char *text, const struct target *given,
+                   const struct entry *entry, struct error *err)
+{
+    char *copy = xstrdup(text);
+    struct target named;
+    struct error ignored;
+    int status = name_parse_target(copy, &named, err);
+
+    if (status == 0)
+        status = add_host(c, named, given, entry, err);
+    else if (c->rule == NAMING_IDS)
+        status = add_id(c, text, given, entry, err);
+    else if (inventory_check_id(text, &ignored) == 0)
+        error_set(err, "%s; for an instance ID, name its provider with --provider", err->text);
+    free(copy);
+    return status;
+}
+
+static int add_names(struct collector *c, const struct entry *entry, const struct target *given,
+                     struct error *err)
+{
+    struct strings names = {0};
+    int status = 0;
+
+    if (hostlist_expand_pattern(entry->pattern, HOSTLIST_PDSH, ROSTER_NODES_MAX, &names, err) < 0 ||
+        collector_spend(c, names.count, err) < 0)
+        status = -1;
+    else if (entry->address && names.count > 1)
+        status = error_set(err, "'%.80s' is %zu nodes with one address; give each a line",
+                           entry->pattern, names.count);
+    for (size_t i = 0; status == 0 && i < names.count; i++)
+        status = add_one(c, names.items[i], given, entry, err);
+    strings_free(&names);
     return status;
 }
 
@@ -121,19 +170,13 @@ static int parse_given(const struct entry *entry, char *address, struct target *
 int collector_add(struct collector *c, const struct entry *entry, struct error *err)
 {
     char *address = xstrdup(entry->address);
-    struct strings names = {0};
     struct target given = {0};
-    int status = 0;
+    int status = parse_given(entry, address, &given, err);
 
-    if (hostlist_expand_pattern(entry->pattern, HOSTLIST_PDSH, ROSTER_NODES_MAX, &names, err) < 0 ||
-        collector_spend(c, names.count, err) < 0 || parse_given(entry, address, &given, err) < 0)
-        status = -1;
-    else if (address && names.count > 1)
-        status = error_set(err, "'%.80s' is %zu nodes with one address; give each a line",
-                           entry->pattern, names.count);
-    for (size_t i = 0; status == 0 && i < names.count; i++)
-        status = add_one(c, names.items[i], &given, entry, err);
-    strings_free(&names);
+    if (status == 0)
+        status = entry->verbatim && c->rule == NAMING_IDS
+                     ? add_id(c, entry->pattern, &given, entry, err)
+                     : add_names(c, entry, &given, err);
     free(address);
     return status;
 }
@@ -144,11 +187,10 @@ int collector_add_hostlist(struct collector *c, const char *list, struct entry e
     int status = 0;
 
     while (status == 0 && *(list += strspn(list, HOSTLIST_SEPARATORS))) {
-        char *pattern = xstrndup(list, hostlist_span(list, HOSTLIST_SEPARATORS));
+        char *pattern = hostlist_take(&list, &entry.verbatim);
 
         entry.pattern = pattern;
         status = collector_add(c, &entry, err);
-        list += strlen(pattern);
         free(pattern);
     }
     return status;

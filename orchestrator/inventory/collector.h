@@ -7,6 +7,7 @@
 
 struct collector {
     const char *source;
+    enum naming_rule rule;
     struct roster roster;
     struct inventory_remarks *remarks;
     int line; /* the reader keeps it up to date, for errors; 0 where no line is to blame */
@@ -25,6 +26,7 @@ struct entry {
     const char *name;
     const char *shape;
     bool first_group_wins; /* else a node that comes again with another group is an error */
+    bool verbatim;         /* where IDs are allowed, `pattern` is one as it stands */
 };
 
 int collector_add(struct collector *c, const struct entry *entry, struct error *err);

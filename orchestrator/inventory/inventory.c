@@ -73,10 +73,10 @@ static int read_any(struct collector *c, const char *text, struct error *err)
     return status;
 }
 
-int inventory_parse(const char *source, const char *text, struct roster *out,
+int inventory_parse(const char *source, const char *text, enum naming_rule rule, struct roster *out,
                     struct inventory_remarks *remarks, struct error *err)
 {
-    struct collector c = {.source = source, .remarks = remarks};
+    struct collector c = {.source = source, .rule = rule, .remarks = remarks};
 
     if (collector_finish(&c, read_any(&c, text, err), out, err) < 0)
         return -1;
@@ -85,8 +85,8 @@ int inventory_parse(const char *source, const char *text, struct roster *out,
     return 0;
 }
 
-int inventory_read(const char *path, struct roster *out, struct inventory_remarks *remarks,
-                   struct error *err)
+int inventory_read(const char *path, enum naming_rule rule, struct roster *out,
+                   struct inventory_remarks *remarks, struct error *err)
 {
     char *text;
     int status;
@@ -94,15 +94,15 @@ int inventory_read(const char *path, struct roster *out, struct inventory_remark
     *out = (struct roster){0};
     if (textfile_read(path, &text, err) < 0)
         return error_prefix(err, "cannot read the inventory");
-    status = inventory_parse(textfile_name(path), text, out, remarks, err);
+    status = inventory_parse(textfile_name(path), text, rule, out, remarks, err);
     free(text);
     return status;
 }
 
-int inventory_from_hostlist(const char *source, const char *list, struct roster *out,
-                            struct error *err)
+int inventory_from_hostlist(const char *source, const char *list, enum naming_rule rule,
+                            struct roster *out, struct error *err)
 {
-    struct collector c = {.source = source};
+    struct collector c = {.source = source, .rule = rule};
 
     return collector_finish(&c, collector_add_hostlist(&c, list, (struct entry){0}, err), out, err);
 }

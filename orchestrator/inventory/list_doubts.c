@@ -60,7 +60,7 @@ int doubts_cut_slots(struct doubts *doubts, char *pattern, int line, struct erro
     struct error ignored;
     int number, *first;
 
-    if (!colon || *pattern == '[' || strchr(pattern, '@') || is_loopback(pattern) ||
+    if (!colon || *pattern == '[' || strpbrk(pattern, "@/") || is_loopback(pattern) ||
         name_parse_port(colon + 1, &number, &ignored) < 0)
         return 0;
     first = is_slot_count(number) ? &doubts->slots_line : &doubts->port_line;

@@ -61,6 +61,20 @@ int inventory_check_host(const char *host, struct error *err)
     return error_set(err, "'%.80s' is not a host name or address", host);
 }
 
+int inventory_check_id(const char *id, struct error *err)
+{
+    char *shown = text_printable(id);
+    bool printable = *id && text_equal(shown, id);
+
+    free(shown);
+    if (!printable)
+        return error_set(err, "'%.80s' is not an ID: it is not printable text", id);
+    if (strlen(id) > INVENTORY_ID_BYTES_MAX)
+        return error_set(err, "'%.80s' is not an ID: it is longer than %d bytes", id,
+                         INVENTORY_ID_BYTES_MAX);
+    return 0;
+}
+
 int inventory_check_user(const char *user, struct error *err)
 {
     size_t dollar = strcspn(user, "$"); /* It ends a Windows machine account. */

@@ -6,7 +6,20 @@
 #include "model/roster.h"
 #include "protocol/error.h"
 
-/* A host name, an instance ID, or an IPv4 or IPv6 address. */
+enum {
+    INVENTORY_ID_BYTES_MAX = 1024
+};
+
+/* What a node may be called. */
+enum naming_rule {
+    NAMING_HOSTS,
+    NAMING_IDS, /* also any ID, since a provider will say where the node is */
+};
+
+/* A provider's ID is any printable text. It reaches the provider in JSON, and no command line. */
+int inventory_check_id(const char *id, struct error *err);
+
+/* A host name, or an IPv4 or IPv6 address. */
 int inventory_check_host(const char *host, struct error *err);
 int inventory_check_user(const char *user, struct error *err);
 int inventory_check_group(const char *group, struct error *err);

@@ -45,6 +45,10 @@ static int read_object(struct reader *r, json_t *object, struct error *err)
             strings_addf(&numbers, "%.17g", json_number_value(value));
             text = numbers.items[numbers.count - 1];
         }
+        if (json_is_integer(value) && column <= COLUMN_ID && r->c->rule == NAMING_IDS) {
+            strings_addf(&numbers, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+            text = numbers.items[numbers.count - 1];
+        }
         if (column <= COLUMN_PUBLIC_ADDRESS && json_is_string(value) && !r->blamed)
             r->blamed = text;
         if (status == 0)
@@ -53,6 +57,15 @@ static int read_object(struct reader *r, json_t *object, struct error *err)
     if (status == 0)
         status = record_add(&record, r->c, err);
     strings_free(&numbers);
+    return status;
+}
+
+static int read_number(struct collector *c, json_int_t number, struct error *err)
+{
+    char *id = xasprintf("%" JSON_INTEGER_FORMAT, number);
+    int status = collector_add(c, &(struct entry){.pattern = id}, err);
+
+    free(id);
     return status;
 }
 
@@ -78,6 +91,8 @@ static int read_value(struct reader *r, json_t *json, bool in_list, struct error
     r->blamed = json_string_value(json);
     if (json_is_string(json))
         return collector_add(r->c, &(struct entry){.pattern = r->blamed}, err);
+    if (json_is_integer(json))
+        return read_number(r->c, json_integer_value(json), err);
     if (json_is_string(json_object_get(json, "opc-next-page"))) {
         r->blamed = "opc-next-page";
         return error_set(err, "this is only one page of the list; run oci with --all");

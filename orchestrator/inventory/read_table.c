@@ -192,7 +192,8 @@ int read_table(struct collector *c, char *text, struct error *err)
 
     c->line = header.lines_before;
     cells_next_row(&rest, header.delimiter, &headings, &c->line);
-    if (header.filled == 1) {
+    if (header.filled == 1 &&
+        !(c->rule == NAMING_IDS && column_of(headings.items[0]) == COLUMN_INSTANCE)) {
         c->remarks->form = "list under a heading";
         status = read_list(c, text + (rest - text), err);
     } else {

@@ -6,6 +6,10 @@
 
 #include "protocol/alloc.h"
 
+enum {
+    ROW_NUMBER_DIGITS_MAX = 6
+};
+
 #define HEADINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const char *const *const headings[] = {
@@ -79,20 +83,28 @@ static const char *either(const char *first, const char *second)
     return first ? first : second;
 }
 
+/* Some clouds number their instances, with more digits than a table has rows. */
+static bool is_row_number(const char *id, enum naming_rule rule)
+{
+    return !id[strspn(id, "0123456789")] &&
+           (rule == NAMING_HOSTS || strlen(id) <= ROW_NUMBER_DIGITS_MAX);
+}
+
 /* An "id" may be a row's number, and a "name" a label such as "GPU node 1". */
-static struct entry entry_of(const char *const *values)
+static struct entry entry_of(const char *const *values, enum naming_rule rule)
 {
     const char *id = values[COLUMN_ID], *host = values[COLUMN_HOST], *name = values[COLUMN_NAME];
     const char *address = either(values[COLUMN_ADDRESS], values[COLUMN_PUBLIC_ADDRESS]);
     struct entry entry = {.user = values[COLUMN_USER],
                           .port = values[COLUMN_PORT],
                           .group = values[COLUMN_GROUP],
-                          .shape = values[COLUMN_SHAPE]};
+                          .shape = values[COLUMN_SHAPE],
+                          .verbatim = values[COLUMN_INSTANCE]};
     struct error ignored;
 
     if (is_other_resource(id))
         id = name = NULL;
-    if (id && !id[strspn(id, "0123456789")] && (host || name || address))
+    if (id && is_row_number(id, rule) && (host || name || address))
         id = NULL;
     id = either(values[COLUMN_INSTANCE], id);
     if (host && !address && (id || name_is_address(host))) {
@@ -111,7 +123,7 @@ static struct entry entry_of(const char *const *values)
 int record_add(const struct record *record, struct collector *c, struct error *err)
 {
     const char *const *values = record->values, *id = values[COLUMN_ID];
-    struct entry entry = entry_of(values);
+    struct entry entry = entry_of(values, c->rule);
 
     if (is_any_of(values[COLUMN_STATE], HEADINGS("DETACHED", "DETACHING")) ||
         is_any_of(values[COLUMN_PRIMARY], HEADINGS("false")) ||

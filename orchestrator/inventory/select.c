@@ -11,7 +11,10 @@ enum {
 
 static bool has_domain(const char *name)
 {
-    return name && strchr(name, '.') && !name_is_address(name) && !text_starts_with(name, "ocid1.");
+    struct error ignored;
+
+    return name && strchr(name, '.') && !name_is_address(name) &&
+           !text_starts_with(name, "ocid1.") && inventory_check_host(name, &ignored) == 0;
 }
 
 static void add_with_short_form(struct strings *names, const char *name)
@@ -83,7 +86,7 @@ static bool lacks_domain(const struct roster_node *node)
 int inventory_mark(const char *source, const struct roster *roster, const char *hostlist,
                    bool *marked, struct strings *unmatched, struct error *err)
 {
-    struct collector c = {.source = source};
+    struct collector c = {.source = source, .rule = NAMING_IDS};
     int status = collector_add_hostlist(&c, hostlist, (struct entry){0}, err);
     bool *used = xcalloc(c.roster.node_count, sizeof *used);
     struct name_index short_forms = {0};

@@ -28,6 +28,12 @@ int hostlist_expand(const char *list, size_t limit, struct strings *out, struct 
 int hostlist_expand_pattern(const char *pattern, enum hostlist_dialect dialect, size_t limit,
                             struct strings *out, struct error *err);
 
+/*
+ * Takes the pattern that `*list` starts with, and moves past it. Double quotes around one make it a
+ * name as it stands, in which "" is a quote. The caller frees the result.
+ */
+char *hostlist_take(const char **list, bool *quoted);
+
 /* The length of what precedes the first of `separators` outside brackets. */
 size_t hostlist_span(const char *text, const char *separators);
 

@@ -218,15 +218,35 @@ size_t hostlist_span(const char *text, const char *separators)
     return (size_t)(at - text);
 }
 
+char *hostlist_take(const char **list, bool *quoted)
+{
+    const char *start = *list, *at = start + 1;
+    struct buffer name = {0};
+
+    while (*start == '"' && *at && (*at != '"' || at[1] == '"')) {
+        buffer_add(&name, at, 1);
+        at += *at == '"' ? 2 : 1;
+    }
+    *quoted = *start == '"' && *at == '"' && name.length && strchr(HOSTLIST_SEPARATORS, at[1]);
+    *list = *quoted ? at + 1 : start + hostlist_span(start, HOSTLIST_SEPARATORS);
+    if (*quoted)
+        return buffer_take(&name);
+    buffer_free(&name);
+    return xstrndup(start, (size_t)(*list - start));
+}
+
 int hostlist_expand(const char *list, size_t limit, struct strings *out, struct error *err)
 {
     int status = 0;
 
     while (status == 0 && *(list += strspn(list, HOSTLIST_SEPARATORS))) {
-        char *pattern = xstrndup(list, hostlist_span(list, HOSTLIST_SEPARATORS));
+        bool quoted;
+        char *pattern = hostlist_take(&list, &quoted);
 
-        status = hostlist_expand_pattern(pattern, HOSTLIST_PDSH, limit, out, err);
-        list += strlen(pattern);
+        if (quoted && out->count < limit)
+            strings_add(out, pattern);
+        else
+            status = hostlist_expand_pattern(pattern, HOSTLIST_PDSH, limit, out, err);
         free(pattern);
     }
     return status;

@@ -1,13 +1,8 @@
 #include "provision/reply.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "inventory/names.h"
-
-enum {
-    NAME_BYTES_MAX = 255
-};
 
 struct provided_node {
     char *error;
@@ -29,12 +24,9 @@ static const struct schema node_schema = SCHEMA(struct provided_node, node_field
 
 static bool is_plain(const char *text)
 {
-    char *shown = text ? text_printable(text) : NULL;
-    bool plain = text && *text && *text != '-' && strlen(text) <= NAME_BYTES_MAX &&
-                 text_equal(shown, text) && !strpbrk(text, "\t\n");
+    struct error ignored;
 
-    free(shown);
-    return plain;
+    return text && *text != '-' && inventory_check_id(text, &ignored) == 0;
 }
 
 const char *reply_name(const json_t *value)
@@ -42,13 +34,12 @@ const char *reply_name(const json_t *value)
     return is_plain(json_string_value(value)) ? json_string_value(value) : NULL;
 }
 
-/* Like a group's name, an ID may be a path or have colons, as those of some clouds do. */
 const char *reply_id(const json_t *entry)
 {
-    const char *id = reply_name(json_object_get(entry, "id"));
+    const char *id = json_string_value(json_object_get(entry, "id"));
     struct error ignored;
 
-    return id && inventory_check_group(id, &ignored) == 0 ? id : NULL;
+    return id && inventory_check_id(id, &ignored) == 0 ? id : NULL;
 }
 
 static int check_node(const struct provided_node *node, struct error *err)

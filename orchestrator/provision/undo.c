@@ -53,7 +53,7 @@ static bool take_list(struct look *look, const json_t *reply)
                  (leases ? json_is_array(leases) : !json_object_size(look->unnamed[HOLDING_LEASE]));
 
     for (size_t i = 0; i < json_array_size(vnics); i++) {
-        const char *node = reply_name(json_object_get(json_array_get(vnics, i), "id"));
+        const char *node = reply_id(json_array_get(vnics, i));
         const char *name = reply_name(json_object_get(json_array_get(vnics, i), "vnic"));
 
         if (node && name)

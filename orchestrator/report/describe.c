@@ -92,6 +92,16 @@ const char *describe_next(const struct campaign_rows *rows)
     return rows->campaign.status == CAMPAIGN_FAIL ? "After the repair" : "To test what is left";
 }
 
+bool describe_wanted(const struct campaign_rows *rows, enum check check)
+{
+    const json_t *checks = json_object_get(rows->setup.options, "checks");
+
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        if (text_equal(json_string_value(json_array_get(checks, i)), check_names[check]))
+            return true;
+    return false;
+}
+
 const char *describe_standing(const struct node_row *node)
 {
     return node->partner ? "partner" : node_status_names[node->status];

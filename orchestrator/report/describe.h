@@ -18,6 +18,9 @@ char *describe_obeyed(const struct obeyed_row *exclusion);
 /* What a rerun would be for, or NULL where it has nothing to do. Not to be freed. */
 const char *describe_next(const struct campaign_rows *rows);
 
+/* Whether the check was among the settings in effect. */
+bool describe_wanted(const struct campaign_rows *rows, enum check check);
+
 /* Its status, or "partner". Not to be freed. */
 const char *describe_standing(const struct node_row *node);
 

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#include "model/hostlist.h"
+#include "model/string_map.h"
+#include "report/describe.h"
+
 static int compare_content(const struct finding_row *a, const struct finding_row *b)
 {
     int order = (int)b->severity - (int)a->severity;
@@ -36,6 +40,55 @@ static int compare_urgency(const void *x, const void *y)
     return order ? order : (a > b) - (a < b);
 }
 
+static void group_free(struct group *group)
+{
+    free(group->members);
+    strings_free(&group->nodes);
+    strings_free(&group->hcas);
+}
+
+/* Equal for groups that differ in nothing but their HCA. The caller frees it. */
+static char *key_without_hca(struct group *group)
+{
+    const struct finding_row *first = group->members[0];
+    char *nodes = hostlist_fold(&group->nodes, 0);
+    char *key = xasprintf("%d\n%s\n%s\n%s", first->kind, nodes, first->peer ? first->peer : "",
+                          first->message);
+
+    free(nodes);
+    return key;
+}
+
+/* Each fault keeps its own HCA, since each is a part to repair. */
+static void fold_warnings(struct groups *groups)
+{
+    struct string_map places = {0};
+    size_t kept = 0;
+
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = &groups->items[i];
+        size_t like = kept;
+
+        if (group->members[0]->severity == SEVERITY_WARNING && group->hcas.count) {
+            char *key = key_without_hca(group);
+
+            like = string_map_get(&places, key, kept);
+            string_map_set(&places, key, like);
+            free(key);
+        }
+        if (like == kept) {
+            groups->items[kept++] = *group;
+            continue;
+        }
+        for (size_t j = 0; j < group->count; j++)
+            *APPEND(groups->items[like].members, groups->items[like].count) = group->members[j];
+        strings_add_all(&groups->items[like].hcas, &group->hcas);
+        group_free(group);
+    }
+    groups->count = kept;
+    string_map_free(&places);
+}
+
 struct groups groups_create(const struct campaign_rows *rows, bool fold)
 {
     struct mention *sorted = xcalloc(rows->finding_count, sizeof *sorted);
@@ -51,18 +104,39 @@ struct groups groups_create(const struct campaign_rows *rows, bool fold)
         *APPEND(group->members, group->count) = sorted[i].finding;
         if (sorted[i].node)
             strings_add(&group->nodes, sorted[i].node);
+        if (sorted[i].finding->hca && group->count == 1)
+            strings_add(&group->hcas, sorted[i].finding->hca);
     }
+    if (fold)
+        fold_warnings(&groups);
     array_sort(groups.items, groups.count, sizeof *groups.items, compare_urgency);
     free(sorted);
     return groups;
 }
 
+char *group_subject(struct group *group, size_t width)
+{
+    const struct finding_row *first = group->members[0];
+    char *nodes = hostlist_fold(&group->nodes, width), *hcas = hostlist_fold(&group->hcas, width);
+    char *subject = describe_subject(first->kind, nodes, first->peer, first->hca ? hcas : NULL);
+
+    free(nodes);
+    free(hcas);
+    return subject;
+}
+
+char *group_describe_member(const struct group *group, const struct finding_row *member)
+{
+    const char *node = group->count > group->hcas.count && group->count > 1 ? member->node : NULL;
+    const char *hca = group->hcas.count > 1 ? member->hca : NULL;
+
+    return xasprintf("%s%s%s", node ? node : "", node && hca ? " " : "", hca ? hca : "");
+}
+
 void groups_free(struct groups *groups)
 {
-    for (size_t i = 0; i < groups->count; i++) {
-        free(groups->items[i].members);
-        strings_free(&groups->items[i].nodes);
-    }
+    for (size_t i = 0; i < groups->count; i++)
+        group_free(&groups->items[i]);
     free(groups->items);
 }
 

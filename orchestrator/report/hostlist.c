@@ -12,7 +12,7 @@
 /* Anything else could be read as a range, as two names, as an option or by the shell. */
 static bool is_plain(const char *name)
 {
-    return strspn(name, ALPHANUMERIC "_:") > 0 && !name[strspn(name, ALPHANUMERIC "_:.-@%+")];
+    return strspn(name, ALPHANUMERIC "_:/") > 0 && !name[strspn(name, ALPHANUMERIC "_:/.-@%+")];
 }
 
 static int write_names(struct strings *names, FILE *out, struct error *err)

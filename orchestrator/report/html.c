@@ -125,6 +125,14 @@ static void write_obeyed(FILE *out, const struct campaign_rows *rows)
     close_list(out);
 }
 
+static void write_ids(FILE *out, const struct short_names *names)
+{
+    open_list(out, "ids", "The nodes' IDs", names->count, "<th>node<th>ID");
+    for (size_t i = 0; i < names->count; i++)
+        markup(out, "<tr><th>%s<td class=id>%s\n", names->items[i].name, names->items[i].id);
+    close_list(out);
+}
+
 static void write_notes(FILE *out, const struct campaign_rows *rows)
 {
     size_t unfinished = 0;
@@ -150,13 +158,17 @@ static int write_sections(const struct html *html, struct error *err)
         write_obeyed(html->out, html->rows);
     html_write_map(html);
     html_write_spread(html);
-    return html_write_trends(html, err);
+    if (html_write_trends(html, err) < 0)
+        return -1;
+    if (html->names->count)
+        write_ids(html->out, html->names);
+    return 0;
 }
 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
                           struct error *err)
 {
-    struct html html = {report->out, report->db, rows, mentions_create(rows)};
+    struct html html = {report->out, report->db, rows, mentions_create(rows), report->names};
     int status;
 
     html_find_rails(&html);
@@ -169,4 +181,4 @@ static int write_campaign(const struct report *report, const struct campaign_row
     return status;
 }
 
-const struct format_ops html_format = {write_campaign};
+const struct format_ops html_format = {write_campaign, .for_people = true};

@@ -4,6 +4,7 @@
 #include "db/query_trend.h"
 #include "report/findings.h"
 #include "report/markup.h"
+#include "report/short_names.h"
 
 enum {
     HTML_RAILS_MAX = 64
@@ -14,6 +15,7 @@ struct html {
     struct db *db;
     const struct campaign_rows *rows;
     struct mentions mentions;
+    const struct short_names *names;
     struct strings rails; /* in natural order */
     size_t unplaced;      /* HCAs in use that have no column */
 };

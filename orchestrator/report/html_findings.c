@@ -2,8 +2,6 @@
 #include <stdlib.h>
 
 #include "model/figure.h"
-#include "model/hostlist.h"
-#include "report/describe.h"
 #include "report/html.h"
 
 enum {
@@ -28,13 +26,11 @@ static int write_evidence(const struct html *html, const struct finding_row *fin
 static void write_heading(FILE *out, struct group *group)
 {
     const struct finding_row *first = group->members[0];
-    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
 
     markup(out, "<h3><span class=tag>%s</span> ", severity_names[first->severity]);
-    markup_take(out, "", describe_subject(first->kind, nodes, first->peer, first->hca), ": ");
+    markup_take(out, "", group_subject(group, NAMES_WIDTH), ": ");
     markup(out, "%s <span class=soft>%s</span></h3>\n", first->message,
            finding_kind_names[first->kind]);
-    free(nodes);
 }
 
 static int write_group(const struct html *html, struct group *group, size_t *trends_left,
@@ -44,13 +40,15 @@ static int write_group(const struct html *html, struct group *group, size_t *tre
     write_heading(html->out, group);
     for (size_t i = 0; i < group->count; i++) {
         const struct finding_row *finding = group->members[i];
+        char *member = group_describe_member(group, finding);
 
         if (i == 1)
             markup(html->out, "<details><summary>Evidence for %zu more</summary>",
                    group->count - 1);
         markup(html->out, "<div class=finding id=f%zu>", (size_t)(finding - html->rows->findings));
-        if (group->count > 1 && finding->node)
-            markup(html->out, "<p>On <b>%s</b>:</p>", finding->node);
+        if (*member)
+            markup(html->out, "<p>On <b>%s</b>:</p>", member);
+        free(member);
         if (write_evidence(html, finding, trends_left, err) < 0)
             return -1;
         markup(html->out, "</div>");

@@ -21,7 +21,7 @@ const char html_style[] =
     "\n"
     ".fail>*>.tag,.fault>*>.tag{background:var(--tone);color:#fff}\n"
     "nav{display:flex;flex-wrap:wrap;gap:4px 18px}summary{cursor:pointer}\n"
-    ".wide{overflow-x:auto}\n"
+    ".wide{overflow-x:auto}#ids+* tbody{white-space:nowrap}.id{font-family:monospace}\n"
     "table{border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums;margin:6px "
     "0}\n"
     "th,td{padding:3px 10px;text-align:left;border-bottom:1px solid var(--rule);"

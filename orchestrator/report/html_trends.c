@@ -121,19 +121,46 @@ static const struct hca_row *usual_hca(const struct campaign_rows *rows,
     return usual;
 }
 
-static void write_fleet(FILE *out, const struct trend *trend, const struct hca_row *usual)
+static void draw_reads(FILE *out, const struct trend *trend, const struct hca_row *usual)
 {
-    char *caption =
-        usual && isfinite(usual->gbps)
-            ? xasprintf("Median read in Gb/s, on %s Gb/s links", figure(usual->gbps).text)
-            : xstrdup("Median read in Gb/s");
+    char *caption = isfinite(usual->gbps) ? xasprintf("Median read in Gb/s, on %s Gb/s links",
+                                                      figure(usual->gbps).text)
+                                          : xstrdup("Median read in Gb/s");
 
-    markup(out, "<p class=soft>The latest campaigns that share a node with this one.</p>\n");
-    draw_chart(out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
-    if (usual)
-        draw_chart(out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
+    draw_chart(out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
     free(caption);
-    write_campaigns(out, trend);
+}
+
+/* Draws nothing if none of the campaigns has a figure of it. It replaces the trend's figures. */
+static int draw_streams(const struct html *html, struct trend *trend, enum check check,
+                        struct error *err)
+{
+    char *caption = xasprintf("Median %s in Gb/s", check_names[check]);
+    int status = query_check_trend(html->db, check, trend, err);
+    bool any = false;
+
+    for (size_t i = 0; status == 0 && i < trend->count; i++)
+        any |= isfinite(trend->rows[i].gbps);
+    if (any)
+        draw_chart(html->out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
+    free(caption);
+    return status;
+}
+
+static int write_fleet(const struct html *html, struct trend *trend, const struct hca_row *usual,
+                       struct error *err)
+{
+    markup(html->out, "<p class=soft>The latest campaigns %s.</p>\n",
+           trend->of_shape ? "on nodes of this shape, since none had these nodes"
+                           : "that share a node with this one");
+    draw_chart(html->out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
+    if (usual)
+        draw_reads(html->out, trend, usual);
+    if (draw_streams(html, trend, CHECK_IPERF3, err) < 0 ||
+        draw_streams(html, trend, CHECK_TCP, err) < 0)
+        return -1;
+    write_campaigns(html->out, trend);
+    return 0;
 }
 
 int html_write_trends(const struct html *html, struct error *err)
@@ -144,8 +171,8 @@ int html_write_trends(const struct html *html, struct error *err)
     int status = query_fleet_trend(html->db, html->rows->campaign.id, node, usual, &trend, err);
 
     markup(html->out, "<h2 id=trends>Trends</h2>\n");
-    if (trend.count > 1)
-        write_fleet(html->out, &trend, usual);
+    if (status == 0 && trend.count > 1)
+        status = write_fleet(html, &trend, usual, err);
     else
         markup(html->out, "<p>No earlier campaign had any of these nodes.</p>\n");
     schema_free(&trend_schema, &trend);
@@ -161,11 +188,16 @@ int html_write_card_trend(const struct html *html, const struct finding_row *fin
 
     for (size_t n = 0; finding->kind != FINDING_MISSING && n < rows->node_count; n++) {
         const struct node_row *node = &rows->nodes[n];
+        struct node_row stored = {0};
 
-        for (size_t i = 0; text_equal(node->id, finding->node) && i < node->hca_count; i++)
+        if (!text_equal(node->id, finding->node))
+            continue;
+        stored.id = xstrdup(short_names_id(html->names, node->id));
+        for (size_t i = 0; i < node->hca_count; i++)
             if (status == 0 && !trend.count && text_equal(node->hcas[i].label, finding->hca))
-                status = query_card_trend(html->db, rows->campaign.id, node, &node->hcas[i], &trend,
-                                          err);
+                status = query_card_trend(html->db, rows->campaign.id, &stored, &node->hcas[i],
+                                          &trend, err);
+        free(stored.id);
     }
     if (trend.count && trend.rows[0].campaign != rows->campaign.id)
         draw_chart(html->out, &(struct chart){"This card in Gb/s by campaign; 0 where it failed",

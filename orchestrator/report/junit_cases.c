@@ -9,6 +9,7 @@
 #include "model/hostlist.h"
 #include "model/string_map.h"
 #include "protocol/tools.h"
+#include "report/describe.h"
 
 enum {
     NAMES_WIDTH = 200
@@ -327,20 +328,10 @@ static char *describe_measurements(const struct campaign_rows *rows, enum check 
     return buffer_take(&text);
 }
 
-static bool was_wanted(const struct campaign_rows *rows, enum check check)
-{
-    const json_t *checks = json_object_get(rows->setup.options, "checks");
-
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        if (text_equal(json_string_value(json_array_get(checks, i)), check_names[check]))
-            return true;
-    return false;
-}
-
 static void add_check(struct survey *s, struct fleet_cases *out, enum check check)
 {
     struct tally *tally = &s->checks[check];
-    bool wanted = was_wanted(s->rows, check);
+    bool wanted = describe_wanted(s->rows, check);
     char *measured = NULL;
 
     tally->name = check_names[check];

@@ -12,9 +12,21 @@ void page_blank(struct page *page)
     strings_add(&page->lines, "");
 }
 
-/* How many bytes of `text` go on a line with so much room: up to a space, else a whole character.
+void page_drop_first_blank(struct page *page)
+{
+    struct strings *lines = &page->lines;
+
+    if (lines->count == 0 || *lines->items[0])
+        return;
+    free(lines->items[0]);
+    memmove(lines->items, lines->items + 1, --lines->count * sizeof *lines->items);
+}
+
+/*
+ * How many bytes of `text` go on a line with so much room: up to a space, else a whole character.
+ * A long word, such as an ID, is kept whole if `more` lines follow and it fits one.
  */
-static size_t break_at(const char *text, size_t room)
+static size_t break_at(const char *text, size_t room, bool more)
 {
     size_t length = room;
 
@@ -22,7 +34,7 @@ static size_t break_at(const char *text, size_t room)
         return strlen(text);
     while (length && text[length] != ' ')
         length--;
-    if (length > room / 2)
+    if (length > room / 2 || (more && length && strcspn(text + length + 1, " ") <= room))
         return length;
     for (length = room; (text[length] & 0xc0) == 0x80;)
         length--;
@@ -50,7 +62,7 @@ void page_add(struct page *page, struct margin margin, const char *format, ...)
     text = text_printable(raw);
     for (const char *rest = text; *rest; rest += strspn(rest, " ")) {
         bool cut = ++written == margin.most_lines && strlen(rest) > room;
-        size_t length = break_at(rest, cut ? room - strlen(ELLIPSIS) : room);
+        size_t length = break_at(rest, cut ? room - strlen(ELLIPSIS) : room, !cut);
 
         strings_addf(&page->lines, "%*s%.*s%s", margin.width, written == 1 ? edge : "", (int)length,
                      rest, cut ? ELLIPSIS : "");

@@ -32,6 +32,9 @@ struct margin {
 
 void page_blank(struct page *page);
 
+/* Drops the first line if it is blank. */
+void page_drop_first_blank(struct page *page);
+
 /* Adds a paragraph, wrapped at PAGE_COLUMNS. */
 void page_add(struct page *page, struct margin margin, const char *format, ...) PRINTF_LIKE(3, 4);
 

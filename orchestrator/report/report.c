@@ -22,15 +22,21 @@ int report_flush(FILE *out, struct error *err)
 int report_campaign(struct db *db, int campaign, const struct report_style *style, FILE *out,
                     struct error *err)
 {
+    const struct format_ops *format = formats[style->format];
+    struct short_names names = {0};
     struct campaign_rows rows;
     int status;
 
     if (query_begin(db, err) < 0)
         return -1;
     status = query_campaign(db, campaign, &rows, err);
+    if (status == 0 && format->for_people) {
+        names = short_names_create(&rows);
+        short_names_apply(&names, &campaign_rows_schema, &rows);
+    }
     if (status == 0)
-        status =
-            formats[style->format]->write_campaign(&(struct report){db, style, out}, &rows, err);
+        status = format->write_campaign(&(struct report){db, style, out, &names}, &rows, err);
+    short_names_free(&names);
     schema_free(&campaign_rows_schema, &rows);
     return query_end(db, status, err) < 0 ? -1 : report_flush(out, err);
 }

@@ -40,13 +40,14 @@ static size_t lines_needed(const struct campaign_rows *rows)
 }
 
 /* Adds the fullest account of the fleet that shares `room` lines with the findings. */
-static void add_state_within(struct page *page, const struct campaign_rows *rows, size_t room)
+static void add_state_within(struct page *page, const struct campaign_rows *rows,
+                             const struct short_names *names, size_t room)
 {
     size_t needed = lines_needed(rows);
 
     for (size_t i = 0; i < COUNT_OF(ladder); i++) {
         strings_free(&page->lines);
-        text_add_state(page, rows, &ladder[i].detail);
+        text_add_state(page, rows, names, &ladder[i].detail);
         if (page->lines.count + MIN(needed, ladder[i].findings_lines) <= room)
             break;
     }
@@ -76,14 +77,16 @@ static void write_screen(const struct report *report, const struct campaign_rows
         page_blank(&top);
     room = PAGE_LINES - top.lines.count;
     if (report->style->verbose) {
-        text_add_state(&bottom, rows, &in_full);
+        text_add_state(&bottom, rows, report->names, &in_full);
         text_add_findings(&top, rows, 0);
     } else {
-        add_state_within(&bottom, rows, room);
+        add_state_within(&bottom, rows, report->names, room);
         text_add_findings(&top, rows,
                           bottom.lines.count + FINDINGS_LEAST_LINES < room
                               ? room - bottom.lines.count
                               : FINDINGS_LEAST_LINES);
+        if (top.lines.count + bottom.lines.count > PAGE_LINES)
+            page_drop_first_blank(&bottom);
     }
     page_flush(&top, report->out);
     page_flush(&bottom, report->out);
@@ -96,6 +99,7 @@ static int write_pair(const struct report *report, const struct pair_row *pair, 
     struct history_rows rows;
     int status = query_pair_measurements(report->db, pair, &rows, err);
 
+    short_names_apply(report->names, &history_rows_schema, &rows);
     page_blank(&page);
     page_add(&page, (struct margin){0}, "Round %d, %s and %s: %s%s%s", pair->round, pair->a,
              pair->b, pair_status_names[pair->status], pair->reason ? ": " : "",
@@ -110,11 +114,18 @@ static int write_pair(const struct report *report, const struct pair_row *pair, 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
                           struct error *err)
 {
+    bool traffic = false;
+
+    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++)
+        traffic |= describe_wanted(rows, check);
     write_screen(report, rows);
-    for (size_t i = 0; report->style->verbose && i < rows->pair_count; i++)
-        if (write_pair(report, &rows->pairs[i], err) < 0)
+    for (size_t i = 0; report->style->verbose && i < rows->pair_count; i++) {
+        /* Where no traffic was asked for, a pair that sent none has left out nothing. */
+        if ((traffic || rows->pairs[i].status != PAIR_SKIPPED) &&
+            write_pair(report, &rows->pairs[i], err) < 0)
             return -1;
+    }
     return 0;
 }
 
-const struct format_ops text_format = {write_campaign};
+const struct format_ops text_format = {write_campaign, .for_people = true};

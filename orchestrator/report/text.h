@@ -3,8 +3,12 @@
 
 #include "db/rows.h"
 #include "report/page.h"
+#include "report/short_names.h"
 
-/* Findings, like ones folded, in at most so many lines; with 0 lines, all of each. */
+/*
+ * Findings, like ones folded, in at most so many lines; with 0 lines, all of each. Warnings get
+ * only the lines that the faults leave. If that is none, they are counted in one line more.
+ */
 void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines);
 
 /* How many rails get a row of their own in the summary. */
@@ -24,6 +28,6 @@ struct text_detail {
 };
 
 void text_add_state(struct page *page, const struct campaign_rows *rows,
-                    const struct text_detail *detail);
+                    const struct short_names *names, const struct text_detail *detail);
 void text_add_summary(struct page *page, const struct campaign_rows *rows, enum text_rails detail);
 void text_add_measurements(struct page *page, const struct history_rows *rows, bool dated);

@@ -1,7 +1,6 @@
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "model/hostlist.h"
-#include "report/describe.h"
 #include "report/findings.h"
 #include "report/text.h"
 
@@ -17,8 +16,7 @@ static void add_headline(struct page *page, struct group *group, size_t most_lin
 {
     const struct finding_row *finding = group->members[0];
     bool fault = finding->severity == SEVERITY_FAULT;
-    char *nodes = hostlist_fold(&group->nodes, NAMES_WIDTH);
-    char *subject = describe_subject(finding->kind, nodes, finding->peer, finding->hca);
+    char *subject = group_subject(group, NAMES_WIDTH);
     char *shown = page_shorten(subject, most_lines ? SUBJECT_WIDTH : SIZE_MAX);
 
     page_add(page,
@@ -27,20 +25,19 @@ static void add_headline(struct page *page, struct group *group, size_t most_lin
              "%s  %s", shown, finding->message);
     free(shown);
     free(subject);
-    free(nodes);
 }
 
 static void add_group(struct page *page, struct group *group, bool whole)
 {
     const struct finding_row *finding = group->members[0];
     struct margin margin = {.width = MARGIN, .most_lines = whole ? 0 : PARAGRAPH_LINES};
-    bool sample = group->count > 1 && finding->node;
+    char *sample = group_describe_member(group, finding);
 
     add_headline(page, group, margin.most_lines);
     for (size_t i = 0; i < finding->evidence.count && (whole || i < EVIDENCE_ITEMS); i++)
-        page_add(page, margin, "%s%s%s", sample ? finding->node : "", sample ? ": " : "",
-                 finding->evidence.items[i]);
+        page_add(page, margin, "%s%s%s", sample, *sample ? ": " : "", finding->evidence.items[i]);
     page_add(page, margin, "next: %s", finding->advice);
+    free(sample);
 }
 
 /* Adds the group in full if that takes no more than `room` lines, and else only its headline. */
@@ -56,28 +53,51 @@ static void add_within(struct page *page, struct group *group, size_t room)
     strings_free(&trial.lines);
 }
 
-void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines)
+/*
+ * Adds groups in at most so many lines, and returns how many. If that is not all, it leaves a line
+ * to count the rest.
+ */
+static size_t add_groups(struct page *page, struct group *groups, size_t count, size_t most_lines)
 {
-    struct groups all = groups_create(rows, most_lines != 0);
-    struct group *groups = all.items;
-    size_t count = all.count, shown = 0, end = page->lines.count + most_lines;
+    size_t end = page->lines.count + most_lines, half = most_lines / 2;
 
     for (size_t i = 0; i < count; i++) {
         size_t room = end - page->lines.count, others = count - i - 1;
         /* Headlines for the others come before details, up to half of the room. */
-        size_t kept = others < most_lines / 2 - 1 ? others : most_lines / 2 - 1;
+        size_t kept = MIN(others, half > 1 ? half - 1 : 1);
 
-        if (!most_lines) {
-            add_group(page, &groups[i], true);
-        } else if (room > 1 || !others) {
-            add_within(page, &groups[i], room > kept ? room - kept : 0);
-        } else {
-            page_add(page, (struct margin){.width = MARGIN},
-                     "and %zu more: railcheck report %d --verbose", rows->finding_count - shown,
-                     rows->campaign.id);
-            break;
-        }
-        shown += groups[i].count;
+        if (room == 0 || (room == 1 && others))
+            return i;
+        add_within(page, &groups[i], room > kept ? room - kept : 0);
     }
+    return count;
+}
+
+static void add_first_groups(struct page *page, const struct campaign_rows *rows,
+                             const struct groups *all, size_t most_lines)
+{
+    size_t end = page->lines.count + most_lines, faults = 0, shown, left = 0;
+
+    while (faults < all->count && all->items[faults].members[0]->severity == SEVERITY_FAULT)
+        faults++;
+    shown = add_groups(page, all->items, faults, most_lines);
+    if (shown == faults && faults < all->count)
+        shown +=
+            add_groups(page, all->items + faults, all->count - faults, end - page->lines.count);
+    for (size_t i = shown; i < all->count; i++)
+        left += all->items[i].count;
+    if (left)
+        page_add(page, (struct margin){.width = MARGIN},
+                 "and %zu more: railcheck report %d --verbose", left, rows->campaign.id);
+}
+
+void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines)
+{
+    struct groups all = groups_create(rows, most_lines != 0);
+
+    if (most_lines)
+        add_first_groups(page, rows, &all, most_lines);
+    for (size_t i = 0; !most_lines && i < all.count; i++)
+        add_group(page, &all.items[i], true);
     groups_free(&all);
 }

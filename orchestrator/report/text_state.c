@@ -12,6 +12,8 @@ enum {
     MARGIN = 13,
     NAMES_WIDTH = 60,
     NAMES_MOST = PAGE_COLUMNS - MARGIN - 4, /* leaves room to mark a reason that is cut */
+    IDS_SHOWN = 4,
+    IDS_LEAST = 2,
     CEILINGS_SHOWN = 2,
     CEILING_LINES = 2,
     LIMIT_WIDTH = 64, /* so that a ceiling's figures fit its lines */
@@ -157,8 +159,32 @@ static void add_notes(struct page *page, const struct campaign_rows *rows,
                  rows->campaign.id);
 }
 
+/* An ID has a line to itself, however long, so that it can be copied. */
+static void add_ids(struct page *page, const struct campaign_rows *rows,
+                    const struct short_names *names, const struct text_detail *detail)
+{
+    size_t most = detail->whole ? SIZE_MAX : detail->rails == RAILS_NONE ? IDS_LEAST : IDS_SHOWN;
+    struct strings cells = {0};
+
+    if (names->count == 0)
+        return;
+    for (int troubled = 1; troubled >= 0; troubled--) {
+        for (size_t i = 0; i < names->count && cells.count / 2 < most; i++) {
+            if (names->items[i].troubled != troubled || (!troubled && names->count > most))
+                continue;
+            strings_add(&cells, names->items[i].name);
+            strings_add(&cells, names->items[i].id);
+        }
+    }
+    page_blank(page);
+    if (cells.count / 2 < names->count)
+        page_add(page, (struct margin){0}, "IDs%s: railcheck report %d --verbose%s",
+                 cells.count ? " (for all" : "", rows->campaign.id, cells.count ? "):" : "");
+    page_add_table(page, &cells, 2);
+}
+
 void text_add_state(struct page *page, const struct campaign_rows *rows,
-                    const struct text_detail *detail)
+                    const struct short_names *names, const struct text_detail *detail)
 {
     static const struct margin standings[] = {{"bad", MARGIN, TINT_RED},
                                               {"suspect", MARGIN, TINT_YELLOW},
@@ -187,6 +213,7 @@ void text_add_state(struct page *page, const struct campaign_rows *rows,
         text_add_summary(page, rows, detail->rails);
     }
     add_notes(page, rows, detail);
+    add_ids(page, rows, names, detail);
     if (describe_next(rows)) {
         page_blank(page);
         page_add(page, (struct margin){0}, "%s: railcheck rerun %d", describe_next(rows),

@@ -115,7 +115,7 @@ static void show_pair_end(struct progress *progress, const struct pair_record *p
     const struct roster_node *nodes = progress->roster->nodes;
 
     forecast_end_pair(&progress->forecast, pair->pair, pair->status == PAIR_PASS, progress->now_ms);
-    if (pair->reason)
+    if (pair->reason && !(progress->sends_nothing && pair->status == PAIR_SKIPPED))
         show_detail(progress, xasprintf("%s and %s: %s: %s", nodes[pair->a].id, nodes[pair->b].id,
                                         pair_status_names[pair->status], pair->reason));
 }
@@ -163,6 +163,9 @@ static bool someone_prompts(void)
 void progress_tick(struct progress *progress, const struct settings *settings, int64_t now_ms)
 {
     progress->now_ms = now_ms;
+    progress->sends_nothing = true;
+    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++)
+        progress->sends_nothing &= !settings_want(settings, check);
     if (!someone_prompts())
         draw_state(progress, settings);
 }

@@ -18,6 +18,7 @@ struct progress {
     size_t verdict_faults;
     size_t lines_left;  /* in this round, so that a large fleet does not flood the terminal */
     size_t drawn_width; /* of the live line; 0 while there is none */
+    bool sends_nothing; /* no check of the campaign sends traffic, so pairs are skipped */
 };
 
 void progress_start(struct progress *progress, int campaign, const struct roster *roster);

@@ -16,7 +16,7 @@ static void read_as_topology(const uint8_t *data, size_t size)
     struct roster roster;
     struct error err;
 
-    if (inventory_from_hostlist("-w", "gpu[01-04]", &roster, &err) < 0)
+    if (inventory_from_hostlist("-w", "gpu[01-04]", NAMING_HOSTS, &roster, &err) < 0)
         abort();
     inventory_apply_topology("topology.conf", text, &roster, &err);
     roster_free(&roster);
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct roster roster;
     struct error err;
 
-    if (inventory_read(fuzz_file(data, size), &roster, &remarks, &err) == 0) {
+    if (inventory_read(fuzz_file(data, size), NAMING_HOSTS, &roster, &remarks, &err) == 0) {
         for (size_t i = 0; i < roster.node_count; i++) {
             assert_harmless(roster.nodes[i].host);
             assert_harmless(roster.nodes[i].user);

@@ -1,5 +1,7 @@
 #include "tests/unit/inventory/shown.h"
 
+enum naming_rule shown_rule;
+
 static void add_field(struct buffer *out, const char *label, const char *value)
 {
     if (value)
@@ -32,7 +34,7 @@ char *read_hosts(void)
     struct inventory_remarks remarks = {0};
     struct roster roster;
     struct error err;
-    int status = inventory_read("hosts", &roster, &remarks, &err);
+    int status = inventory_read("hosts", shown_rule, &roster, &remarks, &err);
 
     strings_free(&remarks.notes);
     if (status == 0)

@@ -21,3 +21,6 @@ void assert_read(const struct example *examples, size_t count);
 
 /* `wanted` is a part of the error. */
 void assert_refused(const struct example *examples, size_t count);
+
+/* By which all of these read. */
+extern enum naming_rule shown_rule;

@@ -7,7 +7,7 @@ static struct roster roster_of(const char *text)
     struct roster roster;
     struct error err;
 
-    if (inventory_parse("test", text, &roster, &remarks, &err) < 0)
+    if (inventory_parse("test", text, NAMING_HOSTS, &roster, &remarks, &err) < 0)
         fail_msg("%s", err.text);
     strings_free(&remarks.notes);
     return roster;
@@ -77,7 +77,7 @@ static void joining_adds_only_new_nodes(void **state)
     struct error err;
 
     (void)state;
-    assert_int_equal(inventory_from_hostlist("-w", "c:8,u@a", &more, &err), 0);
+    assert_int_equal(inventory_from_hostlist("-w", "c:8,u@a", NAMING_HOSTS, &more, &err), 0);
     assert_int_equal(inventory_join(&roster, &more, &err), 0);
     assert_int_equal(inventory_set_partners(&roster, "a,c", true, &err), 0);
     assert_taken(shown(&roster), "a.lab u=u g=x partner; b; c:8>c p=8 partner");

@@ -83,7 +83,7 @@ static void bad_entry_costs_only_its_node(void **state)
         {"{\"id\": \"b\", \"address\": \"h\", \"user\": \"a b\"}", "a b"},
         {"{\"id\": \"b\", \"address\": \"h\", \"group\": \"`x`\"}", "`x`"},
         {NODE("b", "h1") "," NODE("b", "h2"), "two different entries"},
-        {NODE("$(x)", "h"), "without a valid \"id\""},
+        {NODE("x\\u001b", "h"), "without a valid \"id\""},
         {"null", "without a valid \"id\""},
     };
 
@@ -188,8 +188,8 @@ static void port_under_the_vnic_is_no_rail(void **state)
     vnic_mark_front_end(&(struct vnic){0}, &facts);
     assert_false(ports[0].front_end);
     vnic_mark_front_end(&(struct vnic){.address = "198.18.1.9/24"}, &facts);
-    assert_true(ports[0].front_end);
-    assert_false(ports[1].front_end);
+    assert_true(ports[0].front_end && ports[0].vnic);
+    assert_false(ports[1].front_end || ports[1].vnic);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, scratch_enter, scratch_leave)

@@ -97,10 +97,9 @@ static void a_required_tool_that_is_missing_fails_its_own_case_alone(void **stat
     (void)state;
     add_everywhere("mst", TOOL_MISSING, TOOL_NOT_INSTALLED);
     add_everywhere("mstflint", TOOL_MISSING, TOOL_NOT_INSTALLED);
-    sim->settings.baseline.tools = (struct strings){(char *[]){"mstflint"}, 1};
-    sim->settings.expect.rails = 2;
+    sim->settings.expect.tools = (struct strings){(char *[]){"mstflint"}, 1};
     run();
-    sim->settings.baseline.tools = (struct strings){0};
+    sim->settings.expect.tools = (struct strings){0};
     assert_cases(RESULT_FAILURE, "tools mstflint");
     assert_cases(RESULT_SKIPPED, "tcp rdmacm ucx mst");
 }

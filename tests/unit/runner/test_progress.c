@@ -143,12 +143,31 @@ static void a_prompt_for_a_passphrase_is_left_alone(void **state)
     assert_ends_with("nodes\nPassphrase:");
 }
 
+static void a_skipped_pair_is_shown_only_where_traffic_was_asked_for(void **state)
+{
+    struct record end = {RECORD_PAIR_END,
+                         .pair = {.status = PAIR_SKIPPED, .reason = "nothing in common"}};
+    struct actions actions = {.records = &end, .record_count = 1};
+
+    (void)state;
+    progress_tick(&progress, &(struct settings){.checks = 1u << CHECK_LINKS}, 1000);
+    progress_show(&progress, &actions);
+    progress_stop(&progress);
+    assert_ends_with(" nodes");
+    progress_tick(&progress, &(struct settings){0}, 2000);
+    progress_show(&progress, &actions);
+    progress_stop(&progress);
+    assert_ends_with("skipped: nothing in common");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(one_line_follows_the_campaign_and_leaves_no_trace,
                                         open_terminal, close_terminal),
         cmocka_unit_test_setup_teardown(the_time_left_is_learned_from_pairs_that_passed,
+                                        open_terminal, close_terminal),
+        cmocka_unit_test_setup_teardown(a_skipped_pair_is_shown_only_where_traffic_was_asked_for,
                                         open_terminal, close_terminal),
         cmocka_unit_test_setup_teardown(the_line_never_reaches_the_last_column, open_terminal,
                                         close_terminal),
