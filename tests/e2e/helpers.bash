@@ -105,7 +105,7 @@ assert_error() {
 
 assert_only_blocked() {
     assert_json '[.findings[] | "\(.kind) \(.node)"] | unique[]' 'blocked node2'
-    assert_failures
+    assert_failures ''
 }
 
 assert_sql() {

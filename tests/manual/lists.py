@@ -89,6 +89,7 @@ UNTESTED = [
 
 # The options of other programs that a page names.
 FOREIGN_OPTIONS = {
+    "README.md": "--quick --twin",
     "architecture.md": "--lint --quick --test-dir",
     "checks.md": "--bind-dev",
     "install.md": "--build --install --prefix",

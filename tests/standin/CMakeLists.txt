@@ -1,5 +1,5 @@
 # Libraries that stand in for hardware, in the folder `standin` of the build. They are loaded into
-# agents in the lab's guests, so they are built without sanitizers.
+# agents on the twin and the lab, so they are built without sanitizers.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standin)
 
