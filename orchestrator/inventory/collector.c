@@ -84,6 +84,31 @@ static bool needs_port_in_id(const struct collector *c, const struct target *log
     return index_find(&c->ids, login->host, &place) && c->roster.nodes[place].port != login->port;
 }
 
+/* As "4.56789E+18" and "4567890123456780000.0". */
+static bool is_rounded_number(const char *id)
+{
+    size_t whole = strspn(id, "0123456789"), plain = strspn(id, "0123456789.,");
+
+    return whole && (text_starts_with(id + plain, "E+") || text_starts_with(id + plain, "e+") ||
+                     (plain > whole + 1 && !id[whole + 1 + strspn(id + whole + 1, "0")]));
+}
+
+/* Since almost any text is an ID, a damaged file would otherwise be read without a word. */
+static int refuse_debris(const char *id, bool verbatim, struct error *err)
+{
+    if (is_rounded_number(id))
+        return error_set(err,
+                         "'%.80s' is a number that a spreadsheet may have rounded; export the "
+                         "IDs as text",
+                         id);
+    if (text_starts_with(id, "```") || (!verbatim && strpbrk(id, "{}\"")))
+        return error_set(err,
+                         "'%.80s' looks like a piece of JSON or Markdown; leave only the "
+                         "inventory in the file, or put such an ID under the heading instance-id",
+                         id);
+    return 0;
+}
+
 /* Nodes are found by name in any case, so two such IDs could not be told apart. */
 static int add_id(struct collector *c, const char *id, const struct target *given,
                   const struct entry *entry, struct error *err)
@@ -91,7 +116,7 @@ static int add_id(struct collector *c, const char *id, const struct target *give
     struct target login = *given;
     size_t place;
 
-    if (inventory_check_id(id, err) < 0)
+    if (inventory_check_id(id, err) < 0 || refuse_debris(id, entry->verbatim, err) < 0)
         return -1;
     if (index_find(&c->ids, id, &place) && !text_equal(c->roster.nodes[place].id, id))
         return error_set(err, "'%.200s' is listed before in another case; keep one line", id);

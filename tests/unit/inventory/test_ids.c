@@ -38,6 +38,10 @@ static void an_id_is_printable_and_an_address_is_still_checked(void **state)
         {"a/\a", "is not printable text"},
         {"a/\xff", "is not printable text"},
         {"a/x\na/X", "hosts:2: 'a/X' is listed before in another case"},
+        {"id,name\n4.56789E+18,vm1", "a spreadsheet may have rounded"},
+        {"instance-id\n" NUMBER ".0", "a spreadsheet may have rounded"},
+        {"```csv\ninstance-id,user\n" GCP "1,opc\n```", "hosts:4: '```' looks like a piece of"},
+        {"// ours\n[{\"id\": \"" NUMBER "\"}]", "looks like a piece of JSON"},
         {"id,address\na/b,-oProxyCommand=x", "is not a host name or address"},
     };
 
