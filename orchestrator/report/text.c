@@ -39,18 +39,30 @@ static size_t lines_needed(const struct campaign_rows *rows)
     return lines;
 }
 
-/* Adds the fullest account of the fleet that shares `room` lines with the findings. */
-static void add_state_within(struct page *page, const struct campaign_rows *rows,
-                             const struct short_names *names, size_t room)
+/* Adds the fullest account of the fleet that leaves the findings at least `least` of `room` lines.
+ */
+static bool add_state_leaving(struct page *page, const struct campaign_rows *rows,
+                              const struct short_names *names, size_t room, size_t least)
 {
     size_t needed = lines_needed(rows);
 
     for (size_t i = 0; i < COUNT_OF(ladder); i++) {
         strings_free(&page->lines);
         text_add_state(page, rows, names, &ladder[i].detail);
-        if (page->lines.count + MIN(needed, ladder[i].findings_lines) <= room)
-            break;
+        if (page->lines.count + MAX(least, MIN(needed, ladder[i].findings_lines)) <= room)
+            return true;
     }
+    return false;
+}
+
+/* Where the evidence of every fault can fit, it does. */
+static void add_state_within(struct page *page, const struct campaign_rows *rows,
+                             const struct short_names *names, size_t room)
+{
+    size_t of_faults = text_lines_of_faults(rows);
+
+    if (of_faults >= room || !add_state_leaving(page, rows, names, room, of_faults))
+        add_state_leaving(page, rows, names, room, 0);
 }
 
 /* A long label must not push the verdict out of its two lines. */

@@ -7,9 +7,13 @@
 
 /*
  * Findings, like ones folded, in at most so many lines; with 0 lines, all of each. Warnings get
- * only the lines that the faults leave. If that is none, they are counted in one line more.
+ * only the lines that the faults leave. If that is none, they are counted in one line more. They
+ * have evidence only if every fault has.
  */
 void text_add_findings(struct page *page, const struct campaign_rows *rows, size_t most_lines);
+
+/* The lines that all faults take with their evidence; PAGE_LINES or more if that is too many. */
+size_t text_lines_of_faults(const struct campaign_rows *rows);
 
 /* How many rails get a row of their own in the summary. */
 enum text_rails {

@@ -57,7 +57,8 @@ static void add_within(struct page *page, struct group *group, size_t room)
  * Adds groups in at most so many lines, and returns how many. If that is not all, it leaves a line
  * to count the rest.
  */
-static size_t add_groups(struct page *page, struct group *groups, size_t count, size_t most_lines)
+static size_t add_groups(struct page *page, struct group *groups, size_t count, size_t most_lines,
+                         bool details)
 {
     size_t end = page->lines.count + most_lines, half = most_lines / 2;
 
@@ -68,22 +69,50 @@ static size_t add_groups(struct page *page, struct group *groups, size_t count, 
 
         if (room == 0 || (room == 1 && others))
             return i;
-        add_within(page, &groups[i], room > kept ? room - kept : 0);
+        add_within(page, &groups[i], details && room > kept ? room - kept : 0);
     }
     return count;
+}
+
+static size_t count_faults(const struct groups *all)
+{
+    size_t faults = 0;
+
+    while (faults < all->count && all->items[faults].members[0]->severity == SEVERITY_FAULT)
+        faults++;
+    return faults;
+}
+
+static size_t lines_of_faults(const struct groups *all)
+{
+    struct page trial = {0};
+    size_t faults = count_faults(all), lines;
+
+    for (size_t i = 0; i < faults && trial.lines.count < PAGE_LINES; i++)
+        add_group(&trial, &all->items[i], false);
+    lines = trial.lines.count;
+    strings_free(&trial.lines);
+    return lines;
+}
+
+size_t text_lines_of_faults(const struct campaign_rows *rows)
+{
+    struct groups all = groups_create(rows, true);
+    size_t lines = lines_of_faults(&all);
+
+    groups_free(&all);
+    return lines;
 }
 
 static void add_first_groups(struct page *page, const struct campaign_rows *rows,
                              const struct groups *all, size_t most_lines)
 {
-    size_t end = page->lines.count + most_lines, faults = 0, shown, left = 0;
+    size_t end = page->lines.count + most_lines, faults = count_faults(all), left = 0;
+    size_t shown = add_groups(page, all->items, faults, most_lines, true);
 
-    while (faults < all->count && all->items[faults].members[0]->severity == SEVERITY_FAULT)
-        faults++;
-    shown = add_groups(page, all->items, faults, most_lines);
     if (shown == faults && faults < all->count)
-        shown +=
-            add_groups(page, all->items + faults, all->count - faults, end - page->lines.count);
+        shown += add_groups(page, all->items + faults, all->count - faults, end - page->lines.count,
+                            lines_of_faults(all) <= most_lines);
     for (size_t i = shown; i < all->count; i++)
         left += all->items[i].count;
     if (left)

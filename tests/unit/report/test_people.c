@@ -204,6 +204,23 @@ static void warnings_take_no_line_from_faults(void **state)
     }
 }
 
+static void two_long_faults_keep_their_evidence_among_warnings_and_notes(void **state)
+{
+    (void)state;
+    make_fleet(8, "n", "");
+    sim_break(sim, 1, 0, FAULT_IP_ONLY);
+    sim_break(sim, 4, 1, FAULT_SLOW);
+    run();
+    change("UPDATE findings SET advice = 'mend it', evidence = json_array(printf('%.270c', 'a'),"
+           " printf('%.270c', 'b'), printf('%.180c', 'c'));"
+           "INSERT INTO notes SELECT 1, 'a note' FROM nodes LIMIT 4");
+    add_warning("NULL", 7, "is down");
+    add_warning("NULL", 8, "is odd");
+    show(FORMAT_TEXT, false);
+    assert_one_screen(text);
+    assert_int_equal(count("next: mend it"), 2);
+}
+
 static void the_page_charts_iperf3_also_across_fresh_instances(void **state)
 {
     (void)state;
@@ -248,6 +265,7 @@ int main(void)
         TEST(a_name_that_two_nodes_share_is_not_used),
         TEST(warnings_that_differ_only_in_their_hca_are_one),
         TEST(warnings_take_no_line_from_faults),
+        TEST(two_long_faults_keep_their_evidence_among_warnings_and_notes),
         TEST(the_page_charts_iperf3_also_across_fresh_instances),
         TEST(pairs_are_not_called_skipped_where_no_traffic_was_asked_for),
     };
