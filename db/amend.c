@@ -60,6 +60,12 @@ int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t pe
                    VALUES(INTEGER(node->id)), err);
 }
 
+int amend_fleet_finding(struct db *db, int campaign, const struct finding *finding,
+                        struct error *err)
+{
+    return store_finding(db, (struct finding_place){campaign, UNKNOWN, UNKNOWN}, finding, err);
+}
+
 int amend_followup(struct db *db, int campaign, const struct followup *f, struct error *err)
 {
     if (f->outcome != FOLLOWUP_NEW)

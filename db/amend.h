@@ -38,6 +38,10 @@ int amend_end(struct db *db, int status, struct error *err);
 int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t peer,
                 const struct finding *finding, struct error *err);
 
+/* One on the fleet as a whole, which names no node. */
+int amend_fleet_finding(struct db *db, int campaign, const struct finding *finding,
+                        struct error *err);
+
 /* Stores the outcome of one that the rerun started with, or adds one that is new. */
 int amend_followup(struct db *db, int campaign, const struct followup *followup, struct error *err);
 int amend_note(struct db *db, int campaign, const char *text, struct error *err);

@@ -4,6 +4,58 @@
 #include "db/amend.h"
 #include "model/change.h"
 
+/* Where the cause of a fall may lie. */
+enum heading {
+    HEADING_IMAGE,
+    HEADING_HARDWARE,
+    HEADING_NETWORK,
+    HEADING_OPTIONS,
+    HEADING_COUNT
+};
+
+struct fleet_side {
+    int campaign;
+    char *file; /* the report that it was read from, or NULL */
+    int node_count;
+};
+
+/* The median of one test over one kind of link, in both fleets. NAN where one has none. */
+struct fleet_figure {
+    char *check;
+    char *test;
+    char *over; /* "200G rails", "the primary network" */
+    char *unit; /* "Gb/s" or "us" */
+    double before;
+    double after;
+    double percent;
+    bool fallen; /* it is worse by more than its noise */
+
+    /* These are not shown. */
+    enum test measured;
+    bool alike;     /* the later fleet's links are of the same kind, and no slower */
+    bool congested; /* the later fleet had figures, and all were congested */
+};
+
+struct fleet_change {
+    enum heading heading;
+    char *what;
+    char *before; /* NULL where there was none */
+    char *after;
+};
+
+/* Two campaigns as fleets, whatever their nodes are called. */
+struct fleet_difference {
+    struct fleet_side before;
+    struct fleet_side after;
+    bool same_machines; /* each node of the later campaign was in the earlier */
+    struct fleet_figure *figures;
+    size_t figure_count;
+    struct fleet_change *changes; /* by heading */
+    size_t change_count;
+    struct strings unknown; /* sentences on what one of them did not store */
+    char *next;             /* the campaign that would narrow the cause of a fall, or NULL */
+};
+
 struct difference {
     int before; /* the two campaigns */
     int after;
@@ -11,6 +63,12 @@ struct difference {
     struct changes changes;
     struct figure_change *figures; /* steepest fall first */
     size_t figure_count;
+    bool strangers; /* they have no node in common */
+    struct fleet_difference fleets;
 };
 
-extern const struct schema difference_schema;
+extern const char *const heading_names[];
+extern const struct schema fleet_difference_schema, difference_schema;
+
+/* "rdma read over 200G rails". The caller frees it. */
+char *fleet_figure_name(const struct fleet_figure *figure);

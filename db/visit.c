@@ -44,19 +44,13 @@ static const struct field filled_fields[] = {FILLED_FIELDS};
 static const struct schema filled_schema = SCHEMA(struct visit, filled_fields);
 
 static const struct field visit_fields[] = {
-    FIELD(struct visit, id),
-    FIELD(struct visit, campaign),
-    FIELD(struct visit, started),
-    FIELD(struct visit, load),
-    FIELD(struct visit, machine),
-    FIELD(struct visit, name),
-    FIELD(struct visit, address),
-    ENUM_FIELD(struct visit, status, node_status_names),
-    FIELD(struct visit, reached),
-    FIELD(struct visit, spare),
-    FIELD(struct visit, partner),
-    FIELD(struct visit, typed_load),
-    FILLED_FIELDS,
+    FIELD(struct visit, id),       FIELD(struct visit, campaign),
+    FIELD(struct visit, started),  FIELD(struct visit, load),
+    FIELD(struct visit, machine),  FIELD(struct visit, name),
+    FIELD(struct visit, address),  ENUM_FIELD(struct visit, status, node_status_names),
+    FIELD(struct visit, reached),  FIELD(struct visit, spare),
+    FIELD(struct visit, partner),  FIELD(struct visit, typed_load),
+    FIELD(struct visit, image_id), FILLED_FIELDS,
 };
 const struct schema visit_schema = SCHEMA(struct visit, visit_fields);
 
@@ -64,7 +58,8 @@ static const struct field visits_fields[] = {LIST_FIELD(struct visits, items, co
 const struct schema visits_schema = SCHEMA(struct visits, visits_fields);
 
 #define VISITS                                                                                     \
-    "SELECT n.id, n.campaign, date(c.started, 'unixepoch') AS started, l.settings AS load,"        \
+    "SELECT n.id, n.campaign, n.image_id,"                                                         \
+    " date(c.started, 'unixepoch') AS started, l.settings AS load,"                                \
     " l.options AS typed_load,"                                                                    \
     " n.machine, n.name, n.address, n.status, n.facts IS NOT NULL AS reached, n.spare, n.partner"  \
     " FROM nodes n JOIN campaigns c ON c.id = n.campaign JOIN loads l ON l.campaign = c.id"

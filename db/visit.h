@@ -52,6 +52,7 @@ struct visit {
     bool reached;
     bool spare;
     bool partner;
+    char *image_id; /* its provider's, or NULL */
 
     /* Empty until visit_fill. */
     struct visit_card *cards;

@@ -1,47 +1,97 @@
+#include <string.h>
+
 #include "cli/command.h"
+#include "cli/report_file.h"
 #include "report/history.h"
+#include "review/fleets.h"
+#include "review/report_difference.h"
 #include "review/review.h"
 
-static int find_campaign(const struct invocation *call, size_t place, struct db **db, int *campaign)
-{
-    struct invocation one = *call;
+enum {
+    BEFORE,
+    AFTER,
+    SIDES
+};
 
-    db_close(*db);
-    *db = NULL;
-    one.operand = call->arguments.operands.items[place];
-    return command_open_campaign(&one, db, campaign);
+struct comparison {
+    struct db *db;        /* NULL between two reports */
+    int campaigns[SIDES]; /* UNKNOWN for a report */
+    struct fleet_summary summaries[SIDES];
+};
+
+/* A report that is named by digits alone is written as ./7. */
+static bool is_campaign(const char *operand)
+{
+    return !operand[strspn(operand, "0123456789")];
 }
 
-static int show(struct db *db, int before, int after, const struct report_style *style)
+static int open_side(const struct invocation *call, size_t side, struct comparison *c)
+{
+    struct invocation one = *call;
+    struct error err;
+
+    one.operand = call->arguments.operands.items[side];
+    c->campaigns[side] = UNKNOWN;
+    if (!is_campaign(one.operand))
+        return report_file_read(one.operand, &c->summaries[side], &err) < 0
+                   ? command_fail(EXIT_USAGE, &err)
+                   : EXIT_PASS;
+    db_close(c->db);
+    c->db = NULL;
+    return command_open_campaign(&one, &c->db, &c->campaigns[side]);
+}
+
+static int compare_nodes(struct comparison *c, struct difference *out, struct error *err)
+{
+    for (size_t side = 0; side < SIDES; side++)
+        if (c->campaigns[side] != UNKNOWN &&
+            summary_of_campaign(c->db, c->campaigns[side], &c->summaries[side], err) < 0)
+            return -1;
+    if (c->campaigns[BEFORE] != UNKNOWN && c->campaigns[AFTER] != UNKNOWN)
+        return review_difference(c->db, c->campaigns[BEFORE], c->campaigns[AFTER], out, err);
+    report_difference(&c->summaries[BEFORE], &c->summaries[AFTER], out);
+    return 0;
+}
+
+static int show(struct comparison *c, const struct report_style *style)
 {
     struct difference difference = {0};
+    struct strings options = {0};
     struct error err;
-    int status = query_begin(db, &err);
+    int status = c->db ? query_begin(c->db, &err) : 0;
 
     if (status == 0)
-        status = query_end(db, review_difference(db, before, after, &difference, &err), &err);
-    if (status == 0)
+        status = compare_nodes(c, &difference, &err);
+    if (c->db)
+        status = query_end(c->db, status, &err);
+    if (status == 0) {
+        options_bearing_on_figures(&options);
+        fleets_add_to_difference(&c->summaries[BEFORE], &c->summaries[AFTER], &options,
+                                 &difference);
         status = history_write_difference(&difference, style, stdout, &err);
+    }
+    strings_free(&options);
     schema_free(&difference_schema, &difference);
     return status < 0 ? command_fail(EXIT_INCOMPLETE, &err) : EXIT_PASS;
 }
 
 int command_diff(struct invocation *call)
 {
-    struct db *db = NULL;
+    struct comparison c = {0};
     struct error err;
-    int before, after, status;
+    int status = EXIT_PASS;
 
-    if (call->arguments.operands.count != 2) {
-        error_set(&err,
-                  "diff needs two campaigns, the earlier first; railcheck history lists them");
+    if (call->arguments.operands.count != SIDES) {
+        error_set(&err, "diff needs two campaigns or JSON reports, the earlier first; railcheck "
+                        "history lists the campaigns");
         return command_fail(EXIT_USAGE, &err);
     }
-    status = find_campaign(call, 0, &db, &before);
+    for (size_t side = 0; status == EXIT_PASS && side < SIDES; side++)
+        status = open_side(call, side, &c);
     if (status == EXIT_PASS)
-        status = find_campaign(call, 1, &db, &after);
-    if (status == EXIT_PASS)
-        status = show(db, before, after, &call->options.style);
-    db_close(db);
+        status = show(&c, &call->options.style);
+    for (size_t side = 0; side < SIDES; side++)
+        summary_free(&c.summaries[side]);
+    db_close(c.db);
     return status;
 }

@@ -123,6 +123,8 @@ void options_init(struct options *options);
 /* What it gives replaces what earlier sources gave. */
 int options_apply(struct options *options, const struct given *given, struct error *err);
 void options_free(struct options *options);
+/* Adds the names of the options that bear on figures. */
+void options_bearing_on_figures(struct strings *names);
 /* A number with a unit of the option's type, within its bounds. */
 int option_parse_number(const struct option_spec *spec, const char *text, double *out,
                         struct error *err);

@@ -263,6 +263,13 @@ int options_apply(struct options *options, const struct given *given, struct err
     return 0;
 }
 
+void options_bearing_on_figures(struct strings *names)
+{
+    for (const struct option_spec *spec = option_specs; spec->name; spec++)
+        if (spec->bears_on_figures)
+            strings_add(names, spec->name);
+}
+
 void options_free(struct options *options)
 {
     for (const struct option_spec *spec = option_specs; spec->name; spec++)

@@ -80,10 +80,15 @@ const char *textfile_name(const char *path)
 
 int textfile_read(const char *path, char **out, struct error *err)
 {
+    return textfile_read_up_to(path, TEXTFILE_BYTES_MAX, out, err);
+}
+
+int textfile_read_up_to(const char *path, size_t limit, char **out, struct error *err)
+{
     bool standard_input = text_equal(path, "-");
     struct buffer bytes = {0};
-    int status = standard_input ? file_read_fd(STDIN_FILENO, TEXTFILE_BYTES_MAX, &bytes, err)
-                                : file_read(path, TEXTFILE_BYTES_MAX, &bytes, err);
+    int status = standard_input ? file_read_fd(STDIN_FILENO, limit, &bytes, err)
+                                : file_read(path, limit, &bytes, err);
 
     if (status == 0 && decode(&bytes, err) < 0)
         status = error_prefix(err, "%s", textfile_name(path));

@@ -16,6 +16,9 @@ enum {
  */
 int textfile_read(const char *path, char **out, struct error *err);
 
+/* The same, with another limit in bytes than TEXTFILE_BYTES_MAX. */
+int textfile_read_up_to(const char *path, size_t limit, char **out, struct error *err);
+
 /* What messages call the file. */
 const char *textfile_name(const char *path);
 

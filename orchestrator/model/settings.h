@@ -66,9 +66,11 @@ struct baseline {
     struct baseline_network { /* 0 where not known */
         int mtu;
         int prefix_bits;
-    } primary;             /* the interface of the default route */
-    int64_t memlock_bytes; /* the least; 0 where not known */
-    int gpus;              /* the fewest */
+    } primary;                     /* the interface of the default route */
+    int64_t memlock_bytes;         /* the least; 0 where not known */
+    int gpus;                      /* the fewest */
+    struct fleet_summary *summary; /* what review/ holds the figures against */
+    struct strings figure_options; /* the names of the options that bear on them */
 };
 
 /* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */

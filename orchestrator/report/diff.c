@@ -2,7 +2,9 @@
 
 #include "model/hostlist.h"
 #include "report/csv.h"
+#include "report/diff_fleets.h"
 #include "report/history.h"
+#include "report/json_writer.h"
 #include "report/listing.h"
 
 enum {
@@ -65,6 +67,41 @@ enum part {
     PART_COUNT
 };
 
+/* Between the same machines, the nodes say it all until a figure falls. */
+static bool shows_fleets(const struct difference *d)
+{
+    return d->fleets.next || (d->fleets.after.node_count && !d->fleets.same_machines);
+}
+
+static char *name_side(int campaign, const char *file)
+{
+    return file ? xasprintf("campaign %d of %s", campaign, file)
+                : xasprintf("campaign %d", campaign);
+}
+
+static void write_title(const struct difference *d, FILE *out)
+{
+    char *before = name_side(d->before, d->fleets.before.file);
+    char *after = name_side(d->after, d->fleets.after.file);
+    struct page page = {0};
+
+    page_add(&page, (struct margin){0}, "From %s to %s", before, after);
+    page_blank(&page);
+    page_flush(&page, out);
+    free(before);
+    free(after);
+}
+
+static int write_fleets(const struct difference *d, FILE *out, struct error *err)
+{
+    struct page page = {0};
+
+    page_blank(&page);
+    diff_fleets_add(&page, &d->fleets);
+    page_flush(&page, out);
+    return report_flush(out, err);
+}
+
 static int write_text(const struct difference *d, struct listing *parts,
                       const struct report_style *style, FILE *out, struct error *err)
 {
@@ -82,8 +119,13 @@ static int write_text(const struct difference *d, struct listing *parts,
         parts[PART_FIGURES].title = title;
         parts[PART_FIGURES].count = FIGURES_SHOWN;
     }
-    fprintf(out, "From campaign %d to campaign %d\n\n", d->before, d->after);
-    status = report_listings(parts, PART_COUNT, style, out, err);
+    if (d->fleets.before.file || d->fleets.after.file)
+        parts[PART_FINDINGS].title = "Findings; only the database can show that one is fixed";
+    write_title(d, out);
+    status = report_listings(
+        parts, d->strangers && shows_fleets(d) ? PART_FINDINGS + 1 : PART_COUNT, style, out, err);
+    if (status == 0 && shows_fleets(d))
+        status = write_fleets(d, out, err);
     schema_free(&changes_schema, &folded);
     free(title);
     return status;
@@ -127,6 +169,22 @@ static int write_csv(const struct difference *d, FILE *out, struct error *err)
         csv_end_row(&csv);
         free(what);
     }
+    if (shows_fleets(d))
+        diff_fleets_write_csv(&csv, &d->fleets);
+    return report_flush(out, err);
+}
+
+static int write_json(const struct difference *d, const struct listing *parts, FILE *out,
+                      struct error *err)
+{
+    struct json_writer writer = {out};
+
+    writer_open(&writer, NULL, '{');
+    writer_integer(&writer, "format", JSON_FORMAT);
+    for (const struct listing *part = parts; part < parts + PART_COUNT; part++)
+        writer_list(&writer, part->key, part->schema, part->items, part->count);
+    writer_object(&writer, "fleets", &fleet_difference_schema, &d->fleets);
+    writer_close(&writer, '}');
     return report_flush(out, err);
 }
 
@@ -137,7 +195,7 @@ int history_write_difference(const struct difference *d, const struct report_sty
         [PART_FINDINGS] = {"findings", &followup_shown_schema, d->findings.items, d->findings.count,
                            "Findings", "Neither has a finding.", true},
         [PART_CHANGES] = {"changes", &change_schema, d->changes.items, d->changes.count, "Changes",
-                          "No node, card, firmware, driver or kernel has changed."},
+                          "No node, card, firmware, driver, kernel or image setting has changed."},
         [PART_FIGURES] = {"figures", &figure_change_schema, d->figures, d->figure_count,
                           "Figures that changed beyond noise",
                           "No figure that both measured has changed beyond noise."},
@@ -147,5 +205,7 @@ int history_write_difference(const struct difference *d, const struct report_sty
         return write_text(d, parts, style, out, err);
     if (style->format == FORMAT_CSV)
         return write_csv(d, out, err);
+    if (style->format == FORMAT_JSON)
+        return write_json(d, parts, out, err);
     return report_listings(parts, PART_COUNT, style, out, err);
 }

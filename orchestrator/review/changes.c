@@ -1,6 +1,8 @@
 #include "review/changes.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/figure.h"
 #include "model/record.h"
@@ -172,12 +174,95 @@ static void compare_gpu_paths(struct sheet sheet, const struct node_facts *then,
     }
 }
 
-static void compare_facts(struct sheet sheet, const struct node_facts *then,
-                          const struct node_facts *now)
+static void add_member(struct sheet sheet, const char *prefix, const char *key, const json_t *then,
+                       const json_t *now)
 {
+    char *what = xasprintf("%s%s", prefix, key);
+
+    add_text(sheet, what, json_string_value(then), json_string_value(now));
+    free(what);
+}
+
+static void compare_members(struct sheet sheet, const char *prefix, json_t *then, json_t *now)
+{
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (then, key, value)
+        add_member(sheet, prefix, key, value, json_object_get(now, key));
+    json_object_foreach (now, key, value)
+        if (!json_object_get(then, key))
+            add_member(sheet, prefix, key, NULL, value);
+}
+
+/* The words of `text` that `other` lacks, or NULL. The caller frees them. */
+static char *own_words(const char *text, const char *other)
+{
+    char *copy = xstrdup(text), *rest = copy, *padded = xasprintf(" %s ", other);
+    struct buffer own = {0};
+
+    for (char *word; (word = strsep(&rest, " "));) {
+        char *sought = xasprintf(" %s ", word);
+
+        if (*word && !strstr(padded, sought))
+            buffer_printf(&own, "%s%s", own.length ? " " : "", word);
+        free(sought);
+    }
+    free(padded);
+    free(copy);
+    return own.data;
+}
+
+static void compare_images(struct sheet sheet, const struct image_facts *then,
+                           const struct image_facts *now)
+{
+    if (!then->settings || !now->settings) /* An earlier release stored none of this. */
+        return;
+    add_text(sheet, "OS", then->os, now->os);
+    if (then->command_line && now->command_line) {
+        char *gone = own_words(then->command_line, now->command_line);
+        char *added = own_words(now->command_line, then->command_line);
+
+        add_text(sheet, "kernel command line", gone, added);
+        free(gone);
+        free(added);
+    }
+    add_text(sheet, "rdma-core", then->rdma_core, now->rdma_core);
+    compare_members(sheet, "driver ", then->drivers, now->drivers);
+    compare_members(sheet, "", then->settings, now->settings);
+}
+
+static char *memlock_text(int64_t bytes)
+{
+    return bytes == INT64_MAX ? xstrdup("unlimited") : xasprintf("%" PRId64, bytes);
+}
+
+static void compare_memlocks(struct sheet sheet, int64_t then, int64_t now)
+{
+    char *before = memlock_text(then), *after = memlock_text(now);
+
+    if (then != UNKNOWN && now != UNKNOWN)
+        add_text(sheet, "memlock", before, after);
+    free(before);
+    free(after);
+}
+
+void changes_of_image_id(struct changes *out, const char *node, const char *then, const char *now)
+{
+    if (then && now)
+        changes_add(out, node, NULL, "image ID", then, now);
+}
+
+void changes_of_facts(struct changes *out, const char *node, const struct node_facts *then,
+                      const struct node_facts *now)
+{
+    struct sheet sheet = {out, node};
+
     add_text(sheet, "model", then->product, now->product);
     add_text(sheet, "kernel", then->kernel, now->kernel);
     add_text(sheet, "OFED", then->ofed, now->ofed);
+    compare_images(sheet, &then->image, &now->image);
+    compare_memlocks(sheet, then->memlock_bytes, now->memlock_bytes);
     compare_all_cards(sheet, then, now);
     compare_gpu_paths(sheet, then, now);
     for (size_t i = 0; i < now->netdev_count; i++)
@@ -194,11 +279,26 @@ int changes_between(struct db *db, const struct visit *then, const struct visit 
 
     if (!then->reached || !now->reached)
         return 0;
+    changes_of_image_id(out, now->name, then->image_id, now->image_id);
     if (visit_facts(db, then, &before, err) < 0 || visit_facts(db, now, &after, err) < 0)
         status = -1;
     else
-        compare_facts((struct sheet){out, now->name}, &before, &after);
+        changes_of_facts(out, now->name, &before, &after);
     schema_free(&node_facts_schema, &before);
     schema_free(&node_facts_schema, &after);
     return status;
+}
+
+static int compare_falls(const void *x, const void *y)
+{
+    const struct figure_change *a = x, *b = y;
+
+    if (a->percent != b->percent)
+        return a->percent < b->percent ? -1 : 1;
+    return text_compare_natural(a->node, b->node);
+}
+
+void changes_sort_figures(struct figure_change *figures, size_t count)
+{
+    array_sort(figures, count, sizeof *figures, compare_falls);
 }

@@ -5,9 +5,6 @@
 #include "review/meeting.h"
 #include "review/review.h"
 
-/* A smaller change is never shown, however steady the history. */
-#define LEAST_CHANGE 0.10
-
 static double change_of(const struct level *then, const struct level *now)
 {
     return now ? now->gbps / then->gbps - 1 : 0;
@@ -103,15 +100,6 @@ static void add_strangers(const struct side *own, const struct side *other, bool
     }
 }
 
-static int compare_falls(const void *x, const void *y)
-{
-    const struct figure_change *a = x, *b = y;
-
-    if (a->percent != b->percent)
-        return a->percent < b->percent ? -1 : 1;
-    return text_compare_natural(a->node, b->node);
-}
-
 /* In the user's own words, unless it is a default that has changed. */
 static void compare_loads(const struct side *then, const struct side *now, struct difference *out)
 {
@@ -133,13 +121,15 @@ static int compare_sides(struct db *db, const struct side *then, const struct si
     for (size_t i = 0; i < now->visits.count; i++) {
         struct visit *later = &now->visits.items[i], *earlier = side_counterpart(then, now, later);
 
-        if (earlier && !earlier->spare && !later->spare &&
-            compare_nodes(db, earlier, later, out, err) < 0)
+        if (!earlier || earlier->spare || later->spare)
+            continue;
+        out->strangers = false;
+        if (compare_nodes(db, earlier, later, out, err) < 0)
             return -1;
     }
     add_strangers(then, now, true, &out->changes);
     add_strangers(now, then, false, &out->changes);
-    array_sort(out->figures, out->figure_count, sizeof *out->figures, compare_falls);
+    changes_sort_figures(out->figures, out->figure_count);
     if (followups_of_findings(db, then->campaign, &out->findings, err) < 0)
         return -1;
     return followups_judge(db, now, &out->findings, err);
@@ -151,7 +141,7 @@ int review_difference(struct db *db, int before, int after, struct difference *o
     struct side then = {0}, now = {0};
     int status = -1;
 
-    *out = (struct difference){before, after};
+    *out = (struct difference){before, after, .strangers = true};
     if (side_read(db, before, &then, err) == 0 && side_read(db, after, &now, err) == 0)
         status = compare_sides(db, &then, &now, out, err);
     side_free(&then);

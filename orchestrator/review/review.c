@@ -4,6 +4,7 @@
 
 #include "db/query.h"
 #include "db/standing.h"
+#include "review/baseline.h"
 #include "review/drift.h"
 #include "review/meeting.h"
 #include "review/parole.h"
@@ -92,7 +93,8 @@ int review_campaign(struct db *db, const struct review *review, enum campaign_st
 {
     bool concludes = review->parent != UNKNOWN || review->settings->test_excluded;
 
-    if (review_drift(db, review, status, err) < 0 || (concludes && conclude(db, review, err) < 0))
+    if (baseline_review(db, review, status, err) < 0 || review_drift(db, review, status, err) < 0 ||
+        (concludes && conclude(db, review, err) < 0))
         return error_prefix(err, "campaign %d could not be held against earlier ones",
                             review->campaign);
     return 0;
