@@ -51,8 +51,11 @@ static void add_known(struct buffer *line, const char *lead, const char *text)
 char *describe_subject(enum finding_kind kind, const char *node, const char *peer, const char *hca)
 {
     struct buffer line = {0};
+    const char *whole = kind == FINDING_PROVISION  ? "provider"
+                        : kind == FINDING_MISMATCH ? "fleet"
+                                                   : "fabric";
 
-    add_known(&line, "", node && *node ? node : kind == FINDING_PROVISION ? "provider" : "fabric");
+    add_known(&line, "", node && *node ? node : whole);
     add_known(&line, " and ", peer);
     add_known(&line, " ", hca);
     return buffer_take(&line);

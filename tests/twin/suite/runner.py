@@ -11,7 +11,8 @@ import traceback
 from model.error import TwinError
 from model.twin import become_root, railcheck_program
 
-from . import bed, ceilings, engine, matrix, mixed, rails, shapes  # noqa: F401 (they fill CASES)
+# These fill CASES.
+from . import bed, ceilings, engine, images, matrix, mixed, rails, shapes  # noqa: F401
 from .case import CASES
 
 JOBS_PER_CORE = 4

@@ -1,5 +1,5 @@
 # The campaigns are real ones, of simulated fleets.
-foreach(name drift followups history standing)
+foreach(name drift fleets followups history standing)
   target_link_libraries(review_test_${name} PRIVATE sim railcheck_report)
   target_sources(review_test_${name} PRIVATE db/sample.c)
 endforeach()
