@@ -64,6 +64,18 @@ end_run() {
     [[ $(<cloud/calls) == resolve ]]
 }
 
+@test "a node's image ID is its provider's, also for one that was launched" {
+    cat >cloud/resolve.after <<'END'
+reply=$(jq '.nodes[0].image = "projects/p/global/images/linux-2" | .nodes[1].image = {}' <<<"$reply")
+END
+    cp cloud/resolve.after cloud/launch.after
+    cloud_run 3 -w vm1,vm2
+    assert_json '[.nodes[] | [.status, .image.id]]' \
+        '[["unreachable","projects/p/global/images/linux-2"],["unreachable",null]]'
+    cloud_run 3 --launch 2
+    assert_sql "SELECT id FROM v_nodes WHERE image_id LIKE '%/linux-2'" $'vm1\nvm11'
+}
+
 @test "bad usage calls no provider and stores nothing" {
     cloud_run 2 --launch 2 -i no-such-key
     cloud_run 2 --launch 2 --shape no-such-shape
