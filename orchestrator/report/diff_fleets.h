@@ -5,7 +5,7 @@
 #include "report/csv.h"
 #include "report/page.h"
 
-void diff_fleets_add(struct page *page, const struct fleet_difference *fleets);
+void diff_fleets_add(struct page *page, const struct fleet_difference *d);
 
 /* Rows of the six columns that the other parts have. */
-void diff_fleets_write_csv(struct csv *csv, const struct fleet_difference *fleets);
+void diff_fleets_write_csv(struct csv *csv, const struct fleet_difference *d);

@@ -191,12 +191,22 @@ static void take_reported(struct fleet_summary *summary, const json_t *m)
                     json_is_true(json_object_get(json_object_get(m, "figures"), "congested")));
 }
 
+/* A baseline that is kept with code may have been cut down to what its owner cares for. */
+static void default_status(json_t *object)
+{
+    if (!json_object_get(object, "status"))
+        json_object_set_new(object, "status", json_string("untested"));
+}
+
 static int take_nodes(const json_t *nodes, struct fleet_summary *out, struct error *err)
 {
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         struct summary_node *node = APPEND(out->nodes, out->node_count);
-        json_t *json = json_array_get(nodes, i);
+        json_t *json = json_array_get(nodes, i), *hcas = json_object_get(json, "hcas");
 
+        default_status(json);
+        for (size_t h = 0; h < json_array_size(hcas); h++)
+            default_status(json_array_get(hcas, h));
         if (earlier_json_decode(&node_row_schema, json, &node->row, err) < 0 ||
             earlier_json_decode(&node_details_schema, json, &node->details, err) < 0)
             return error_prefix(err, "nodes[%zu]", i);
@@ -229,8 +239,13 @@ int summary_of_report(json_t *report, const char *file, struct fleet_summary *ou
     json_int_t id = json_integer_value(json_object_get(campaign, "id"));
 
     *out = (struct fleet_summary){.file = xstrdup(file)};
-    if (!json_is_array(nodes) || id < 1 || id > INT_MAX)
+    if (!json_is_array(nodes) || !json_object_get(campaign, "id"))
         return error_set(err, "%s is not a campaign's report; make one with --format json", file);
+    if (id < 1 || id > INT_MAX)
+        return error_set(
+            err,
+            "%s is not as railcheck writes a report: campaign: id: not a whole number, such as 7",
+            file);
     out->campaign = (int)id;
     if (json_is_object(json_object_get(campaign, "options")))
         out->options = json_incref(json_object_get(campaign, "options"));

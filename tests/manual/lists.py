@@ -44,6 +44,8 @@ RUN = {
     "railcheck-agent discover --sysfs ./copy-of-sys": '"name": "mlx5_0"',
     "railcheck-agent discover | jq -r '.hcas[] | \"\\(.name) \\(.pci) \\(.ports[0].state) "
     "\\(.ports[0].gbps)\"'": "^mlx5_0 null ACTIVE 400$",
+    "railcheck report --format json | jq -r '.nodes[] | .id as $n | .netdevs[] | select(.rdma) | "
+    "\"\\($n) \\(.name) \\(.kind) \\(.hca)\"'": "^gpu01 ib2 ipoib mlx5_2\ngpu02 ",
     "railcheck-agent tools": '"name": "ofed_info"',
     "railcheck-agent tools | jq -r '.tools[] | [.name, .device, .status, .detail] | @tsv'":
         "(?m)^ofed_info\t",

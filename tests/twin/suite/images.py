@@ -127,6 +127,7 @@ def the_report_tells_which_interfaces_do_rdma():
         by_name = {each["name"]: each for each in node["netdevs"]}
         members = [each for each in node["netdevs"] if each["master"]]
         campaign.require(len(members) >= 2 and all(
-            each["rdma"] and each["kind"] == "roce" and each["hca"] == by_name[each["master"]]["hca"]
+            each["rdma"] and each["kind"] == "roce"
+            and each["hca"] == by_name[each["master"]]["hca"]
             for each in members), f"each member should have its bond's HCA: {members}")
         campaign.require(not by_name["lo"]["rdma"], "lo does no RDMA")
