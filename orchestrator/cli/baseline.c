@@ -12,12 +12,17 @@ static void add_once(struct strings *list, const char *text)
         strings_add(list, text);
 }
 
+static bool is_rail(const struct summary_node *node, const struct hca_row *hca)
+{
+    return summary_is_rail(hca, !node->details.image.settings);
+}
+
 static size_t count_rails(const struct summary_node *node)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < node->row.hca_count; i++)
-        count += summary_is_rail(&node->row.hcas[i]);
+        count += is_rail(node, &node->row.hcas[i]);
     return count;
 }
 
@@ -79,7 +84,7 @@ static void lower_rail(const struct summary_node *node, const char *name,
         const struct hca_row *hca = &node->row.hcas[i];
         struct baseline_rail other;
 
-        if (!summary_is_rail(hca) || !text_equal(hca->rail, name))
+        if (!is_rail(node, hca) || !text_equal(hca->rail, name))
             continue;
         other = rail_of(node, hca);
         rail->mtu = other.mtu < rail->mtu ? other.mtu : rail->mtu;
@@ -103,7 +108,7 @@ static void take_rails(const struct summary_node *model, struct baseline *out)
         const struct hca_row *hca = &model->row.hcas[i];
         struct baseline_rail rail = rail_of(model, hca);
 
-        if (!summary_is_rail(hca))
+        if (!is_rail(model, hca))
             continue;
         for (size_t n = 0; n < summary->node_count; n++)
             if (summary->nodes[n].counted)
@@ -121,7 +126,7 @@ static void take_node(const struct summary_node *node, bool first, struct baseli
 
     add_once(&out->ofed, node->row.ofed);
     for (size_t i = 0; i < node->row.hca_count; i++)
-        if (summary_is_rail(&node->row.hcas[i]))
+        if (is_rail(node, &node->row.hcas[i]))
             add_once(&out->firmware, node->row.hcas[i].firmware);
     out->primary = first ? primary : common_network(out->primary, primary);
     if (first || memlock_bytes < out->memlock_bytes)

@@ -29,7 +29,8 @@ struct facts {
     struct fact *items;
     size_t count;
     struct string_map places;
-    bool image_stored;
+    bool with_cards;
+    bool earlier_release; /* of either fleet */
 };
 
 struct fact_name {
@@ -113,7 +114,6 @@ static void add_image(struct facts *facts, const struct summary_node *node)
 {
     const struct image_details *image = &node->details.image;
 
-    facts->image_stored |= image->settings != NULL;
     add(facts, IMAGE("image ID"), image->id);
     add(facts, IMAGE("OS"), image->os);
     add(facts, IMAGE("kernel"), node->row.kernel);
@@ -168,11 +168,12 @@ static void add_ports(struct facts *facts, const struct summary_node *node)
 
     for (size_t i = 0; i < node->row.hca_count; i++) {
         const struct hca_row *hca = &node->row.hcas[i];
+        bool rail = summary_is_rail(hca, facts->earlier_release);
 
-        rails += summary_is_rail(hca);
-        if (summary_is_rail(hca))
+        rails += rail;
+        if (rail)
             add_rail(facts, node, hca);
-        else if (!hca->rail)
+        else if (!hca->rail || facts->earlier_release)
             add_other_port(facts, node, hca);
     }
     take(facts, HARDWARE("active rails"), xasprintf("%zu", rails));
@@ -198,14 +199,14 @@ static void add_interfaces(struct facts *facts, const struct summary_node *node)
     }
 }
 
-static void add_node(struct facts *facts, const struct summary_node *node, bool with_cards)
+static void add_node(struct facts *facts, const struct summary_node *node)
 {
     add_image(facts, node);
     add(facts, HARDWARE("shape"), node->row.shape);
     add(facts, HARDWARE("model"), node->row.product);
     if (node->details.netdev_count) /* A report that lists no interfaces lists no GPUs. */
         take(facts, HARDWARE("GPUs"), xasprintf("%zu", node->details.gpu_count));
-    for (size_t i = 0; with_cards && i < node->row.hca_count; i++)
+    for (size_t i = 0; facts->with_cards && i < node->row.hca_count; i++)
         if (guid_is_known(node->row.hcas[i].guid))
             add(facts, HARDWARE("cards", FACT_SET), node->row.hcas[i].guid);
     add_ports(facts, node);
@@ -213,13 +214,11 @@ static void add_node(struct facts *facts, const struct summary_node *node, bool 
     add_interfaces(facts, node);
 }
 
-static struct facts collect(const struct fleet_summary *summary, bool with_cards)
+static struct facts collect(const struct fleet_summary *summary, struct facts facts)
 {
-    struct facts facts = {0};
-
     for (size_t i = 0; i < summary->node_count; i++)
         if (summary->nodes[i].counted)
-            add_node(&facts, &summary->nodes[i], with_cards);
+            add_node(&facts, &summary->nodes[i]);
     for (size_t i = 0; i < facts.count; i++)
         strings_sort(&facts.items[i].values);
     return facts;
@@ -278,9 +277,11 @@ static void compare(const struct fact *then, const struct fact *now, bool images
 void fleet_facts_compare(const struct fleet_summary *before, const struct fleet_summary *after,
                          struct fleet_difference *out)
 {
-    struct facts then = collect(before, out->same_machines),
-                 now = collect(after, out->same_machines);
-    bool images_stored = then.image_stored && now.image_stored;
+    const struct facts empty = {.with_cards = out->same_machines,
+                                .earlier_release = summary_is_of_earlier_release(before) ||
+                                                   summary_is_of_earlier_release(after)};
+    struct facts then = collect(before, empty), now = collect(after, empty);
+    bool images_stored = then.count && now.count && !empty.earlier_release;
 
     for (size_t i = 0; i < then.count; i++)
         compare(&then.items[i], find_fact(&now, then.items[i].what), images_stored, out);

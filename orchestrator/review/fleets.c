@@ -153,13 +153,11 @@ static void group_by_heading(struct fleet_difference *d)
 static void add_unknown(const struct fleet_summary *summary, const char *which,
                         struct fleet_difference *out)
 {
-    bool image = false, interfaces = false;
+    bool interfaces = false;
 
-    for (size_t i = 0; i < summary->node_count; i++) {
-        image |= summary->nodes[i].details.image.settings != NULL;
+    for (size_t i = 0; i < summary->node_count; i++)
         interfaces |= summary->nodes[i].details.netdev_count > 0;
-    }
-    if (count_nodes(summary) && !image)
+    if (summary_is_of_earlier_release(summary))
         strings_addf(
             &out->unknown, "of its image, the %s campaign has only the kernel and OFED%s", which,
             interfaces ? "" : ", and it has no options, interfaces, memlock, GPUs or PCIe links");

@@ -23,9 +23,22 @@ bool summary_is_latency(enum test test)
     return test == TEST_LATENCY || test == TEST_TAG_LAT;
 }
 
-bool summary_is_rail(const struct hca_row *hca)
+bool summary_is_of_earlier_release(const struct fleet_summary *summary)
 {
-    return hca->rail && hca->state && text_starts_with(hca->state, "ACTIVE");
+    bool reached = false;
+
+    for (size_t i = 0; i < summary->node_count; i++) {
+        if (summary->nodes[i].details.image.settings)
+            return false;
+        reached |= summary_is_reached(&summary->nodes[i]);
+    }
+    return reached;
+}
+
+bool summary_is_rail(const struct hca_row *hca, bool in_use)
+{
+    return hca->rail && hca->state && text_starts_with(hca->state, "ACTIVE") &&
+           !(in_use && hca->status == HCA_UNUSED);
 }
 
 struct summary_node *summary_find(const struct fleet_summary *summary, const char *id)

@@ -66,8 +66,14 @@ struct summary_node *summary_find(const struct fleet_summary *summary, const cha
 bool summary_is_reached(const struct summary_node *node);
 bool summary_is_latency(enum test test);
 
-/* Whether the port is an active rail. */
-bool summary_is_rail(const struct hca_row *hca);
+/* Whether it was made by a release that stored no images. */
+bool summary_is_of_earlier_release(const struct fleet_summary *summary);
+
+/*
+ * Whether the port is an active rail. An earlier release took more ports for rails, such as those
+ * with no address, so of its campaigns only those that were `in_use` are sure to be rails today.
+ */
+bool summary_is_rail(const struct hca_row *hca, bool in_use);
 
 /* Each is NULL where the node has none, or where that was not stored. */
 const struct device_details *summary_device(const struct summary_node *node,

@@ -79,12 +79,28 @@ static void a_report_without_these_facts_demands_none(void **state)
     baseline_free(&b);
 }
 
+static void an_earlier_release_s_unused_port_may_be_no_rail(void **state)
+{
+#define PORTS                                                                                      \
+    "'status': 'good', 'hcas': [{'rail': 'mlx5_1', 'state': 'ACTIVE', 'status': 'good'}, "         \
+    "{'rail': 'mlx5_2', 'state': 'ACTIVE', 'status': 'unused'}]"
+    struct baseline earlier = read_nodes("{" PORTS "}");
+    struct baseline today = read_nodes("{'image': {'settings': {}}, " PORTS "}");
+
+    (void)state;
+    assert_int_equal(earlier.rail_count, 1);
+    assert_int_equal(today.rail_count, 2);
+    baseline_free(&earlier);
+    baseline_free(&today);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_good_nodes_give_their_facts),
         cmocka_unit_test(where_good_nodes_differ_each_would_pass),
         cmocka_unit_test(a_report_without_these_facts_demands_none),
+        cmocka_unit_test(an_earlier_release_s_unused_port_may_be_no_rail),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
