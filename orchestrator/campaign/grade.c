@@ -80,6 +80,8 @@ void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record 
                        counted(score.rails_passed, "working rail").text, c->settings->rails);
     } else {
         record->status = score.passed ? PAIR_PASS : PAIR_SKIPPED;
-        record->reason = score.passed ? NULL : "they have no rail or network in common to test";
+        if (!score.passed)
+            record->reason = c->preflight->checks ? "they have no rail or network in common to test"
+                                                  : "no check between nodes was run";
     }
 }

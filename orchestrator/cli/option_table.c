@@ -136,7 +136,7 @@ const struct option_spec option_specs[] = {
      "the least severity that fails a campaign", "fault", .names = severity_names},
 
     {"min-gbps", 0, RUNS, OPTION_REAL, AT(settings.min_gbps), "X",
-     "floor for each rail (default: --min-share of its rate)", NULL, 0, 100000,
+     "floor for each rail (default: --min-share of its ceiling)", NULL, 0, 100000,
      .heading = "Gates (0 turns one off)"},
     {"min-share", 0, RUNS, OPTION_REAL, AT(settings.min_share), "R",
      "floor as a share of the port's rate, or of its part of a shared PCIe link (default: 0.6)",

@@ -156,6 +156,8 @@ const char *fleet_why_left_out(const struct fleet_port *port)
         return "named in --exclude-hca";
     if (port->choice == CHOICE_WITHHELD)
         return "under a standing exclusion";
+    if (port->role == ROLE_FRONT_END && port->facts->vnic)
+        return "it carries the secondary VNIC; name it in --hca to test RDMA on it";
     if (port->role != ROLE_RAIL)
         return by_role[port->role];
     return port->choice == CHOICE_NOT_NAMED ? "not named in --hca" : NULL;
