@@ -7,7 +7,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/twin)
 set(CMAKE_SKIP_BUILD_RPATH ON)
 
 add_library(twin_node SHARED standin/clock.c standin/counters.c standin/crew.c standin/ethtool.c
-                             standin/memlock.c standin/model.c)
+                             standin/listeners.c standin/memlock.c standin/model.c)
 target_compile_options(twin_node PRIVATE -U_FORTIFY_SOURCE -ftls-model=initial-exec)
 target_link_libraries(twin_node PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
@@ -24,4 +24,17 @@ add_executable(twin_iperf3 standin/iperf3.c standin/model.c)
 set_target_properties(twin_iperf3 PROPERTIES OUTPUT_NAME iperf3)
 target_link_libraries(twin_iperf3 PRIVATE Threads::Threads m)
 
-add_custom_target(twin DEPENDS twin_node twin_verbs twin_iperf3)
+add_library(twin_cuda SHARED ../standin/cuda.c)
+set_target_properties(twin_cuda PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+target_link_libraries(twin_cuda PRIVATE Threads::Threads)
+
+add_custom_target(twin DEPENDS twin_node twin_verbs twin_iperf3 twin_cuda)
+
+add_library(twin_cm STATIC standin/cm.c standin/route.c)
+target_link_libraries(twin_cm PUBLIC twin_node m)
+foreach(program rping ucmatose ucx_perftest)
+    add_executable(twin_${program} standin/${program}.c)
+    set_target_properties(twin_${program} PROPERTIES OUTPUT_NAME ${program})
+    target_link_libraries(twin_${program} PRIVATE twin_cm)
+    add_dependencies(twin twin_${program})
+endforeach()

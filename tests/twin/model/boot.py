@@ -7,12 +7,12 @@ import time
 import uuid
 from pathlib import Path
 
-from . import files, image, kernel
+from . import files, image, kernel, software
 from .error import TwinError
 from .parts import Fleet, Node
 from .places import HUB_FOLDER, INVENTORY, SHARED_FOLDER, SSH_CONFIG
 
-STAND_INS = ("libtwin_node.so", "libibverbs.so.1", "iperf3")
+STAND_INS = ("libtwin_node.so", "libibverbs.so.1", "iperf3", *software.STAND_INS)
 LISTEN_LIMIT_S = 60
 SSHD_CONFIG = f"""HostKey {SHARED_FOLDER}/host_key
 AuthorizedKeysFile {SHARED_FOLDER}/authorized_keys

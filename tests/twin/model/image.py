@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from . import sysfs
+from . import software, sysfs
 from .error import TwinError
 from .files import DeviceFile, Files, Link
 from .parts import Fleet, Node
@@ -99,7 +99,7 @@ def of_node(fleet: Fleet, node: Node, real_iperf3: bool, kept_programs: list[str
     }
     if not real_iperf3:
         files["/usr/bin/iperf3"] = Link(f"{SHARED_FOLDER}/iperf3")
-    files |= of_gpus(node)
+    files |= of_gpus(node) | software.of_node(node, os.path.dirname(verbs_library()))
     for path, content in node.files.items():
         if path == "libibverbs":
             path = verbs_library()

@@ -117,6 +117,11 @@ static bool delivers(const struct qp_slot *from, const struct qp_slot *to)
     return (a->ethernet ? ethernet_delivers : infiniband_delivers)(from, to);
 }
 
+bool route_joins(const struct qp_slot *a, const struct qp_slot *b)
+{
+    return delivers(a, b) && delivers(b, a);
+}
+
 struct qp_slot *route_responder(const struct qp_slot *own, uint32_t own_number)
 {
     struct model *model = model_get();
@@ -128,5 +133,5 @@ struct qp_slot *route_responder(const struct qp_slot *own, uint32_t own_number)
     /* A process that was killed has left its slots as they were. */
     if (model->fleet.real_time && kill(peer->pid, 0) < 0 && errno == ESRCH)
         return NULL;
-    return delivers(own, peer) && delivers(peer, own) ? peer : NULL;
+    return route_joins(own, peer) ? peer : NULL;
 }
