@@ -85,9 +85,9 @@ UNTESTED = [
     "scripts/demo", "tests/bench/*", "build/release/bin/bench_*", "SIM_SEEDS=*",
     # tests/twin/run, which runs the others.
     "tests/twin/run *", "tests/twin/twin *", "scripts/demo --twin",
-    # tests/twin/suite/moving.py takes these from their page.
+    # tests/twin/suite/moving.py takes these from their pages.
     'railcheck run instances.txt --secondary-vnic "$subnet" *', "railcheck run *.netdevs*",
-    'railcheck run --launch 2 --provider "$provider" *',
+    'railcheck run --launch 2 --provider "$provider" *', "railcheck diff baseline.json image.json",
     # They need a cluster with a kubelet.
     "kubectl *",
 ]

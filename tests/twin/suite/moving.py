@@ -16,7 +16,7 @@ from model.places import HUB_FOLDER, INVENTORY, SSH_CONFIG
 from model.twin import FOLDER, PROJECT, railcheck_program
 
 from .case import CASES, Case, start, test
-from .report import Report
+from .report import Campaign, Report
 
 PROVIDER = str(FOLDER / "provider")
 NODES = ("node1", "node2")
@@ -203,11 +203,10 @@ def oci_does_not_pass_when_no_interface_has_the_vnics_mac():
 
 
 @test(quick=False)
-def oci_does_not_pass_without_sudo():
+def oci_fails_without_sudo():
     with instances() as twin:
         twin.plant("file", "all", "/etc/sudoers", "")
-        run = cluster_tests(twin)
-        run.require(run.status in (1, 3) and "sudo" in run.output, "it should ask for sudo")
+        cluster_tests(twin).expect_fault("sudo", kind="tool")
 
 
 @test(quick=False)
@@ -343,6 +342,32 @@ add("oci-fails-with-iperf3-under-28", oci_iperf3, "27.5gbit", 1)
 add("oci-fails-with-iperf3-at-900-megabits", oci_iperf3, "900mbit", 1)
 
 
+@test(quick=False)
+def oci_fails_against_a_baseline_when_iperf3_falls_from_46_to_30():
+    """Better: the original has only its floor."""
+    with instances() as twin:
+        twin.plant("slow", "all", "mlx5_1", "46gbit")
+        write(twin, "baseline.json", [cluster_tests(twin).read("campaign.json")])
+        twin.path(f"{HUB_FOLDER}/railcheck.db").unlink()
+        twin.plant("slow", "all", "mlx5_1", "30gbit")
+        cluster_tests(twin, "--baseline", "baseline.json").expect_fault("iperf3", kind="mismatch")
+
+
+@test(quick=False)
+def the_stand_ins_of_rping_and_ucx_follow_the_faults():
+    """The command's own transfers find these faults first, so here the two checks run alone."""
+    with instances() as twin:
+        for fault, check, words in (("cut --keep-ip node2 mlx5_2", "rdmacm", "UNREACHABLE"),
+                                    ("cut --cold node2 mlx5_2", "rdmacm", "ADDR_ERROR"),
+                                    ("corrupt node2 mlx5_2 64K", "rdmacm", "data mismatch"),
+                                    ("cut --keep-ip node2 mlx5_2", "ucx", "retry count exceeded")):
+            twin.plant(*fault.split())
+            run = Campaign(twin, "--checks", check, "--hca", "mlx5_2")
+            run.expect_status(1)
+            run.expect_finding("fault", words, hca="mlx5_2")
+            twin.mend()
+
+
 def image_recipe(gbps, status):
     """Better: the original passes a fall from 46 to 30 Gb/s. The instances are new ones."""
     recipe = "recipes.md", "Validate an image on two instances, in CI", "--shape", SHAPE
@@ -354,14 +379,19 @@ def image_recipe(gbps, status):
     with start("oci-optimized3", 4, OPTIMIZED3 + f"front.cap_gbps = {gbps}") as twin:
         write(twin, "pair.txt", ["node3", "node4"])
         write(twin, "baseline.json", [baseline])
+        twin.plant("file", "all", "/etc/os-release", 'PRETTY_NAME="New Linux 2"\n')
         run = Block(twin, *recipe, number=1)
         run.expect_status(status)
         run.require(bool(run.red_cases()) == bool(status), f"red JUnit cases: {run.red_cases()}")
         if status:
-            run.expect_fault("iperf3.*baseline|baseline.*iperf3")
+            run.expect_fault("iperf3", kind="mismatch")
+            changes = Block(twin, *recipe, number=2).output
+            run.require(re.search(r"(?s)iperf3.* 46 Gb/s +30 Gb/s.*\nimage .*New Linux 2", changes),
+                        f"diff should show the fall and the new image:\n{changes}")
 
 
 add("image-passes-when-iperf3-is-as-in-the-baseline", image_recipe, 45, 0)
+add("image-fails-when-iperf3-has-lost-a-third", image_recipe, 30, 1)
 
 
 # dranet: GetRdmaDevice of pkg/inventory/sysfs.go

@@ -12,7 +12,6 @@ from model.error import TwinError
 from model.twin import become_root, railcheck_program
 
 # These fill CASES.
-# These fill CASES.
 from . import bed, ceilings, engine, images, matrix, mixed, moving, rails, shapes  # noqa: F401
 from .case import CASES
 
