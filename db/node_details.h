@@ -41,6 +41,23 @@ struct node_details {
 
 extern const struct schema node_details_schema;
 
+enum {
+    NODE_DETAILS_FIELDS = 5
+};
+
+/*
+ * The same as JSON, for each field of that schema: the items of a list, or else one value or none.
+ * A report copies these, since parsing them would double what they cost it.
+ */
+struct node_pieces {
+    struct strings of_field[NODE_DETAILS_FIELDS];
+};
+
+/* The caller frees `out` also after a failure. */
+int node_pieces_read(struct db *db, int campaign, const char *node, struct node_pieces *out,
+                     struct error *err);
+void node_pieces_free(struct node_pieces *pieces);
+
 /* Little is known of a node that was not reached. The caller frees `out` also after a failure. */
 int node_details_read(struct db *db, int campaign, const char *node, struct node_details *out,
                       struct error *err);

@@ -5,62 +5,47 @@
 
 static void write_measurement(void *writer, const struct measurement_view *measurement)
 {
-    writer_open_line(writer, NULL);
+    writer_open_line(writer);
     writer_fields(writer, &measurement_view_schema, measurement);
     writer_verbatim(writer, "figures", measurement->figures);
     writer_close(writer, '}');
 }
 
-static void write_line(struct json_writer *writer, const char *key, const struct schema *schema,
-                       const void *value)
+static void write_details(struct json_writer *writer, const struct node_pieces *pieces)
 {
-    writer_open_line(writer, key);
-    writer_fields(writer, schema, value);
-    writer_close(writer, '}');
-}
-
-/* The image, and each device, GPU and interface, takes one line, which halves their size. */
-static void write_details(struct json_writer *writer, const struct node_details *details)
-{
-    const char *value = (const char *)details;
-
     for (size_t i = 0; i < node_details_schema.field_count; i++) {
         const struct field *field = &node_details_schema.fields[i];
+        const struct strings *texts = &pieces->of_field[i];
 
-        if (field->type == FIELD_OBJECT) {
-            write_line(writer, field->key, field->schema, value + field->offset);
-        } else if (field->type == FIELD_LIST) {
-            const char *items = *(char *const *)(value + field->offset);
-
-            writer_open(writer, field->key, '[');
-            for (size_t j = 0; j < *(const size_t *)(value + field->count_offset); j++)
-                write_line(writer, NULL, field->schema, items + j * field->schema->size);
-            writer_close(writer, ']');
-        } else {
-            writer_fields(writer, &(struct schema){sizeof *details, field, 1}, details);
+        if (field->type != FIELD_LIST) {
+            writer_verbatim(writer, field->key, texts->count ? texts->items[0] : NULL);
+            continue;
         }
+        writer_open(writer, field->key, '[');
+        for (size_t j = 0; j < texts->count; j++)
+            writer_verbatim(writer, NULL, texts->items[j]);
+        writer_close(writer, ']');
     }
 }
 
 static int write_nodes(struct db *db, struct json_writer *writer, const struct campaign_rows *rows,
                        struct error *err)
 {
-    writer_open(writer, "nodes", '[');
-    for (size_t i = 0; i < rows->node_count; i++) {
-        struct node_details details;
+    int status = 0;
 
-        if (node_details_read(db, rows->campaign.id, rows->nodes[i].id, &details, err) < 0) {
-            schema_free(&node_details_schema, &details);
-            return -1;
-        }
+    writer_open(writer, "nodes", '[');
+    for (size_t i = 0; status == 0 && i < rows->node_count; i++) {
+        struct node_pieces pieces;
+
+        status = node_pieces_read(db, rows->campaign.id, rows->nodes[i].id, &pieces, err);
         writer_open(writer, NULL, '{');
         writer_fields(writer, &node_row_schema, &rows->nodes[i]);
-        write_details(writer, &details);
+        write_details(writer, &pieces);
         writer_close(writer, '}');
-        schema_free(&node_details_schema, &details);
+        node_pieces_free(&pieces);
     }
     writer_close(writer, ']');
-    return 0;
+    return status;
 }
 
 static int write_pair(struct db *db, struct json_writer *writer, const struct pair_row *pair,

@@ -42,8 +42,8 @@ static void new_line(struct json_writer *writer)
 static void start_member(struct json_writer *writer, const char *key)
 {
     if (writer->filled)
-        put(writer, writer->line_depth ? ", " : ",");
-    if (writer->depth && !writer->line_depth)
+        put(writer, writer->one_line ? ", " : ",");
+    if (writer->depth && !writer->one_line)
         new_line(writer);
     if (key) {
         put(writer, "\"");
@@ -61,19 +61,18 @@ void writer_open(struct json_writer *writer, const char *key, char bracket)
     writer->filled = false;
 }
 
-void writer_open_line(struct json_writer *writer, const char *key)
+void writer_open_line(struct json_writer *writer)
 {
-    writer_open(writer, key, '{');
-    writer->line_depth = writer->depth;
+    writer_open(writer, NULL, '{');
+    writer->one_line = true;
 }
 
 void writer_close(struct json_writer *writer, char bracket)
 {
     writer->depth--;
-    if (writer->filled && !writer->line_depth)
+    if (writer->filled && !writer->one_line)
         new_line(writer);
-    if (writer->depth < writer->line_depth)
-        writer->line_depth = 0;
+    writer->one_line = false;
     put_char(writer, bracket);
     writer->filled = true;
     if (writer->depth == 0) {

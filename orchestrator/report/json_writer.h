@@ -16,9 +16,9 @@ enum {
 struct json_writer {
     FILE *out;
     int depth;
-    bool filled;    /* what is open has a member */
-    int line_depth; /* of the object that is being written on one line, or 0 */
-    size_t held;    /* bytes that wait in `pending`, until that is full or the top is closed */
+    bool filled; /* what is open has a member */
+    bool one_line;
+    size_t held; /* bytes that wait in `pending`, until that is full or the top is closed */
     char pending[4096];
 };
 
@@ -26,8 +26,8 @@ struct json_writer {
 void writer_open(struct json_writer *writer, const char *key, char bracket);
 void writer_close(struct json_writer *writer, char bracket);
 
-/* Opens an object that is written on one line, with all that it holds. */
-void writer_open_line(struct json_writer *writer, const char *key);
+/* Opens an object, as an item of a list, that is written on one line and holds no other. */
+void writer_open_line(struct json_writer *writer);
 
 /* `json` is valid JSON on one line, or NULL. */
 void writer_verbatim(struct json_writer *writer, const char *key, const char *json);
