@@ -30,11 +30,11 @@ static const struct field node_fields[] = {
 const struct schema node_details_schema = SCHEMA(struct node_details, node_fields);
 
 #define MEMBER(of, key) "'" key "', json_extract(" of ", '$." key "')"
-#define NODE                                                                                       \
-    " FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware LEFT JOIN images i ON i.id = n.image"
+#define NODE " FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware"
 #define ITEMS(list) ", json_each(coalesce(w.lists, n.facts), '$." list "')"
-#define WANTED " WHERE n.name = ?2 AND n.campaign = ?1 AND (n.facts IS NULL OR json_valid(n.facts))"
+#define WANTED " WHERE n.name = ?2 AND n.campaign = ?1 AND json_valid(n.facts)"
 
+/* There is always an image, if only one of which nothing is known. */
 // clang-format off
 static const char pieces_sql[] =
     "SELECT 'memlock', json_quote(CASE json_extract(n.facts, '$.memlock_bytes')"
@@ -43,7 +43,9 @@ static const char pieces_sql[] =
     " UNION ALL SELECT 'image', json_object('id', n.image_id," MEMBER("i.facts", "os") ","
     " 'kernel', n.kernel," MEMBER("i.facts", "command_line") ", 'ofed', n.ofed,"
     MEMBER("i.facts", "rdma_core") "," MEMBER("i.facts", "drivers") ","
-    MEMBER("i.facts", "settings") ")" NODE WANTED
+    MEMBER("i.facts", "settings") ")"
+    " FROM (SELECT 1) LEFT JOIN nodes n ON n.name = ?2 AND n.campaign = ?1"
+    " LEFT JOIN images i ON i.id = n.image"
     " UNION ALL SELECT 'devices', json_object("
     MEMBER("value", "name") "," MEMBER("value", "board") "," MEMBER("value", "driver") ","
     MEMBER("value", "pcie_gts") "," MEMBER("value", "pcie_width") ","
