@@ -22,13 +22,6 @@ static const struct field followups_fields[] = {
 };
 const struct schema followups_schema = SCHEMA(struct followups, followups_fields);
 
-int followups_of_rerun(struct db *db, int campaign, struct followups *out, struct error *err)
-{
-    *out = (struct followups){0};
-    return sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY serial",
-                    VALUES(INTEGER(campaign)), &followup_schema, &out->items, &out->count, err);
-}
-
 int followups_of_findings(struct db *db, int campaign, struct followups *out, struct error *err)
 {
     *out = (struct followups){0};
@@ -51,8 +44,10 @@ int amend_end(struct db *db, int status, struct error *err)
 int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t peer,
                 const struct finding *finding, struct error *err)
 {
-    if (store_finding(db, (struct finding_place){node->campaign, node->id, peer}, finding, err) <
-            0 ||
+    struct tracking tracking = {.parts = &(struct tracked_part){node->id, hca}, 1};
+
+    if (store_finding(db, (struct finding_place){node->campaign, node->id, peer}, finding, tracking,
+                      err) < 0 ||
         sql_run(db, "UPDATE hcas SET status = 'suspect' WHERE id = ? AND status = 'good'",
                 VALUES(INTEGER(hca)), err) < 0)
         return -1;
@@ -63,19 +58,61 @@ int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t pe
 int amend_fleet_finding(struct db *db, int campaign, const struct finding *finding,
                         struct error *err)
 {
-    return store_finding(db, (struct finding_place){campaign, UNKNOWN, UNKNOWN}, finding, err);
+    return store_finding(db, (struct finding_place){campaign, UNKNOWN, UNKNOWN}, finding,
+                         (struct tracking){0}, err);
 }
 
-int amend_followup(struct db *db, int campaign, const struct followup *f, struct error *err)
+int amend_forget_followups(struct db *db, int campaign, struct error *err)
 {
-    if (f->outcome != FOLLOWUP_NEW)
-        return sql_run(db, "UPDATE followups SET outcome = ? WHERE id = ?",
-                       VALUES(TEXT(followup_outcome_names[f->outcome]), INTEGER(f->serial)), err);
+    return sql_run(db, "DELETE FROM followups WHERE campaign = ?", VALUES(INTEGER(campaign)), err);
+}
+
+int amend_followup(struct db *db, int campaign, const struct open_finding *f,
+                   enum followup_outcome outcome, struct error *err)
+{
     return sql_run(db,
                    "INSERT INTO followups (campaign, origin, outcome, severity, kind, node, hca,"
-                   " peer, message) SELECT campaign, campaign, 'new', severity, kind, node, hca,"
-                   " peer, message FROM v_findings WHERE campaign = ? AND serial = ?",
-                   VALUES(INTEGER(campaign), INTEGER(f->serial)), err);
+                   " peer, message) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                   VALUES(INTEGER(campaign), INTEGER(f->campaign),
+                          TEXT(followup_outcome_names[outcome]), TEXT(severity_names[f->severity]),
+                          TEXT(finding_kind_names[f->kind]), TEXT(f->node), TEXT(f->hca),
+                          TEXT(f->peer), TEXT(f->message)),
+                   err);
+}
+
+int amend_repeat(struct db *db, int campaign, const struct open_finding *f,
+                 const struct open_part *part, const char *evidence, struct error *err)
+{
+    return sql_run(
+        db,
+        "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
+        " evidence, advice) SELECT ?1, 0, severity, kind, ?3,"
+        " CASE WHEN ?3 AND hca IS NOT NULL THEN"
+        "  coalesce((SELECT label FROM hcas WHERE id = ?4), hca) ELSE hca END,"
+        " (SELECT id FROM nodes WHERE campaign = ?1 AND name IN (f.node, f.peer)"
+        "  AND f.peer IS NOT NULL AND id != ?3), message, json_array(?5),"
+        " advice || '; or accept it with railcheck close'"
+        " FROM tracked_findings f WHERE id = ?2",
+        VALUES(INTEGER(campaign), INTEGER(f->id), INTEGER(f->node ? part->seen_node : UNKNOWN),
+               INTEGER(part->seen_hca), TEXT(evidence)),
+        err);
+}
+
+int amend_part(struct db *db, const struct open_part *part, enum hca_status hca,
+               enum node_status node, const char *reason, struct error *err)
+{
+    if (sql_run(
+            db,
+            "UPDATE hcas SET status = ?, reason = ? WHERE id = ? AND node = ? AND status = 'good'",
+            VALUES(TEXT(hca_status_names[hca]), TEXT(reason), INTEGER(part->seen_hca),
+                   INTEGER(part->seen_node)),
+            err) < 0)
+        return -1;
+    return sql_run(db,
+                   "UPDATE nodes SET status = ?1, reason = ?2 WHERE id = ?3 AND ?1 != 'good'"
+                   " AND (status = 'good' OR ?1 = 'bad')",
+                   VALUES(TEXT(node_status_names[node]), TEXT(reason), INTEGER(part->seen_node)),
+                   err);
 }
 
 int amend_note(struct db *db, int campaign, const char *text, struct error *err)

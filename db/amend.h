@@ -3,6 +3,7 @@
 
 #include "db/rows.h"
 #include "db/visit.h"
+#include "model/open_finding.h"
 #include "model/record.h"
 
 /* A finding, and what a later campaign made of it. */
@@ -27,7 +28,6 @@ struct followups {
 extern const struct schema followup_shown_schema, followups_schema;
 
 /* The caller frees `out` with schema_free, also after a failure. */
-int followups_of_rerun(struct db *db, int campaign, struct followups *out, struct error *err);
 int followups_of_findings(struct db *db, int campaign, struct followups *out, struct error *err);
 
 /* All that comes between these two is stored, or none of it. */
@@ -42,7 +42,18 @@ int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t pe
 int amend_fleet_finding(struct db *db, int campaign, const struct finding *finding,
                         struct error *err);
 
-/* Stores the outcome of one that the rerun started with, or adds one that is new. */
-int amend_followup(struct db *db, int campaign, const struct followup *followup, struct error *err);
+/* A rerun's followups are stored anew once it has been judged. */
+int amend_forget_followups(struct db *db, int campaign, struct error *err);
+int amend_followup(struct db *db, int campaign, const struct open_finding *finding,
+                   enum followup_outcome outcome, struct error *err);
+
+/* Shows an open finding among the campaign's own, on the part that has failed its demand again. */
+int amend_repeat(struct db *db, int campaign, const struct open_finding *finding,
+                 const struct open_part *part, const char *evidence, struct error *err);
+
+/* Gives these statuses to a part that the campaign called good. */
+int amend_part(struct db *db, const struct open_part *part, enum hca_status hca,
+               enum node_status node, const char *reason, struct error *err);
+
 int amend_note(struct db *db, int campaign, const char *text, struct error *err);
 int amend_status(struct db *db, int campaign, enum campaign_status status, struct error *err);

@@ -6,8 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "db/tracking_import.h"
+
 enum {
     APPLICATION_ID = 0x5261696c, /* "Rail" */
+    FORMAT_WITH_TRACKING = 4,
     BUSY_TIMEOUT_MS = 20000,
     BUSY_PAUSE_MS = 20,
     PAGE_BYTES_LEAST = 512,
@@ -71,6 +74,8 @@ static int migrate(struct db *db, struct error *err)
     for (size_t i = (size_t)format; i < COUNT_OF(migrations); i++)
         if (execute_script(db, migrations[i], err) < 0)
             return -1;
+    if (format < FORMAT_WITH_TRACKING && tracking_import(db, err) < 0)
+        return -1;
     stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
                       COUNT_OF(migrations));
     status = execute_script(db, stamp, err);

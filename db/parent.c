@@ -1,5 +1,6 @@
 #include "db/parent.h"
 
+#include "db/open_findings.h"
 #include "db/sql.h"
 
 static const struct field node_fields[] = {
@@ -15,7 +16,6 @@ static const struct field node_fields[] = {
     FIELD(struct parent_node, display_name),
     FIELD(struct parent_node, shape),
     FIELD(struct parent_node, partner),
-    FIELD(struct parent_node, accused),
     FIELD(struct parent_node, withheld),
     FIELD(struct parent_node, released),
     FIELD(struct parent_node, excluded),
@@ -40,6 +40,9 @@ static const struct schema median_schema = SCHEMA(struct roster_median, median_f
 static const struct field parent_fields[] = {
     LIST_FIELD(struct parent, medians, median_count, median_schema),
     FIELD(struct parent, options),
+    FIELD(struct parent, passed_on),
+    OBJECT_FIELD(struct parent, open, open_findings_schema),
+    LIST_FIELD(struct parent, loose_cards, loose_card_count, part_schema),
     LIST_FIELD(struct parent, nodes, node_count, node_schema),
     LIST_FIELD(struct parent, pairs, pair_count, pair_schema),
 };
@@ -50,15 +53,32 @@ static const char nodes_sql[] =
     "SELECT id, name, host, user, coalesce(port, 0) AS port, switch_group, spare, status,"
     " display_name, shape, partner,"
     " EXISTS (SELECT 1 FROM hcas h WHERE h.node = n.id AND h.status = 'untested') AS untested_hcas,"
-    " id IN (SELECT node FROM findings WHERE campaign = ?1 AND node NOT NULL)"
-    "  OR name IN (SELECT node FROM followups WHERE campaign = ?1 AND outcome = 'not-retested'"
-    "   AND node NOT IN (SELECT node FROM obeyed_exclusions WHERE campaign = ?1)) AS accused,"
     " name IN (SELECT node FROM obeyed_exclusions WHERE campaign = ?1) AS withheld,"
     " name IN (SELECT node FROM obeyed_exclusions o WHERE campaign = ?1 AND NOT EXISTS (SELECT 1"
     "  FROM standing_exclusions x WHERE x.node = o.node AND x.hca IS o.hca)) AS released,"
     " name IN (SELECT node FROM standing_exclusions WHERE hca IS NULL) AS excluded"
     " FROM nodes n WHERE campaign = ?1 ORDER BY id";
 // clang-format on
+
+static int read_passed_on(struct db *db, int campaign, struct parent *out, struct error *err)
+{
+    return sql_strings(db,
+                       "SELECT value FROM json_each((SELECT coalesce(passed_on,"
+                       " (SELECT json_group_array(name || '=' || value) FROM"
+                       "  (SELECT * FROM options WHERE campaign = ?1 ORDER BY rowid)))"
+                       " FROM campaigns WHERE id = ?1))",
+                       VALUES(INTEGER(campaign)), &out->passed_on, err);
+}
+
+static int read_open(struct db *db, int campaign, struct parent *out, struct error *err)
+{
+    if (open_findings_last_seen_on(db, campaign, &out->open, err) < 0)
+        return -1;
+    return sql_rows(db,
+                    "SELECT DISTINCT guid, port FROM parts WHERE role = 'card'"
+                    " AND state IN ('open', 'gone') AND id NOT IN (SELECT id FROM excluded_parts)",
+                    NULL, &part_schema, &out->loose_cards, &out->loose_card_count, err);
+}
 
 static int read_parent(struct db *db, int campaign, struct parent *out, struct error *err)
 {
@@ -78,6 +98,7 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
                  "SELECT nullif(product, '') AS product, link_gbps, read_gbps, write_gbps FROM "
                  "medians WHERE campaign = ?",
                  key, &median_schema, &out->medians, &out->median_count, err) < 0 ||
+        read_passed_on(db, campaign, out, err) < 0 || read_open(db, campaign, out, err) < 0 ||
         sql_rows(db, nodes_sql, key, &node_schema, &out->nodes, &out->node_count, err) < 0)
         return -1;
     out->passed = passed == 1;
@@ -122,5 +143,6 @@ int parent_read(struct db *db, int campaign, struct parent *out, struct error *e
         return error_set(
             err, "database %s has lost nodes of campaign %d; start afresh with railcheck run",
             db->path, campaign);
+    rerun_add_open_findings(out);
     return 0;
 }

@@ -36,31 +36,12 @@ static int is_any_running(struct db *db, bool *running, struct error *err)
     return 0;
 }
 
-/* The latest rerun that owes one of the campaign's findings a retest; UNKNOWN if none is to stay.
- */
-static int find_debtor(struct db *db, const struct pruning *pruning, int campaign, int64_t *out,
-                       struct error *err)
+static int decide(struct db *db, struct prune_row *row, struct error *err)
 {
-    if (sql_integer(db,
-                    "SELECT max(campaign) FROM followups f WHERE origin = ?"
-                    " AND outcome = 'not-retested'"
-                    " AND NOT EXISTS (SELECT 1 FROM campaigns WHERE parent = f.campaign)",
-                    VALUES(INTEGER(campaign)), out, err) < 0)
-        return -1;
-    for (size_t i = 0; i < pruning->row_count; i++)
-        if (pruning->rows[i].campaign == *out)
-            *out = UNKNOWN;
-    return 0;
-}
-
-static int decide(struct db *db, const struct pruning *pruning, struct prune_row *row,
-                  struct error *err)
-{
-    int64_t leftovers, debtor;
+    int64_t leftovers;
     bool running;
 
     if (presence_check(db, row->campaign, &running, err) < 0 ||
-        find_debtor(db, pruning, row->campaign, &debtor, err) < 0 ||
         sql_integer(db, "SELECT count(*) FROM provisions WHERE campaign = ? AND NOT settled",
                     VALUES(INTEGER(row->campaign)), &leftovers, err) < 0)
         return -1;
@@ -68,8 +49,6 @@ static int decide(struct db *db, const struct pruning *pruning, struct prune_row
         row->kept_because = xstrdup("it may still be running");
     else if (leftovers)
         row->kept_because = xasprintf("it needs railcheck cleanup %d", row->campaign);
-    else if (debtor != UNKNOWN)
-        row->kept_because = xasprintf("rerun %d has yet to retest a finding of it", (int)debtor);
     row->pruned = !row->kept_because;
     return 0;
 }
@@ -78,6 +57,11 @@ static int decide(struct db *db, const struct pruning *pruning, struct prune_row
 static int sweep(struct db *db, bool *deferred, struct error *err)
 {
     static const char *const sweeps[] = {
+        "DELETE FROM tracked_findings WHERE campaign NOT IN (SELECT id FROM campaigns)"
+        " AND id NOT IN (SELECT finding FROM parts WHERE state IN ('open', 'gone'))",
+        "DELETE FROM latest_verdicts WHERE NOT EXISTS (SELECT 1 FROM nodes WHERE name = node)"
+        " AND node NOT IN (SELECT node FROM parts WHERE state = 'open')"
+        " AND node NOT IN (SELECT node FROM exclusion_places)",
         "DELETE FROM hardware WHERE id NOT IN (SELECT hardware FROM nodes WHERE hardware NOT NULL)",
         "DELETE FROM images WHERE id NOT IN (SELECT image FROM nodes WHERE image NOT NULL)",
         "DELETE FROM ceilings WHERE id NOT IN (SELECT ceiling FROM hcas WHERE ceiling NOT NULL)",
@@ -140,7 +124,7 @@ int prune_campaigns(struct db *db, const struct prune_rule *rule, struct pruning
                  &out->rows, &out->row_count, err) < 0)
         return -1;
     for (size_t i = 0; i < out->row_count; i++)
-        if (decide(db, out, &out->rows[i], err) < 0)
+        if (decide(db, &out->rows[i], err) < 0)
             return -1;
     if (rule->dry_run)
         return 0;

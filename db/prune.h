@@ -1,4 +1,4 @@
-/* Deletes old campaigns. Standing exclusions are never touched. */
+/* Deletes old campaigns. Standing exclusions, open findings and closures are never touched. */
 #pragma once
 
 #include "db/db.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/sql.h"
+#include "db/tracking.h"
 #include "db/writer.h"
 
 enum {
@@ -24,6 +25,7 @@ struct writer {
         int64_t attempt; /* the latest */
     } * pairs;
     size_t pair_count;
+    int64_t reached; /* nodes */
 };
 
 static inline int64_t node_id(const struct writer *w, size_t node)
@@ -48,6 +50,9 @@ static inline int insert(struct writer *w, const char *sql, const struct value *
 /* Compact JSON, which the caller frees. */
 char *stored_json(const json_t *json);
 
+/* The same of a list. */
+char *stored_strings(const struct strings *list);
+
 /* Gives the id of the row that `find` selects, or of a new one. Both take the same values. */
 int stored_once(struct writer *w, const char *find, const char *add, const struct value *values,
                 int64_t *id, struct error *err);
@@ -60,8 +65,9 @@ struct finding_place {
     bool verdict;
 };
 
+/* Also opens it, with the parts that `tracking` names. */
 int store_finding(struct db *db, struct finding_place place, const struct finding *finding,
-                  struct error *err);
+                  struct tracking tracking, struct error *err);
 int store_node(struct writer *w, const struct record *record, struct error *err);
 int store_hca(struct writer *w, const struct hca_record *hca, struct error *err);
 int store_ceiling(struct writer *w, const struct ceiling_record *ceiling, struct error *err);

@@ -93,13 +93,3 @@ const struct visit_card *visit_card(const struct visit *visit, int64_t hca);
 /* What the node said of itself; all unknown for one that was not reached. */
 int visit_facts(struct db *db, const struct visit *visit, struct node_facts *out,
                 struct error *err);
-
-/* Counts the tools that failed or were missing at `then` and did not pass at `now`. */
-int visit_tools_open(struct db *db, const struct visit *then, const struct visit *now,
-                     const char *hca, int64_t *out, struct error *err);
-
-/* The value of one of a campaign's options, which the caller frees; NULL if it was not given. */
-int visit_option(struct db *db, int campaign, const char *name, char **out, struct error *err);
-
-/* False for a campaign that is running, was killed or has been pruned. */
-int visit_finished(struct db *db, int campaign, bool *out, struct error *err);

@@ -23,7 +23,7 @@ int stored_once(struct writer *w, const char *find, const char *add, const struc
     return *id == UNKNOWN ? insert(w, add, values, id, err) : 0;
 }
 
-static char *dump_strings(const struct strings *list)
+char *stored_strings(const struct strings *list)
 {
     json_t *array = json_array();
     char *text;
@@ -75,7 +75,7 @@ static int store_pair_end(struct writer *w, const struct pair_record *pair, stru
 static int store_attempt(struct writer *w, const struct attempt_record *attempt, struct error *err)
 {
     struct stored_pair *pair = &w->pairs[attempt->pair];
-    char *rails = dump_strings(attempt->rails), *excluded = dump_strings(attempt->excluded);
+    char *rails = stored_strings(attempt->rails), *excluded = stored_strings(attempt->excluded);
     int status =
         insert(w, "INSERT INTO attempts (pair, number, rails, excluded) VALUES (?, ?, ?, ?)",
                VALUES(INTEGER(pair->id), INTEGER(attempt->number), TEXT(rails), TEXT(excluded)),
@@ -127,9 +127,9 @@ static int store_obeyed(struct writer *w, const struct obeyed_record *x, struct 
 }
 
 int store_finding(struct db *db, struct finding_place place, const struct finding *f,
-                  struct error *err)
+                  struct tracking tracking, struct error *err)
 {
-    char *evidence = dump_strings(&f->evidence);
+    char *evidence = stored_strings(&f->evidence);
     int status =
         sql_run(db,
                 "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
@@ -141,20 +141,32 @@ int store_finding(struct db *db, struct finding_place place, const struct findin
                 err);
 
     free(evidence);
-    return status;
+    tracking.serial = sqlite3_last_insert_rowid(db->handle);
+    tracking.demand = f->demand;
+    return status < 0 ? -1 : tracking_enter(db, &tracking, err);
 }
 
-static struct finding_place place_finding(const struct writer *w, const struct record *record)
+static int store_record_of_finding(struct writer *w, const struct record *record, struct error *err)
 {
-    return (struct finding_place){w->campaign, node_id(w, record->finding->node),
-                                  node_id(w, record->finding->peer),
+    const struct finding *f = record->finding;
+    struct finding_place place = {w->campaign, node_id(w, f->node), node_id(w, f->peer),
                                   record->kind == RECORD_VERDICT};
+    struct tracking tracking = {.compared = w->reached};
+    int status;
+
+    for (size_t i = 0; i < f->part_count; i++)
+        *APPEND(tracking.parts, tracking.part_count) = (struct tracked_part){
+            node_id(w, f->parts[i].node), hca_id(w, f->parts[i].node, f->parts[i].hca)};
+    status = store_finding(w->db, place, f, tracking, err);
+    free(tracking.parts);
+    return status;
 }
 
 static int store(struct writer *w, const struct record *record, struct error *err)
 {
     switch (record->kind) {
     case RECORD_NODE:
+        w->reached++;
         return store_node(w, record, err);
     case RECORD_HCA:
         return store_hca(w, &record->hca, err);
@@ -180,8 +192,10 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return store_obeyed(w, &record->obeyed, err);
     case RECORD_FINDING:
     case RECORD_VERDICT:
-        return store_finding(w->db, place_finding(w, record), record->finding, err);
+        return store_record_of_finding(w, record, err);
     case RECORD_VERDICTS:
+        if (tracking_withdraw(w->db, w->campaign, err) < 0)
+            return -1;
         return sql_run(w->db, "DELETE FROM findings WHERE campaign = ? AND verdict",
                        VALUES(INTEGER(w->campaign)), err);
     case RECORD_NOTE:

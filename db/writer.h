@@ -24,6 +24,7 @@ struct campaign_start {
     const struct roster *roster;
     const struct strings *options;   /* "name=value" */
     struct stored_settings settings; /* those in effect */
+    const struct strings *passed_on; /* to a rerun of it; NULL for all of `options` */
 };
 
 /* Stores the campaign with its options and nodes, as one that did not finish. */

@@ -1,6 +1,7 @@
 /* What is stored of a campaign before it runs. */
 #include <stdlib.h>
 
+#include "db/amend.h"
 #include "db/presence.h"
 #include "db/provision.h"
 #include "db/stored.h"
@@ -84,6 +85,25 @@ static int store_heritage(struct writer *w, const struct roster *roster, struct 
     return 0;
 }
 
+/* A rerun starts with every question open, which is how it stays if it is killed. */
+static int store_rerun(struct writer *w, const struct campaign_start *start, struct error *err)
+{
+    char *passed_on = start->passed_on ? stored_strings(start->passed_on) : NULL;
+    int status = sql_run(w->db, "UPDATE campaigns SET passed_on = ? WHERE id = ?",
+                         VALUES(TEXT(passed_on), INTEGER(w->campaign)), err);
+
+    free(passed_on);
+    if (status < 0 || amend_forget_followups(w->db, (int)w->campaign, err) < 0)
+        return -1;
+    return sql_run(
+        w->db,
+        "INSERT INTO followups (campaign, origin, severity, kind, node, hca, peer, message)"
+        " SELECT ?1, campaign, severity, kind, node, hca, peer, message"
+        " FROM tracked_findings WHERE id IN (SELECT finding FROM parts WHERE state = 'open'"
+        " AND node IN (SELECT name FROM nodes WHERE campaign = ?1)) ORDER BY id",
+        VALUES(INTEGER(w->campaign)), err);
+}
+
 static int store_start(struct writer *w, const struct campaign_start *start, struct error *err)
 {
     if (w->campaign == UNKNOWN &&
@@ -95,6 +115,8 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
     if (presence_claim(w->db, (int)w->campaign, err) < 0 ||
         store_options(w, start->options, err) < 0 || store_settings(w, &start->settings, err) < 0 ||
         store_nodes(w, start->roster, err) < 0)
+        return -1;
+    if (start->parent != UNKNOWN && store_rerun(w, start, err) < 0)
         return -1;
     return store_heritage(w, start->roster, err);
 }

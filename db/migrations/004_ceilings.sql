@@ -152,3 +152,178 @@ SELECT n.campaign, n.name AS node, json_extract(d.value, '$.name') AS name,
 FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware,
      json_each(coalesce(w.lists, n.facts), '$.netdevs') d
 WHERE NOT n.spare;
+
+-- Findings as they are followed until they close. These rows hold all that is needed to judge them,
+-- and outlive their campaign for as long as a part is open or gone.
+CREATE TABLE tracked_findings (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    campaign INTEGER NOT NULL,
+    serial INTEGER NOT NULL, -- its row of `findings`
+    verdict INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    origin INTEGER NOT NULL, -- the first campaign that found it, and when
+    since INTEGER NOT NULL,
+    severity TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    node TEXT,
+    hca TEXT,
+    peer TEXT,
+    message TEXT NOT NULL,
+    advice TEXT NOT NULL,
+    "check" TEXT NOT NULL, -- from here on, its demand
+    tests INTEGER NOT NULL,
+    gate_gbps REAL NOT NULL,
+    limit_us REAL NOT NULL,
+    load INTEGER NOT NULL,
+    soak INTEGER NOT NULL,
+    same_partner INTEGER NOT NULL,
+    terms TEXT NOT NULL,
+    compared INTEGER NOT NULL
+);
+CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
+
+-- A card with a GUID has two rows: one follows the card, and one stays with its slot.
+CREATE TABLE parts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    finding INTEGER NOT NULL REFERENCES tracked_findings ON DELETE CASCADE,
+    role TEXT NOT NULL,                 -- 'node', 'slot', 'card' or 'witness'
+    state TEXT NOT NULL DEFAULT 'open', -- or 'met', 'gone', 'repeated' or 'closed'
+    node TEXT NOT NULL,
+    machine INTEGER,
+    hca TEXT,
+    rail TEXT,
+    guid TEXT,
+    pci TEXT,
+    port INTEGER,
+    address TEXT,
+    ports INTEGER NOT NULL
+);
+CREATE INDEX parts_by_finding ON parts (finding);
+CREATE INDEX open_parts_by_node ON parts (node) WHERE state = 'open';
+CREATE INDEX followed_cards ON parts (guid) WHERE role = 'card' AND state IN ('open', 'gone');
+
+-- A finding follows its card as soon as any campaign sees that, even one that is then killed.
+CREATE TRIGGER follow_card AFTER INSERT ON hcas
+BEGIN
+    UPDATE parts
+    SET state = 'open', hca = new.label, pci = new.pci,
+        rail = CASE WHEN pci IS new.pci THEN rail END,
+        (node, machine) = (SELECT name, machine FROM nodes WHERE id = new.node)
+    WHERE role = 'card' AND state IN ('open', 'gone') AND guid = new.guid AND port IS new.port;
+END;
+
+-- What users closed by hand. Pruning leaves these.
+CREATE TABLE closures (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL DEFAULT (strftime('%s', 'now')),
+    campaign INTEGER NOT NULL,
+    severity TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    node TEXT,
+    hca TEXT,
+    guid TEXT,
+    message TEXT NOT NULL,
+    reason TEXT NOT NULL
+);
+
+-- Each node's latest status other than 'untested', from a campaign that ended.
+CREATE TABLE latest_verdicts (
+    node TEXT PRIMARY KEY,
+    machine INTEGER,
+    display_name TEXT,
+    status TEXT NOT NULL,
+    campaign INTEGER NOT NULL,
+    time INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX latest_verdicts_by_machine ON latest_verdicts (machine);
+CREATE INDEX latest_verdicts_by_name ON latest_verdicts (display_name);
+
+-- The options that a rerun of a rerun starts from, as a JSON list; NULL for all of its `options`.
+ALTER TABLE campaigns ADD COLUMN passed_on TEXT;
+
+DROP TRIGGER open_followups;
+
+-- The options that can be part of a demand.
+CREATE VIEW terms AS
+SELECT c.id AS campaign,
+       (SELECT json_group_array(name || '=' || value) FROM options
+        WHERE campaign = c.id AND name IN ('soak', 'memory', 'size', 'duration', 'qps', 'rails',
+            'expect', 'baseline', 'checks', 'secondary-vnic', 'hca', 'exclude-hca')) AS terms
+FROM campaigns c;
+
+-- Each standing exclusion, with every node that it may now apply to.
+CREATE VIEW exclusion_places AS
+SELECT id, node, hca, guid, pci, port FROM standing_exclusions
+UNION SELECT x.id, v.node, hca, guid, pci, port
+FROM standing_exclusions x JOIN latest_verdicts v ON v.machine = x.machine OR v.display_name = x.node
+UNION SELECT id, (SELECT node_name FROM cards WHERE guid = x.guid ORDER BY id DESC LIMIT 1), hca,
+       guid, pci, port
+FROM standing_exclusions x WHERE guid IN (SELECT guid FROM hcas WHERE guid = x.guid);
+
+-- The open parts that a standing exclusion keeps from being tested.
+CREATE VIEW excluded_parts AS
+SELECT DISTINCT p.id
+FROM exclusion_places x JOIN parts p ON p.node = x.node AND p.state = 'open'
+WHERE x.hca IS NULL OR (coalesce(x.port = p.port, 1) AND
+    CASE WHEN x.guid IS NOT NULL AND p.guid IS NOT NULL THEN x.guid = p.guid
+         WHEN x.pci IS NOT NULL AND p.pci IS NOT NULL THEN x.pci = p.pci
+         ELSE x.hca = p.hca OR instr(p.hca, x.hca || ':') = 1 END);
+
+CREATE VIEW v_open_findings AS
+SELECT f.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', f.time, 'unixepoch') AS time, f.severity, f.kind,
+       CASE WHEN p.role != 'witness' THEN p.node END AS node, p.hca, max(p.guid) AS guid,
+       CASE WHEN p.node = f.peer THEN f.node ELSE f.peer END AS peer, f.message, f.advice,
+       f.origin, strftime('%Y-%m-%dT%H:%M:%SZ', f.since, 'unixepoch') AS since, f."check",
+       nullif(f.gate_gbps, 0) AS gate_gbps, nullif(f.limit_us, 0) AS limit_us,
+       min(p.role != 'witness' AND p.id IN (SELECT id FROM excluded_parts)) AS excluded,
+       f.id AS serial
+FROM parts p JOIN tracked_findings f ON f.id = p.finding
+WHERE p.state = 'open'
+GROUP BY 5, f.id, p.hca;
+
+CREATE VIEW v_closures AS
+SELECT strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch') AS time, campaign, severity, kind, node,
+       hca, guid, message, reason, id AS serial
+FROM closures;
+
+-- Open findings outweigh the latest verdict. Of a verdict that no finding upholds, only 'good' stands.
+CREATE VIEW v_status AS
+WITH weighed AS (
+    SELECT node, campaign, time, severity, hca, excluded,
+           CASE WHEN excluded AND hca IS NOT NULL AND
+                     (SELECT status FROM latest_verdicts v WHERE v.node = o.node) = 'good' THEN 1
+                WHEN kind IN ('path', 'ambiguous', 'flaky', 'drift') THEN 4
+                WHEN severity = 'fault' THEN CASE kind WHEN 'fabric' THEN 2 ELSE 5 END
+                WHEN kind = 'unreachable' THEN 3
+                WHEN kind IN ('no-traffic', 'corrupt', 'port-down', 'missing') THEN 1
+                ELSE 0 END AS weight
+    FROM v_open_findings o WHERE node IS NOT NULL),
+worst AS (
+    SELECT node, campaign, time, max((weight << 32) + campaign) >> 32 AS weight,
+           sum(severity = 'fault') AS faults, sum(severity = 'warning') AS warnings
+    FROM weighed GROUP BY node),
+barred AS (SELECT node, count(*) AS exclusions, max(hca IS NULL) AS whole
+           FROM exclusion_places GROUP BY node),
+rated AS (
+    SELECT n.node, v.display_name, v.status AS verdict, v.campaign AS verdict_campaign,
+           strftime('%Y-%m-%dT%H:%M:%SZ', v.time, 'unixepoch') AS verdict_time,
+           w.campaign, w.time, w.weight, w.faults, w.warnings, b.exclusions,
+           CASE WHEN w.weight = 5 THEN 'bad'
+                WHEN w.weight = 4 THEN 'suspect'
+                WHEN w.weight = 3 THEN 'unreachable'
+                WHEN w.weight = 2 OR b.whole OR v.status IS NOT 'good' THEN 'untested'
+                WHEN w.weight = 1 OR b.exclusions THEN 'degraded'
+                ELSE 'good' END AS status
+    FROM (SELECT node FROM latest_verdicts UNION SELECT node FROM worst
+          UNION SELECT node FROM standing_exclusions WHERE machine IS NULL) n
+    LEFT JOIN latest_verdicts v USING (node)
+    LEFT JOIN worst w USING (node)
+    LEFT JOIN barred b USING (node))
+SELECT node AS id, status,
+       CASE WHEN weight > 1 AND verdict IS NOT status THEN campaign
+            ELSE coalesce(verdict_campaign, campaign) END AS campaign,
+       CASE WHEN weight > 1 AND verdict IS NOT status THEN time
+            ELSE coalesce(verdict_time, time) END AS time,
+       coalesce(faults, 0) AS faults, coalesce(warnings, 0) AS warnings,
+       coalesce(exclusions, 0) AS exclusions, display_name AS name
+FROM rated;

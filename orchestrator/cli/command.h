@@ -24,6 +24,8 @@ struct invocation {
 int command_run(struct invocation *call);
 int command_rerun(struct invocation *call);
 int command_report(struct invocation *call);
+int command_status(struct invocation *call);
+int command_close(struct invocation *call);
 int command_history(struct invocation *call);
 int command_diff(struct invocation *call);
 int command_exclude(struct invocation *call);

@@ -242,7 +242,8 @@ int command_conduct(struct options *options, struct roster *roster, int parent)
 {
     struct conduct c = {options,
                         roster,
-                        {parent, options->label, roster, &options->inherited},
+                        {parent, options->label, roster, &options->inherited,
+                         .passed_on = parent == UNKNOWN ? NULL : &options->passed_on},
                         .provisioning = {options, .parent = parent, .claims = -1}};
     int status = conduct(&c);
 

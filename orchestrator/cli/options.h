@@ -19,6 +19,8 @@ enum command_id {
     COMMAND_INVENTORY = 1 << 6,
     COMMAND_CLEANUP = 1 << 7,
     COMMAND_PRUNE = 1 << 8,
+    COMMAND_STATUS = 1 << 9,
+    COMMAND_CLOSE = 1 << 10,
 };
 
 /* Which nodes, besides the inventory. The lists hold hostlists. */
@@ -49,7 +51,8 @@ struct options {
     char *db;
     struct strings configs;
     bool help;
-    struct strings inherited; /* "name=value" of those that were given and that a rerun keeps */
+    struct strings inherited; /* "name=value" of those that were given and that are stored */
+    struct strings passed_on; /* of a rerun: the same of those that the next one starts from */
 };
 
 enum option_type {
@@ -71,6 +74,13 @@ enum option_type {
     OPTION_EXPECT,   /* struct expectation */
 };
 
+/* Which values of an option a rerun takes over. */
+enum inheritance {
+    INHERITED_ALWAYS,
+    INHERITED_FROM_RUN, /* it can narrow a campaign, so given to a rerun it holds for that alone */
+    INHERITED_NEVER,    /* though it is stored */
+};
+
 struct option_spec {
     const char *name;
     char letter;
@@ -86,6 +96,8 @@ struct option_spec {
     const char *heading; /* starts a part of the help */
     bool own;            /* it belongs to one invocation: a rerun does not inherit it */
     bool keyed; /* KEY=VALUE: a later source replaces only its own keys, and no secret is stored */
+    enum inheritance inheritance;
+    const char *unset;     /* the word that leaves a number unknown, as if it were not given */
     bool bears_on_figures; /* campaigns that differ in it are not held against each other */
 };
 

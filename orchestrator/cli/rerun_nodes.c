@@ -51,7 +51,10 @@ static void note_unmatched(struct naming *removed)
     free(names);
 }
 
-/* An inherited -x holds for a node until -w brings it back. */
+/*
+ * An inherited -x names nodes that are not among the parent's. A partner that an earlier rerun made
+ * of a node with an open finding is judged again.
+ */
 static void set_wishes(const struct invocation *call, const struct naming *added,
                        const struct naming *removed, const struct naming *partners,
                        struct parent *parent)
@@ -62,12 +65,12 @@ static void set_wishes(const struct invocation *call, const struct naming *added
     for (size_t i = 0; i < parent->node_count; i++) {
         struct parent_node *node = &parent->nodes[i];
 
-        if (removed->nodes[i] && (removes || (node->spare && !added->nodes[i])))
+        if (removed->nodes[i] && removes)
             node->wish = WISH_LEFT_OUT;
         else if (narrows)
             node->wish = added->nodes[i] ? WISH_TESTED : WISH_ASIDE;
-        node->partner =
-            !added->nodes[i] && (node->partner || (adds_partners && partners->nodes[i]));
+        node->partner = !added->nodes[i] && (partners->nodes[i] ? node->partner || adds_partners
+                                                                : node->partner && !node->accused);
     }
 }
 
@@ -127,12 +130,11 @@ int rerun_gather_nodes(const struct invocation *call, struct parent *parent, str
     roster_free(out);
     if (apply_names(call, parent, err) < 0)
         return -1;
-    if (!any_open)
-        return 0;
     rerun_choose(parent, &call->options.settings, out);
+    if (!any_open && !out->node_count)
+        return 0;
     if (!has_judged_node(out))
-        return error_set(err, "-x and --partners, which a rerun also inherits, leave no node to "
-                              "test again; name one with -w");
+        return error_set(err, "-x and --partners leave no node to test again; name one with -w");
     if (command_gives(call, "partners") &&
         add_partners(&choice->partners, gather_naming_rule(&call->options), out, err) < 0)
         return -1;

@@ -122,7 +122,9 @@ static int set_number(const struct option_spec *spec, const char *text, void *at
 {
     double number;
 
-    if (option_parse_number(spec, text, &number, err) < 0)
+    if (spec->unset && strcasecmp(text, spec->unset) == 0)
+        number = UNKNOWN;
+    else if (option_parse_number(spec, text, &number, err) < 0)
         return -1;
     if (spec->type == OPTION_REAL)
         *(double *)at = number;
@@ -275,6 +277,7 @@ void options_free(struct options *options)
     for (const struct option_spec *spec = option_specs; spec->name; spec++)
         clear_value(options, spec);
     strings_free(&options->inherited);
+    strings_free(&options->passed_on);
     baseline_free(&options->settings.baseline);
     free(options->login.agent_folder);
     free(options->login.slurm_job);

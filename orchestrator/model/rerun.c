@@ -14,6 +14,49 @@ static size_t place_of(const struct parent *parent, int64_t id)
     return (size_t)(id - parent->nodes[0].id);
 }
 
+size_t rerun_place_of(const struct parent *parent, const struct open_part *part,
+                      const struct settings *settings)
+{
+    if (part->state != PART_OPEN || part->seen_node == UNKNOWN ||
+        (part->excluded && !settings->test_excluded))
+        return SIZE_MAX;
+    return place_of(parent, part->seen_node);
+}
+
+static void add_pair_of(struct parent *parent, const struct open_finding *f)
+{
+    const struct open_part *first = f->parts;
+
+    for (const struct open_part *other = first; other < f->parts + f->part_count; other++) {
+        if (other->seen_node == first->seen_node)
+            continue;
+        if (first->seen_node != UNKNOWN && other->seen_node != UNKNOWN && !first->excluded &&
+            !other->excluded)
+            *APPEND(parent->pairs, parent->pair_count) =
+                (struct parent_pair){first->seen_node, other->seen_node};
+        return;
+    }
+}
+
+void rerun_add_open_findings(struct parent *parent)
+{
+    for (size_t i = 0; i < parent->open.count; i++) {
+        const struct open_finding *f = &parent->open.items[i];
+
+        /* A warning on a whole fleet would make every rerun a survey. */
+        if (open_finding_is_of_fleet(f) && f->severity == SEVERITY_WARNING)
+            continue;
+        for (const struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+            size_t place = rerun_place_of(parent, part, &(struct settings){0});
+
+            if (place != SIZE_MAX)
+                parent->nodes[place].accused = true;
+        }
+        if (f->same_partner)
+            add_pair_of(parent, f);
+    }
+}
+
 static bool is_settled(const struct parent_node *node, const struct settings *settings)
 {
     if (node->partner || (node->excluded && !settings->test_excluded))
@@ -146,6 +189,26 @@ void rerun_list_nodes(const struct parent *parent, struct roster *out)
     }
 }
 
+static void add_owed(const struct parent *parent, const struct settings *settings,
+                     struct roster *out)
+{
+    for (size_t i = 0; i < parent->open.count; i++) {
+        const struct open_finding *f = &parent->open.items[i];
+
+        for (const struct open_part *p = f->parts; p < f->parts + f->part_count; p++) {
+            size_t place = rerun_place_of(parent, p, settings);
+
+            if (place != SIZE_MAX && p->hca && p->role != PART_WITNESS)
+                *APPEND(out->owed, out->owed_count) =
+                    (struct roster_owed){p->role == PART_CARD ? xstrdup(p->guid) : NULL, place,
+                                         xstrdup(p->pci), xstrdup(p->hca), p->port};
+        }
+    }
+    for (size_t i = 0; i < parent->loose_card_count; i++)
+        *APPEND(out->owed, out->owed_count) = (struct roster_owed){
+            xstrdup(parent->loose_cards[i].guid), SIZE_MAX, .port = parent->loose_cards[i].port};
+}
+
 void rerun_choose(const struct parent *parent, const struct settings *settings, struct roster *out)
 {
     enum role *roles = xcalloc(parent->node_count, sizeof *roles);
@@ -155,8 +218,10 @@ void rerun_choose(const struct parent *parent, const struct settings *settings, 
     *out = (struct roster){.next_survey = parent->passed ? UNKNOWN : (int)parent->next_survey};
     any = choose_roles(parent, settings, roles, out);
     /* All the others come along as spares: among themselves, the bad nodes would look normal. */
-    if (any)
+    if (any) {
         rerun_list_nodes(parent, out);
+        add_owed(parent, settings, out);
+    }
     for (size_t i = 0; i < out->node_count; i++) {
         out->nodes[i].spare = roles[i] != ROLE_TESTED;
         out->nodes[i].left_out = roles[i] == ROLE_LEFT_OUT;

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "model/open_finding.h"
 #include "model/roster.h"
 #include "model/settings.h"
 
@@ -27,7 +28,7 @@ struct parent_node {
     char *display_name;
     char *shape;
     bool partner;
-    bool accused;  /* by a finding, be it only a warning, or by an earlier one not yet retested */
+    bool accused;  /* by an open finding, be it only a warning, that no exclusion covers */
     bool withheld; /* a standing exclusion kept it, or one of its cards, out */
     bool released; /* one such exclusion has been cleared since */
     bool excluded; /* as a whole, and as things stand now */
@@ -42,6 +43,11 @@ struct parent_pair {
 
 struct parent {
     struct strings options;    /* "name=value" */
+    struct strings passed_on;  /* those that a rerun starts from */
+    struct open_findings open; /* of any campaign, with a part on one of its nodes */
+    struct open_part
+        *loose_cards; /* the GUID and port of each with an open finding, wherever it is */
+    size_t loose_card_count;
     struct parent_node *nodes; /* by rising id, which is the inventory's order */
     size_t node_count;
     struct parent_pair *pairs; /* those that did not pass, in the order in which they ran */
@@ -53,6 +59,13 @@ struct parent {
     bool fleet_findings; /* some name no node */
     bool outdated;       /* the rerun asks for something that it was not held to */
 };
+
+/* The place of the node on which a part is still to be tested, or SIZE_MAX. */
+size_t rerun_place_of(const struct parent *parent, const struct open_part *part,
+                      const struct settings *settings);
+
+/* Marks the nodes that `open` accuses, and adds the pairs that it needs. */
+void rerun_add_open_findings(struct parent *parent);
 
 /* Adds all of the parent's nodes to an empty roster, in their order. */
 void rerun_list_nodes(const struct parent *parent, struct roster *out);

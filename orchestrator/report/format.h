@@ -1,6 +1,7 @@
 /* What a format provides. Private to report/. */
 #pragma once
 
+#include "db/status.h"
 #include "report/report.h"
 #include "report/short_names.h"
 
@@ -15,6 +16,9 @@ struct format_ops {
     int (*write_campaign)(const struct report *report, const struct campaign_rows *rows,
                           struct error *err);
     bool for_people; /* it gets short names */
+    /* Only of the formats that are no table. */
+    int (*write_status)(const struct report *report, const struct fleet_status *status,
+                        struct error *err);
 };
 
 extern const struct format_ops text_format, json_format, csv_format, html_format, junit_format,

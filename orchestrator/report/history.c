@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/closures.h"
 #include "report/listing.h"
 #include "report/text.h"
 
@@ -15,6 +16,7 @@ struct answer {
     struct history_rows rows;
     struct timelines trend;
     struct ranking ranking;
+    struct closures closures;
 };
 
 static bool speaks_utf8(void)
@@ -56,6 +58,16 @@ static void add_campaigns(struct page *page, const struct history_rows *rows)
     page_add_table(page, &cells, COUNT_OF(head));
 }
 
+static void add_closures(struct page *page, const struct closures *closures)
+{
+    if (closures->count)
+        page_blank(page);
+    for (const struct closure *c = closures->items; c < closures->items + closures->count; c++)
+        page_add(page, (struct margin){"closed", (int)strlen("closed  ")},
+                 "%s  %s%s%s  %s (campaign %d): %s", c->time, c->node, c->hca ? " " : "",
+                 c->hca ? c->hca : "", c->message, c->campaign, c->reason);
+}
+
 /* The trend comes last, where the eye is when the table has scrolled by. */
 static int write_text(struct db *db, const struct history_filter *filter,
                       const struct answer *answer, FILE *out, struct error *err)
@@ -73,22 +85,28 @@ static int write_text(struct db *db, const struct history_filter *filter,
                  : filtered                         ? "such campaigns"
                                                     : "campaigns",
                  db_path(db));
+    add_closures(&page, &answer->closures);
     history_add_trend(&page, &answer->trend, speaks_utf8());
     page_flush(&page, out);
     return report_flush(out, err);
 }
 
-static int write_rows(const struct history_filter *filter, const struct history_rows *rows,
+static int write_rows(const struct history_filter *filter, const struct answer *answer,
                       const struct report_style *style, FILE *out, struct error *err)
 {
+    const struct history_rows *rows = &answer->rows;
     const struct listing campaigns = {"campaigns", &campaign_row_schema, rows->campaigns,
                                       rows->campaign_count, .versioned = true};
     const struct listing measurements = {"measurements", &measurement_row_schema,
                                          rows->measurements, rows->measurement_count,
                                          .versioned = true};
+    const struct listing both[] = {
+        history_is_of_measurements(filter) ? measurements : campaigns,
+        {"closures", &closure_schema, answer->closures.items, answer->closures.count},
+    };
+    bool one = style->format == FORMAT_CSV || answer->closures.count == 0;
 
-    return report_listing(history_is_of_measurements(filter) ? &measurements : &campaigns, style,
-                          out, err);
+    return report_listings(both, one ? 1 : COUNT_OF(both), style, out, err);
 }
 
 /* A spreadsheet wants one table, in which a node's own row has no HCA. */
@@ -127,6 +145,9 @@ static int read_answer(struct db *db, const struct history_filter *filter, bool 
 {
     if (filter->worst)
         return query_ranking(db, filter, &out->ranking, err);
+    if (!filter->checks && !filter->status && !filter->label &&
+        closures_list(db, filter, &out->closures, err) < 0)
+        return -1;
     if (!history_is_of_measurements(filter))
         return query_campaign_history(db, filter, &out->rows, err);
     if (query_measurement_history(db, filter, &out->rows, err) < 0)
@@ -147,9 +168,10 @@ int history_write(struct db *db, const struct history_filter *filter,
         status = write_ranking(&answer.ranking, style, out, err);
     else if (status == 0)
         status = text ? write_text(db, filter, &answer, out, err)
-                      : write_rows(filter, &answer.rows, style, out, err);
+                      : write_rows(filter, &answer, style, out, err);
     schema_free(&history_rows_schema, &answer.rows);
     schema_free(&timelines_schema, &answer.trend);
+    schema_free(&closures_schema, &answer.closures);
     schema_free(&ranking_schema, &answer.ranking);
     return status;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/describe.h"
 #include "report/format.h"
 
 #define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -33,17 +32,44 @@ static int write_names(struct strings *names, FILE *out, struct error *err)
     return 0;
 }
 
+/* People return nodes to service on `good`, so it is held against all that is known now. */
+static bool is_held_back(const struct fleet_status *now, const struct node_row *node)
+{
+    const struct status_node *known = status_find(now, node->id);
+
+    return node->status == NODE_GOOD && known && (known->faults || known->exclusions);
+}
+
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
                           struct error *err)
 {
+    unsigned statuses = report->style->statuses ? report->style->statuses : 1u << NODE_BAD;
+    struct fleet_status now = {0};
     struct strings names = {0};
-    int status;
+    int status = statuses >> NODE_GOOD & 1 ? status_read(report->db, &now, err) : 0;
 
-    describe_nodes(rows, report->style->statuses ? report->style->statuses : 1u << NODE_BAD,
-                   &names);
-    status = write_names(&names, report->out, err);
+    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++)
+        if (!n->partner && statuses >> n->status & 1 && !is_held_back(&now, n))
+            strings_add(&names, n->id);
+    if (status == 0)
+        status = write_names(&names, report->out, err);
     strings_free(&names);
+    schema_free(&fleet_status_schema, &now);
     return status;
 }
 
-const struct format_ops hostlist_format = {write_campaign};
+static int write_status(const struct report *report, const struct fleet_status *status,
+                        struct error *err)
+{
+    struct strings names = {0};
+    int result;
+
+    for (size_t i = 0; i < status->node_count; i++)
+        if (report->style->statuses || status->nodes[i].status == PRESENT_BAD)
+            strings_add(&names, status->nodes[i].id);
+    result = write_names(&names, report->out, err);
+    strings_free(&names);
+    return result;
+}
+
+const struct format_ops hostlist_format = {write_campaign, .write_status = write_status};

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "report/describe.h"
+#include "model/string_map.h"
 #include "report/format.h"
 
 #define BYTES_PER_GIGABIT (1e9 / 8)
@@ -120,14 +120,41 @@ static void write_counts(struct metrics *m, const struct campaign_rows *rows)
     finish(m, "followups", "Findings of a rerun and its parent, by what became of them.");
 }
 
-static void write_nodes(struct metrics *m, const struct campaign_rows *rows)
+/* What a fault that is still open makes of a node, if that campaign or an earlier one found it. */
+static enum node_status open_status(const struct status_node *node, int campaign)
+{
+    for (size_t i = 0; node && i < node->finding_count; i++)
+        if (node->findings[i].severity == SEVERITY_FAULT && node->findings[i].origin <= campaign &&
+            (node->status == PRESENT_BAD || node->status == PRESENT_SUSPECT))
+            return (enum node_status)node->status;
+    return NODE_UNTESTED;
+}
+
+/* A file that is scraped night after night must not lose a bad node that was not tested. */
+static void write_nodes(struct metrics *m, const struct campaign_rows *rows,
+                        const struct fleet_status *now)
 {
     double counts[NODE_BAD + 1] = {0}, partners = 0;
+    struct string_map listed = {0};
 
     for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
-        ++*(n->partner ? &partners : &counts[n->status]);
-        add(m, LABELS("node", n->id, "status", describe_standing(n)), 1);
+        enum node_status open = open_status(status_find(now, n->id), rows->campaign.id);
+        enum node_status status = open > n->status ? open : n->status;
+        bool partner = n->partner && open == NODE_UNTESTED;
+
+        ++*(partner ? &partners : &counts[status]);
+        add(m, LABELS("node", n->id, "status", partner ? "partner" : node_status_names[status]), 1);
+        string_map_set(&listed, n->id, true);
     }
+    for (size_t i = 0; i < now->node_count; i++) {
+        enum node_status open = open_status(&now->nodes[i], rows->campaign.id);
+
+        if (open == NODE_UNTESTED || string_map_get(&listed, now->nodes[i].id, false))
+            continue;
+        counts[open]++;
+        add(m, LABELS("node", now->nodes[i].id, "status", node_status_names[open]), 1);
+    }
+    string_map_free(&listed);
     finish(m, "node_status", "1 for the status that a node has.");
     for (size_t s = 0; s < COUNT_OF(counts); s++)
         add(m, LABELS("status", node_status_names[s]), counts[s]);
@@ -168,13 +195,43 @@ static int write_campaign(const struct report *report, const struct campaign_row
                           struct error *err)
 {
     struct metrics metrics = {report->out};
+    struct fleet_status now;
+    int status = status_read(report->db, &now, err);
+
+    if (status == 0) {
+        write_verdict(&metrics, rows);
+        write_counts(&metrics, rows);
+        write_nodes(&metrics, rows, &now);
+        write_hcas(report->out, rows);
+    }
+    schema_free(&fleet_status_schema, &now);
+    return status;
+}
+
+static int write_status(const struct report *report, const struct fleet_status *status,
+                        struct error *err)
+{
+    struct metrics statuses = {report->out}, totals = {report->out}, times = {report->out};
+    struct metrics findings = {report->out}, exclusions = {report->out};
+    double counts[PRESENT_COUNT] = {0};
 
     (void)err;
-    write_verdict(&metrics, rows);
-    write_counts(&metrics, rows);
-    write_nodes(&metrics, rows);
-    write_hcas(report->out, rows);
+    for (const struct status_node *n = status->nodes; n < status->nodes + status->node_count; n++) {
+        counts[n->status]++;
+        add(&statuses, LABELS("node", n->id, "status", present_status_names[n->status]), 1);
+        add(&times, LABELS("node", n->id), seconds_since_1970(n->time));
+        add(&findings, LABELS("node", n->id, "severity", "fault"), n->faults);
+        add(&findings, LABELS("node", n->id, "severity", "warning"), n->warnings);
+        add(&exclusions, LABELS("node", n->id), n->exclusions);
+    }
+    for (size_t s = 0; s < COUNT_OF(counts); s++)
+        add(&totals, LABELS("status", present_status_names[s]), counts[s]);
+    finish(&statuses, "node_status", "1 for the status that a node has.");
+    finish(&totals, "nodes", "Nodes, by status.");
+    finish(&times, "node_status_time_seconds", "When a campaign last gave a node its status.");
+    finish(&findings, "node_open_findings", "A node's open findings, by severity.");
+    finish(&exclusions, "node_exclusions", "The standing exclusions of a node and of its HCAs.");
     return 0;
 }
 
-const struct format_ops prometheus_format = {write_campaign};
+const struct format_ops prometheus_format = {write_campaign, .write_status = write_status};

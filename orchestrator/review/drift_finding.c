@@ -68,6 +68,12 @@ void drift_file(struct drifts *out, struct subject subject, const struct strings
         xasprintf("is slower than it used to be: %s fell from %s to %s Gb/s",
                   text_equal(level->test, "stream") ? check_names[level->check] : level->test,
                   figure(level->norm.median_gbps).text, figure(level->gbps).text);
+    /* It is back when it is nearer to what it was than to what it fell to. */
+    finding->demand =
+        (struct demand){level->check, .gate_gbps = (level->norm.median_gbps + level->gbps) / 2};
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        if (test_check(test) == level->check && text_equal(test_name(test), level->test))
+            finding->demand.tests = 1u << test;
     add_evidence(finding, level, changes);
     if (witness)
         strings_addf(&finding->evidence, "its partner %s was faster with others", witness->name);

@@ -8,10 +8,6 @@ struct side {
     struct visits visits;
     struct visit **by_name;
     struct visit **by_machine;
-    unsigned checks; /* a bit for each that it ran */
-    bool finished;   /* it was not killed before it drew its findings */
-    char *gates;     /* its options that say what is slow */
-    char *reference; /* and those that say what a node must have; NULL for none */
 };
 
 /* A campaign that has been pruned has no visits. The caller frees `out` either way. */
@@ -25,20 +21,7 @@ struct visit *side_named(const struct side *side, const char *name);
 struct visit *side_counterpart(const struct side *side, const struct side *own,
                                const struct visit *visit);
 
-/* One earlier finding, and the two campaigns. */
-struct retrial {
-    struct db *db;
-    const struct side *then;
-    const struct side *now;
-    const struct followup *finding;
-};
-
-/* both.c: what the finding's HCA, or the card in its place, is called now. The caller frees it. */
-int proof_label(const struct retrial *retrial, char **out, struct error *err);
-
-/* proof.c: whether the later campaign measured what the finding was about, and that passed. */
-int proof_find(const struct retrial *retrial, bool *out, struct error *err);
-
-/* Sets the outcome of each earlier finding, and appends those of `now` that are new. */
+/* Sets the outcome of each finding of one earlier campaign, and appends those of `now` that are
+ * new. */
 int followups_judge(struct db *db, const struct side *now, struct followups *followups,
                     struct error *err);

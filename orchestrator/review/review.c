@@ -8,6 +8,7 @@
 #include "review/drift.h"
 #include "review/meeting.h"
 #include "review/parole.h"
+#include "review/unmet.h"
 
 int review_recall(struct db *db, struct roster *roster, struct error *err)
 {
@@ -53,36 +54,84 @@ static int review_drift(struct db *db, const struct review *review, enum campaig
     return status;
 }
 
-static int store_conclusions(struct db *db, int campaign, const struct followups *followups,
-                             const struct strings *notes, struct error *err)
+/* The parent's findings that an earlier rerun of it has closed are followed up like the others. */
+static int add_mended(struct db *db, const struct review *review, struct retest *again,
+                      struct error *err)
 {
-    int status = 0;
+    struct open_findings *all = &again->earlier;
+    size_t kept = 0;
 
-    if (amend_begin(db, err) < 0)
+    if (open_findings_add_made_by(db, review->parent, review->campaign, all, err) < 0)
         return -1;
-    for (size_t i = 0; status == 0 && i < followups->count; i++)
-        status = amend_followup(db, campaign, &followups->items[i], err);
-    for (size_t i = 0; status == 0 && i < notes->count; i++)
-        status = amend_note(db, campaign, notes->items[i], err);
-    return amend_end(db, status, err);
+    for (struct open_finding *f = all->items; f < all->items + all->count; f++) {
+        bool mended = f->part_count;
+
+        for (struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+            mended &= part->state == PART_MET || part->state == PART_GONE;
+            part->state = PART_OPEN;
+        }
+        if (mended)
+            all->items[kept++] = *f;
+        else
+            schema_free(&open_finding_schema, f);
+    }
+    all->count = kept;
+    return kept ? retest_judge(db, again, err) : 0;
 }
 
-static int conclude(struct db *db, const struct review *review, struct error *err)
+static int store_followups(struct db *db, const struct retest *retest, const struct retest *again,
+                           struct error *err)
 {
-    struct followups followups = {0};
+    int status = amend_forget_followups(db, retest->campaign, err);
+
+    for (size_t i = 0; status == 0 && i < retest->earlier.count; i++)
+        status = amend_followup(db, retest->campaign, &retest->earlier.items[i],
+                                retest_outcome(&retest->earlier.items[i]), err);
+    for (size_t i = 0; status == 0 && i < again->earlier.count; i++)
+        if (retest_outcome(&again->earlier.items[i]) == FOLLOWUP_FIXED)
+            status =
+                amend_followup(db, retest->campaign, &again->earlier.items[i], FOLLOWUP_FIXED, err);
+    for (size_t i = 0; status == 0 && i < retest->later.count; i++)
+        if (!retest->known[i])
+            status =
+                amend_followup(db, retest->campaign, &retest->later.items[i], FOLLOWUP_NEW, err);
+    return status;
+}
+
+static int review_findings(struct db *db, const struct review *review,
+                           enum campaign_status *verdict, struct error *err)
+{
+    struct retest retest = {review->campaign, review->roster}, again = retest;
+    bool is_rerun = review->parent != UNKNOWN;
+    int status = -1;
+
+    if (open_findings_on_nodes(db, review->campaign, &retest.earlier, err) == 0 &&
+        retest_judge(db, &retest, err) == 0 &&
+        (!is_rerun || add_mended(db, review, &again, err) == 0) && amend_begin(db, err) == 0) {
+        bool failed = unmet_store(db, review, &retest, verdict, err) < 0 ||
+                      retest_store(db, &retest, err) < 0 ||
+                      (is_rerun && store_followups(db, &retest, &again, err) < 0);
+
+        status = amend_end(db, failed ? -1 : 0, err);
+    }
+    retest_free(&retest);
+    retest_free(&again);
+    return status;
+}
+
+static int review_exclusions(struct db *db, const struct review *review, struct error *err)
+{
     struct strings notes = {0};
     struct side now;
-    int status = side_read(db, review->campaign, &now, err);
+    int status = -1;
 
-    if (status == 0 && review->parent != UNKNOWN &&
-        (followups_of_rerun(db, review->campaign, &followups, err) < 0 ||
-         followups_judge(db, &now, &followups, err) < 0))
-        status = -1;
-    if (status == 0 && review->settings->test_excluded)
-        status = parole_consider(db, &now, review->roster, &notes, err);
-    if (status == 0)
-        status = store_conclusions(db, review->campaign, &followups, &notes, err);
-    schema_free(&followups_schema, &followups);
+    if (side_read(db, review->campaign, &now, err) == 0 &&
+        parole_consider(db, &now, review->roster, &notes, err) == 0 && amend_begin(db, err) == 0) {
+        status = 0;
+        for (size_t i = 0; status == 0 && i < notes.count; i++)
+            status = amend_note(db, review->campaign, notes.items[i], err);
+        status = amend_end(db, status, err);
+    }
     strings_free(&notes);
     side_free(&now);
     return status;
@@ -91,10 +140,9 @@ static int conclude(struct db *db, const struct review *review, struct error *er
 int review_campaign(struct db *db, const struct review *review, enum campaign_status *status,
                     struct error *err)
 {
-    bool concludes = review->parent != UNKNOWN || review->settings->test_excluded;
-
     if (baseline_review(db, review, status, err) < 0 || review_drift(db, review, status, err) < 0 ||
-        (concludes && conclude(db, review, err) < 0))
+        review_findings(db, review, status, err) < 0 ||
+        (review->settings->test_excluded && review_exclusions(db, review, err) < 0))
         return error_prefix(err, "campaign %d could not be held against earlier ones",
                             review->campaign);
     return 0;

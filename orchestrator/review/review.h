@@ -16,8 +16,9 @@ struct review {
 int review_recall(struct db *db, struct roster *roster, struct error *err);
 
 /*
- * After one: adds its `drift` warnings, the outcomes of a rerun's earlier findings, and notes on
- * the exclusions that --test-excluded has tried. `*status` is the campaign's, and may get worse.
+ * After one: adds its `drift` warnings, closes the findings that it has disproved, and adds
+ * notes on the exclusions that --test-excluded has tried. `*status` is the campaign's, and may get
+ * worse.
  */
 int review_campaign(struct db *db, const struct review *review, enum campaign_status *status,
                     struct error *err);

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/settings.h"
 #include "review/meeting.h"
 
 typedef int comparison(const void *, const void *);
@@ -28,58 +27,13 @@ static struct visit **make_index(const struct visits *visits, comparison *compar
     return index;
 }
 
-static unsigned checks_of(char *list)
-{
-    struct settings settings = {0};
-    unsigned wanted = 0;
-
-    for (char *name; (name = strsep(&list, ","));) {
-        int check = names_find(check_names, text_trim(name));
-
-        settings.checks |= check < 0 ? 0 : 1u << check;
-    }
-    for (enum check check = 0; check < CHECK_COUNT; check++)
-        wanted |= (unsigned)settings_want(&settings, check) << check;
-    return wanted;
-}
-
-/* "name=value;" for each that was given. */
-static int read_options(struct db *db, int campaign, const char *const *names, char **out,
-                        struct error *err)
-{
-    struct buffer all = {0};
-    int status = 0;
-
-    for (; *names && status == 0; names++) {
-        char *value;
-
-        status = visit_option(db, campaign, *names, &value, err);
-        if (value)
-            buffer_printf(&all, "%s=%s;", *names, value);
-        free(value);
-    }
-    *out = all.length ? buffer_take(&all) : NULL;
-    return status;
-}
-
 int side_read(struct db *db, int campaign, struct side *out, struct error *err)
 {
-    static const char *const gates[] = {"min-gbps",       "min-share", "min-ratio", "warn-ratio",
-                                        "max-latency-us", "soak",      NULL};
-    static const char *const reference[] = {"expect", "baseline", NULL};
-    char *checks;
-
     *out = (struct side){campaign};
-    if (visits_of_campaign(db, campaign, &out->visits, err) < 0 ||
-        visit_finished(db, campaign, &out->finished, err) < 0 ||
-        read_options(db, campaign, gates, &out->gates, err) < 0 ||
-        read_options(db, campaign, reference, &out->reference, err) < 0 ||
-        visit_option(db, campaign, "checks", &checks, err) < 0)
+    if (visits_of_campaign(db, campaign, &out->visits, err) < 0)
         return -1;
     out->by_name = make_index(&out->visits, compare_names);
     out->by_machine = make_index(&out->visits, compare_machines);
-    out->checks = checks_of(checks);
-    free(checks);
     return 0;
 }
 
@@ -88,8 +42,6 @@ void side_free(struct side *side)
     schema_free(&visits_schema, &side->visits);
     free(side->by_name);
     free(side->by_machine);
-    free(side->gates);
-    free(side->reference);
     *side = (struct side){0};
 }
 

@@ -84,3 +84,20 @@ assert_keeps() {
     expect_exit 0 railcheck report 1 --format json
     assert_json '.nodes[0].hcas[0] | [.measured_gbps, (.reached_gbps * 1000 | round)]' '[1,10]'
 }
+
+@test "what was mended before the migration is closed, and the rest is open" {
+    expect_exit 0 railcheck status --format json
+    assert_json '[.nodes[] | "\(.id) \(.status) \(.campaign)"] | join(", ")' \
+        "instance1 good 4, instance2 good 3, instance3 degraded 4"
+    assert_sql "SELECT count(*) FROM v_open_findings" 0
+
+    # The same file, had its rerun called the card fixed without loading it.
+    rm "$RAILCHECK_DB"*
+    sqlite3 -bail "$RAILCHECK_DB" <"$OLD/database.sql" >/dev/null
+    assert_sql "DELETE FROM measurements WHERE 15 IN (from_hca, to_hca)" ""
+    expect_exit 0 railcheck status --format hostlist
+    assert_says report.json instance2
+    assert_sql "SELECT campaign, kind, node, hca, \"check\" FROM v_open_findings ORDER BY 1" \
+        $'1|no-traffic|instance2|mlx5_0|rdma\n2|ambiguous|instance2|mlx5_0|rdma'
+    [[ $(railcheck report 3 --format hostlist --status good) == instance1 ]]
+}

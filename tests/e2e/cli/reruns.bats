@@ -45,7 +45,7 @@ refused() {
     expect_exit 3 railcheck rerun -x n2 --format json
     assert_json '[.nodes[].id]' '["n7"]'
     assert_json '[.followups[] | "\(.node) \(.outcome)"]' '["n2 not-retested","n7 still-bad"]'
-    plan n7 n2
+    plan "n2 n7" ""
     plan n2 n7 -w n2
     expect_exit 3 railcheck rerun 2 -w n7
     plan "n2 n7" ""
@@ -59,6 +59,8 @@ refused() {
 }
 
 @test "a parent that passed does not answer for what it was never asked" {
+    plan "n2 n7" "" 1
+    railcheck close n2 n7 --reason "sent back"
     expect_exit 0 railcheck rerun 1 --label again --deadline 1m -o again.json
     assert_says errors.txt "nothing to run again"
     [[ $(jq .campaign.id again.json) == 1 ]]
@@ -81,4 +83,19 @@ refused() {
     expect_exit 3 railcheck rerun --force
     expect_exit 3 railcheck rerun
     assert_sql "SELECT campaign FROM options WHERE name = 'force'" 3
+}
+
+@test "what narrows a rerun holds for that one, and the rest is passed on" {
+    expect_exit 3 railcheck rerun --checks ping --exclude-hca mlx5_1 --select last --min-gbps 0 --rails 1 --tos 3
+    expect_exit 3 railcheck rerun
+    assert_sql "SELECT name FROM options WHERE campaign = 4 ORDER BY 1" $'ssh-config\ntos'
+}
+
+@test "--rails all takes back the --rails of a run for good" {
+    assert_sql "INSERT INTO options VALUES (2, 'rails', '1')" ""
+    expect_exit 3 railcheck rerun
+    expect_exit 3 railcheck rerun --rails all
+    expect_exit 3 railcheck rerun
+    assert_sql "SELECT campaign, value FROM settings WHERE name = 'rails'" "3|1"
+    refused "not a whole number" --rails most
 }

@@ -16,7 +16,7 @@ QUICK=(--checks "links,rdma" --duration 0.3)
 
     twin mend
     expect_exit 0 twin railcheck rerun --format json
-    assert_json '[.pairs[] | [.a, .b, .status, .attempts[].rails]]' '[["node1","node2","pass",["mlx5_0","mlx5_1"]]]'
+    assert_json '[.pairs[] | [.a, .b, .status, .attempts[].rails]]' '[["node1","node2","pass",["mlx5_0","mlx5_1","mlx5_2"]]]'
     assert_json '[.nodes[].id]' '["node1","node2"]'
 }
 

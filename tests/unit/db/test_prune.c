@@ -88,25 +88,12 @@ static void what_is_running_or_has_left_something_stays(void **state)
     free(sql);
 }
 
-static void what_a_retest_will_be_held_against_stays(void **state)
-{
-    (void)state;
-    for (int i = 0; i < 3; i++)
-        sample_add(db, "w");
-    free(sample_sql("r.db", "INSERT INTO followups (campaign, origin, severity, kind, message)"
-                            " VALUES (3, 1, 'fault', 'slow', 'm')"));
-    assert_left((struct prune_rule){UNKNOWN, 1}, "1; 3");
-    assert_contains(pruning.rows[0].kept_because, "rerun 3 has yet to retest");
-    assert_left((struct prune_rule){UNKNOWN, 0}, "");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(campaigns_go_by_age_or_count_and_give_their_space_back,
                                         enter, leave),
         cmocka_unit_test_setup_teardown(what_is_running_or_has_left_something_stays, enter, leave),
-        cmocka_unit_test_setup_teardown(what_a_retest_will_be_held_against_stays, enter, leave),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

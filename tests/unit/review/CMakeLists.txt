@@ -1,6 +1,6 @@
 # The campaigns are real ones, of simulated fleets.
-foreach(name drift fleets followups history standing)
-  target_link_libraries(review_test_${name} PRIVATE sim railcheck_report)
+foreach(name drift fleets followups history open_findings random_histories standing)
+  target_link_libraries(review_test_${name} PRIVATE sim railcheck_cli)
   target_sources(review_test_${name} PRIVATE db/sample.c)
 endforeach()
 target_compile_definitions(review_test_history

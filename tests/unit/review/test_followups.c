@@ -42,7 +42,7 @@ static void what_was_not_measured_is_not_fixed_and_stays_owed(void **state)
     night_begin_rerun(6, 2);
     strings_add(&night.sim->settings.excluded_hcas, "mlx5_0");
     assert_followups("fixed unreachable n1 -; not-retested no-traffic n1 mlx5_0");
-    assert_int_equal(night.status, CAMPAIGN_PASS);
+    assert_int_equal(night.status, CAMPAIGN_INCOMPLETE);
     night_begin_rerun(6, 2);
     night.sim->settings.checks = 1u << CHECK_PING;
     assert_followups("not-retested no-traffic n1 mlx5_0");
@@ -77,9 +77,10 @@ static void a_dead_card_that_is_now_slow_or_gone_is_still_bad(void **state)
     assert_followups("new slow n1 mlx5_0; still-bad no-traffic n1 mlx5_0");
     night_begin_rerun(6, 2);
     sim_break(night.sim, 1, 0, FAULT_ABSENT);
-    assert_followups("new missing n1 mlx5_0; still-bad slow n1 mlx5_0");
+    assert_followups(
+        "new missing n1 mlx5_0; still-bad no-traffic n1 mlx5_0; still-bad slow n1 mlx5_0");
     night_begin_rerun(6, 2);
-    assert_followups("fixed missing n1 mlx5_0");
+    assert_followups("fixed missing n1 mlx5_0; fixed no-traffic n1 mlx5_0; fixed slow n1 mlx5_0");
 }
 
 static void a_new_card_in_the_place_of_a_bad_one_is_a_repair(void **state)
@@ -155,7 +156,7 @@ static void a_rerun_keeps_names_shapes_and_partners(void **state)
     assert_true(nodes[5].partner && !nodes[1].partner && !nodes[1].spare);
 }
 
-static void a_gate_or_an_expectation_that_is_dropped_is_no_repair(void **state)
+static void an_expectation_that_is_dropped_is_no_repair(void **state)
 {
     (void)state;
     night_begin(6, 2);
@@ -170,14 +171,18 @@ static void a_gate_or_an_expectation_that_is_dropped_is_no_repair(void **state)
     night_run();
     assert_sql("SELECT DISTINCT outcome FROM v_followups WHERE campaign = 2 AND node = 'n0'",
                "not-retested");
+}
 
+static void a_gate_that_is_dropped_is_no_repair(void **state)
+{
+    (void)state;
     run_with(1, 0, FAULT_SOMEWHAT_SLOW);
     for (int repaired = 0; repaired < 2; repaired++) {
         night_begin_rerun(6, 2);
         sim_break(night.sim, 1, 0, repaired ? FAULT_NONE : FAULT_SOMEWHAT_SLOW);
         night.sim->settings.min_ratio = 0;
         strings_add(&night.options, "min-ratio=0");
-        assert_followups(repaired ? "fixed slow n1 mlx5_0" : "not-retested slow n1 mlx5_0");
+        assert_followups(repaired ? "fixed slow n1 mlx5_0" : "still-bad slow n1 mlx5_0");
     }
 }
 
@@ -207,7 +212,8 @@ int main(void)
         NIGHT_TEST(drift_is_fixed_only_when_the_figure_is_back),
         NIGHT_TEST(a_path_and_a_switch_are_fixed_when_what_failed_passes),
         NIGHT_TEST(a_rerun_keeps_names_shapes_and_partners),
-        NIGHT_TEST(a_gate_or_an_expectation_that_is_dropped_is_no_repair),
+        NIGHT_TEST(an_expectation_that_is_dropped_is_no_repair),
+        NIGHT_TEST(a_gate_that_is_dropped_is_no_repair),
         NIGHT_TEST(a_diff_with_a_killed_campaign_shows_no_repair),
     };
 

@@ -1,0 +1,71 @@
+#include "report/status.h"
+
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "model/hostlist.h"
+
+/* Puts a node's ID in place of its name or address, where a campaign has had it. */
+static int resolve(struct db *db, const struct fleet_status *status, struct strings *names,
+                   struct error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        char *id = NULL;
+
+        if (!status_find(status, names->items[i]) &&
+            query_node_name(db, names->items[i], &id, err) < 0)
+            return -1;
+        if (id) {
+            free(names->items[i]);
+            names->items[i] = id;
+        }
+    }
+    return 0;
+}
+
+static int show(struct db *db, struct strings *names, const struct options *options,
+                struct error *err)
+{
+    struct fleet_status status = {0};
+    int result = query_begin(db, err);
+
+    if (result == 0) {
+        bool failed = status_read(db, &status, err) < 0 || resolve(db, &status, names, err) < 0;
+
+        result = query_end(db, failed ? -1 : 0, err);
+    }
+    if (options->nodes.added.count)
+        status_select(&status, names);
+    if (result == 0)
+        result = status_write(&status, &options->style, stdout, err);
+    schema_free(&fleet_status_schema, &status);
+    return result;
+}
+
+static int read_usage(const struct options *options, struct strings *names, struct error *err)
+{
+    if (!status_has_format(options->style.format))
+        return error_set(err, "--format: only a campaign can be shown as %s",
+                         format_names[options->style.format]);
+    for (size_t i = 0; i < options->nodes.added.count; i++)
+        if (hostlist_expand(options->nodes.added.items[i], ROSTER_NODES_MAX, names, err) < 0)
+            return error_prefix(err, "-w");
+    return 0;
+}
+
+int command_status(struct invocation *call)
+{
+    struct strings names = {0};
+    struct db *db = NULL;
+    struct error err;
+    int status = EXIT_PASS;
+
+    if (read_usage(&call->options, &names, &err) < 0 ||
+        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+        status = command_fail(EXIT_USAGE, &err);
+    else if (show(db, &names, &call->options, &err) < 0)
+        status = command_fail(EXIT_INCOMPLETE, &err);
+    strings_free(&names);
+    db_close(db);
+    return status;
+}
