@@ -41,6 +41,7 @@ static const struct field lane_fields[] = {
     FIELD(struct ip_lane, netdev),
     FIELD(struct ip_lane, address),
     FIELD(struct ip_lane, peer),
+    FIELD(struct ip_lane, peer_primary),
     FIELD(struct ip_lane, mtu_bytes),
     FIELD(struct ip_lane, link_gbps),
     FIELD(struct ip_lane, hca),

@@ -41,9 +41,10 @@ struct ip_lane {
     char *netdev;
     char *address; /* without a prefix length, as is the next */
     char *peer;
-    int mtu_bytes;    /* the smaller of the two interfaces' */
-    double link_gbps; /* likewise */
-    char *hca;        /* these three for a lane on a rail */
+    char *peer_primary; /* where `peer` is a secondary VNIC's, which only bound sockets reach */
+    int mtu_bytes;      /* the smaller of the two interfaces' */
+    double link_gbps;   /* likewise */
+    char *hca;          /* these three for a lane on a rail */
     int hca_port;
     int gid_index;
     struct ip_listener *listeners; /* these for ip-drive, as the peer's ip-serve gave them */

@@ -162,7 +162,9 @@ static struct process *start_client(const struct ip_path *path, struct ip_result
     command_add(&command, "-v", "-w", "4", "-n", "1000000000000", "-t", ip_test_names[step->test],
                 "-s", NULL);
     strings_addf(&command.argv, "%d", step->test == IP_TAG_BW ? BANDWIDTH_BYTES : LATENCY_BYTES);
-    command_add(&command, path->lane->peer, NULL);
+    /* Its control connection cannot be bound to an address. The data keeps to the HCA. */
+    command_add(&command, path->lane->peer_primary ? path->lane->peer_primary : path->lane->peer,
+                NULL);
     return command_start(&command, reports_wanted(step) * 1000 + EXTRA_MS, out);
 }
 

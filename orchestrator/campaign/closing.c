@@ -1,5 +1,6 @@
 /* How a campaign ends. */
 #include "campaign/output.h"
+#include "campaign/shortage.h"
 #include "campaign/shortfall.h"
 #include "campaign/verdicts.h"
 
@@ -15,6 +16,7 @@ void closing_conclude(struct campaign *c)
     enum campaign_status status = CAMPAIGN_PASS;
 
     verdicts_draw(c, !c->stopped);
+    shortage_draw(c);
     laggards_draw(c);
     shortfall_draw(c);
     proof_note(c);

@@ -74,6 +74,10 @@ void grade_pair(struct campaign *c, const struct pair *pair, struct pair_record 
         record->reason = arena_text(c->arena, "%s: %s", name_leg(c, score.first_problem),
                                     score.first_problem->problem);
     } else if (counts_rails && !enough) {
+        for (int side = 0; side < 2; side++) {
+            c->nodes[pair->nodes[side]].short_rails = score.rails;
+            c->nodes[pair->nodes[side]].short_with = pair->nodes[!side];
+        }
         record->status = PAIR_FAIL;
         record->reason =
             arena_text(c->arena, "%s in common, and --rails asks for %d",

@@ -15,6 +15,7 @@ struct job_end {
     int gid_index;
     const struct netdev_facts *netdev;
     const char *address; /* one of the interface's, with its prefix length */
+    const char *primary; /* the node's, where that is a secondary VNIC's; likewise */
 };
 
 /* A rail, or a network that both nodes are on. Index 0 is node a throughout, and 1 is node b. */

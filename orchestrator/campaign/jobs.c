@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/gids.h"
+#include "campaign/networks.h"
 #include "campaign/pair.h"
 
 /* A check over a rail waits for that rail's RDMA. Ping runs after a failure too, as evidence. */
@@ -21,6 +22,14 @@ static bool can_run(const struct campaign *c, const struct pair *pair, const str
     return a->standing == STANDING_CLEAR && b->standing == STANDING_CLEAR;
 }
 
+static const char *primary_beside(const struct campaign *c, const struct end *end)
+{
+    return end->netdev && vnic_address_on(&c->roster->nodes[end->node].setup.vnic, end->netdev) ==
+                              end->address
+               ? networks_primary_address(&c->nodes[end->node])
+               : NULL;
+}
+
 static void add_lane(const struct campaign *c, struct pair *pair, struct leg *leg)
 {
     struct job_lane *lane = &pair->job.lanes[pair->job.lane_count];
@@ -32,8 +41,11 @@ static void add_lane(const struct campaign *c, struct pair *pair, struct leg *le
         gids_for_pair(c->fleet, (const struct fleet_port *[]){hcas[0]->of, hcas[1]->of}, indexes);
     for (int side = 0; side < 2; side++)
         lane->ends[side] = (struct job_end){hcas[side] ? hcas[side]->card : NULL,
-                                            hcas[side] ? hcas[side]->port : NULL, indexes[side],
-                                            leg->ends[side]->netdev, leg->ends[side]->address};
+                                            hcas[side] ? hcas[side]->port : NULL,
+                                            indexes[side],
+                                            leg->ends[side]->netdev,
+                                            leg->ends[side]->address,
+                                            primary_beside(c, leg->ends[side])};
     pair->job_legs[pair->job.lane_count++] = leg;
 }
 

@@ -1,4 +1,4 @@
-/* Rails that pass every gate, and still are slower than their like or than the baseline. */
+/* Rails that pass every gate, and still are slower than their like. */
 #include <math.h>
 
 #include "campaign/demands.h"
@@ -100,52 +100,8 @@ static void hold_against_fleet(struct campaign *c, const struct end *end)
     }
 }
 
-/* The least that the baseline's rails of this link rate gave, or NAN. */
-static double earlier_gbps(const struct baseline *baseline, double link_gbps, size_t rated)
-{
-    double least = NAN;
-
-    for (size_t i = 0; i < baseline->rail_count; i++)
-        if (baseline->rails[i].link_gbps == fmax(link_gbps, 0))
-            least =
-                fmin(least, rated ? baseline->rails[i].write_gbps : baseline->rails[i].read_gbps);
-    return least;
-}
-
-/* What is slow among its like has been found; here the whole of them has fallen. */
-static void hold_against_baseline(struct campaign *c, const struct like *like)
-{
-    const struct baseline *baseline = &c->settings->baseline;
-
-    for (size_t rated = 0; rated < RATED_TESTS; rated++) {
-        double earlier = earlier_gbps(baseline, like->link_gbps, rated);
-        struct finding *finding;
-
-        if (earlier > 0 && isnan(like->median_gbps[rated])) {
-            c->incomplete |= settings_want(c->settings, CHECK_RDMA) && !c->settings->passive;
-            output_note(c, "some rails' speed was not held against the baseline: they gave no "
-                           "figure that was free of congestion");
-        }
-        if (baseline->rail_count && isnan(earlier) && like->median_gbps[rated] > 0)
-            output_note(c, "some rails' speed was not held against the baseline: it has no figure "
-                           "for their link rate");
-        if (!(like->median_gbps[rated] < earlier * c->settings->min_ratio))
-            continue;
-        finding = finding_make(c->arena, FINDING_MISMATCH, SEVERITY_FAULT, NONE, NULL,
-                               "rails %s at a median of %s Gb/s, not %s", rated ? "write" : "read",
-                               figure(like->median_gbps[rated]).text, figure(earlier).text);
-        strings_addf(&finding->evidence, "that is under %s of the baseline, campaign %d",
-                     figure(c->settings->min_ratio).text, baseline->campaign);
-        finding_advise(finding, "compare the two images' drivers and settings, and the options");
-        finding_file_verdict(c, finding);
-        return;
-    }
-}
-
 void laggards_draw(struct campaign *c)
 {
-    for (size_t i = 0; i < c->like_count; i++)
-        hold_against_baseline(c, &c->likes[i]);
     for (size_t n = 0; c->settings->min_ratio > 0 && n < c->node_count; n++) {
         for (size_t i = 0; !node_is_partner(c, n) && i < c->nodes[n].end_count; i++) {
             const struct end *end = &c->nodes[n].ends[i];

@@ -95,23 +95,30 @@ static void add_rails(struct campaign *c, struct drafts *drafts, size_t place)
                 (struct end){.node = place, .hca = i, .like = like_of(c, node, &node->hcas[i])});
 }
 
+static bool is_over_rdma(enum check check)
+{
+    return check == CHECK_RDMACM || check == CHECK_UCX;
+}
+
 /*
  * Pings go to every address; TCP once over each interface off the rails; the rest once a rail. A
- * secondary VNIC has TCP to itself, since it may share its NIC or its allowance with the primary.
+ * secondary VNIC has TCP and its port to itself, since it may share them with the primary.
  */
 static bool applies(enum check check, const struct attachment *all, size_t count, size_t at)
 {
-    bool tcp = check == CHECK_IPERF3 || check == CHECK_TCP;
+    bool rdma = is_over_rdma(check);
 
     if (check == CHECK_PING)
         return true;
-    for (size_t i = 0; tcp && i < count; i++)
-        if (all[i].vnic)
+    if (rdma && all[at].rdma_hca == NONE)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (all[i].vnic && (!rdma || all[i].rdma_hca == all[at].rdma_hca))
             return i == at;
     for (size_t i = 0; i < at; i++)
-        if (tcp ? all[i].netdev == all[at].netdev : all[i].hca == all[at].hca)
+        if (rdma ? all[i].rdma_hca == all[at].rdma_hca : all[i].netdev == all[at].netdev)
             return false;
-    return tcp == (all[at].hca == NONE);
+    return rdma || all[at].hca == NONE;
 }
 
 static void add_networks(struct campaign *c, struct drafts *drafts, size_t place, unsigned checks)
@@ -125,14 +132,13 @@ static void add_networks(struct campaign *c, struct drafts *drafts, size_t place
             continue;
         for (size_t i = 0; i < count; i++) {
             struct attachment *a = &all[i];
+            size_t hca = is_over_rdma(check) ? a->rdma_hca : a->hca;
 
             if (applies(check, all, count, i))
-                add_end(
-                    c, drafts,
-                    (struct lane){check, a->hca == NONE ? NONE : node->hcas[a->hca].rail,
-                                  a->network},
-                    (struct end){
-                        .node = place, .hca = a->hca, .netdev = a->netdev, .address = a->address});
+                add_end(c, drafts,
+                        (struct lane){check, hca == NONE ? NONE : node->hcas[hca].rail, a->network},
+                        (struct end){
+                            .node = place, .hca = hca, .netdev = a->netdev, .address = a->address});
         }
     }
     free(all);

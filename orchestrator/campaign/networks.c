@@ -66,6 +66,13 @@ static const struct netdev_facts *primary_of(const struct node_report *report)
     return login;
 }
 
+const char *networks_primary_address(const struct node *node)
+{
+    const struct netdev_facts *primary = primary_of(node->report);
+
+    return primary ? primary->addresses.items[0] : NULL;
+}
+
 static size_t hca_under(const struct node *node, const struct netdev_facts *netdev)
 {
     for (size_t i = 0; netdev->hca && i < node->hca_count; i++)
@@ -134,14 +141,16 @@ struct attachment *networks_of(const struct node *node, const struct vnic *vnic,
     for (size_t i = 0; i < facts->netdev_count; i++) {
         const struct netdev_facts *netdev = &facts->netdevs[i];
         const char *own = vnic_address_on(vnic, netdev);
-        size_t hca = netdev == primary ? NONE : hca_under(node, netdev);
+        size_t under = hca_under(node, netdev), hca = netdev == primary ? NONE : under;
+        size_t rdma_hca = under != NONE && node->hcas[under].use == USE_READY ? under : NONE;
 
         if (hca != NONE && node->hcas[hca].port->front_end)
             hca = NONE;
         if (!netdev->up || (hca != NONE && node->hcas[hca].use != USE_READY))
             continue;
         for (size_t j = 0; j < netdev->addresses.count && *count < ATTACHMENTS_MAX; j++) {
-            struct attachment a = {netdev, netdev->addresses.items[j], hca, netdev == primary};
+            struct attachment a = {netdev, netdev->addresses.items[j], hca, rdma_hca,
+                                   netdev == primary};
             struct attachment *same;
 
             a.vnic = a.address == own;

@@ -6,7 +6,8 @@
 struct attachment {
     const struct netdev_facts *netdev;
     const char *address;
-    size_t hca; /* or NONE */
+    size_t hca;      /* or NONE */
+    size_t rdma_hca; /* the same, but also under the front end where that is a rail */
     bool primary;
     bool vnic;        /* it is the secondary VNIC that the campaign was asked for */
     char network[64]; /* equal, with the rail, for the attachments that can reach each other */
@@ -16,6 +17,9 @@ struct attachment {
  */
 const char *networks_gid_address(const struct node_facts *facts, const struct gid_facts *gid,
                                  const struct netdev_facts **netdev);
+
+/* The first address of the primary interface, with its prefix length, or NULL. */
+const char *networks_primary_address(const struct node *node);
 
 /* At most one for each network. The caller frees the result. */
 struct attachment *networks_of(const struct node *node, const struct vnic *vnic, size_t *count);

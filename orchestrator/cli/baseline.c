@@ -69,8 +69,6 @@ static struct baseline_rail rail_of(const struct summary_node *node, const struc
     struct baseline_network network = network_of(summary_netdev(node, hca));
 
     return (struct baseline_rail){.link_gbps = fmax(hca->gbps, 0),
-                                  .read_gbps = NAN,
-                                  .write_gbps = NAN,
                                   .mtu = network.mtu,
                                   .prefix_bits = network.prefix_bits,
                                   .pcie_gbps = device ? fmax(device->pcie_gbps, 0) : 0};

@@ -53,21 +53,32 @@ static int set_number(const struct option_spec *key, const char *value, void *at
 }
 
 /* "none" takes back the tools that a shape or an earlier --expect asked for. */
-static int set_tools(char *value, struct strings *out, struct error *err)
+static bool is_tool_word(const char *text)
 {
-    char *name;
+    return *text && !text[strspn(text, TOOL_LETTERS)];
+}
 
-    strings_free(out);
+static int set_tools(char *value, struct expectation *out, struct error *err)
+{
+    char *word;
+
+    strings_free(&out->tools);
+    strings_free(&out->tool_words);
     for (char *at = value; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     if (text_equal(value, "none"))
         return 0;
-    while ((name = strsep(&value, "+"))) {
-        name = text_trim(name);
-        if (!*name || name[strspn(name, TOOL_LETTERS)])
+    while ((word = strsep(&value, "+"))) {
+        const char *name = text_trim(strsep(&word, ":"));
+
+        if (!is_tool_word(name))
             return error_set(err, "'%.80s' is not the name of a tool; write tools=mst+flint", name);
-        if (!strings_contain(out, name))
-            strings_add(out, name);
+        if (word && !is_tool_word(word = text_trim(word)))
+            return error_set(err, "'%.80s' is not one word; write tools=mlxconfig:ConnectX", word);
+        if (!strings_contain(&out->tools, name))
+            strings_add(&out->tools, name);
+        if (word)
+            strings_addf(&out->tool_words, "%s:%s", name, word);
     }
     return 0;
 }
@@ -98,7 +109,7 @@ static int set_item(char *item, struct expectation *out, struct error *err)
         return error_set(err, "%s has no value; write a list as rails=8,rate=400", name);
     at = (char *)out + key->offset;
     if (key->type == OPTION_NAMES)
-        return set_tools(item, at, err);
+        return set_tools(item, out, err);
     if (key->type == OPTION_BYTES)
         return set_size(key, item, at, err);
     if (key->type != OPTION_TEXT)
@@ -126,5 +137,6 @@ void expectation_clear(struct expectation *expect)
     free(expect->ofed);
     free(expect->kernel);
     strings_free(&expect->tools);
+    strings_free(&expect->tool_words);
     *expect = (struct expectation){0};
 }

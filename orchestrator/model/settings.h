@@ -46,6 +46,7 @@ struct expectation {
     char *kernel;
     int gpus;
     struct strings tools;
+    struct strings tool_words; /* "flint:psid": what some of them must say, in lower case */
 };
 
 /* What every good node of an earlier report had. */
@@ -53,8 +54,6 @@ struct baseline {
     int campaign;
     struct baseline_rail {
         double link_gbps;
-        double read_gbps; /* the fleet's medians on it, or NAN */
-        double write_gbps;
         int mtu;          /* of its interface; these three are 0 where not known */
         int prefix_bits;  /* of that interface's first address */
         double pcie_gbps; /* of the narrowest link on its way to the host */

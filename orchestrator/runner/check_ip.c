@@ -66,6 +66,8 @@ static void describe_lane(const struct job_lane *lane, int side, const struct ip
     out->netdev = xstrdup(end->netdev->name);
     out->address = bare_address(end->address);
     out->peer = bare_address(lane->ends[!side].address);
+    if (lane->ends[!side].primary)
+        out->peer_primary = bare_address(lane->ends[!side].primary);
     out->mtu_bytes = ip_lane_mtu_bytes(lane);
     out->link_gbps = ip_lane_gbps(lane);
     if (end->card) {

@@ -164,6 +164,6 @@ class Shortages(StopCase):
                 with self.subTest(f"{free} free"):
                     self.assertIn(status, (2, 3), rig.errors)
                     self.assertRegex(rig.errors + rig.output, "(?i)open files")
-                    self.assertNotIn('"fault"', rig.output)
+                    self.assertNotRegex(rig.output, r'"severity": *"fault"')
                     self.assert_recovers(rig)
         self.assertEqual((status, short > 0), (0, True))

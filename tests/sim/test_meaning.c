@@ -136,13 +136,13 @@ static void a_version_is_matched_by_whole_parts(void **state)
     }
 }
 
-static struct sim *with_baseline(void **state, size_t rails, double gbps)
+static struct sim *with_baseline(void **state, size_t rails)
 {
     static struct baseline_rail earlier[3];
     struct sim *sim = nodes(state, 2);
 
     for (size_t i = 0; i < rails; i++)
-        earlier[i] = (struct baseline_rail){200, gbps, gbps};
+        earlier[i] = (struct baseline_rail){200};
     sim->settings.baseline = (struct baseline){7, earlier, rails};
     return sim;
 }
@@ -150,16 +150,11 @@ static struct sim *with_baseline(void **state, size_t rails, double gbps)
 static void a_baseline_catches_what_is_wrong_on_both_nodes(void **state)
 {
     char *firmware[] = {"1.2.3"};
-    struct sim *sim = with_baseline(state, 2, 196);
+    struct sim *sim = with_baseline(state, 2);
 
     assert_findings(sim, "");
-    assert_findings(with_baseline(state, 3, 196), "fault mismatch n0; fault mismatch n1");
-    sim = with_baseline(state, 2, 196);
-    sim_break_node(sim, 0, FAULT_SOMEWHAT_SLOW);
-    sim_break_node(sim, 1, FAULT_SOMEWHAT_SLOW);
-    assert_findings(sim, "fault mismatch; warning slow");
-    assert_told(sim, "under 0.75 of the baseline, campaign 7");
-    sim = with_baseline(state, 2, 196);
+    assert_findings(with_baseline(state, 3), "fault mismatch n0; fault mismatch n1");
+    sim = with_baseline(state, 2);
     sim->settings.baseline.firmware = (struct strings){firmware, 1};
     for (size_t i = 0; i < 4; i++)
         set_text(&card(sim, i / 2, i % 2)->firmware, "1.2.4");

@@ -206,25 +206,6 @@ static void a_partner_with_only_congested_figures_does_not_show_who_lags(void **
     assert_findings(sim, "warning slow n0+n1 mlx5_0");
 }
 
-static void a_baseline_s_speed_that_could_not_be_compared_is_noted(void **state)
-{
-    struct baseline_rail earlier[] = {{200, 196, 196}, {200, 196, 196}};
-    struct sim *sim = fleet(state, flat(2));
-
-    sim->settings.baseline = (struct baseline){7, earlier, 2};
-    sim->settings.min_gbps = 0;
-    for (size_t rail = 0; rail < 2; rail++)
-        sim->nodes[0].hcas[rail].crowded_jobs = 9;
-    assert_findings(sim, "");
-    assert_told(sim, "not held against the baseline: they gave no figure");
-    assert_int_equal(sim->status, CAMPAIGN_INCOMPLETE);
-    sim = fleet(state, flat(2));
-    earlier[0] = earlier[1] = (struct baseline_rail){200, NAN, NAN};
-    sim->settings.baseline = (struct baseline){7, earlier, 2};
-    assert_findings(sim, "");
-    assert_told(sim, "not held against the baseline: it has no figure");
-}
-
 static void nothing_is_said_of_the_programs_of_nodes_that_were_not_reached(void **state)
 {
     struct sim *sim = fleet(state, flat(2));
@@ -267,7 +248,6 @@ int main(void)
         SIM_TEST(a_fleet_in_which_no_node_is_visited_is_incomplete),
         SIM_TEST(a_node_in_use_is_said_to_be_that_whatever_else_is_unknown),
         SIM_TEST(a_partner_with_only_congested_figures_does_not_show_who_lags),
-        SIM_TEST(a_baseline_s_speed_that_could_not_be_compared_is_noted),
         SIM_TEST(nothing_is_said_of_the_programs_of_nodes_that_were_not_reached),
         SIM_TEST(nodes_that_are_alone_in_their_groups_keep_to_max_crossing),
     };

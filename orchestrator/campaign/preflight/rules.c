@@ -27,6 +27,7 @@
 #include "campaign/preflight/split.h"
 #include "campaign/preflight/subnet_manager.h"
 #include "campaign/preflight/switches.h"
+#include "campaign/preflight/tool_words.h"
 #include "campaign/preflight/tools.h"
 #include "campaign/preflight/totals.h"
 #include "campaign/preflight/unfit.h"
@@ -72,6 +73,7 @@ static const struct rule {
     {WITH_LINKS, .judge_fleet = default_route_judge},
     {ALWAYS, .judge_node = expect_judge},
     {ALWAYS, .judge_node = setup_judge},
+    {ALWAYS, .judge_node = tool_words_judge},
     {WITH_ANY_BUT_TOOLS, .judge_fleet = duplicates_judge},
     {WITH_LINKS, .judge_node = arp_judge},
     {WITH_LINKS, .judge_fleet = cabling_judge},

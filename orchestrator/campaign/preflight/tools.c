@@ -50,10 +50,21 @@ static void file(struct preflight *p, struct finding *finding, const char *evide
     preflight_file(p, finding);
 }
 
+/* --expect narrows which tools --checks demands. */
+static bool is_demanded(const struct preflight *p, const char *name)
+{
+    const struct strings *expected = &p->settings->expect.tools;
+
+    return settings_require(p->settings, CHECK_TOOLS) &&
+           (!expected->count || strings_contain(expected, name));
+}
+
 static void judge_missing(struct preflight *p, size_t node, const struct tool_result *result,
                           struct spread *spread)
 {
-    if (!spread->holders && !settings_require(p->settings, CHECK_TOOLS)) {
+    if (strings_contain(&p->settings->expect.tools, result->name))
+        return; /* It has been filed as unmet. */
+    if (!spread->holders && !is_demanded(p, result->name)) {
         strings_add(spread->lacking, fleet_node_id(p->fleet, node));
     } else {
         file(p,
@@ -93,7 +104,7 @@ static void judge_result(struct preflight *p, size_t node, const struct tool_res
              detail_of(result),
              "run it there by hand, and see dmesg; the tool, the driver or the card may be at "
              "fault");
-    } else if (result->reason >= TOOL_NEEDS_ROOT && settings_require(p->settings, CHECK_TOOLS)) {
+    } else if (result->reason >= TOOL_NEEDS_ROOT && is_demanded(p, result->name)) {
         file(p,
              finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL,
                           "cannot run %s, and --checks asks for tools", result->name),

@@ -95,13 +95,12 @@ networks.front.mtu = 9000
 networks.private.addresses = "per-rail"
 """
 SHAPE, VNIC = "BM.Optimized3.36", "ens300f1"
-# What each must print. docs/moving.md lists the further words that only the original demands.
-TOOLS = {
+TOOLS = {  # what each must print
     "mst": ("MST modules", "PCI devices"),
-    "mlxconfig": ("Device type:",),
-    "mlxfwmanager": ("Device Type:", "Part Number:"),
-    "flint": ("Image type:", "FW Version:"),
-    "mlxfwreset": ("3: Driver restart and PCI reset",),
+    "mlxconfig": ("ConnectX",),
+    "mlxfwmanager": ("ConnectX", "Device Type:", "Part Number:"),
+    "flint": ("Image type:", "FW Version:", "Product Version:"),
+    "mlxfwreset": ("3: Driver restart and PCI reset", "0: Tool is the owner"),
 }
 
 
@@ -151,8 +150,8 @@ def oci_passes_with_new_vnics():
         for name in ("rping", "ucmatose", "tag_lat", "tag_bw", "stream"):
             run.require({each["from"] for each in run.measured(name)} == set(run.nodes),
                         f"{name} should pass from each node")
-        run.require(all(each["to_address"].startswith("10.1.") for each in run.measured("stream")),
-                    "iperf3 should run over the VNICs")
+            run.require(all(each["to_address"].startswith("10.1.") for each in run.measured(name)),
+                        f"{name} should run over the VNICs")
         run.require(all(each["gbps"] > 45 for each in run.measured("tag_bw"))
                     and all(each["latency_us"] > 1 for each in run.measured("tag_lat")),
                     "UCX's figures should be kept")
@@ -239,16 +238,22 @@ def oci_fails_when_the_vnics_do_not_reach_each_other():
         run.require(run.held("vnics") == [], "the VNICs should be detached")
 
 
-def oci_without_rdma(hca):
+@test(quick=False)
+def oci_fails_when_the_vnic_carries_ip_and_no_rdma():
     with instances() as twin:
-        twin.plant("cut", "--keep-ip", "node1", hca)
+        twin.plant("cut", "--keep-ip", "node1", "mlx5_1")
         run = cluster_tests(twin)
-        run.expect_fault(hca=hca)
+        run.expect_fault(hca="mlx5_1")
         run.require(run.measured("stream") and not run.measured("echo", "fail"), "IP should pass")
 
 
-add("oci-fails-when-the-vnic-carries-ip-and-no-rdma", oci_without_rdma, "mlx5_1")
-add("oci-fails-when-the-cluster-network-carries-no-rdma", oci_without_rdma, "mlx5_2")
+@test(quick=False)
+def oci_passes_without_what_the_original_does_not_use():
+    with instances() as twin:
+        twin.plant("cut", "node1", "mlx5_2")
+        for name in ("ofed_info", "ibv_devinfo"):
+            twin.plant("hide", "all", name)
+        cluster_tests(twin).expect_status(0)
 
 
 @test(quick=False)
@@ -256,7 +261,7 @@ def oci_fails_without_ibstatus():
     """Better: the original skips its RDMA tests where ibstatus fails, and so exits 0."""
     with instances() as twin:
         twin.plant("hide", "all", "ibstatus")
-        cluster_tests(twin).expect_fault("ibstatus", kind="tool")
+        cluster_tests(twin).expect_fault("ibstatus")
 
 
 @test(quick=False)
@@ -277,7 +282,7 @@ def oci_with_a_broken_program(name, node, script):
         else:
             twin.plant("hide", node, name)
         run = cluster_tests(twin)
-        run.expect_fault(name, kind="tool", node=ocid(node))
+        run.expect_fault(name, node=ocid(node))
         run.require(all(fault["node"] == ocid(node) for fault in run.faults),
                     f"only {node} should be blamed")
 
@@ -303,7 +308,7 @@ def oci_fails_when_no_node_has_the_firmware_tools():
             twin.plant("hide", "all", name)
         run = cluster_tests(twin)
         for name in TOOLS:
-            run.expect_fault(rf"\b{name}\b", kind="tool")
+            run.expect_fault(rf"\b{name}\b")
 
 
 @test(quick=False)
@@ -615,12 +620,11 @@ def smoke_fails_when_its_exclusions_leave_too_few_rails():
 
 
 @test(quick=False)
-def smoke_does_not_pass_when_the_nodes_have_too_few_rails_in_common():
+def smoke_fails_when_the_nodes_have_too_few_rails_in_common():
     with workers() as twin:
         for number in range(4):
             twin.plant("down", NODES[number % 2], f"mlx5_{number}")
-        run = smoke(twin)
-        run.require(run.status in (1, 3), "seven rails should not pass for eight")
+        smoke(twin).expect_fault("7 rails in common", node="node1", peer="node2")
 
 
 def smoke_gate(node, hca, rate, status):
