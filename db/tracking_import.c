@@ -76,7 +76,8 @@ static const char context_sql[] =
     " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'max-latency-us'),"
     " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'soak'),"
     " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'tcp-min-gbps'),"
-    " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'min-gbps')";
+    " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'min-gbps'),"
+    " (SELECT value FROM settings WHERE campaign = ?1 AND name = 'min-ratio')";
 // clang-format on
 
 struct failure {
@@ -91,6 +92,7 @@ struct context {
     double soak_s;
     double tcp_floor_gbps;
     double floor_gbps;
+    double min_ratio;
 };
 
 static void read_failure(sqlite3_stmt *row, void *into)
@@ -102,9 +104,10 @@ static void read_failure(sqlite3_stmt *row, void *into)
 
 static void read_context(sqlite3_stmt *row, void *into)
 {
-    *(struct context *)into = (struct context){
-        sqlite3_column_double(row, 0), sqlite3_column_double(row, 1), sqlite3_column_double(row, 2),
-        sqlite3_column_double(row, 3), sqlite3_column_double(row, 4)};
+    *(struct context *)into =
+        (struct context){sqlite3_column_double(row, 0), sqlite3_column_double(row, 1),
+                         sqlite3_column_double(row, 2), sqlite3_column_double(row, 3),
+                         sqlite3_column_double(row, 4), sqlite3_column_double(row, 5)};
 }
 
 static double gate_gbps(const struct failure *failure, const struct context *context)
@@ -113,6 +116,8 @@ static double gate_gbps(const struct failure *failure, const struct context *con
     double floor = rdma ? context->floor_gbps : context->tcp_floor_gbps;
     double gate = failure->gbps * RECOVERY;
 
+    if (rdma)
+        floor = fmax(floor, context->median_gbps * context->min_ratio);
     if (failure->gbps < floor)
         return floor;
     if (rdma && context->median_gbps > 0)
@@ -136,10 +141,35 @@ static void read_drift(const char *message, struct demand *out)
             (strtod(from + strlen(" from "), NULL) + strtod(to + strlen(" to "), NULL)) / 2;
 }
 
+/* "has no iperf3", "cannot set up for rdma" */
+static enum check check_in_words(const struct old_finding *f)
+{
+    static const struct {
+        const char *program;
+        enum check check;
+    } programs[] = {{"ping", CHECK_PING},
+                    {"iperf3", CHECK_IPERF3},
+                    {"rping", CHECK_RDMACM},
+                    {"ucmatose", CHECK_RDMACM},
+                    {"ucx_perftest", CHECK_UCX}};
+    const char *last = strrchr(f->message, ' ');
+    int named = last ? names_find(check_names, last + 1) : -1;
+
+    if (f->kind != FINDING_TOOL && f->kind != FINDING_NOT_READY)
+        return CHECK_LINKS;
+    for (size_t i = 0; last && i < COUNT_OF(programs); i++)
+        if (text_equal(last + 1, programs[i].program))
+            return programs[i].check;
+    if (named >= CHECK_RDMA)
+        return (enum check)named;
+    return f->kind == FINDING_TOOL ? CHECK_TOOLS : CHECK_LINKS;
+}
+
 static bool rests_on_traffic(const struct old_finding *f)
 {
     if (f->kind == FINDING_ERRORS) /* The others are of totals and of signal quality. */
-        return f->verdict || strstr(f->message, "load");
+        return text_starts_with(f->message, "lost its link") ||
+               text_starts_with(f->message, "counts errors on its");
     if (f->kind == FINDING_FABRIC || f->kind == FINDING_MISMATCH)
         return f->verdict;
     return f->kind <= FINDING_CORRUPT || f->kind == FINDING_ROUTING || f->kind == FINDING_PATH ||
@@ -156,7 +186,7 @@ static int work_out_demand(struct db *db, int campaign, const struct old_finding
     struct failure failure = {UNKNOWN};
     struct context context = {0};
 
-    t->demand.check = f->kind == FINDING_TOOL ? CHECK_TOOLS : CHECK_LINKS;
+    t->demand.check = check_in_words(f);
     t->demand.same_partner = f->kind == FINDING_PATH;
     if (f->kind == FINDING_DRIFT)
         read_drift(f->message, &t->demand);

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/rerun_plan.h"
 #include "cli/schedulers.h"
@@ -9,7 +10,8 @@ static void tell_plan(const struct rerun_plan *plan, int campaign)
     for (size_t i = 0; i < plan->restored.count; i++) {
         char *option = text_printable(plan->restored.items[i]);
 
-        fprintf(stderr, "using --%s, which an open finding needs\n", option);
+        fprintf(stderr, "using --%s%s, which an open finding needs\n", option,
+                strchr(option, '=')[1] ? "" : "''");
         free(option);
     }
     if (plan->forgets_medians)

@@ -190,20 +190,34 @@ static void add_needs(struct needs *needs, const struct open_finding *finding,
     change(needs, &entries);
 }
 
-/* A list of checks has no way to say "the default set, and this". */
-static void restore_checks(struct needs *needs, const struct settings *settings)
+/*
+ * A list of checks has no way to say "the default set, and this", and to name `tools` demands every
+ * tool. So `tools` comes back only with the default set, unless the finding's campaign named it.
+ */
+static unsigned checks_for(const struct needs *needs, unsigned named)
 {
-    struct settings active = {.checks = settings->checks};
-    unsigned checks = settings->checks ? settings->checks : 1u << CHECK_LINKS | 1u << CHECK_RDMA;
-    struct strings names = {0};
-    bool lacks = needs->named_checks & ~settings->checks;
+    unsigned wanted = 0, usual = 0, tools = 1u << CHECK_TOOLS & ~needs->named_checks;
 
     for (enum check check = 0; check < CHECK_COUNT; check++) {
-        lacks |= needs->checks >> check & 1 && !settings_want(&active, check);
-        if ((checks | needs->checks) >> check & 1)
-            strings_add(&names, check_names[check]);
+        wanted |= (unsigned)settings_want(&(struct settings){.checks = named}, check) << check;
+        usual |= (unsigned)settings_want(&(struct settings){0}, check) << check;
     }
-    if (lacks)
+    if (!(needs->checks & ~wanted) && !(needs->named_checks & ~named))
+        return named;
+    if (needs->checks & ~wanted & tools && !(needs->checks & ~usual) && !needs->named_checks)
+        return 0;
+    return (named ? named : 1u << CHECK_LINKS | 1u << CHECK_RDMA) | (needs->checks & ~tools);
+}
+
+static void restore_checks(struct needs *needs, const struct settings *settings)
+{
+    unsigned checks = checks_for(needs, settings->checks);
+    struct strings names = {0};
+
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        if (checks >> check & 1)
+            strings_add(&names, check_names[check]);
+    if (checks != settings->checks)
         change_list(needs, "checks", &names);
     strings_free(&names);
     if (settings->passive && needs->checks >> CHECK_RDMA) {

@@ -4,23 +4,25 @@
 
 #include "cli/command.h"
 #include "model/hostlist.h"
+#include "model/string_map.h"
 
-/* Puts a node's ID in place of its name or address, where a campaign has had it. */
-static int resolve(struct db *db, const struct fleet_status *status, struct strings *names,
-                   struct error *err)
+/* Puts a node's ID in place of the name that its provider gave it. */
+static void resolve(const struct fleet_status *status, struct strings *names)
 {
-    for (size_t i = 0; i < names->count; i++) {
-        char *id = NULL;
+    struct string_map places = {0};
 
-        if (!status_find(status, names->items[i]) &&
-            query_node_name(db, names->items[i], &id, err) < 0)
-            return -1;
-        if (id) {
+    for (size_t i = 0; i < status->node_count; i++)
+        if (status->nodes[i].name)
+            string_map_set(&places, status->nodes[i].name, i);
+    for (size_t i = 0; i < names->count; i++) {
+        size_t place = string_map_get(&places, names->items[i], SIZE_MAX);
+
+        if (place != SIZE_MAX && !status_find(status, names->items[i])) {
             free(names->items[i]);
-            names->items[i] = id;
+            names->items[i] = xstrdup(status->nodes[place].id);
         }
     }
-    return 0;
+    string_map_free(&places);
 }
 
 static int show(struct db *db, struct strings *names, const struct options *options,
@@ -29,13 +31,12 @@ static int show(struct db *db, struct strings *names, const struct options *opti
     struct fleet_status status = {0};
     int result = query_begin(db, err);
 
-    if (result == 0) {
-        bool failed = status_read(db, &status, err) < 0 || resolve(db, &status, names, err) < 0;
-
-        result = query_end(db, failed ? -1 : 0, err);
-    }
-    if (options->nodes.added.count)
+    if (result == 0)
+        result = query_end(db, status_read(db, &status, err), err);
+    if (result == 0 && options->nodes.added.count) {
+        resolve(&status, names);
         status_select(&status, names);
+    }
     if (result == 0)
         result = status_write(&status, &options->style, stdout, err);
     schema_free(&fleet_status_schema, &status);

@@ -12,7 +12,8 @@
 
 enum {
     MARGIN = 13,
-    NAMES_WIDTH = 300,
+    NAMES_WIDTH = 110,
+    SUBJECT_WIDTH = 40,
     GROUPS_SHOWN = 12,
 };
 
@@ -41,33 +42,56 @@ struct groups {
     struct group {
         const struct status_finding *finding;
         struct strings nodes;
+        char *hcas;
     } * items;
     size_t count;
     struct string_map places;
 };
 
-static void add_to_group(struct groups *groups, const struct status_finding *f)
+/* Takes the first of `count` findings, with those after it that differ only in their HCA. */
+static size_t add_to_group(struct groups *groups, const struct status_finding *f, size_t count)
 {
-    char *key = xasprintf("%d %d %d %d %s %s", f->severity, f->origin, f->excluded, !f->node,
-                          f->hca ? f->hca : "", f->message);
-    size_t place = string_map_get(&groups->places, key, groups->count);
+    struct strings labels = {0};
+    size_t taken = 0, place;
+    char *hcas, *key;
 
+    for (; taken < count && text_equal(f[taken].message, f->message) &&
+           f[taken].severity == f->severity && f[taken].origin == f->origin &&
+           f[taken].excluded == f->excluded;
+         taken++)
+        if (f[taken].hca)
+            strings_add(&labels, f[taken].hca);
+    hcas = hostlist_fold(&labels, 0);
+    key = xasprintf("%d %d %d %d %s %s", f->severity, f->origin, f->excluded, !f->node, hcas,
+                    f->message);
+    place = string_map_get(&groups->places, key, groups->count);
     if (place == groups->count) {
-        APPEND(groups->items, groups->count)->finding = f;
+        *APPEND(groups->items, groups->count) =
+            (struct group){f, .hcas = labels.count ? xstrdup(hcas) : NULL};
         string_map_set(&groups->places, key, place);
     }
     if (f->node)
         strings_add(&groups->items[place].nodes, f->node);
+    strings_free(&labels);
+    free(hcas);
     free(key);
+    return taken;
+}
+
+static void add_to_groups(struct groups *groups, const struct status_finding *findings,
+                          size_t count)
+{
+    for (size_t i = 0; i < count;)
+        i += add_to_group(groups, &findings[i], count - i);
 }
 
 static void add_group(struct page *page, struct group *group, bool verbose)
 {
     const struct status_finding *f = group->finding;
     bool fault = f->severity == SEVERITY_FAULT;
-    char *nodes = hostlist_fold(&group->nodes, verbose ? 0 : NAMES_WIDTH);
+    char *nodes = hostlist_fold(&group->nodes, verbose ? 0 : SUBJECT_WIDTH);
     char *subject =
-        describe_subject(f->kind, nodes, group->nodes.count == 1 ? f->peer : NULL, f->hca);
+        describe_subject(f->kind, nodes, group->nodes.count == 1 ? f->peer : NULL, group->hcas);
 
     page_add(page,
              (struct margin){fault ? "FAULT" : "WARN", MARGIN, fault ? TINT_RED : TINT_YELLOW},
@@ -82,11 +106,9 @@ static void add_findings(struct page *page, const struct fleet_status *status, b
     struct groups groups = {0};
     size_t shown = 0;
 
-    for (size_t i = 0; i < status->finding_count; i++)
-        add_to_group(&groups, &status->findings[i]);
+    add_to_groups(&groups, status->findings, status->finding_count);
     for (size_t n = 0; n < status->node_count; n++)
-        for (size_t i = 0; i < status->nodes[n].finding_count; i++)
-            add_to_group(&groups, &status->nodes[n].findings[i]);
+        add_to_groups(&groups, status->nodes[n].findings, status->nodes[n].finding_count);
     for (int severity = SEVERITY_FAULT; severity >= SEVERITY_WARNING; severity--)
         for (size_t i = 0; i < groups.count; i++)
             if ((int)groups.items[i].finding->severity == severity &&
@@ -97,8 +119,10 @@ static void add_findings(struct page *page, const struct fleet_status *status, b
                  shown - GROUPS_SHOWN);
     if (groups.count)
         page_blank(page);
-    for (size_t i = 0; i < groups.count; i++)
+    for (size_t i = 0; i < groups.count; i++) {
         strings_free(&groups.items[i].nodes);
+        free(groups.items[i].hcas);
+    }
     free(groups.items);
     string_map_free(&groups.places);
 }

@@ -107,6 +107,21 @@ static void a_plain_rerun_brings_back_what_an_earlier_campaign_asked(void **stat
     assert_not_good("");
 }
 
+static void a_check_that_is_brought_back_demands_no_more_tools_than_at_first(void **state)
+{
+    (void)state;
+    begin("run");
+    *APPEND(night.sim->nodes[1].report.tools.tools, night.sim->nodes[1].report.tools.tool_count) =
+        (struct tool_result){
+            .name = xstrdup("flint"), .status = TOOL_FAIL, .detail = xstrdup("no")};
+    assert_ends("fail:");
+    begin("run --checks rdma");
+    assert_ends("pass:");
+    begin("rerun");
+    assert_int_equal(night.sim->settings.checks, 0);
+    assert_ends("pass: fixed tool n1");
+}
+
 static void spare_rails_with_open_findings_are_tested(void **state)
 {
     (void)state;
@@ -335,6 +350,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(what_narrows_one_rerun_leaves_it_incomplete_and_does_not_narrow_the_next),
         TEST(a_plain_rerun_brings_back_what_an_earlier_campaign_asked),
+        TEST(a_check_that_is_brought_back_demands_no_more_tools_than_at_first),
         TEST(spare_rails_with_open_findings_are_tested),
         TEST(nodes_that_lack_a_card_are_not_mended_by_the_loss_of_their_peers),
         TEST(drift_needs_no_history_to_be_retested),

@@ -302,8 +302,18 @@ static void conduct(const char *line, bool may_be_cut_short)
 /* With every node there, it leaves nothing open on a node that is sound. */
 static void rerun_plainly(void)
 {
+    bool moved_unseen = false;
+
+    for (size_t n = 0; n < NODES; n++)
+        for (size_t rail = 0; rail < RAILS; rail++)
+            moved_unseen |= !world.cards[n][rail].seen;
     memset(world.lost, 0, sizeof world.lost);
     conduct("rerun", false);
+    /* It cannot bring back the soak that a card needs before it knows where the card is. */
+    if (moved_unseen && night.status != CAMPAIGN_PASS && !night.sim->settings.soak_ms &&
+        exists(xstrdup("SELECT 1 FROM tracked_findings f JOIN parts p ON p.finding = f.id"
+                       " WHERE state = 'open' AND role = 'card' AND terms LIKE '%soak%'")))
+        conduct("rerun", false);
     for (size_t n = 0; n < NODES; n++) {
         bool sound = true;
 
