@@ -236,18 +236,23 @@ static bool names_any(const char *name, const struct strings *labels)
 
 static void restore_hcas(struct needs *needs, const struct settings *settings)
 {
+    const char *rails = terms_value(&needs->changes, "rails");
     struct strings kept = {0}, chosen = {0};
+    bool too_few;
 
     for (size_t i = 0; i < settings->excluded_hcas.count; i++)
         if (!names_any(settings->excluded_hcas.items[i], &needs->rails))
             strings_add(&kept, settings->excluded_hcas.items[i]);
-    if (kept.count < settings->excluded_hcas.count && *terms_value(&needs->now, "exclude-hca"))
+    too_few = rails && settings->hcas.count && settings->hcas.count < strtoul(rails, NULL, 10);
+    if (kept.count < settings->excluded_hcas.count)
         change_list(needs, "exclude-hca", &kept);
     strings_add_all(&chosen, &settings->hcas);
     for (size_t i = 0; settings->hcas.count && i < needs->rails.count; i++)
         if (!names_any(needs->rails.items[i], &chosen))
             strings_add(&chosen, needs->rails.items[i]);
-    if (chosen.count > settings->hcas.count && *terms_value(&needs->now, "hca"))
+    if (too_few) /* for the --rails that was brought back */
+        strings_free(&chosen);
+    if (chosen.count != settings->hcas.count)
         change_list(needs, "hca", &chosen);
     strings_free(&kept);
     strings_free(&chosen);
