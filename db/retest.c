@@ -408,6 +408,16 @@ static int store_repeat(struct db *db, const struct repeat *repeat, struct error
     return set_state(db, repeat->part, PART_REPEATED, err);
 }
 
+/* Once most of a fleet has its finding again, the nodes that were away keep no copy open. */
+static int store_fleet_repeat(struct db *db, const struct open_finding *f, struct error *err)
+{
+    return sql_run(db,
+                   "UPDATE parts SET state = 'repeated' WHERE finding = ?1 AND state = 'open' AND"
+                   " (SELECT sum(state = 'repeated') > sum(state = 'open') FROM parts"
+                   "  WHERE finding = ?1)",
+                   VALUES(INTEGER(f->id)), err);
+}
+
 static int store_verdicts(struct db *db, int campaign, struct error *err)
 {
     static const char *const steps[] = {
@@ -445,6 +455,10 @@ int retest_store(struct db *db, const struct retest *r, struct error *err)
     }
     for (size_t i = 0; i < r->repeat_count; i++)
         if (store_repeat(db, &r->repeats[i], err) < 0)
+            return -1;
+    for (size_t i = 0; i < r->earlier.count; i++)
+        if (open_finding_is_of_fleet(&r->earlier.items[i]) &&
+            store_fleet_repeat(db, &r->earlier.items[i], err) < 0)
             return -1;
     return store_verdicts(db, r->campaign, err);
 }

@@ -343,6 +343,29 @@ static void a_warning_that_nothing_can_close_does_not_hold_a_rerun_up(void **sta
     assert_ends("pass: fixed ambiguous n0 mlx5_0; not-retested mismatch n1 mlx5_1");
 }
 
+static void a_warning_on_a_whole_fleet_is_open_once_and_closed_by_most_of_it(void **state)
+{
+    (void)state;
+    for (size_t round = 0; round < 3; round++) {
+        nodes = round ? 5 : 6;
+        begin("run");
+        for (size_t n = 0; n < nodes && round < 2; n++)
+            card(night.sim, n, 1)->ports[0].state = PORT_DOWN;
+        assert_ends("pass:");
+        assert_open(round < 2 ? "port-down|-|mlx5_1" : "");
+        assert_not_good("");
+    }
+}
+
+static void a_dead_card_that_select_passes_over_is_tested(void **state)
+{
+    (void)state;
+    find_dead_card();
+    begin_with("rerun --rails 1 --select last", 1, 0, FAULT_DEAD);
+    assert_ends("fail: still-bad no-traffic n1 mlx5_0");
+    assert_not_good("n1|bad");
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, enter, nights_leave)
 
 int main(void)
@@ -364,6 +387,8 @@ int main(void)
         TEST(the_findings_of_a_killed_campaign_are_open),
         TEST(a_bad_node_stays_bad_in_prometheus_on_a_night_without_it),
         TEST(a_closed_finding_asks_for_nothing_more),
+        TEST(a_warning_on_a_whole_fleet_is_open_once_and_closed_by_most_of_it),
+        TEST(a_dead_card_that_select_passes_over_is_tested),
         TEST(a_warning_that_nothing_can_close_does_not_hold_a_rerun_up),
     };
 
