@@ -334,8 +334,6 @@ void proof_judge(const struct trial *t, struct open_part *part)
         conclude(part, PROOF_LEFT_OUT, "its node was not tested");
     else if (!port && part->hca)
         judge_absent(t, part);
-    else if (lowered)
-        conclude(part, PROOF_LEFT_OUT, lowered);
     else if (t->finding->kind == FINDING_BUSY && !t->node->figure_count &&
              t->node->status != NODE_GOOD)
         conclude(part, PROOF_LEFT_OUT, "it carried no traffic");
@@ -347,4 +345,7 @@ void proof_judge(const struct trial *t, struct open_part *part)
         judge_facts(t, part, port);
     else
         judge_traffic(t, part, port);
+    /* To fall short even of a lighter demand still counts. */
+    if (lowered && part->proof == PROOF_MET)
+        conclude(part, PROOF_LEFT_OUT, lowered);
 }

@@ -125,9 +125,9 @@ static int take_untested(struct unmet *u, const struct open_finding *f,
         return 0;
     add_reason(u, part->why, part->node);
     leave_incomplete(u);
-    if (!is_rerun(u) || part->role == PART_WITNESS)
+    if (part->role == PART_WITNESS)
         return 0;
-    return amend_part(u->db, part, HCA_UNTESTED, fault ? NODE_UNTESTED : NODE_GOOD,
+    return amend_part(u->db, part, HCA_UNTESTED, fault && is_rerun(u) ? NODE_UNTESTED : NODE_GOOD,
                       "an open finding was not tested", err);
 }
 

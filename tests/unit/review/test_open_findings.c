@@ -98,6 +98,8 @@ static void a_plain_rerun_brings_back_what_an_earlier_campaign_asked(void **stat
     begin("run");
     assert_ends("pass:");
     assert_good("n[0,2-5]");
+    assert_sql("SELECT node, label, status FROM v_hcas WHERE campaign = 2 AND status != 'good'",
+               "n1|mlx5_0|untested");
     begin("run --checks links --exclude-hca mlx5_0");
     assert_ends("pass:");
     begin("rerun");

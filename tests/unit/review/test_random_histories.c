@@ -1,6 +1,6 @@
 /*
  * Random histories of a small fleet, held against what is true of it. A failure prints its seed and
- * its steps. HISTORIES in the environment asks for another number of seeds.
+ * its steps. FIRST_SEED and HISTORIES in the environment choose other seeds.
  */
 #include <sqlite3.h>
 
@@ -52,8 +52,8 @@ static void require(bool holds, const char *claim, size_t node, size_t rail)
 {
     if (holds)
         return;
-    print_error("%s\nopen: %s\n", buffer_text(&world.steps),
-                sample_sql("r.db", "SELECT campaign, kind, node, hca, peer FROM v_open_findings"));
+    fprintf(stderr, "%s\nopen: %s\n", buffer_text(&world.steps),
+            sample_sql("r.db", "SELECT campaign, kind, node, hca, peer FROM v_open_findings"));
     fail_msg("with seed %llu, n%zu on rail %zu: %s", (unsigned long long)world.seed, node, rail,
              claim);
 }
@@ -376,10 +376,11 @@ static void live(uint64_t seed)
 
 static void the_broken_stays_open_and_the_mended_closes(void **state)
 {
-    const char *asked = getenv("HISTORIES");
+    const char *asked = getenv("HISTORIES"), *from = getenv("FIRST_SEED");
+    uint64_t first = from ? strtoull(from, NULL, 10) : 1;
     uint64_t count = asked ? strtoull(asked, NULL, 10) : HISTORIES;
 
-    for (uint64_t seed = 1; seed <= count; seed++) {
+    for (uint64_t seed = first; seed < first + count; seed++) {
         assert_int_equal(nights_enter(state), 0);
         live(seed);
         assert_int_equal(nights_leave(state), 0);
