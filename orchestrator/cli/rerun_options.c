@@ -234,6 +234,7 @@ static bool names_any(const char *name, const struct strings *labels)
     return false;
 }
 
+/* A limit that a finding has already lifted as a whole stays lifted. */
 static void restore_hcas(struct needs *needs, const struct settings *settings)
 {
     const char *rails = terms_value(&needs->changes, "rails");
@@ -244,7 +245,7 @@ static void restore_hcas(struct needs *needs, const struct settings *settings)
         if (!names_any(settings->excluded_hcas.items[i], &needs->rails))
             strings_add(&kept, settings->excluded_hcas.items[i]);
     too_few = rails && settings->hcas.count && settings->hcas.count < strtoul(rails, NULL, 10);
-    if (kept.count < settings->excluded_hcas.count)
+    if (kept.count < settings->excluded_hcas.count && !terms_value(&needs->changes, "exclude-hca"))
         change_list(needs, "exclude-hca", &kept);
     strings_add_all(&chosen, &settings->hcas);
     for (size_t i = 0; settings->hcas.count && i < needs->rails.count; i++)
@@ -252,7 +253,7 @@ static void restore_hcas(struct needs *needs, const struct settings *settings)
             strings_add(&chosen, needs->rails.items[i]);
     if (too_few) /* for the --rails that was brought back */
         strings_free(&chosen);
-    if (chosen.count != settings->hcas.count)
+    if (chosen.count != settings->hcas.count && !terms_value(&needs->changes, "hca"))
         change_list(needs, "hca", &chosen);
     strings_free(&kept);
     strings_free(&chosen);

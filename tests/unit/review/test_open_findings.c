@@ -368,6 +368,19 @@ static void a_dead_card_that_select_passes_over_is_tested(void **state)
     assert_not_good("n1|bad");
 }
 
+static void a_rail_that_lagged_gets_the_whole_load_back(void **state)
+{
+    (void)state;
+    rails = 3;
+    begin_with("run --rails 2", 1, 1, FAULT_SOMEWHAT_SLOW);
+    assert_ends("pass:");
+    begin("run --hca mlx5_0");
+    assert_ends("pass:");
+    begin("rerun");
+    assert_taken(strings_join(&night.options, " "), "hca=");
+    assert_ends("pass: fixed slow n1 mlx5_1");
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, enter, nights_leave)
 
 int main(void)
@@ -391,6 +404,7 @@ int main(void)
         TEST(a_closed_finding_asks_for_nothing_more),
         TEST(a_warning_on_a_whole_fleet_is_open_once_and_closed_by_most_of_it),
         TEST(a_dead_card_that_select_passes_over_is_tested),
+        TEST(a_rail_that_lagged_gets_the_whole_load_back),
         TEST(a_warning_that_nothing_can_close_does_not_hold_a_rerun_up),
     };
 
