@@ -53,6 +53,7 @@ void trials_add_failure(const struct sitting *s, struct leg *leg, const struct l
     trial->congested = !sheet->own_failure && (trial->congested || trial->attempts == 1);
     for (enum test test = 0; test < TEST_COUNT; test++)
         trial->failures[test] = (uint8_t)(trial->failures[test] + (sheet->failed >> test & 1));
+    trial->in_soak |= s->pair->job.soak_ms > 0;
     if (!says_more)
         return;
     trial->trouble = sheet->trouble;
@@ -63,7 +64,6 @@ void trials_add_failure(const struct sitting *s, struct leg *leg, const struct l
     trial->one_way = sheet->passed[!worst->from] >> worst->test & 1;
     trial->gbps = worst->gbps;
     trial->gate_gbps = gates_highest_gbps(s->c, s->pair, s->result, worst);
-    trial->in_soak = s->pair->job.soak_ms;
     free(trial->error);
     trial->error = xstrdup(sheet->error);
     for (int side = 0; side < 2; side++) {
