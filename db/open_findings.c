@@ -115,10 +115,11 @@ int open_findings_see_node(struct db *db, int64_t node, struct seen_node *out, s
     const struct value *key = VALUES(INTEGER(node));
     struct seen_node *rows = NULL;
     size_t count = 0;
-    int status = sql_rows(db,
-                          "SELECT id, name, status, facts IS NOT NULL AS reached, partner, spare"
-                          " FROM nodes WHERE id = ?",
-                          key, &seen_node_schema, &rows, &count, err);
+    int status =
+        sql_rows(db,
+                 "SELECT id, name, status, reason, facts IS NOT NULL AS reached, partner, spare"
+                 " FROM nodes WHERE id = ?",
+                 key, &seen_node_schema, &rows, &count, err);
 
     schema_init(&seen_node_schema, out);
     if (count)

@@ -431,6 +431,14 @@ static int store_verdicts(struct db *db, int campaign, struct error *err)
         " ON CONFLICT (node) DO UPDATE SET (machine, display_name, status, campaign, time) ="
         " (excluded.machine, excluded.display_name, excluded.status, ?1, excluded.time)"
         " WHERE campaign <= ?1 AND (excluded.status != 'untested' OR status = 'untested')",
+        /* A fault on a partner or a spare is no finding, but the node is no longer known as good.
+         */
+        "UPDATE latest_verdicts SET status = 'untested' WHERE status = 'good' AND campaign < ?1"
+        " AND node IN (SELECT name FROM nodes WHERE campaign = ?1"
+        " AND reason = '" REASON_UNJUDGED_FAULT "')",
+        "UPDATE tracked_findings AS f SET convicts = 1 WHERE campaign = ?1 AND kind = 'slow'"
+        " AND EXISTS (SELECT 1 FROM nodes n JOIN hcas h ON h.node = n.id"
+        " WHERE n.name = f.node AND n.campaign = ?1 AND h.label = f.hca AND h.status = 'bad')",
         /* Findings on a node's facts are stored before its ports have their rails. */
         "UPDATE parts SET rail = (SELECT h.rail FROM nodes n JOIN hcas h ON h.node = n.id"
         " WHERE n.name = parts.node AND n.campaign = ?1 AND h.label = parts.hca)"

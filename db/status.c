@@ -121,3 +121,23 @@ void status_select(struct fleet_status *status, const struct strings *ids)
     array_sort(status->nodes, status->node_count, sizeof *status->nodes, compare_nodes);
     string_map_free(&wanted);
 }
+
+int status_follow_id(struct db *db, const struct fleet_status *status, const char *id,
+                     const struct status_node **out, struct error *err)
+{
+    struct strings ids = {0};
+    int result = 0;
+
+    *out = find(status, id);
+    if (*out)
+        return 0;
+    result =
+        sql_strings(db,
+                    "SELECT node FROM latest_verdicts WHERE machine = (SELECT machine FROM nodes"
+                    " WHERE name = ? AND machine IS NOT NULL ORDER BY campaign DESC LIMIT 1)",
+                    VALUES(TEXT(id)), &ids, err);
+    if (ids.count)
+        *out = find(status, ids.items[0]);
+    strings_free(&ids);
+    return result;
+}

@@ -64,5 +64,9 @@ int status_read(struct db *db, struct fleet_status *out, struct error *err);
 /* NULL where there is none. */
 const struct status_node *status_find(const struct fleet_status *status, const char *id);
 
+/* The same, but also finds a machine that has since got another ID. */
+int status_follow_id(struct db *db, const struct fleet_status *status, const char *id,
+                     const struct status_node **out, struct error *err);
+
 /* Keeps the nodes that have one of these IDs, and adds the others as untested. */
 void status_select(struct fleet_status *status, const struct strings *ids);

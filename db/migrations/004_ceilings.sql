@@ -178,7 +178,8 @@ CREATE TABLE tracked_findings (
     soak INTEGER NOT NULL,
     same_partner INTEGER NOT NULL,
     terms TEXT NOT NULL,
-    compared INTEGER NOT NULL
+    compared INTEGER NOT NULL,
+    convicts INTEGER NOT NULL -- it is a warning that a rail failed its gates, for which a spare made up
 );
 CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
 
@@ -296,6 +297,7 @@ WITH weighed AS (
                 WHEN severity = 'fault' THEN CASE kind WHEN 'fabric' THEN 2 ELSE 5 END
                 WHEN kind = 'unreachable' THEN 3
                 WHEN kind IN ('no-traffic', 'corrupt', 'port-down', 'missing') THEN 1
+                WHEN (SELECT convicts FROM tracked_findings WHERE id = o.serial) THEN 1
                 ELSE 0 END AS weight
     FROM v_open_findings o WHERE node IS NOT NULL),
 worst AS (

@@ -49,6 +49,10 @@ void demands_complete(const struct campaign *c, struct finding *finding)
 
     if (finding->kind == FINDING_TOOL && finding->demand.check == CHECK_LINKS)
         finding->demand.check = CHECK_TOOLS;
+    /* A fault against the peers may stand in for one against --expect, and a warning cannot. */
+    if (finding->kind == FINDING_MISMATCH && finding->severity == SEVERITY_WARNING &&
+        !finding->demand.subject)
+        finding->demand.subject = "";
     if (!finding->demand.tests)
         finding->demand.tests = tests_of(finding->demand.check);
     if (finding->node == NONE || finding->part_count)

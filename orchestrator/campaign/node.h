@@ -53,9 +53,10 @@ struct node {
     bool shunned;        /* it is in use, or a spare that is not fit to be a partner */
     bool in_use;         /* at the latest look */
     bool was_in_use;
-    bool owed;          /* one of its HCAs is */
-    int flukes;         /* failures that the same pair did not repeat */
-    size_t short_rails; /* so few it had in common with `short_with`, under --rails; or 0 */
+    bool owed;           /* one of its HCAs is */
+    int flukes;          /* failures that the same pair did not repeat */
+    bool unjudged_fault; /* it showed one as a partner or a spare, which is only a note */
+    size_t short_rails;  /* so few it had in common with `short_with`, under --rails; or 0 */
     size_t short_with;
     int broken_pairs;           /* that ran out of time, or that an agent refused */
     size_t broken_with;         /* its partner in the last of those */

@@ -76,6 +76,8 @@ void finding_note_of_partners(struct campaign *c, const struct finding *finding)
 {
     const char *hca = finding->hca ? arena_text(c->arena, "%s ", finding->hca) : "";
 
+    if (finding->node != NONE)
+        c->nodes[finding->node].unjudged_fault |= consequence(finding) == NODE_BAD;
     if (c->notes.count >= NOTES_MAX)
         output_note(c, NOTES_LEFT_OUT);
     else if (finding->node == NONE)
@@ -101,6 +103,7 @@ void finding_file(struct campaign *c, struct finding *finding)
                             node_id(c, finding->node), finding->hca ? finding->hca : "",
                             finding->hca ? " " : "", finding->message);
             node->shunned |= finding->severity == SEVERITY_FAULT;
+            node->unjudged_fault |= consequence(finding) == NODE_BAD;
             return;
         }
         worsen(&node->condemned, finding);

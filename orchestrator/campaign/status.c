@@ -151,6 +151,8 @@ static struct status_record rate_node(const struct campaign *c, size_t place)
     struct status_record out = {place, NONE,
                                 node->condemned > node->accused ? node->condemned : node->accused};
 
+    if (node->unjudged_fault)
+        return (struct status_record){place, NONE, NODE_UNTESTED, .reason = REASON_UNJUDGED_FAULT};
     if (node_is_partner(c, place))
         return (struct status_record){place, NONE, NODE_UNTESTED, .reason = NOT_JUDGED};
     for (size_t i = 0; i < node->end_count; i++)

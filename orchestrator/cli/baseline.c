@@ -26,11 +26,12 @@ static size_t count_rails(const struct summary_node *node)
     return count;
 }
 
-static bool passed_tool(const struct summary_node *node, const char *name)
+static bool has_tool(const struct summary_node *node, const char *name)
 {
     for (size_t i = 0; i < node->row.tool_count; i++)
         if (text_equal(node->row.tools[i].name, name) &&
-            text_equal(node->row.tools[i].status, "pass"))
+            (text_equal(node->row.tools[i].status, "pass") ||
+             text_equal(node->row.tools[i].reason, "needs-root")))
             return true;
     return false;
 }
@@ -44,7 +45,7 @@ static void take_tools(const struct summary_node *model, struct baseline *out)
         bool everywhere = true;
 
         for (size_t i = 0; everywhere && i < summary->node_count; i++)
-            everywhere = !summary->nodes[i].counted || passed_tool(&summary->nodes[i], name);
+            everywhere = !summary->nodes[i].counted || has_tool(&summary->nodes[i], name);
         if (everywhere)
             add_once(&out->tools, name);
     }

@@ -25,6 +25,22 @@ static void resolve(const struct fleet_status *status, struct strings *names)
     string_map_free(&places);
 }
 
+static int follow_ids(struct db *db, const struct fleet_status *status, struct strings *names,
+                      struct error *err)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const struct status_node *node;
+
+        if (status_follow_id(db, status, names->items[i], &node, err) < 0)
+            return -1;
+        if (node) {
+            free(names->items[i]);
+            names->items[i] = xstrdup(node->id);
+        }
+    }
+    return 0;
+}
+
 static int show(struct db *db, struct strings *names, const struct options *options,
                 struct error *err)
 {
@@ -35,6 +51,7 @@ static int show(struct db *db, struct strings *names, const struct options *opti
         result = query_end(db, status_read(db, &status, err), err);
     if (result == 0 && options->nodes.added.count) {
         resolve(&status, names);
+        result = follow_ids(db, &status, names, err);
         status_select(&status, names);
     }
     if (result == 0)

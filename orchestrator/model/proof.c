@@ -27,6 +27,7 @@ static const struct field node_fields[] = {
     FIELD(struct seen_node, id),
     FIELD(struct seen_node, name),
     ENUM_FIELD(struct seen_node, status, node_status_names),
+    FIELD(struct seen_node, reason),
     FIELD(struct seen_node, reached),
     FIELD(struct seen_node, partner),
     FIELD(struct seen_node, spare),
@@ -88,6 +89,15 @@ static bool names_failed_tool(const struct trial *t)
     return false;
 }
 
+static int count_active(const struct seen_node *node)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < node->port_count; i++)
+        count += node->ports[i].active;
+    return count;
+}
+
 static bool shows_repair(const struct trial *t, const struct open_part *part,
                          const struct seen_port *port)
 {
@@ -114,6 +124,10 @@ static void judge_facts(const struct trial *t, struct open_part *part, const str
     else if (port && port->status == HCA_UNUSED && terms_value(t->terms, "hca") &&
              *terms_value(t->terms, "hca"))
         conclude(part, PROOF_LEFT_OUT, "--hca leaves it out");
+    else if (t->finding->kind == FINDING_MISMATCH && text_equal(t->node->reason, REASON_UNREADABLE))
+        conclude(part, PROOF_IMPOSSIBLE, REASON_UNREADABLE);
+    else if (count_active(t->node) < t->finding->load)
+        conclude(part, PROOF_LEFT_OUT, "too few of its ports are active, and some were left out");
     else if (shows_repair(t, part, port))
         conclude(part, PROOF_MET, NULL);
     else

@@ -35,6 +35,7 @@ struct seen_node {
     int64_t id;
     char *name;
     enum node_status status;
+    char *reason;
     bool reached;
     bool partner;
     bool spare;                  /* findings on its own facts were not recorded */

@@ -122,10 +122,19 @@ struct demand {
     double
         gate_gbps;   /* the figure to reach in them, in both directions; 0 where a pass is enough */
     double limit_us; /* the latency to stay under; 0 for none */
-    int load;  /* how many of the node's rails were slow together, and must be loaded together */
-    bool soak; /* it showed only under a lasting load */
+    /* How many of the node's rails must be loaded together; under CHECK_LINKS, must be active. */
+    int load;
+    bool soak;         /* it showed only under a lasting load */
     bool same_partner; /* the two parts must meet it with each other */
+    /* Of a mismatch: the key of --expect, or the fact of the baseline, that is not met; "" for
+     * none. */
+    const char *subject;
 };
+
+#define REASON_UNREADABLE "a value that is expected of it cannot be read"
+
+/* Why a partner, or a spare of a rerun, is `untested`. */
+#define REASON_UNJUDGED_FAULT "it was not to be judged, and showed a fault; see the notes"
 
 struct finding {
     enum severity severity;

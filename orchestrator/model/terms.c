@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/settings.h"
+#include "model/terms_expect.h"
 
 enum comparison {
     SAME,
@@ -32,11 +33,17 @@ static bool is_sporadic(const struct open_finding *f)
            (f->kind == FINDING_CORRUPT || f->kind == FINDING_ERRORS || f->kind == FINDING_FLAKY);
 }
 
-/* It passed its gates, and may have lagged only because the node's other rails were loaded. */
-static bool is_lagging(const struct open_finding *f)
+/*
+ * A rail that passed its gates may have lagged only because the node's others were loaded. And a
+ * fleet's median is that of all its rails.
+ */
+static bool needs_all_rails(const struct open_finding *f)
 {
-    return f->check == CHECK_RDMA && f->severity == SEVERITY_WARNING && f->gate_gbps > 0 &&
-           (f->kind == FINDING_SLOW || f->kind == FINDING_DRIFT);
+    if (f->check != CHECK_RDMA || !(f->gate_gbps > 0 || f->limit_us > 0))
+        return false;
+    return (open_finding_is_of_fleet(f) && !f->hca) ||
+           (f->severity == SEVERITY_WARNING &&
+            (f->kind == FINDING_SLOW || f->kind == FINDING_DRIFT));
 }
 
 static bool counts_rails(const struct open_finding *f)
@@ -49,6 +56,11 @@ static bool may_be_expected(const struct open_finding *f)
 {
     return open_finding_is_of_facts(f) && (f->kind == FINDING_MISMATCH || f->kind == FINDING_TOOL ||
                                            (f->kind == FINDING_MISSING && !f->hca));
+}
+
+static bool may_be_of_baseline(const struct open_finding *f)
+{
+    return may_be_expected(f) && terms_rest_on_baseline(f);
 }
 
 static bool may_be_required(const struct open_finding *f)
@@ -77,11 +89,10 @@ static const struct term {
     {"duration", AT_LEAST, is_sporadic, "it needs as long a --duration", .usual = "2"},
     {"qps", AT_LEAST, is_sporadic, "it needs as many --qps", .usual = "4"},
     {"rails", AT_LEAST, counts_rails, "it needs as many --rails", "all"},
-    {"rails", NO_NEW, is_lagging, "it needs the load that --rails takes away", "all"},
-    {"hca", NO_NEW, is_lagging, "it needs the load that --hca takes away", ""},
-    {"exclude-hca", NO_NEW, is_lagging, "it needs the load that --exclude-hca takes away", ""},
-    {"expect", INCLUDES, may_be_expected, "it needs the same --expect"},
-    {"baseline", SAME, may_be_expected, "it needs the same --baseline", "none"},
+    {"rails", NO_NEW, needs_all_rails, "it needs the load that --rails takes away", "all"},
+    {"hca", NO_NEW, needs_all_rails, "it needs the load that --hca takes away", ""},
+    {"exclude-hca", NO_NEW, needs_all_rails, "it needs the load that --exclude-hca takes away", ""},
+    {"baseline", SAME, may_be_of_baseline, "it needs the same --baseline", "none"},
     {"checks", INCLUDES, may_be_required, "it needs the same --checks", .by_user = true},
     {"secondary-vnic", SAME, may_be_of_vnic, "it needs the same --secondary-vnic", .by_user = true},
 };
@@ -188,18 +199,22 @@ const char *terms_lowered(const struct open_finding *finding, const struct strin
     for (const struct term *term = all_terms; term < all_terms + COUNT_OF(all_terms); term++)
         if (is_lowered(term, finding, now))
             return term->lowered;
+    if (may_be_expected(finding) && terms_expect_less(finding, now))
+        return "--expect asks for less than it fell short of";
     return NULL;
 }
 
-/* Another expectation or baseline is a decision of the user's, and stays. */
+/* Another baseline is a decision of the user's, and stays. */
 void terms_restore(const struct open_finding *finding, const struct strings *now,
                    struct strings *out)
 {
+    if (may_be_expected(finding))
+        terms_restore_expect(finding, now, out);
     for (const struct term *term = all_terms; term < all_terms + COUNT_OF(all_terms); term++) {
         const char *is = value_of(term, now);
 
         if (term->by_user || !is_lowered(term, finding, now) ||
-            (term->bears_on == may_be_expected && is && *is))
+            (term->bears_on == may_be_of_baseline && is && *is))
             continue;
         if (term->comparison == NO_NEW || !terms_value(&finding->terms, term->name)) {
             strings_addf(out, "%s=%s", term->name, term->usual ? term->usual : term->least);
@@ -216,7 +231,7 @@ unsigned terms_checks_needed(const struct open_finding *finding, unsigned *named
     *named = may_be_required(finding) ? named_checks(&finding->terms) : 0;
     if (open_finding_is_absence(finding))
         return 0;
-    if (finding->kind == FINDING_NOT_READY && finding->hca)
+    if (finding->kind == FINDING_NOT_READY && finding->part_count && finding->parts->hca)
         return 1u << finding->check | 1u << CHECK_RDMA;
     return *named | 1u << finding->check;
 }

@@ -33,11 +33,11 @@ static int write_names(struct strings *names, FILE *out, struct error *err)
 }
 
 /* People return nodes to service on `good`, so it is held against all that is known now. */
-static bool is_held_back(const struct fleet_status *now, const struct node_row *node)
+static bool is_held_back(const struct status_node *known, int campaign)
 {
-    const struct status_node *known = status_find(now, node->id);
-
-    return node->status == NODE_GOOD && known && (known->faults || known->exclusions);
+    return known && (known->faults || known->exclusions ||
+                     (known->campaign >= campaign && known->status != PRESENT_GOOD &&
+                      known->status != PRESENT_DEGRADED));
 }
 
 static int write_campaign(const struct report *report, const struct campaign_rows *rows,
@@ -48,9 +48,17 @@ static int write_campaign(const struct report *report, const struct campaign_row
     struct strings names = {0};
     int status = statuses >> NODE_GOOD & 1 ? status_read(report->db, &now, err) : 0;
 
-    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++)
-        if (!n->partner && statuses >> n->status & 1 && !is_held_back(&now, n))
+    for (const struct node_row *n = rows->nodes; !status && n < rows->nodes + rows->node_count;
+         n++) {
+        const struct status_node *known = NULL;
+
+        if (n->partner || !(statuses >> n->status & 1))
+            continue;
+        if (n->status == NODE_GOOD)
+            status = status_follow_id(report->db, &now, n->id, &known, err);
+        if (!is_held_back(known, rows->campaign.id))
             strings_add(&names, n->id);
+    }
     if (status == 0)
         status = write_names(&names, report->out, err);
     strings_free(&names);

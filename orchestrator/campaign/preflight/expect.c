@@ -40,8 +40,10 @@ static struct holding take_holding(const struct preflight *p, size_t place)
     return holding;
 }
 
-void expect_file(struct preflight *p, struct finding *finding, bool by_option, const char *advice)
+void expect_file(struct preflight *p, struct finding *finding, const char *subject, bool by_option,
+                 const char *advice)
 {
+    finding->demand.subject = subject;
     if (by_option)
         strings_add(&finding->evidence, "--expect, or the shape, asks for it");
     else
@@ -76,7 +78,10 @@ static void judge_count(struct preflight *p, const struct holding *holding)
                            holding->node, NULL, "has %s, not %zu",
                            counted(holding->count, "active rail").text, wanted);
     preflight_add_inventory(p, holding->node, finding);
-    expect_file(p, finding, asked, "look for the others in lspci, dmesg and ibstat");
+    finding->demand.load = (int)(wanted - holding->count - count_excused(p, holding->node));
+    for (size_t i = 0; i < p->fleet->nodes[holding->node].port_count; i++)
+        finding->demand.load += port_is_active(p->fleet->nodes[holding->node].ports[i].facts);
+    expect_file(p, finding, "rails", asked, "look for the others in lspci, dmesg and ibstat");
 }
 
 /* The baseline's rail in the same place by link rate, or NULL for one more than it had. */
@@ -98,8 +103,7 @@ static void judge_rate(struct preflight *p, const struct holding *holding, size_
     if (!(asked > 0) && counterpart(p, place + lacking))
         wanted = counterpart(p, place + lacking)->link_gbps;
     if (wanted > 0 && isnan(hca->facts->gbps))
-        preflight_leave_untested(p, holding->node,
-                                 "a link rate that is expected of it cannot be read");
+        preflight_leave_untested(p, holding->node, REASON_UNREADABLE);
     if (!(hca->facts->gbps < wanted) || preflight_port(p, holding->node, hca)->condemned)
         return;
     preflight_port(p, holding->node, hca)->condemned = true;
@@ -107,7 +111,7 @@ static void judge_rate(struct preflight *p, const struct holding *holding, size_
                 finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, holding->node, hca->label,
                              "link rate is %s Gb/s, not %s", figure(hca->facts->gbps).text,
                              figure(wanted).text),
-                asked > 0, "check its cable, transceiver and the switch port's speed");
+                "rate", asked > 0, "check its cable, transceiver and the switch port's speed");
 }
 
 bool expect_is_version(const char *version, const char *wanted)
@@ -143,8 +147,7 @@ static void judge_firmware(struct preflight *p, const struct holding *holding)
         if (!other || !port_is_chosen(holding->hcas[i]))
             continue;
         if (!version) {
-            preflight_leave_untested(p, holding->node,
-                                     "a firmware version that is expected cannot be read");
+            preflight_leave_untested(p, holding->node, REASON_UNREADABLE);
             continue;
         }
         strings_add(labels, holding->hcas[i]->label);
@@ -157,7 +160,9 @@ static void judge_firmware(struct preflight *p, const struct holding *holding)
                            labels->count == 1 ? labels->items[0] : NULL, "firmware is %s, not %s",
                            found, wanted);
     strings_addf(&finding->evidence, "it differs on %s", arena_fold(p->arena, labels));
-    expect_file(p, finding, asked, "burn that version, or accept this one with --expect firmware=");
+    preflight_name_ports(p, finding, labels);
+    expect_file(p, finding, "firmware", asked,
+                "burn that version, or accept this one with --expect firmware=");
 }
 
 static void judge_ofed(struct preflight *p, size_t node)
@@ -170,7 +175,7 @@ static void judge_ofed(struct preflight *p, size_t node)
         expect_file(p,
                     finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
                                  "OFED is %s, not %s", version ? version : "absent", wanted),
-                    asked, "install that version, or accept this one with --expect ofed=");
+                    "ofed", asked, "install that version, or accept this one with --expect ofed=");
 }
 
 /* TOOL_MISSING where it is not installed, TOOL_SKIPPED where it never ran, and else TOOL_PASS. */
@@ -213,7 +218,7 @@ static void judge_tools(struct preflight *p, size_t node)
     finding = finding_make(p->arena, FINDING_MISMATCH, SEVERITY_FAULT, node, NULL,
                            "lacks %s, which should be installed", arena_join(p->arena, lost));
     finding->demand.check = CHECK_TOOLS;
-    expect_file(p, finding, asked, "install the packages that have them");
+    expect_file(p, finding, "tools", asked, "install the packages that have them");
 }
 
 static bool is_held_to_it(const struct preflight *p, size_t node)

@@ -4,7 +4,8 @@
 #include "campaign/preflight/preflight.h"
 
 /* Files a finding on what was not met: an option, or else the baseline. */
-void expect_file(struct preflight *p, struct finding *finding, bool by_option, const char *advice);
+void expect_file(struct preflight *p, struct finding *finding, const char *subject, bool by_option,
+                 const char *advice);
 
 /* "24.10" is in "MLNX_OFED_LINUX-24.10-1.1.4.0", and "4.10" and "24.1" are not. */
 bool expect_is_version(const char *version, const char *wanted);

@@ -110,6 +110,16 @@ void preflight_file(struct preflight *p, struct finding *finding)
         p->nodes[finding->node].has_fault = true;
 }
 
+void preflight_name_ports(struct preflight *p, struct finding *finding,
+                          const struct strings *labels)
+{
+    const struct fleet_node *node = &p->fleet->nodes[finding->node];
+
+    for (size_t i = 0; i < node->port_count; i++)
+        if (strings_contain(labels, node->ports[i].label))
+            finding_add_part(finding, finding->node, i);
+}
+
 void preflight_file_each(struct preflight *p, struct finding **found, size_t count,
                          const char *whole)
 {
@@ -126,6 +136,8 @@ void preflight_file_each(struct preflight *p, struct finding **found, size_t cou
     for (size_t i = 0; i < count; i++)
         strings_addf(&merged->evidence, "%s %s: %s", found[i]->hca, found[i]->message,
                      arena_join(p->arena, &found[i]->evidence));
+    for (size_t i = 0; i < count && merged->kind != FINDING_MISSING; i++)
+        preflight_name_ports(p, merged, &(struct strings){&found[i]->hca, 1});
     finding_advise(merged, "%s", found[0]->advice);
     preflight_file(p, merged);
 }

@@ -72,6 +72,10 @@ enum severity preflight_demote(struct preflight *p, size_t node, const struct fl
 
 void preflight_file(struct preflight *p, struct finding *finding);
 
+/* Makes the ports with these labels the parts of a finding on their node. */
+void preflight_name_ports(struct preflight *p, struct finding *finding,
+                          const struct strings *labels);
+
 /* Findings of one kind on ports of one node. With `whole`, several become one with that message. */
 void preflight_file_each(struct preflight *p, struct finding **found, size_t count,
                          const char *whole);

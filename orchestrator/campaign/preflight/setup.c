@@ -8,7 +8,6 @@
 #include "model/statistics.h"
 #include "protocol/provision.h"
 
-#define UNREADABLE "a value that is expected of it cannot be read"
 #define ROUNDING 0.99 /* of a figure that has been through a report */
 
 enum {
@@ -84,7 +83,7 @@ static struct reading *read_rails(struct preflight *p, size_t node, const struct
         if (value > 0)
             *APPEND(readings, *count) = (struct reading){value, port};
         else if (asked && preflight_is_ready(p, node, port))
-            preflight_leave_untested(p, node, UNREADABLE);
+            preflight_leave_untested(p, node, REASON_UNREADABLE);
     }
     array_sort(readings, *count, sizeof *readings, statistics_compare);
     return readings;
@@ -124,7 +123,8 @@ static void judge_rails(struct preflight *p, size_t node, const struct measure *
                                measure->unit, wanted));
     finding->cause = measure->cause;
     strings_addf(&finding->evidence, "it is lower on %s", arena_fold(p->arena, labels));
-    expect_file(p, finding, asked > 0, measure->advice);
+    preflight_name_ports(p, finding, labels);
+    expect_file(p, finding, measure == &mtu ? "mtu" : "pcie", asked > 0, measure->advice);
 }
 
 /* Whether the interface has no address, or one of a prefix length for which `had` holds. */
@@ -141,10 +141,14 @@ static bool has_prefix(const struct netdev_facts *netdev, const bool had[PREFIX_
 static void judge_prefix(struct preflight *p, size_t node, const struct netdev_facts *netdev,
                          const bool had[PREFIX_BITS_MAX + 1], int bits, struct finding **finding)
 {
+    const struct fleet_node *own = &p->fleet->nodes[node];
+
     if (!netdev || !bits || has_prefix(netdev, had))
         return;
     if (!*finding)
         *finding = unmet(p, node, "has addresses of another prefix length");
+    if (fleet_port_under(own, netdev) && fleet_port_under(own, netdev)->rail != NONE)
+        finding_add_part(*finding, node, (size_t)(fleet_port_under(own, netdev) - own->ports));
     strings_addf(&(*finding)->evidence, "%s has %s, not a /%d", netdev->name,
                  netdev->addresses.items[0], bits);
 }
@@ -181,7 +185,7 @@ static void judge_prefixes(struct preflight *p, size_t node)
     bits = mark_prefix(on_primary, baseline->primary.prefix_bits, 0);
     judge_prefix(p, node, primary_of(&own->report->facts), on_primary, bits, &finding);
     if (finding)
-        expect_file(p, finding, false, "check what configures those interfaces");
+        expect_file(p, finding, "prefix", false, "check what configures those interfaces");
 }
 
 static void judge_primary_mtu(struct preflight *p, size_t node)
@@ -196,7 +200,8 @@ static void judge_primary_mtu(struct preflight *p, size_t node)
         p, node,
         arena_text(p->arena, "MTU of the primary network is %d, not %d", netdev->mtu, wanted));
     finding->cause = CAUSE_MTU;
-    expect_file(p, finding, false, "give the interface of the default route that MTU");
+    expect_file(p, finding, "primary-mtu", false,
+                "give the interface of the default route that MTU");
 }
 
 static const char *memlock_words(struct preflight *p, int64_t bytes)
@@ -211,13 +216,13 @@ static void judge_memlock(struct preflight *p, size_t node)
     int64_t wanted = asked > 0 ? asked : p->settings->baseline.memlock_bytes;
 
     if (wanted > 0 && own == UNKNOWN)
-        preflight_leave_untested(p, node, UNREADABLE);
+        preflight_leave_untested(p, node, REASON_UNREADABLE);
     else if (wanted > 0 && own < wanted)
         expect_file(p,
                     unmet(p, node,
                           arena_text(p->arena, "memlock is %s, not %s", memlock_words(p, own),
                                      memlock_words(p, wanted))),
-                    asked > 0,
+                    "memlock", asked > 0,
                     "raise the hard limit in /etc/security/limits.d, and in sshd's unit");
 }
 
@@ -227,10 +232,10 @@ static void judge_kernel(struct preflight *p, size_t node)
                *asked = p->settings->expect.kernel;
 
     if (asked && !own)
-        preflight_leave_untested(p, node, UNREADABLE);
+        preflight_leave_untested(p, node, REASON_UNREADABLE);
     else if (asked && !expect_is_version(own, asked))
         expect_file(p, unmet(p, node, arena_text(p->arena, "kernel is %s, not %s", own, asked)),
-                    true, "boot that kernel, or accept this one with --expect kernel=");
+                    "kernel", true, "boot that kernel, or accept this one with --expect kernel=");
 }
 
 static void judge_gpus(struct preflight *p, size_t node)
@@ -242,7 +247,7 @@ static void judge_gpus(struct preflight *p, size_t node)
         expect_file(p,
                     unmet(p, node,
                           arena_text(p->arena, "has %s, not %d", counted(own, "GPU").text, wanted)),
-                    asked > 0, "look for the others in lspci and dmesg");
+                    "gpus", asked > 0, "look for the others in lspci and dmesg");
 }
 
 void setup_judge(struct preflight *p, size_t node)

@@ -26,7 +26,8 @@ static void judge_result(struct preflight *p, size_t node, const struct tool_res
                            "%s does not say %s of %s", result->name, wanted + length + 1,
                            result->device ? result->device : "the node");
     finding->demand.check = CHECK_TOOLS;
-    expect_file(p, finding, true, "see what it said with railcheck-agent tools on that node");
+    expect_file(p, finding, "tools", true,
+                "see what it said with railcheck-agent tools on that node");
 }
 
 void tool_words_judge(struct preflight *p, size_t node)

@@ -122,6 +122,8 @@ static void file(struct preflight *p, size_t node, const struct verdict *verdict
 
     strings_addf(&finding->evidence, "%s%s%s", count > 1 ? verdict->hca->label : "",
                  count > 1 ? ", for one: " : "", describe(p, verdict));
+    for (size_t i = 0; i < count; i++)
+        finding_add_part(finding, node, (size_t)(verdict[i].hca - p->fleet->nodes[node].ports));
     add_wait(p, finding);
     finding_advise(finding, "%s", words[verdict->lack].advice);
     preflight_file(p, finding);

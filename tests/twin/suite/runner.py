@@ -12,7 +12,8 @@ from model.error import TwinError
 from model.twin import become_root, railcheck_program
 
 # These fill CASES.
-from . import bed, ceilings, engine, images, matrix, mixed, moving, rails, shapes  # noqa: F401
+from . import bed, ceilings, engine, images, matrix, mixed  # noqa: F401 (they fill CASES)
+from . import moving, rails, reruns, shapes  # noqa: F401
 from .case import CASES
 
 JOBS_PER_CORE = 4
