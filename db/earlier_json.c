@@ -2,7 +2,8 @@
 
 static void add_absent_objects(const struct schema *schema, json_t *json)
 {
-    for (const struct field *f = schema->fields; f < schema->fields + schema->field_count; f++) {
+    for (const struct field *f = schema->fields; f < END_OF(schema->fields, schema->field_count);
+         f++) {
         const json_t *list = f->type == FIELD_LIST ? json_object_get(json, f->key) : NULL;
 
         if (f->type == FIELD_OBJECT && !json_object_get(json, f->key))

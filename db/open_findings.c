@@ -66,7 +66,7 @@ static int read_parts(struct db *db, int campaign, bool follows, struct open_fin
         status =
             sql_rows(db, parts_sql, VALUES(INTEGER(f->id), INTEGER(campaign), INTEGER(follows)),
                      &part_schema, &f->parts, &f->part_count, err);
-        for (struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+        for (struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count); part++) {
             char id[sizeof "-9223372036854775808"];
 
             snprintf(id, sizeof id, "%lld", (long long)part->id);

@@ -40,8 +40,9 @@ static int compare_entries(const void *x, const void *y)
 
 static void list_entries(struct open_findings *findings, bool only_open, struct entries *out)
 {
-    for (struct open_finding *f = findings->items; f < findings->items + findings->count; f++) {
-        for (struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+    for (struct open_finding *f = findings->items; f < END_OF(findings->items, findings->count);
+         f++) {
+        for (struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count); part++) {
             part->proof = PROOF_LEFT_OUT;
             part->why = "its node was not tested";
             if (part->seen_node != UNKNOWN && (!only_open || part->state == PART_OPEN))
@@ -74,7 +75,7 @@ static size_t count_node(struct string_map *counts, const struct open_finding *f
 static void mark_compared(struct judging *j)
 {
     struct string_map counts = {0};
-    struct entry *end = j->earlier.items + j->earlier.count;
+    struct entry *end = END_OF(j->earlier.items, j->earlier.count);
 
     for (const struct entry *e = j->earlier.items; e < end; e++)
         if (open_finding_is_of_facts(e->finding))
@@ -162,7 +163,7 @@ static void accuse(struct retest *r, const struct entry *was, const struct entry
 static void confront(struct retest *r, const struct seen_node *node, const struct entries *earlier,
                      const struct entry *is)
 {
-    const struct entry *end = earlier->items + earlier->count;
+    const struct entry *end = END_OF(earlier->items, earlier->count);
     bool repeats = false;
 
     for (const struct entry *was = earlier->items; was < end; was++) {
@@ -266,13 +267,13 @@ static void poll_witnesses(struct open_finding *f)
 {
     size_t open = 0, met = 0, accused = 0, fell_short = 0;
 
-    for (const struct open_part *p = f->parts; p < f->parts + f->part_count; p++) {
+    for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         open += p->state == PART_OPEN;
         met += p->state == PART_OPEN && p->proof == PROOF_MET;
         accused += p->proof == PROOF_ACCUSED;
         fell_short += p->proof == PROOF_SHORT;
     }
-    for (struct open_part *p = f->parts; p < f->parts + f->part_count; p++) {
+    for (struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         if (accused || met * 2 > open) {
             p->proof = accused ? PROOF_ACCUSED : PROOF_MET;
         } else if (p->proof != PROOF_SHORT || fell_short * 2 <= open) {
@@ -342,7 +343,7 @@ enum followup_outcome retest_outcome(const struct open_finding *f)
 {
     enum followup_outcome outcome = FOLLOWUP_FIXED;
 
-    for (const struct open_part *p = f->parts; p < f->parts + f->part_count; p++) {
+    for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         if (p->state != PART_OPEN)
             continue;
         if (p->proof == PROOF_ACCUSED || p->proof == PROOF_SHORT)
@@ -457,7 +458,8 @@ int retest_store(struct db *db, const struct retest *r, struct error *err)
     for (size_t i = 0; i < r->earlier.count; i++) {
         const struct open_finding *f = &r->earlier.items[i];
 
-        for (const struct open_part *part = f->parts; part < f->parts + f->part_count; part++)
+        for (const struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count);
+             part++)
             if (part->state == PART_OPEN && store_part(db, part, err) < 0)
                 return -1;
     }

@@ -60,7 +60,7 @@ int tracking_enter(struct db *db, const struct tracking *t, struct error *err)
     if (sqlite3_changes(db->handle) == 0)
         return 0;
     id = sqlite3_last_insert_rowid(db->handle);
-    for (const struct tracked_part *p = t->parts; p < t->parts + t->part_count; p++)
+    for (const struct tracked_part *p = t->parts; p < END_OF(t->parts, t->part_count); p++)
         if (sql_run(db, p->hca == UNKNOWN ? node_sql : port_sql,
                     VALUES(INTEGER(id), INTEGER(p->hca == UNKNOWN ? p->node : p->hca)), err) < 0)
             return -1;

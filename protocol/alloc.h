@@ -7,6 +7,9 @@
 #include "protocol/error.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Just past the last item. An empty list may be NULL, to which C11 lets nothing be added. */
+#define END_OF(items, count) ((count) ? (items) + (count) : (items))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 void *xcalloc(size_t count, size_t size) NEVER_NULL;

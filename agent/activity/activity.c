@@ -35,7 +35,7 @@ static void read_traffic(struct folder root, const struct watch_port *port, stru
         sysfs_open(root, "sys/class/infiniband/%s/ports/%d", port->hca, port->port);
     bool stale = sysfs_int(folder, "hw_counters/lifespan") > CACHE_MS_MAX;
 
-    for (const struct meter *meter = meters; meter < meters + meter_count; meter++) {
+    for (const struct meter *meter = meters; meter < END_OF(meters, meter_count); meter++) {
         for (size_t i = 0; i < 4 && !(stale && text_starts_with(meter->folder, "hw_")); i++) {
             const char *name = meter->names[i / 2][i % 2];
             char *path = name ? xasprintf("%s/%s", meter->folder, name) : NULL;
@@ -107,7 +107,8 @@ static void read_windows(const char *root, struct folder top, const struct watch
  */
 static bool shows_traffic(const struct activity *seen)
 {
-    for (const struct port_window *at = seen->ports; at < seen->ports + seen->port_count; at++)
+    for (const struct port_window *at = seen->ports; at < END_OF(seen->ports, seen->port_count);
+         at++)
         for (size_t i = 0; i < at->after.count; i++)
             if (counters_rise(&at->before, &at->after, at->after.items[i].name) >= RISE_LEAST)
                 return true;

@@ -67,7 +67,8 @@ static void name_narrowest(struct hca_facts *hca)
 
     hca->pcie_own_link = xstrdup(own->name);
     hca->pcie_gbps = hca->pcie_own_gbps = pcie_data_gbps(own->gts, own->width);
-    for (const struct pcie_link_facts *link = own; link < own + hca->pcie_path_count; link++) {
+    for (const struct pcie_link_facts *link = own; link < END_OF(own, hca->pcie_path_count);
+         link++) {
         if (pcie_data_gbps(link->gts, link->width) <= hca->pcie_gbps) {
             narrowest = link;
             hca->pcie_gbps = pcie_data_gbps(link->gts, link->width);

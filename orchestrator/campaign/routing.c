@@ -107,7 +107,7 @@ static int64_t meter_rise(const char *const names[2], const struct counters *bef
 int64_t routing_counted_bytes(const struct counters *before, const struct counters *after,
                               bool sent, int mtu_bytes)
 {
-    for (const struct meter *meter = meters; meter < meters + meter_count; meter++) {
+    for (const struct meter *meter = meters; meter < END_OF(meters, meter_count); meter++) {
         int64_t rise = meter_rise(meter->names[sent], before, after), bytes;
         int64_t unit_bytes = meter->unit_bytes ? meter->unit_bytes : mtu_bytes;
 

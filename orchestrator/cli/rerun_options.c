@@ -28,7 +28,8 @@ static bool asks_anew(const struct given *given, const struct strings *stored)
                                                  "daemons",    NULL};
     bool any = false;
 
-    for (const struct setting *s = given->settings; s < given->settings + given->count; s++) {
+    for (const struct setting *s = given->settings; s < END_OF(given->settings, given->count);
+         s++) {
         char *entry = xasprintf("%s=%s", s->spec->name, s->value);
         bool is_setting =
             s->spec->offset - offsetof(struct options, settings) < sizeof(struct settings);
@@ -171,8 +172,8 @@ static void add_needs(struct needs *needs, const struct open_finding *finding,
     bool any = false;
     unsigned named;
 
-    for (const struct open_part *p = finding->parts; p < finding->parts + finding->part_count;
-         p++) {
+    for (const struct open_part *p = finding->parts;
+         p < END_OF(finding->parts, finding->part_count); p++) {
         size_t place = rerun_place_of(parent, p, &needs->call->options.settings);
         const char *rail = p->rail ? p->rail : p->hca;
 

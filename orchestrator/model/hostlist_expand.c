@@ -179,7 +179,7 @@ static void add_names(const struct pattern *pattern, size_t at, const char *head
         strings_addf(out, "%s%s", head, pattern->tail);
         return;
     }
-    for (const struct range *r = part->ranges; r < part->ranges + part->range_count; r++) {
+    for (const struct range *r = part->ranges; r < END_OF(part->ranges, part->range_count); r++) {
         for (long long n = r->first; n <= r->last; n += r->step) {
             char *longer =
                 r->width

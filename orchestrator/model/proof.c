@@ -54,7 +54,7 @@ const struct seen_port *proof_find_port(const struct seen_node *node, const stru
 {
     const struct seen_port *on_rail = NULL;
 
-    for (const struct seen_port *p = node->ports; p < node->ports + node->port_count; p++) {
+    for (const struct seen_port *p = node->ports; p < END_OF(node->ports, node->port_count); p++) {
         if (stands_for(part, p))
             return p;
         /* A rail's card may have been put into another slot of the node. */
@@ -152,7 +152,7 @@ static bool is_on(const struct lane *lane, const struct seen_figure *figure)
 static bool is_slot_of_finding(const struct trial *t, int64_t hca)
 {
     for (const struct open_part *p = t->finding->parts;
-         p < t->finding->parts + t->finding->part_count; p++) {
+         p < END_OF(t->finding->parts, t->finding->part_count); p++) {
         const struct seen_port *port = p->role == PART_SLOT && p->seen_node == t->node->id
                                            ? proof_find_port(t->node, p)
                                            : NULL;

@@ -46,7 +46,8 @@ void rerun_add_open_findings(struct parent *parent)
         /* A warning on a whole fleet would make every rerun a survey. */
         if (open_finding_is_of_fleet(f) && f->severity == SEVERITY_WARNING)
             continue;
-        for (const struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+        for (const struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count);
+             part++) {
             size_t place = rerun_place_of(parent, part, &(struct settings){0});
 
             if (place != SIZE_MAX)
@@ -195,7 +196,7 @@ static void add_owed(const struct parent *parent, const struct settings *setting
     for (size_t i = 0; i < parent->open.count; i++) {
         const struct open_finding *f = &parent->open.items[i];
 
-        for (const struct open_part *p = f->parts; p < f->parts + f->part_count; p++) {
+        for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
             size_t place = rerun_place_of(parent, p, settings);
 
             if (place != SIZE_MAX && p->hca && p->role != PART_WITNESS)

@@ -88,7 +88,7 @@ static struct ceiling_group group_of(const struct member *members, size_t count)
                                   .share = range_of(NAN)};
     bool same_words = true;
 
-    for (const struct member *m = members; m < members + count; m++) {
+    for (const struct member *m = members; m < END_OF(members, count); m++) {
         strings_add(&group.nodes, m->node->id);
         strings_add(&group.hcas, m->hca->label);
         widen(&group.reached_gbps, range_of(m->hca->reached_gbps));
@@ -132,7 +132,7 @@ struct ceiling_groups ceilings_create(const struct campaign_rows *rows, size_t m
     struct member *members = NULL;
     size_t count = 0;
 
-    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++)
+    for (const struct node_row *n = rows->nodes; n < END_OF(rows->nodes, rows->node_count); n++)
         for (size_t i = 0; !n->partner && i < n->hca_count; i++)
             if (n->hcas[i].chosen)
                 *APPEND(members, count) =

@@ -181,7 +181,7 @@ static int write_json(const struct difference *d, const struct listing *parts, F
 
     writer_open(&writer, NULL, '{');
     writer_integer(&writer, "format", JSON_FORMAT);
-    for (const struct listing *part = parts; part < parts + PART_COUNT; part++)
+    for (const struct listing *part = parts; part < END_OF(parts, PART_COUNT); part++)
         writer_list(&writer, part->key, part->schema, part->items, part->count);
     writer_object(&writer, "fleets", &fleet_difference_schema, &d->fleets);
     writer_close(&writer, '}');

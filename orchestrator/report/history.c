@@ -62,7 +62,8 @@ static void add_closures(struct page *page, const struct closures *closures)
 {
     if (closures->count)
         page_blank(page);
-    for (const struct closure *c = closures->items; c < closures->items + closures->count; c++)
+    for (const struct closure *c = closures->items; c < END_OF(closures->items, closures->count);
+         c++)
         page_add(page, (struct margin){"closed", (int)strlen("closed  ")},
                  "%s  %s%s%s  %s (campaign %d): %s", c->time, c->node, c->hca ? " " : "",
                  c->hca ? c->hca : "", c->message, c->campaign, c->reason);

@@ -48,8 +48,8 @@ static int write_campaign(const struct report *report, const struct campaign_row
     struct strings names = {0};
     int status = statuses >> NODE_GOOD & 1 ? status_read(report->db, &now, err) : 0;
 
-    for (const struct node_row *n = rows->nodes; !status && n < rows->nodes + rows->node_count;
-         n++) {
+    for (const struct node_row *n = rows->nodes;
+         !status && n < END_OF(rows->nodes, rows->node_count); n++) {
         const struct status_node *known = NULL;
 
         if (n->partner || !(statuses >> n->status & 1))

@@ -65,7 +65,7 @@ static void write_json(const struct listing *listings, size_t count, FILE *out)
     writer_open(&writer, NULL, '{');
     if (count && listings->versioned)
         writer_integer(&writer, "format", JSON_FORMAT);
-    for (const struct listing *listing = listings; listing < listings + count; listing++)
+    for (const struct listing *listing = listings; listing < END_OF(listings, count); listing++)
         writer_list(&writer, listing->key, listing->schema, listing->items, listing->count);
     writer_close(&writer, '}');
 }
@@ -74,7 +74,7 @@ static void write_csv(const struct listing *listings, size_t count, FILE *out)
 {
     struct csv csv = {out};
 
-    for (const struct listing *listing = listings; listing < listings + count; listing++) {
+    for (const struct listing *listing = listings; listing < END_OF(listings, count); listing++) {
         if (listing != listings)
             csv_end_row(&csv);
         csv_keys(&csv, listing->schema);

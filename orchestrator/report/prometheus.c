@@ -137,7 +137,7 @@ static void write_nodes(struct metrics *m, const struct campaign_rows *rows,
     double counts[NODE_BAD + 1] = {0}, partners = 0;
     struct string_map listed = {0};
 
-    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
+    for (const struct node_row *n = rows->nodes; n < END_OF(rows->nodes, rows->node_count); n++) {
         enum node_status open = open_status(status_find(now, n->id), rows->campaign.id);
         enum node_status status = open > n->status ? open : n->status;
         bool partner = n->partner && open == NODE_UNTESTED;
@@ -167,7 +167,7 @@ static void write_hcas(FILE *out, const struct campaign_rows *rows)
     struct metrics statuses = {out}, speeds = {out}, ratios = {out};
     struct metrics ceilings = {out}, floors = {out}, shares = {out};
 
-    for (const struct node_row *n = rows->nodes; n < rows->nodes + rows->node_count; n++) {
+    for (const struct node_row *n = rows->nodes; n < END_OF(rows->nodes, rows->node_count); n++) {
         for (size_t i = 0; !n->partner && i < n->hca_count; i++) {
             const struct hca_row *h = &n->hcas[i];
             const char *const *labels = LABELS("node", n->id, "hca", h->label);
@@ -216,7 +216,8 @@ static int write_status(const struct report *report, const struct fleet_status *
     double counts[PRESENT_COUNT] = {0};
 
     (void)err;
-    for (const struct status_node *n = status->nodes; n < status->nodes + status->node_count; n++) {
+    for (const struct status_node *n = status->nodes; n < END_OF(status->nodes, status->node_count);
+         n++) {
         counts[n->status]++;
         add(&statuses, LABELS("node", n->id, "status", present_status_names[n->status]), 1);
         add(&times, LABELS("node", n->id), seconds_since_1970(n->time));

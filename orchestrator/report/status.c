@@ -147,7 +147,8 @@ static void add_nodes(struct page *page, const struct fleet_status *status,
     struct buffer line = {0};
     char *folded;
 
-    for (const struct status_node *n = status->nodes; n < status->nodes + status->node_count; n++) {
+    for (const struct status_node *n = status->nodes; n < END_OF(status->nodes, status->node_count);
+         n++) {
         if (n->status != wanted)
             continue;
         strings_add(&names, n->id);

@@ -33,7 +33,8 @@ static bool has_fallen(const struct level *level)
 /* A single transfer can be disturbed. A fall that is not steep must show in a second. */
 static bool is_borne_out(const struct level *level, const struct levels *levels)
 {
-    for (const struct level *other = levels->items; other < levels->items + levels->count; other++)
+    for (const struct level *other = levels->items; other < END_OF(levels->items, levels->count);
+         other++)
         if (other != level && other->hca == level->hca && has_fallen(other))
             return true;
     return level->partner_count > 1 ||

@@ -141,7 +141,7 @@ static void set_noise(struct level *level, const struct levels *levels)
             count++;
         }
     }
-    if (norm->count && count)
+    if (norm->count && count > 0)
         norm->noise = (4 + 4.0 / (double)norm->count) * sqrt(fmax(norm->variance, sum / count));
 }
 

@@ -12,7 +12,7 @@
 
 int review_recall(struct db *db, struct roster *roster, struct error *err)
 {
-    for (struct roster_node *node = roster->nodes; node < roster->nodes + roster->node_count;
+    for (struct roster_node *node = roster->nodes; node < END_OF(roster->nodes, roster->node_count);
          node++)
         if (query_ports_in_use(db, node->id, false, &node->worked_before, err) < 0 ||
             query_ports_in_use(db, node->id, true, &node->judged_before, err) < 0)
@@ -27,7 +27,8 @@ static int store_drifts(struct db *db, int campaign, const struct drifts *drifts
 
     if (amend_begin(db, err) < 0)
         return -1;
-    for (const struct drift *d = drifts->items; !status && d < drifts->items + drifts->count; d++)
+    for (const struct drift *d = drifts->items; !status && d < END_OF(drifts->items, drifts->count);
+         d++)
         status = amend_drift(db, d->node, d->hca, d->peer, &d->finding, err);
     if (status == 0 && fails)
         status = amend_status(db, campaign, CAMPAIGN_FAIL, err);
@@ -63,10 +64,10 @@ static int add_mended(struct db *db, const struct review *review, struct retest 
 
     if (open_findings_add_made_by(db, review->parent, review->campaign, all, err) < 0)
         return -1;
-    for (struct open_finding *f = all->items; f < all->items + all->count; f++) {
+    for (struct open_finding *f = all->items; f < END_OF(all->items, all->count); f++) {
         bool mended = f->part_count;
 
-        for (struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+        for (struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count); part++) {
             mended &= part->state == PART_MET || part->state == PART_GONE;
             part->state = PART_OPEN;
         }

@@ -135,7 +135,7 @@ static int take_finding(struct unmet *u, const struct open_finding *f, struct er
 {
     bool repeated = false;
 
-    for (const struct open_part *part = f->parts; part < f->parts + f->part_count; part++) {
+    for (const struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count); part++) {
         bool failed = part->proof == PROOF_SHORT || part->proof == PROOF_ACCUSED;
 
         if (judged_node(u, part) &&

@@ -112,7 +112,8 @@ static void find_limits(const struct fleet *fleet, const struct fleet_node *node
 
 void ceilings_find(struct fleet *fleet)
 {
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++) {
         for (size_t i = 0; i < node->port_count; i++)
             node->ports[i].line_gbps = line_gbps(&node->report->facts, node->ports[i].facts);
         for (size_t i = 0; i < node->port_count; i++)

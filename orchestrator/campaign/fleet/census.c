@@ -14,8 +14,8 @@ size_t *census_usual_counts(const struct fleet *fleet,
     size_t *usual = xcalloc(fleet->kind_count, sizeof *usual);
     size_t *lead = xcalloc(fleet->kind_count, sizeof *lead);
 
-    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
-         node++) {
+    for (const struct fleet_node *node = fleet->nodes;
+         node < END_OF(fleet->nodes, fleet->node_count); node++) {
         size_t kind = node->kind, count = count_of(node);
 
         if (!node->present)
@@ -77,8 +77,8 @@ void census_take(struct fleet *fleet)
 
     free(fleet->census);
     fleet->census = xcalloc(cells, sizeof *fleet->census);
-    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
-         node++) {
+    for (const struct fleet_node *node = fleet->nodes;
+         node < END_OF(fleet->nodes, fleet->node_count); node++) {
         nodes[node->kind] += node->present;
         for (size_t i = 0; node->present && i < node->port_count; i++) {
             const struct fleet_port *port = &node->ports[i];

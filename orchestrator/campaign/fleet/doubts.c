@@ -10,7 +10,8 @@ enum {
 
 static void drop_rail(struct fleet *fleet, size_t rail)
 {
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++)
         for (size_t i = 0; i < node->port_count; i++)
             if (node->ports[i].rail == rail && node->ports[i].role == ROLE_RAIL)
                 node->ports[i].role = ROLE_NO_RDMA;
@@ -106,10 +107,10 @@ static void plan_rail(struct doubts *doubts, struct fleet *fleet, size_t rail, s
 void doubts_start(struct doubts *doubts, const struct fleet *fleet)
 {
     *doubts = (struct doubts){0};
-    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
-         node++)
-        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
-             port++)
+    for (const struct fleet_node *node = fleet->nodes;
+         node < END_OF(fleet->nodes, fleet->node_count); node++)
+        for (const struct fleet_port *port = node->ports;
+             port < END_OF(node->ports, node->port_count); port++)
             if (port->rail != NONE && (port->owed || port->judged_before))
                 doubts->of_rail[port->rail].settled = true;
 }
@@ -125,10 +126,10 @@ void doubts_take(struct doubts *doubts, struct fleet *fleet, const struct probes
 {
     bool tried[RAILS_MAX] = {false};
 
-    for (const struct probe *probe = probes->items; probe < probes->items + probes->count;
+    for (const struct probe *probe = probes->items; probe < END_OF(probes->items, probes->count);
          probe++) {
-        for (const struct probe_lane *lane = probe->lanes; lane < probe->lanes + probe->lane_count;
-             lane++) {
+        for (const struct probe_lane *lane = probe->lanes;
+             lane < END_OF(probe->lanes, probe->lane_count); lane++) {
             size_t rail = lane->ports[0]->rail;
             struct doubt *doubt = &doubts->of_rail[rail];
 

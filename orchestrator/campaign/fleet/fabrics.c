@@ -140,7 +140,8 @@ static bool try_sets(struct plan *plan, size_t a, size_t b)
         return false;
     near = &f->fleet->nodes[probe.nodes[0]];
     far = &f->fleet->nodes[probe.nodes[1]];
-    for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count; port++)
+    for (const struct fleet_port *port = near->ports; port < END_OF(near->ports, near->port_count);
+         port++)
         if (port->fastest && probe_may_use_port(port) && port_is_chosen(port) &&
             probe_may_use_port(fleet_port_on(far, port->rail)))
             probe_add_lane(&probe, port, fleet_port_on(far, port->rail));
@@ -191,7 +192,7 @@ void fabrics_plan(struct fabrics *f, struct probes *out)
 
 void fabrics_take(struct fabrics *f, const struct probes *probes)
 {
-    for (const struct probe *probe = probes->items; probe < probes->items + probes->count;
+    for (const struct probe *probe = probes->items; probe < END_OF(probes->items, probes->count);
          probe++) {
         if (probe_has_met(probe)) {
             join(f, probe->nodes[0], probe->nodes[1]);

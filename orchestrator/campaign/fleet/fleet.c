@@ -24,7 +24,8 @@ void fleet_destroy(struct fleet *fleet)
 {
     if (!fleet)
         return;
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++) {
         for (size_t i = 0; i < node->port_count; i++) {
             free(node->ports[i].label);
             for (size_t j = 0; j < node->ports[i].limit_count; j++)
@@ -115,8 +116,8 @@ const char *fleet_tool_value(const struct fleet_node *node, const struct fleet_p
 
 bool fleet_card_is_active(const struct fleet_node *node, const struct fleet_port *port)
 {
-    for (const struct fleet_port *other = node->ports; other < node->ports + node->port_count;
-         other++)
+    for (const struct fleet_port *other = node->ports;
+         other < END_OF(node->ports, node->port_count); other++)
         if (port_is_active(other->facts) &&
             (other->card == port->card || pci_same_card(other->card->pci, port->card->pci)))
             return true;

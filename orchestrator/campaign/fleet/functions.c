@@ -73,8 +73,8 @@ static bool has_stand_in(const struct fleet *fleet, const struct fleet_node *nod
 {
     if (!port->card->physical_function && fleet_port_is_usable(fleet, port))
         return false;
-    for (const struct fleet_port *other = node->ports; other < node->ports + node->port_count;
-         other++)
+    for (const struct fleet_port *other = node->ports;
+         other < END_OF(node->ports, node->port_count); other++)
         if (other != port && share_function(other, port) && stands_for(fleet, other, port))
             return true;
     return false;
@@ -90,7 +90,7 @@ static struct given given_to(const struct fleet_node *node)
 {
     struct given given = {0};
 
-    for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+    for (const struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
          port++) {
         if (port->card->lacks_device_file || port->card->management)
             continue;
@@ -125,10 +125,10 @@ static struct string_map find_slots(const struct fleet *fleet,
 {
     struct string_map slots = {0};
 
-    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
-         node++)
-        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
-             port++)
+    for (const struct fleet_node *node = fleet->nodes;
+         node < END_OF(fleet->nodes, fleet->node_count); node++)
+        for (const struct fleet_port *port = node->ports;
+             port < END_OF(node->ports, node->port_count); port++)
             if (is_so(port))
                 string_map_set(&slots, key_of(node, port).text, true);
     return slots;
@@ -163,7 +163,7 @@ static bool is_undecided(const struct fleet *fleet, const struct fleet_port *por
 static void assign_node(const struct fleet *fleet, struct fleet_node *node, size_t usual,
                         struct string_map *given_somewhere)
 {
-    struct fleet_port *end = node->ports + node->port_count;
+    struct fleet_port *end = END_OF(node->ports, node->port_count);
     struct given given = given_to(node);
 
     for (struct fleet_port *port = node->ports; port < end; port++) {
@@ -189,8 +189,10 @@ static void follow_idle_parents(struct fleet *fleet)
 {
     struct string_map idle = find_slots(fleet, is_idle_parent);
 
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
-        for (struct fleet_port *port = node->ports; port < node->ports + node->port_count; port++)
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++)
+        for (struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
+             port++)
             if (!fleet_port_is_usable(fleet, port) && is_undecided(fleet, port) &&
                 string_map_get(&idle, key_of(node, port).text, false))
                 port->role = ROLE_OTHER_FUNCTION;
@@ -202,7 +204,8 @@ void functions_assign_roles(struct fleet *fleet)
     size_t *usual = census_usual_counts(fleet, count_given);
     struct string_map given_somewhere = find_slots(fleet, has_device_file);
 
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++)
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++)
         assign_node(fleet, node, usual[node->kind], &given_somewhere);
     follow_idle_parents(fleet);
     string_map_free(&given_somewhere);

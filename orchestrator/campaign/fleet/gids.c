@@ -57,7 +57,7 @@ static void choose(const struct fleet_node *node, struct fleet_port *port,
 
 void gids_choose(struct fleet *fleet)
 {
-    struct fleet_node *end = fleet->nodes + fleet->node_count;
+    struct fleet_node *end = END_OF(fleet->nodes, fleet->node_count);
     struct string_map uses = {0};
 
     for (const struct fleet_node *node = fleet->nodes; node < end; node++)

@@ -58,8 +58,8 @@ struct joins joins_survey(const struct fleet *fleet)
     struct string_map seen = {0};
     bool managers_differ = false;
 
-    for (const struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count;
-         node++) {
+    for (const struct fleet_node *node = fleet->nodes;
+         node < END_OF(fleet->nodes, fleet->node_count); node++) {
         nodes += node->present;
         ungrouped += node->present && node->group == NONE;
         for (size_t i = 0; node->present && i < node->port_count; i++) {
@@ -129,7 +129,8 @@ bool joins_expect(const struct joins *joins, size_t a, size_t b)
 {
     const struct fleet_node *near = &joins->fleet->nodes[a], *far = &joins->fleet->nodes[b];
 
-    for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count; port++)
+    for (const struct fleet_port *port = near->ports; port < END_OF(near->ports, near->port_count);
+         port++)
         if (counterpart(far, port) && ports_are_joined(joins, near, port, counterpart(far, port)))
             return true;
     return false;
@@ -140,7 +141,7 @@ bool joins_rule_out(const struct fleet *fleet, size_t a, size_t b)
     const struct fleet_node *near = &fleet->nodes[a], *far = &fleet->nodes[b];
     bool differ = false;
 
-    for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count;
+    for (const struct fleet_port *port = near->ports; port < END_OF(near->ports, near->port_count);
          port++) {
         if (!counterpart(far, port) || !joins_has_lid(port) ||
             !joins_has_lid(counterpart(far, port)))
@@ -156,7 +157,8 @@ bool joins_explain_split(const struct joins *joins, size_t a, size_t b)
 {
     const struct fleet_node *near = &joins->fleet->nodes[a], *far = &joins->fleet->nodes[b];
 
-    for (const struct fleet_port *port = near->ports; port < near->ports + near->port_count; port++)
+    for (const struct fleet_port *port = near->ports; port < END_OF(near->ports, near->port_count);
+         port++)
         if (counterpart(far, port))
             return joins->addresses_clash || joins_rule_out(joins->fleet, a, b);
     return true;

@@ -108,7 +108,7 @@ static bool is_free(const struct matching *m, const struct guess *g, size_t slot
 static void guess_by(struct matching *m, struct guess *g,
                      bool (*fits)(const struct slot *a, const struct slot *b))
 {
-    for (const size_t *at = g->slots; at < g->slots + g->slot_count; at++) {
+    for (const size_t *at = g->slots; at < END_OF(g->slots, g->slot_count); at++) {
         const struct slot *slot = &m->slots.items[*at];
         struct match *match = &m->matches[*at];
 
@@ -370,7 +370,7 @@ static void confirm(struct matching *m, const struct probe *probe, const struct 
 
 static void take_probe(struct matching *m, const struct probe *probe)
 {
-    const struct probe_lane *end = probe->lanes + probe->lane_count;
+    const struct probe_lane *end = END_OF(probe->lanes, probe->lane_count);
     const struct fleet_port *ports = m->fleet->nodes[probe->nodes[0]].ports;
 
     for (int guessed = 1; guessed >= 0; guessed--)

@@ -68,8 +68,8 @@ static struct sum sum_up(const struct kind *kind, bool (*counts)(const struct st
 {
     struct sum sum = {0};
 
-    for (const struct state *state = kind->states; state < kind->states + kind->fleet->rail_count;
-         state++)
+    for (const struct state *state = kind->states;
+         state < END_OF(kind->states, kind->fleet->rail_count); state++)
         if (state->holders && counts(state))
             add_up(&sum, state);
     return sum;
@@ -77,8 +77,8 @@ static struct sum sum_up(const struct kind *kind, bool (*counts)(const struct st
 
 static bool is_on_front_end_card(const struct kind *kind, const struct state *state)
 {
-    for (const struct state *other = kind->states; other < kind->states + kind->fleet->rail_count;
-         other++)
+    for (const struct state *other = kind->states;
+         other < END_OF(kind->states, kind->fleet->rail_count); other++)
         if (other->holders && is_front_end(other) && other->gbps >= state->gbps &&
             pci_same_card(other->model->card->pci, state->model->card->pci))
             return true;
@@ -94,7 +94,8 @@ static void decide_unaddressed(const struct kind *kind, struct state *state)
     struct sum others = sum_up(kind, is_addressed_back_end), own = {0};
     bool lesser_part, slower;
 
-    for (const struct state *at = kind->states; at < kind->states + kind->fleet->rail_count; at++)
+    for (const struct state *at = kind->states; at < END_OF(kind->states, kind->fleet->rail_count);
+         at++)
         if (at->holders && is_unaddressed(at) && at->gbps >= state->gbps &&
             !is_on_front_end_card(kind, at))
             add_up(at->gbps > state->gbps ? &others : &own, at);
@@ -111,8 +112,8 @@ static bool is_like_a_rail(const struct kind *kind, const struct state *state)
 {
     const struct hca_facts *card = state->model->card;
 
-    for (const struct state *other = kind->states; other < kind->states + kind->fleet->rail_count;
-         other++)
+    for (const struct state *other = kind->states;
+         other < END_OF(kind->states, kind->fleet->rail_count); other++)
         if (other->holders && is_back_end(other) && other->gbps == state->gbps &&
             card->pci_device > 0 && other->model->card->pci_device == card->pci_device &&
             text_equal(other->model->card->board, card->board))
@@ -142,7 +143,7 @@ static bool is_certain_rail(const struct state *state)
 
 static void decide_kind(const struct kind *kind)
 {
-    struct state *end = kind->states + kind->fleet->rail_count;
+    struct state *end = END_OF(kind->states, kind->fleet->rail_count);
     double best_gbps;
 
     for (struct state *state = kind->states; state < end; state++)
@@ -201,7 +202,8 @@ static void gather_doubts(struct fleet *fleet, const struct kind *kinds)
 /* No job can use a slower port that one node alone has, unless its peers have lost theirs. */
 static void drop_lone_ports(struct fleet *fleet, const struct kind *kinds, const size_t *holders)
 {
-    for (struct fleet_node *node = fleet->nodes; node < fleet->nodes + fleet->node_count; node++) {
+    for (struct fleet_node *node = fleet->nodes; node < END_OF(fleet->nodes, fleet->node_count);
+         node++) {
         for (size_t i = 0; node->present && i < node->port_count; i++) {
             struct fleet_port *port = &node->ports[i];
             const struct kind *kind = &kinds[node->kind];
@@ -218,7 +220,7 @@ void roles_decide(struct fleet *fleet)
 {
     struct state *states = xcalloc(fleet->kind_count * fleet->rail_count, sizeof *states);
     struct kind *kinds = xcalloc(fleet->kind_count, sizeof *kinds);
-    struct fleet_node *end = fleet->nodes + fleet->node_count;
+    struct fleet_node *end = END_OF(fleet->nodes, fleet->node_count);
     size_t holders[RAILS_MAX] = {0};
 
     for (size_t k = 0; k < fleet->kind_count; k++)
@@ -232,7 +234,8 @@ void roles_decide(struct fleet *fleet)
     for (size_t k = 0; k < fleet->kind_count; k++)
         decide_kind(&kinds[k]);
     for (struct fleet_node *node = fleet->nodes; node < end; node++) {
-        for (struct fleet_port *port = node->ports; port < node->ports + node->port_count; port++) {
+        for (struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
+             port++) {
             const struct state *state =
                 port->rail == NONE ? NULL : &kinds[node->kind].states[port->rail];
 
@@ -251,7 +254,7 @@ void roles_decide(struct fleet *fleet)
 
 void roles_drop_others(struct fleet *fleet)
 {
-    struct fleet_node *end = fleet->nodes + fleet->node_count;
+    struct fleet_node *end = END_OF(fleet->nodes, fleet->node_count);
     size_t renumbered[RAILS_MAX], count = 0;
     bool kept[RAILS_MAX] = {false};
 
@@ -266,7 +269,8 @@ void roles_drop_others(struct fleet *fleet)
     }
     fleet->rail_count = count;
     for (struct fleet_node *node = fleet->nodes; node < end; node++)
-        for (struct fleet_port *port = node->ports; port < node->ports + node->port_count; port++)
+        for (struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
+             port++)
             if (port->rail != NONE)
                 port->rail = port->role == ROLE_RAIL ? renumbered[port->rail] : NONE;
 }

@@ -82,8 +82,8 @@ static size_t place_port(struct search *s, const struct fleet_node *node,
 static bool is_like_a_usable_port(const struct fleet *fleet, const struct fleet_node *node,
                                   const struct fleet_port *port)
 {
-    for (const struct fleet_port *other = node->ports; other < node->ports + node->port_count;
-         other++)
+    for (const struct fleet_port *other = node->ports;
+         other < END_OF(node->ports, node->port_count); other++)
         if (other->role == ROLE_RAIL && fleet_port_is_usable(fleet, other) &&
             !other->facts->front_end && other->card->pci_device == port->card->pci_device &&
             other->facts->link_layer == port->facts->link_layer)
@@ -97,7 +97,8 @@ static void place_node(struct search *s, size_t place)
     size_t *of_port = s->slots->of_port[place] = xcalloc(node->port_count, sizeof *of_port);
     double best_gbps = 0;
 
-    for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count; port++)
+    for (const struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
+         port++)
         if (port->role == ROLE_RAIL && fleet_port_is_usable(s->fleet, port) &&
             port->facts->gbps > best_gbps)
             best_gbps = port->facts->gbps;

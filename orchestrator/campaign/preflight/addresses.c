@@ -29,7 +29,8 @@ void addresses_judge(struct preflight *p, size_t node)
     struct finding **found = NULL;
     size_t count = 0;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         const struct census *census;
 
         if (!preflight_is_ready(p, node, port) || fleet_port_is_addressed(p->fleet, port))

@@ -6,7 +6,7 @@
 void device_files_judge(struct preflight *p, size_t node)
 {
     const struct fleet_node *own = &p->fleet->nodes[node];
-    const struct fleet_port *end = own->ports + own->port_count;
+    const struct fleet_port *end = END_OF(own->ports, own->port_count);
     struct strings *lacking = arena_list(p->arena);
     struct finding *finding;
     double best_gbps = 0;

@@ -184,7 +184,7 @@ static enum tool_status presence_of(const struct tool_results *results, const ch
     enum tool_status status = TOOL_SKIPPED;
 
     for (const struct tool_result *tool = results->tools;
-         tool < results->tools + results->tool_count; tool++) {
+         tool < END_OF(results->tools, results->tool_count); tool++) {
         if (!text_equal(tool->name, name))
             continue;
         if (tool->reason == TOOL_NOT_INSTALLED)

@@ -28,7 +28,8 @@ void lent_judge(struct preflight *p, size_t node)
     const struct node_facts *facts = &own->report->facts;
     bool *lent = &p->nodes[node].lent;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (port->rail == NONE || !port_is_chosen(port) || !has_lost_interface(port))
             continue;
         preflight_set_use(p, node, port, USE_UNTESTABLE,

@@ -112,7 +112,8 @@ void missing_judge(struct preflight *p, size_t node)
         else if (!port && is_owed(p, node, rail))
             *APPEND(absent, absent_count) = describe_absence(p, node, census);
     }
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         const struct census *census;
 
         if (port->rail == NONE || preflight_port(p, node, port)->use == USE_UNUSED)

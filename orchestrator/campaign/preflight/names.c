@@ -41,7 +41,8 @@ void names_judge(struct preflight *p, size_t node)
     struct strings odd = {0};
     struct finding *finding;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         const struct fleet_port *model =
             preflight_is_ready(p, node, port) ? model_of(p, node, port->rail) : NULL;
 

@@ -146,7 +146,8 @@ void optics_judge(struct preflight *p, size_t node)
     const struct fleet_node *own = &p->fleet->nodes[node];
     const struct hca_facts *judged = NULL;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (!preflight_is_ready(p, node, port) || port->card == judged ||
             !value_of(own, port, "state"))
             continue;

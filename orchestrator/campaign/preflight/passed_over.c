@@ -20,7 +20,8 @@ static struct tested sum_up(const struct preflight *p, size_t node)
     const struct fleet_node *own = &p->fleet->nodes[node];
     struct tested tested = {0, NAN, true};
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (!preflight_is_ready(p, node, port))
             continue;
         tested.count++;
@@ -47,7 +48,8 @@ void passed_over_judge(struct preflight *p, size_t node)
 
     if (!tested.count || p->settings->hcas.count || p->settings->rails > 0)
         return;
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (!is_idle(p, node, port))
             continue;
         better |= capacity_gbps(port) > tested.best_gbps ||

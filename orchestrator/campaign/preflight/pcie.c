@@ -22,7 +22,8 @@ static enum severity hold_back(struct preflight *p, size_t node, const struct pc
     const struct fleet_node *own = &p->fleet->nodes[node];
     enum severity severity = SEVERITY_FAULT;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (!is_behind(p, node, port, link))
             continue;
         preflight_port(p, node, port)->slowed_by = CAUSE_PCIE;
@@ -41,7 +42,8 @@ static void report(struct preflight *p, size_t node, const struct pcie_link_fact
     struct strings *labels = arena_list(p->arena);
     struct finding *finding;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         if (is_behind(p, node, port, link)) {
             strings_add(labels, port->label);
             needed_gbps += ceiling_gbps(own, port, UINT64_MAX);
@@ -69,7 +71,8 @@ void pcie_judge(struct preflight *p, size_t node)
     const struct fleet_node *own = &p->fleet->nodes[node];
     struct strings told = {0};
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         for (size_t i = 0; i < port->card->pcie_path_count; i++) {
             const struct pcie_link_facts *link = &port->card->pcie_path[i];
 

@@ -74,7 +74,7 @@ static void judge_node(struct preflight *p, size_t place, struct strings *idle)
     struct finding **found = NULL;
     size_t count = 0;
 
-    for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
+    for (const struct fleet_port *port = node->ports; port < END_OF(node->ports, node->port_count);
          port++) {
         const char *why;
 

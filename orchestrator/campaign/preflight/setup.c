@@ -77,7 +77,8 @@ static struct reading *read_rails(struct preflight *p, size_t node, const struct
     const struct fleet_node *own = &p->fleet->nodes[node];
     struct reading *readings = NULL;
 
-    for (const struct fleet_port *port = own->ports; port < own->ports + own->port_count; port++) {
+    for (const struct fleet_port *port = own->ports; port < END_OF(own->ports, own->port_count);
+         port++) {
         double value = preflight_is_ready(p, node, port) ? measure->own(own, port) : -1;
 
         if (value > 0)

@@ -28,8 +28,8 @@ void subnet_manager_judge(struct preflight *p)
     for (size_t n = 0; n < p->fleet->node_count; n++) {
         const struct fleet_node *node = &p->fleet->nodes[n];
 
-        for (const struct fleet_port *port = node->ports; port < node->ports + node->port_count;
-             port++) {
+        for (const struct fleet_port *port = node->ports;
+             port < END_OF(node->ports, node->port_count); port++) {
             if (!is_waiting(p, n, port) ||
                 (waiting[port->rail] < GROUP_LEAST &&
                  census_count_active(p->fleet, node->fabric, port->rail)))

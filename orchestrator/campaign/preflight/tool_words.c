@@ -6,8 +6,8 @@
 
 static bool says(const struct tool_result *result, const char *word)
 {
-    for (const struct tool_value *at = result->values; at < result->values + result->value_count;
-         at++)
+    for (const struct tool_value *at = result->values;
+         at < END_OF(result->values, result->value_count); at++)
         if (text_equal(at->name, word) || (at->value && strcasestr(at->value, word)))
             return true;
     return false;

@@ -45,7 +45,7 @@ static struct rail_sign *read_signs(const struct preflight *p)
     struct rail_sign *signs = xcalloc(p->fleet->rail_count, sizeof *signs);
 
     for (const struct fleet_node *node = p->fleet->nodes;
-         node < p->fleet->nodes + p->fleet->node_count; node++) {
+         node < END_OF(p->fleet->nodes, p->fleet->node_count); node++) {
         for (size_t i = 0; i < node->port_count; i++) {
             const struct fleet_port *hca = &node->ports[i];
 
