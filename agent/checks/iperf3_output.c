@@ -54,6 +54,7 @@ static struct iperf3_figures read_figures(const json_t *json)
     return (struct iperf3_figures){
         .gbps = number(end, "sum_received", "bits_per_second") / 1e9,
         .received_bytes = number(end, "sum_received", "bytes"),
+        .seconds = number(end, "sum_received", "seconds"),
         .retransmits = number(end, "sum_sent", "retransmits"),
         .path_mtu_bytes = number(json_array_get(json_object_get(last, "streams"), 0), NULL, "pmtu"),
         .sender_cpu_percent = number(end, "cpu_utilization_percent", "host_total"),
@@ -73,18 +74,33 @@ bool iperf3_read(const struct process_result *ended, struct iperf3_figures *figu
     bool fine = false;
 
     *figures = read_figures(json);
+    figures->idle_seconds = fmax(ended->elapsed_ms / 1000.0 - figures->seconds, 0);
     if (ended->ending == PROCESS_TIMED_OUT)
         ip_result_fail(out, IP_FAILED, "iperf3 did not finish in time");
     else if (error)
         ip_result_fail(out, said == IP_FINE ? IP_TOOL : said, "iperf3: %s", error);
     else if (!process_succeeded(ended) || isnan(figures->gbps) || isnan(figures->received_bytes))
         program_blame("iperf3", ended, signs, out);
-    else if (figures->received_bytes == 0)
-        ip_result_fail(out, IP_FAILED, "iperf3 connected, but no byte arrived");
     else
         fine = true;
     json_decref(json);
     return fine;
+}
+
+/*
+ * A client that is slow to connect sends when the others have ended, and has the link to itself.
+ * So their bytes count over the whole time in which any may have sent.
+ */
+static double overlap(const struct iperf3_figures *each, size_t count)
+{
+    double seconds = 0, least = INFINITY, most = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        seconds = fmax(seconds, each[i].seconds);
+        least = fmin(least, each[i].idle_seconds);
+        most = fmax(most, each[i].idle_seconds);
+    }
+    return seconds > 0 ? seconds / (seconds + most - least) : 1;
 }
 
 void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_result *out)
@@ -105,7 +121,11 @@ void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_re
         if (each[i].receiver_cpu_percent <= 101) /* More would be a server with threads. */
             ip_result_note(out, IP_RECEIVER_CORE_PERCENT, each[i].receiver_cpu_percent);
     }
-    out->gbps = sum.gbps;
+    if (sum.received_bytes == 0) {
+        ip_result_fail(out, IP_FAILED, "iperf3 connected, but no byte arrived");
+        return;
+    }
+    out->gbps = sum.gbps * overlap(each, count);
     ip_result_note(out, IP_PROCESSES, (double)count);
     ip_result_note(out, IP_RECEIVED_BYTES, sum.received_bytes);
     ip_result_note(out, IP_RETRANSMITS, sum.retransmits);

@@ -7,6 +7,8 @@
 /* NAN for what it does not say. */
 struct iperf3_figures {
     double gbps, received_bytes; /* as the receiver counted them */
+    double seconds;              /* for which it did */
+    double idle_seconds;         /* the rest of the time for which the client ran */
     double retransmits;
     double path_mtu_bytes;
     double sender_cpu_percent, receiver_cpu_percent;
@@ -17,5 +19,5 @@ struct iperf3_figures {
 bool iperf3_read(const struct process_result *ended, struct iperf3_figures *figures,
                  struct ip_result *out);
 
-/* Notes the figures of clients that ran side by side. */
+/* Notes the figures of clients that ran side by side, or a symptom if no byte arrived. */
 void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_result *out);

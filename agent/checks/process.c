@@ -110,10 +110,12 @@ static void *watch(void *argument)
 {
     struct process *process = argument;
     struct process_result *result = &process->result;
+    int64_t began_ms = clock_now_ms();
 
     do
         step(process);
     while (!process->reaped && !process->stop_wanted && clock_now_ms() < process->deadline_ms);
+    result->elapsed_ms = (int)(clock_now_ms() - began_ms);
     if (!process->reaped) {
         result->ending = process->stop_wanted ? PROCESS_STOPPED : PROCESS_TIMED_OUT;
         terminate(process);

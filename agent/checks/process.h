@@ -38,8 +38,9 @@ struct process_result {
     enum process_ending ending;
     int code;
     char *out, *err; /* valid UTF-8, never NULL */
-    bool cut;        /* it printed more than was kept */
-    bool stuck;      /* SIGKILL did not end it, as when it waits in a driver */
+    int elapsed_ms;
+    bool cut;   /* it printed more than was kept */
+    bool stuck; /* SIGKILL did not end it, as when it waits in a driver */
 };
 
 struct process;

@@ -130,6 +130,24 @@ static void iperf3_gives_the_sum_of_the_receivers_in_gbps(void **state)
     assert_near(ip_result_figure(&result, IP_SENDER_CORE_PERCENT), 97.5);
 }
 
+static void iperf3_clients_that_sent_one_after_the_other_are_not_added(void **state)
+{
+    struct iperf3_figures each[] = {
+        {.gbps = 20, .received_bytes = 5e9, .seconds = 2, .idle_seconds = 0.1},
+        {.gbps = 20, .received_bytes = 5e9, .seconds = 2, .idle_seconds = 2.1}};
+    struct ip_result sum;
+
+    (void)state;
+    schema_init(&ip_result_schema, &sum);
+    iperf3_add_up(each, 2, &sum);
+    assert_near(sum.gbps, 20);
+    each[1] = (struct iperf3_figures){.seconds = 2, .idle_seconds = 0.1}; /* It was starved. */
+    iperf3_add_up(each, 2, &sum);
+    assert_int_equal(sum.symptom, IP_FINE);
+    assert_near(sum.gbps, 20);
+    schema_free(&ip_result_schema, &sum);
+}
+
 static void the_load_of_a_threaded_iperf3_is_not_that_of_one_core(void **state)
 {
     (void)state;
@@ -278,6 +296,7 @@ int main(void)
         cmocka_unit_test(partial_loss_is_a_figure_of_either_ping),
         cmocka_unit_test(a_failed_ping_says_whose_doing_it_was),
         cmocka_unit_test(iperf3_gives_the_sum_of_the_receivers_in_gbps),
+        cmocka_unit_test(iperf3_clients_that_sent_one_after_the_other_are_not_added),
         cmocka_unit_test(the_load_of_a_threaded_iperf3_is_not_that_of_one_core),
         cmocka_unit_test(an_error_of_iperf3_wins_over_its_status_and_figures),
         cmocka_unit_test(rping_must_show_every_ping),
