@@ -296,3 +296,19 @@ extern const char *const netdev_kind_names[];
 extern const struct schema gid_facts_schema, port_facts_schema, hca_facts_schema,
     netdev_facts_schema, gpu_facts_schema, bare_card_facts_schema, node_facts_schema,
     nccl_facts_schema, discovery_request_schema;
+
+/* An InfiniBand port is there for jobs, whatever else it carries. */
+static inline bool port_is_ethernet_front_end(const struct port_facts *port)
+{
+    return port->front_end && port->link_layer == LINK_ETHERNET;
+}
+
+/* The first of these interfaces that has the default route, or NULL. */
+static inline const struct netdev_facts *
+netdev_with_default_route(const struct netdev_facts *netdevs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (netdevs[i].default_route)
+            return &netdevs[i];
+    return NULL;
+}

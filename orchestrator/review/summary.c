@@ -69,10 +69,7 @@ const struct netdev_facts *summary_netdev(const struct summary_node *node,
 
 const struct netdev_facts *summary_primary(const struct summary_node *node)
 {
-    for (size_t i = 0; i < node->details.netdev_count; i++)
-        if (node->details.netdevs[i].default_route)
-            return &node->details.netdevs[i];
-    return NULL;
+    return netdev_with_default_route(node->details.netdevs, node->details.netdev_count);
 }
 
 int summary_prefix_bits(const struct netdev_facts *netdev)

@@ -46,7 +46,7 @@ struct survey {
 
 static bool is_front_end(const struct port *port)
 {
-    return port->facts->front_end && port->facts->link_layer == LINK_ETHERNET;
+    return port_is_ethernet_front_end(port->facts);
 }
 
 static bool is_ready(const struct survey *survey, const struct port *port)

@@ -51,7 +51,7 @@ static void open_rail(struct matching *m, size_t slot)
 
 static bool is_front_end(const struct fleet_port *port)
 {
-    return port->facts->front_end && port->facts->link_layer == LINK_ETHERNET;
+    return port_is_ethernet_front_end(port->facts);
 }
 
 static bool serve_one_purpose(const struct slot *a, const struct slot *b)

@@ -26,7 +26,7 @@ static struct tested sum_up(const struct preflight *p, size_t node)
             continue;
         tested.count++;
         tested.best_gbps = fmax(tested.best_gbps, capacity_gbps(port));
-        tested.only_front_end &= port->facts->front_end && port->facts->link_layer == LINK_ETHERNET;
+        tested.only_front_end &= port_is_ethernet_front_end(port->facts);
     }
     return tested;
 }

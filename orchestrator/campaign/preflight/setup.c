@@ -156,10 +156,7 @@ static void judge_prefix(struct preflight *p, size_t node, const struct netdev_f
 
 static const struct netdev_facts *primary_of(const struct node_facts *facts)
 {
-    for (size_t i = 0; i < facts->netdev_count; i++)
-        if (facts->netdevs[i].default_route)
-            return &facts->netdevs[i];
-    return NULL;
+    return netdev_with_default_route(facts->netdevs, facts->netdev_count);
 }
 
 static int mark_prefix(bool had[PREFIX_BITS_MAX + 1], int bits, int earlier)
