@@ -30,7 +30,8 @@ void shortage_draw(struct campaign *c)
         finding->demand.check = CHECK_RDMA;
         finding_add_part(finding, a, NONE);
         finding_add_part(finding, b, NONE);
-        strings_add(&finding->evidence, "each has enough rails, but lacks others than its partner");
+        strings_add(&finding->evidence,
+                    "each has enough rails of its own, but they are not the same rails");
         finding_advise(finding, "mend the rails that the warnings on these nodes name");
         finding_file_verdict(c, finding);
         c->nodes[b].short_rails = 0;

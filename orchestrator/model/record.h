@@ -134,7 +134,7 @@ struct demand {
 #define REASON_UNREADABLE "a value that is expected of it cannot be read"
 
 /* Why a partner, or a spare of a rerun, is `untested`. */
-#define REASON_UNJUDGED_FAULT "it was not to be judged, and showed a fault; see the notes"
+#define REASON_UNJUDGED_FAULT "it showed a fault while it served as a partner; see the notes"
 
 struct finding {
     enum severity severity;

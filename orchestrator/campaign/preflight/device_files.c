@@ -28,6 +28,7 @@ void device_files_judge(struct preflight *p, size_t node)
         finding_make(p->arena, FINDING_MISMATCH, SEVERITY_WARNING, node, NULL,
                      "lacks the file in /dev/infiniband for %s", arena_fold(p->arena, lacking));
     strings_add(&finding->evidence, "most of its rails have one; no job can use a port without it");
-    finding_advise(finding, "check udev, or what the pod is given; --exclude-hca accepts it");
+    finding_advise(finding,
+                   "check udev or the pod's devices; if it is meant to be so, use --exclude-hca");
     preflight_file(p, finding);
 }

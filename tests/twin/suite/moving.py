@@ -95,6 +95,7 @@ networks.front.mtu = 9000
 networks.private.addresses = "per-rail"
 """
 SHAPE, VNIC = "BM.Optimized3.36", "ens300f1"
+EXPECTED_WORDS = "ConnectX|Product Version|Tool is the owner"  # which only --expect demands
 TOOLS = {  # what each must print
     "mst": ("MST modules", "PCI devices"),
     "mlxconfig": ("ConnectX",),
@@ -261,7 +262,7 @@ def oci_fails_without_ibstatus():
     """Better: the original skips its RDMA tests where ibstatus fails, and so exits 0."""
     with instances() as twin:
         twin.plant("hide", "all", "ibstatus")
-        cluster_tests(twin).expect_fault("ibstatus")
+        cluster_tests(twin).expect_fault("ibstatus", kind="mismatch")
 
 
 @test(quick=False)
@@ -282,7 +283,8 @@ def oci_with_a_broken_program(name, node, script):
         else:
             twin.plant("hide", node, name)
         run = cluster_tests(twin)
-        run.expect_fault(name, node=ocid(node))
+        unmet = name in TOOLS and (not script or re.search(EXPECTED_WORDS, script))
+        run.expect_fault(name, kind="mismatch" if unmet else "tool", node=ocid(node))
         run.require(all(fault["node"] == ocid(node) for fault in run.faults),
                     f"only {node} should be blamed")
 
@@ -308,7 +310,7 @@ def oci_fails_when_no_node_has_the_firmware_tools():
             twin.plant("hide", "all", name)
         run = cluster_tests(twin)
         for name in TOOLS:
-            run.expect_fault(rf"\b{name}\b")
+            run.expect_fault(rf"\b{name}\b", kind="mismatch")
 
 
 @test(quick=False)
