@@ -26,6 +26,7 @@ pkg_check_modules(JANSSON REQUIRED jansson>=2.11)
 # The agent runs on nodes that have nothing installed for it, so it carries jansson.
 find_library(JANSSON_ARCHIVE libjansson.a HINTS ${JANSSON_LIBRARY_DIRS} REQUIRED)
 
+add_subdirectory(common)
 add_subdirectory(protocol)
 add_subdirectory(agent)
 if(RAILCHECK_AGENT_ONLY)

@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "protocol/greeting.h"
 
 #define OWN_FILE "/proc/self/exe"

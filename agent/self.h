@@ -1,7 +1,7 @@
 /* The agent's own file and limits. */
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /* Deletes the running program's file, and its folder if that is then empty. */
 int self_remove(struct error *err);

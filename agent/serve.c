@@ -11,7 +11,7 @@
 #include "agent/setup/keeper.h"
 #include "agent/supervisor.h"
 #include "agent/worker.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 struct input {
     int fd;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /*
  * Greets, then serves the orchestrator on standard input and output. Returns 0 when the input

@@ -1,7 +1,7 @@
 /* A parent process that sees to it that nothing of the agent outlives its orchestrator. */
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /*
  * Runs `work` in a new process, which leads a process group of its own, and kills that group when

@@ -1,4 +1,4 @@
-# Keeps each library to the headers of the libraries that it links.
+# Keeps each library to the headers of the libraries that it links, and its files free of circles.
 
 # The folders that hold a library's sources.
 function(railcheck_folders target out)
@@ -32,20 +32,27 @@ function(railcheck_check_layers)
     if(library STREQUAL "railcheck_db")
       set(forbidden "<uv.h>")
     elseif(library MATCHES "^railcheck_(campaign|fleet|preflight)$") # No I/O and no clock.
-      string(APPEND forbidden "|<(time|unistd|fcntl|uv).h>|protocol/(file|clock).h")
+      string(APPEND forbidden "|<(time|unistd|fcntl|uv).h>|common/(file|clock).h")
     endif()
     railcheck_reach(${library} allowed)
     railcheck_folders(${library} patterns)
     list(TRANSFORM patterns APPEND "/*.[ch]")
     file(GLOB files CONFIGURE_DEPENDS ${patterns})
     set(stamp ${PROJECT_BINARY_DIR}/CMakeFiles/${library}.layer)
+    get_target_property(circles_allowed ${library} CIRCLES_ALLOWED)
+    set(check_files ${PROJECT_SOURCE_DIR}/cmake/check_files.cmake)
+    if(circles_allowed)
+      set(check_files /dev/null)
+    endif()
     add_custom_command(
       OUTPUT ${stamp}
       COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" "-DALLOWED=${allowed}" "-DFORBIDDEN=${forbidden}"
               -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake
+      COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DNM=${CMAKE_NM}
+              -DARCHIVE=$<TARGET_FILE:${library}> -P ${check_files}
       COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
-      DEPENDS ${files}
-      COMMENT "Checking the includes of ${library}"
+      DEPENDS ${files} ${library}
+      COMMENT "Checking the files of ${library}"
       VERBATIM)
     list(APPEND stamps ${stamp})
   endforeach()

@@ -12,3 +12,4 @@ file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/migrations.inc CONTENT "${embed
 
 railcheck_library(db railcheck_model PkgConfig::SQLITE)
 target_include_directories(railcheck_db PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set_property(TARGET railcheck_db PROPERTY CIRCLES_ALLOWED ON)

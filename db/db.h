@@ -1,7 +1,7 @@
 /* The database file: opening it, and bringing it to the current format. */
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 struct db;
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/string_map.h"
 #include "db/sql.h"
-#include "model/string_map.h"
 
 // clang-format off
 #define NODE_OF_PART(campaign) \

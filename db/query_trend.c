@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/statistics.h"
 #include "db/sql.h"
-#include "model/statistics.h"
 
 enum {
     TREND_PAIRS = 512 /* enough for a median, and quick to read */

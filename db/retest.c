@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "common/string_map.h"
 #include "db/sql.h"
 #include "model/record.h"
-#include "model/string_map.h"
 #include "model/terms.h"
 
 /* A part with its finding. Parts are taken node by node, so that each node is read once. */

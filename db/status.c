@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "common/string_map.h"
 #include "db/sql.h"
-#include "model/string_map.h"
 
 const char *const present_status_names[] = {"untested", "good",     "unreachable", "suspect",
                                             "bad",      "degraded", NULL};

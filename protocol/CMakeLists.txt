@@ -1,2 +1,1 @@
-railcheck_library(protocol ${JANSSON_ARCHIVE} m)
-target_include_directories(railcheck_protocol SYSTEM PUBLIC ${JANSSON_INCLUDE_DIRS})
+railcheck_library(protocol railcheck_common)

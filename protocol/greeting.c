@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 char *greeting_for(const void *program, size_t length)
 {

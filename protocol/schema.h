@@ -8,9 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "protocol/alloc.h"
-#include "protocol/error.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/error.h"
+#include "common/text.h"
 
 /* Integers are never negative. One that is not known holds UNKNOWN, a real NAN, a text NULL. */
 enum {

@@ -6,7 +6,7 @@
 
 #include "agent/activity/users.h"
 #include "agent/rdma/sysfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     CACHE_MS_MAX = 20, /* an older reading could predate the agent's own last transfer */

@@ -8,7 +8,7 @@
 #include "agent/checks/process.h"
 #include "agent/discover/details.h"
 #include "agent/discover/discover.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     STARTS_MS = 25000, /* after which no further program is started */

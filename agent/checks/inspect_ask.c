@@ -7,7 +7,7 @@
 #include "agent/checks/inspect.h"
 #include "agent/checks/process.h"
 #include "agent/checks/trust.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     VALUE_MAX = 256

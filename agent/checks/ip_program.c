@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/checks/procfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     FOLLOW_STEP_MS = 250

@@ -5,7 +5,7 @@
 #include "agent/checks/ip_program.h"
 #include "agent/checks/netlink.h"
 #include "agent/checks/procfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     LISTEN_MS = IP_LANE_SETUP_MS - 2 * PROCESS_STOP_MS,

@@ -8,7 +8,7 @@
 
 #include "agent/checks/ip_ops.h"
 #include "agent/checks/ip_program.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     LIMIT_MS = 20000,     /* ping has a deadline of its own, so this is for one that hangs */

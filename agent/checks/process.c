@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "agent/checks/process_spawn.h"
-#include "protocol/alloc.h"
-#include "protocol/clock.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/text.h"
 
 /* Kernels before 5.3 have no descriptor that shows a child's exit, so it is asked for in steps. */
 enum {

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 enum {
     PROCESS_OUTPUT_MAX = 1 << 20,

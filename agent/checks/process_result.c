@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "agent/checks/process.h"
-#include "protocol/text.h"
+#include "common/text.h"
 
 enum {
     COMPLAINT_MAX = 300

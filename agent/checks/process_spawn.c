@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/text.h"
 
 #define GUARD "trap '' HUP INT TERM; read -r _ && kill -s TERM 0 && read -r _; kill -s KILL 0"
 

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 
 enum {
     STAT_BYTES_MAX = 4 << 20,

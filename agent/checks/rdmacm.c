@@ -5,7 +5,7 @@
 
 #include "agent/checks/ip_ops.h"
 #include "agent/checks/ip_program.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     LIMIT_MS = 10000,   /* on a dead rail, the connection manager would try for over a minute */

@@ -13,7 +13,7 @@
 #include "agent/checks/ip_ops.h"
 #include "agent/checks/ping.h"
 #include "agent/checks/tcp_flow.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     DURATION_LEAST_MS = 100,

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     HOST_BYTES = 256 << 10, /* it stays in a core's cache */

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/checks/procfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 struct mover {
     struct tcp_flow *flow;

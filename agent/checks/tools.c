@@ -8,7 +8,7 @@
 #include "agent/checks/tool_output.h"
 #include "agent/checks/tool_plan.h"
 #include "agent/checks/trust.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     CARDS_AT_ONCE = 32

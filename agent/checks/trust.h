@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /*
  * Whether the program at an absolute path may be handed to sudo. It comes from the login's PATH,

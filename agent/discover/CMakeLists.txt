@@ -1,1 +1,2 @@
 railcheck_library(discover railcheck_protocol)
+set_property(TARGET railcheck_discover PROPERTY CIRCLES_ALLOWED ON)

@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     IPV4_AT = 12

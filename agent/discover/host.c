@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "protocol/schema.h"
 
 enum {

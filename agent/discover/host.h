@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 #include <stdint.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct host_address {
     char *netdev;

@@ -4,7 +4,7 @@
 #include <linux/netlink.h>
 #include <stdint.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct span {
     const char *at;

@@ -11,7 +11,7 @@
 #include "agent/discover/address.h"
 #include "agent/discover/host.h"
 #include "agent/discover/netlink_query.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     DESTINATIONS_MAX = 4096 /* a host that speaks BGP may have a route to every other */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 /* The caller frees them. */
 static struct strings list_lower(struct folder root, const char *name)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct folder {
     int fd;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 #define LIBRARY "libcuda.so.1"
 #define REQUIRED_ROW(name, parameters) {#name, offsetof(struct cuda, name), true},

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 typedef unsigned long long cuda_pointer; /* CUdeviceptr */
 

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/memory/cuda.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     /* Smaller allocations share a page of the GPU, and a dma-buf must be of whole pages. */

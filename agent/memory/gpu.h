@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 enum {
     GPU_PCI_BYTES = 32

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "agent/rdma/rdmacm.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     RETRIES = 7

@@ -5,7 +5,7 @@
 
 #include "agent/rdma/request.h"
 #include "agent/rdma/task.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 struct rail {
     struct endpoint_spec spec;

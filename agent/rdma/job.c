@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
-#include "protocol/clock.h"
+#include "common/alloc.h"
+#include "common/clock.h"
 
 enum {
     LOOK_MS = 100,

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 struct job;
 

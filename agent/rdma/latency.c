@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     READ_BYTES = 8,

@@ -8,7 +8,7 @@
 #include "agent/discover/discover.h"
 #include "agent/rdma/cm.h"
 #include "agent/rdma/sysfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     HOP_LIMIT = 255,

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 enum {
     PATTERN_HISTORY_MAX = 16

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 #define LIBRARY "librdmacm.so.1"
 #define SYMBOL_ROW(name) {"rdma_" #name, offsetof(struct rdmacm, name)},

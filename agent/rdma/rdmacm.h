@@ -3,7 +3,7 @@
 
 #include <rdma/rdma_cma.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 #define RDMACM_FUNCTIONS(X)                                                                        \
     X(create_event_channel)                                                                        \

@@ -8,7 +8,7 @@
 #include "agent/rdma/path.h"
 #include "agent/rdma/pattern.h"
 #include "agent/rdma/sysfs.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     SLOWEST_BYTES_PER_MS = 32 << 10, /* at which a buffer is registered, filled or checked */

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/rdma/pace.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     POLL_MAX = 32,

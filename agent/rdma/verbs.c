@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 #define LIBRARY "libibverbs.so.1"
 #define SYMBOL_ROW(name, version) {"ibv_" #name, "IBVERBS_" version, offsetof(struct verbs, name)},

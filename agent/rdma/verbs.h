@@ -7,7 +7,7 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /* Each function, with the version of its symbol that <infiniband/verbs.h> describes. */
 #define VERBS_FUNCTIONS(X)                                                                         \

@@ -11,7 +11,7 @@
 
 #include "agent/checks/process.h"
 #include "agent/setup/keeper.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     RELEASE_MS = 800, /* within the supervisor's grace; the keeper goes on without us */

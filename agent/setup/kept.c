@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     COPY_STEP_BYTES = 1 << 20,

@@ -1,7 +1,7 @@
 /* What --keep leaves of the agent: a folder, named after the tag, with a copy of it and its log. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /* Makes the folder, and gives the log, open for appending, in `log_fd`. */
 int kept_create(const char *tag, int *log_fd, struct error *err);

@@ -6,7 +6,7 @@
 #include "agent/setup/journal.h"
 #include "agent/setup/keeper.h"
 #include "agent/setup/plan.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 enum {
     LOOK_AGAIN_MS = 100

@@ -7,7 +7,7 @@
 
 #include "campaign/congestion.h"
 #include "campaign/fleet/selection.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     WINDOW_MS = 100,

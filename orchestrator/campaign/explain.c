@@ -2,7 +2,7 @@
 #include "campaign/output.h"
 #include "campaign/preflight/optics.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     PARTNERS_NAMED = 4

@@ -4,7 +4,7 @@
 #include "campaign/evidence.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 /* An area in words. Those with equal words are one finding. */
 struct draft {

@@ -6,7 +6,7 @@
 #include "campaign/fleet/ceilings.h"
 #include "campaign/output.h"
 #include "campaign/pair.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 #define TCP_SHARE_OF_SPEED 0.56
 

@@ -2,7 +2,7 @@
 #include "campaign/fleet/exclusions.h"
 #include "campaign/output.h"
 #include "campaign/pair.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static bool leg_failed(const struct pair *pair, const struct leg *leg)
 {

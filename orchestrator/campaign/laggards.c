@@ -6,7 +6,7 @@
 #include "campaign/gates.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 /* Its soak; else its latest pass, or the one before where only that was free of congestion. */
 static const struct pass *telling_pass(const struct end *end)

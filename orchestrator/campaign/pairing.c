@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/random.h"
+#include "common/random.h"
 
 static void swap(size_t *a, size_t *b)
 {

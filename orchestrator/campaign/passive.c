@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "campaign/output.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     DEFAULT_WINDOW_MS = 10000 /* several steps of a training job */

@@ -7,7 +7,7 @@
 
 #include "campaign/output.h"
 #include "campaign/passive.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 #define LOW_SHARE 0.5              /* of what its like peers carry */
 #define WORKING_SHARE_OF_RATE 1e-3 /* below which a port is idle */

@@ -2,7 +2,7 @@
 #include "campaign/fleet/ceilings.h"
 #include "campaign/output.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static bool is_reported(const struct campaign *c, size_t node)
 {

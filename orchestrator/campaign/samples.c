@@ -5,7 +5,7 @@
 #include "campaign/live.h"
 #include "campaign/output.h"
 #include "campaign/sitting.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static void record(const struct sitting *s, const struct sample *sample,
                    enum measurement_status status, const char *error)

@@ -3,7 +3,7 @@
 #include "campaign/output.h"
 #include "campaign/rounds.h"
 #include "campaign/verdicts.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static bool is_short(const struct campaign *c, size_t place)
 {

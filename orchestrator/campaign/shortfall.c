@@ -4,8 +4,8 @@
 
 #include "campaign/gates.h"
 #include "campaign/output.h"
-#include "model/figure.h"
-#include "model/statistics.h"
+#include "common/number_text.h"
+#include "common/statistics.h"
 
 #define SOUND_SHARE 0.85
 

@@ -4,7 +4,7 @@
  */
 #include "campaign/output.h"
 #include "campaign/pair.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     JOB_MS = 60000,

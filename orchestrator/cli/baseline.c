@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 #include "cli/report_file.h"
-#include "model/statistics.h"
+#include "common/statistics.h"
 
 static void add_once(struct strings *list, const char *text)
 {

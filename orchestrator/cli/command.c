@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,8 +3,8 @@
 
 #include "cli/in_effect.h"
 #include "cli/provisioning.h"
-#include "model/stop_signals.h"
-#include "review/review.h"
+#include "common/stop_signals.h"
+#include "history/review.h"
 #include "runner/runner.h"
 
 enum {

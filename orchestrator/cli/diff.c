@@ -2,10 +2,10 @@
 
 #include "cli/command.h"
 #include "cli/report_file.h"
+#include "history/fleets.h"
+#include "history/report_difference.h"
+#include "history/review.h"
 #include "report/history.h"
-#include "review/fleets.h"
-#include "review/report_difference.h"
-#include "review/review.h"
 
 enum {
     BEFORE,

@@ -4,9 +4,9 @@
 
 #include "cli/output.h"
 #include "cli/schedulers.h"
+#include "common/hostlist.h"
 #include "inventory/inventory.h"
 #include "inventory/textfile.h"
-#include "model/hostlist.h"
 
 enum {
     NOTES_SHOWN = 10

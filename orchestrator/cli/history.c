@@ -3,15 +3,15 @@
 #include <time.h>
 
 #include "cli/command.h"
-#include "model/moment.h"
+#include "common/time_span.h"
 
 static int settle_times(struct history_filter *filter, struct error *err)
 {
-    struct moment since = {0}, until = {0};
+    struct time_span since = {0}, until = {0};
 
-    if (filter->since && moment_parse(filter->since, time(NULL), &since, err) < 0)
+    if (filter->since && time_span_parse(filter->since, time(NULL), &since, err) < 0)
         return error_prefix(err, "--since");
-    if (filter->until && moment_parse(filter->until, time(NULL), &until, err) < 0)
+    if (filter->until && time_span_parse(filter->until, time(NULL), &until, err) < 0)
         return error_prefix(err, "--until");
     filter->since_s = since.first_s;
     filter->until_s = until.last_s;

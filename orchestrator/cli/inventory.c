@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/gather.h"
+#include "common/number_text.h"
 #include "inventory/textfile.h"
-#include "model/figure.h"
 #include "report/listing.h"
 
 /* It borrows from a node. */

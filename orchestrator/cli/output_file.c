@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/text.h"
 
 /* /dev/stdout may lead to a plain file, which the shell has open and so must not be replaced. */
 static bool is_stream(const char *path)

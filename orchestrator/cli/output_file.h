@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 struct output_file {
     FILE *stream;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/gather.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     VNIC_APPEAR_MS = 120000 /* unless --provider-timeout is less */

@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "cli/command.h"
-#include "model/figure.h"
-#include "model/moment.h"
+#include "common/number_text.h"
+#include "common/time_span.h"
 #include "report/listing.h"
 
 /* "6m" is minutes everywhere else. Here, one who meant months would lose all history. */
@@ -18,13 +18,14 @@ static bool may_mean_months(const char *time)
 
 static int make_rule(const struct options *options, struct prune_rule *out, struct error *err)
 {
-    struct moment before = {UNKNOWN};
+    struct time_span before = {UNKNOWN};
 
     if (!options->prune.before && options->prune.keep_last == UNKNOWN)
         return error_set(err, "prune needs --before DATE, --keep-last N, or both");
     if (may_mean_months(options->prune.before))
         return error_set(err, "--before: m may be minutes or months; write min or mo");
-    if (options->prune.before && moment_parse(options->prune.before, time(NULL), &before, err) < 0)
+    if (options->prune.before &&
+        time_span_parse(options->prune.before, time(NULL), &before, err) < 0)
         return error_prefix(err, "--before");
     *out = (struct prune_rule){before.first_s, options->prune.keep_last, options->dry_run};
     return 0;

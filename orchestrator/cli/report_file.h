@@ -1,7 +1,7 @@
 /* A JSON report that a user names, as a baseline or for `diff`. */
 #pragma once
 
-#include "review/summary.h"
+#include "history/summary.h"
 
 /* The file is read once, so it may be a pipe; "-" is standard input. The caller frees `out`, which
  * starts zeroed, also after a failure. */

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/gather.h"
+#include "common/hostlist.h"
 #include "inventory/inventory.h"
-#include "model/hostlist.h"
 
 /* The parent's nodes that one option names. */
 struct naming {

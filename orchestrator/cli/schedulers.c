@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 
 enum {
     NAMES_WIDTH = 200

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/schedulers.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/kube/pods.h"
 
 struct selection {

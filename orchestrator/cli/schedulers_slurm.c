@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "cli/schedulers.h"
+#include "common/alloc.h"
 #include "inventory/inventory.h"
-#include "protocol/alloc.h"
 #include "transport/slurm/job.h"
 
 int slurm_list_nodes(const struct transport_options *login, struct roster *out, struct error *err)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "model/hostlist.h"
-#include "model/string_map.h"
+#include "common/hostlist.h"
+#include "common/string_map.h"
 
 /* Puts a node's ID in place of the name that its provider gave it. */
 static void resolve(const struct fleet_status *status, struct strings *names)

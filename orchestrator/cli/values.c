@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "cli/options.h"
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "model/secrets.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Rows of CSV and its kin. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /*
  * Appends the cells of the row at `*rest`, unquoted and trimmed, and moves past it. A quoted cell

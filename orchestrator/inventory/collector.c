@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     ENTRIES_MAX = 64 * ROSTER_NODES_MAX,

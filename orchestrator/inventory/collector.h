@@ -1,9 +1,9 @@
 /* Where the reader of each form puts its nodes. Private to inventory/. */
 #pragma once
 
+#include "common/hostlist.h"
 #include "inventory/index.h"
 #include "inventory/inventory.h"
-#include "model/hostlist.h"
 
 struct collector {
     const char *source;

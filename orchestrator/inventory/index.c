@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 struct key {
     const char *name;

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "inventory/collector.h"
 #include "inventory/textfile.h"
-#include "protocol/alloc.h"
 
 /* The first that fits reads the file. A reader may name its form more closely. */
 static const struct form {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "inventory/record.h"
-#include "protocol/alloc.h"
 
 #define NAME_THE_COLUMNS                                                                           \
     "add a header that names the columns, such as host,address,group, or write one node a line"

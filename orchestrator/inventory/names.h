@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "common/error.h"
 #include "model/roster.h"
-#include "protocol/error.h"
 
 enum {
     INVENTORY_ID_BYTES_MAX = 1024

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "inventory/record.h"
-#include "protocol/alloc.h"
 
 #define BLANK " \t\n"
 

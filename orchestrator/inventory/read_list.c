@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "inventory/collector.h"
 #include "inventory/list_doubts.h"
 #include "inventory/textfile.h"
 #include "inventory/words.h"
-#include "protocol/alloc.h"
 
 /* What hostfiles say of a node that does not bear on logging in to it. */
 static const char *const job_settings[] = {"slots", "max_slots", "max-slots", "cpu",  "count", "np",

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/alloc.h"
 #include "inventory/cells.h"
 #include "inventory/record.h"
-#include "protocol/alloc.h"
 
 enum {
     TITLE_LINES_MAX = 20

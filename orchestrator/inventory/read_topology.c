@@ -2,10 +2,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "common/alloc.h"
 #include "inventory/collector.h"
 #include "inventory/textfile.h"
 #include "inventory/words.h"
-#include "protocol/alloc.h"
 
 static bool opens_statement(char *line)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     ROW_NUMBER_DIGITS_MAX = 6

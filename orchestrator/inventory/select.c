@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/alloc.h"
 #include "inventory/collector.h"
-#include "protocol/alloc.h"
 
 enum {
     SSH_PORT = 22

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/file.h"
 
 /* What Windows PowerShell writes with `>`. */
 static bool is_utf16(const struct buffer *bytes)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 enum {
     TEXTFILE_BYTES_MAX = 64 << 20

@@ -1,7 +1,7 @@
 /* Lines of words and KEY=VALUE settings, as hostfiles, Ansible and Slurm write them. */
 #pragma once
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 struct word {
     char *text;

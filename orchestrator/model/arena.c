@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 
 enum {
     FOLD_WIDTH = 60

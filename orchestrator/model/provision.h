@@ -1,7 +1,7 @@
 /* What a campaign asks of a provider. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct provision_request {
     char *provider;         /* a name, an absolute path, or NULL */

@@ -68,7 +68,7 @@ struct baseline {
     } primary;                     /* the interface of the default route */
     int64_t memlock_bytes;         /* the least; 0 where not known */
     int gpus;                      /* the fewest */
-    struct fleet_summary *summary; /* what review/ holds the figures against */
+    struct fleet_summary *summary; /* what history/ holds the figures against */
     struct strings figure_options; /* the names of the options that bear on them */
 };
 

@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <uv.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 struct answer {
     enum answer_outcome {

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/stop_signals.h"
 #include "model/secrets.h"
-#include "model/stop_signals.h"
-#include "protocol/clock.h"
 #include "protocol/provision.h"
 
 enum {

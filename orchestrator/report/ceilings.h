@@ -1,8 +1,8 @@
 /* Rails folded by their ceiling and floor, with what they reached. Private to report/. */
 #pragma once
 
+#include "common/number_text.h"
 #include "db/rows.h"
-#include "model/figure.h"
 
 /* Both are NAN where it has no figure. */
 struct range {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static void add_fleet(struct buffer *line, const struct campaign_rows *rows)
 {

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "report/csv.h"
 #include "report/diff_fleets.h"
 #include "report/history.h"

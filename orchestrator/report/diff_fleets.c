@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     COLUMNS = 4,

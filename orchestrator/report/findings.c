@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/hostlist.h"
-#include "model/string_map.h"
+#include "common/hostlist.h"
+#include "common/string_map.h"
 #include "report/describe.h"
 
 static int compare_content(const struct finding_row *a, const struct finding_row *b)

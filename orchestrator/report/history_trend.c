@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "model/figure.h"
-#include "model/statistics.h"
+#include "common/number_text.h"
+#include "common/statistics.h"
 #include "report/history.h"
 
 enum {

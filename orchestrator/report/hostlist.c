@@ -1,5 +1,5 @@
 /* Nodes as one argument for scontrol or pdsh. */
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "report/ceilings.h"
 #include "report/describe.h"
 #include "report/format.h"

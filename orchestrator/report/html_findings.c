@@ -1,7 +1,7 @@
 /* Every finding with all its evidence. Like ones share a heading, and the rest wait folded. */
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 #include "report/html.h"
 
 enum {

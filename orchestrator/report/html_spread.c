@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "report/ceilings.h"
 #include "report/html.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 #include "report/html.h"
 
 enum {

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/figure.h"
-#include "model/hostlist.h"
-#include "model/string_map.h"
+#include "common/hostlist.h"
+#include "common/number_text.h"
+#include "common/string_map.h"
 #include "protocol/tools.h"
 #include "report/describe.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 #include "report/cell.h"
 #include "report/csv.h"
 #include "report/json_writer.h"

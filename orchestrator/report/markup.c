@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/figure.h"
-#include "protocol/alloc.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/number_text.h"
+#include "common/text.h"
 
 static void write_text(FILE *out, const char *text)
 {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /*
  * Writes `format` as it is, and each argument as text that is safe between tags and in a quoted

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 enum {
     PAGE_COLUMNS = 100,

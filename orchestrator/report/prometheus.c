@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "model/string_map.h"
+#include "common/string_map.h"
 #include "report/format.h"
 
 #define BYTES_PER_GIGABIT (1e9 / 8)

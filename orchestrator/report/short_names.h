@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "common/string_map.h"
 #include "db/rows.h"
-#include "model/string_map.h"
 
 struct short_name {
     char *id;

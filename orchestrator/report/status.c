@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "model/figure.h"
-#include "model/hostlist.h"
-#include "model/string_map.h"
+#include "common/hostlist.h"
+#include "common/number_text.h"
+#include "common/string_map.h"
 #include "report/describe.h"
 #include "report/format.h"
 #include "report/listing.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "report/ceilings.h"
 
 enum column {

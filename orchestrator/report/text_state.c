@@ -1,8 +1,8 @@
 /* What the text says below the findings. */
 #include <stdlib.h>
 
-#include "model/figure.h"
-#include "model/hostlist.h"
+#include "common/hostlist.h"
+#include "common/number_text.h"
 #include "report/ceilings.h"
 #include "report/describe.h"
 #include "report/text.h"

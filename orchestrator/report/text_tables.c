@@ -1,8 +1,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/figure.h"
-#include "model/hostlist.h"
+#include "common/hostlist.h"
+#include "common/number_text.h"
 #include "report/text.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 #include "runner/rdma_class.h"
 #include "runner/rdma_replies.h"
 

@@ -6,7 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 enum {
     LINES_PER_ROUND = 8,

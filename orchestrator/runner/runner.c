@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "model/stop_signals.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
+#include "common/stop_signals.h"
 #include "runner/exchange.h"
 #include "runner/intake.h"
 #include "runner/progress.h"

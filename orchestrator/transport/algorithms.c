@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 /* libssh2 1.10 would drop the names that it lacks itself, but with an overlapping memcpy. */
 static bool prefer(LIBSSH2_SESSION *session, int method, const char *list, const char *extra)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/auth_agent.h"
 
 void auth_note_obstacle(struct auth *auth, const char *subject, const char *obstacle)

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/local_socket.h"
 
 /* libssh2's connect would wait for ever once the backlog of a frozen agent has filled. */

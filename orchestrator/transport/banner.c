@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/dial.h"
 
 enum {

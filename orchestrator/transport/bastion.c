@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/local_socket.h"
 
 enum {

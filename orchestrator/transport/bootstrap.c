@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "protocol/greeting.h"
 #include "transport/link.h"
 

@@ -1,7 +1,7 @@
 /* Asks a local program a question, before there is a loop to keep turning. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /*
  * Runs `command` as child_start does, and appends its standard output, of 256 MiB at most. If it

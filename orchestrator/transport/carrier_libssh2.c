@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/algorithms.h"
 #include "transport/auth.h"
 #include "transport/dial.h"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/bastion.h"
 #include "transport/child.h"
 #include "transport/dial.h"

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/stream.h"
 
 enum {

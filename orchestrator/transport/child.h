@@ -3,7 +3,7 @@
 
 #include <uv.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 enum {
     CHILD_FILES = 4 /* that we hold for one */

@@ -1,7 +1,7 @@
 /* Which carrier a link gets, and its change to another. */
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/bastion.h"
 #include "transport/tunnel.h"
 

@@ -1,7 +1,7 @@
 /* A program file in 64-bit, little-endian ELF. Any other file is left alone. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /* What `uname -m` prints where the program runs, or NULL if that is not known. */
 const char *elf_machine(const struct buffer *file);

@@ -1,7 +1,7 @@
 /* Words for a link's failure, which name this machine or a jump host where the node is not why. */
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/bastion.h"
 #include "transport/child.h"
 

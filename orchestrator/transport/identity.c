@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/file.h"
 #include "transport/key.h"
 #include "transport/link.h"
 

@@ -1,7 +1,7 @@
 /* Key files: which there are for a node, and which of them libssh2 can use. Each is read once. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct link;
 

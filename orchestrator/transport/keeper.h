@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /* Zero it to start. */
 struct keeper {

@@ -1,7 +1,7 @@
 /* Public keys in SSH's wire format, and their text forms. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /* Bytes that belong to someone else. */
 struct span {

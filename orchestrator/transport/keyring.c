@@ -1,6 +1,6 @@
 #include "transport/keyring.h"
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/link.h"
 
 static void on_answer(void *user, const char *failure)

@@ -14,8 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/file.h"
 #include "transport/ssh_config.h"
 
 #define HASH_MAGIC "|1|"

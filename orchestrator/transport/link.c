@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
-#include "protocol/clock.h"
+#include "common/alloc.h"
+#include "common/clock.h"
 #include "transport/bastion.h"
 #include "transport/lookup.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
-#include "protocol/clock.h"
+#include "common/alloc.h"
+#include "common/clock.h"
 #include "transport/child.h"
 #include "transport/ssh_command.h"
 

@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/child.h"
 #include "transport/transport.h"
 #include "transport/tunnel.h"

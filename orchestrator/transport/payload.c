@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/file.h"
 #include "protocol/greeting.h"
 #include "transport/elf_file.h"
 

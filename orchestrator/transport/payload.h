@@ -1,7 +1,7 @@
 /* What is sent to nodes: an agent for each architecture, and the command that takes it in. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 /* Starts each line in which the command says how it is getting on. */
 #define PAYLOAD_MARK "railcheck-bootstrap: "

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/text.h"
 #include "transport/watch.h"
 
 enum {

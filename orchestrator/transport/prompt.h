@@ -3,7 +3,7 @@
 
 #include <uv.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 /* `failure` says why the key stays locked, or is NULL. The prompt is gone by then. */
 typedef void prompt_done_fn(void *user, const char *failure);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     LINE_LIMIT = 1024,

@@ -1,7 +1,7 @@
 /* Why a jump host opened no connection. A master ssh tells only its own log, at level DEBUG1. */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct refusal {
     char *target; /* HOST:PORT */

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 struct query {
     char host[NI_MAXHOST];

@@ -6,7 +6,7 @@
 
 #include <netinet/in.h>
 
-#include "protocol/error.h"
+#include "common/error.h"
 
 enum {
     ADDRESS_LIMIT = 16

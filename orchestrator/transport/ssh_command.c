@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/bastion.h"
 
 static void add_words(struct strings *command, const char *const *words)

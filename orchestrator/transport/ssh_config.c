@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/file.h"
 
 enum {
     FILE_LIMIT = 16 << 20,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 struct ssh_config {
     struct strings patterns;  /* of every Host line */

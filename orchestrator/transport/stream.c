@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 struct pending_write {
     uv_write_t request;

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/bastion.h"
 #include "transport/lookup.h"
 

@@ -3,7 +3,7 @@
 
 #include <uv.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 enum via {
     VIA_AUTO, /* libssh2, and the system's ssh for a node that needs what libssh2 lacks */

@@ -1,7 +1,7 @@
 /* Asks a master ssh for a connection to a host, as `ssh -W` would (OpenSSH's PROTOCOL.mux). */
 #pragma once
 
-#include "protocol/text.h"
+#include "common/text.h"
 #include "transport/watch.h"
 
 enum {

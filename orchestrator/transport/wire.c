@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 static void note_end(struct wire *wire, int error_number)
 {

@@ -7,7 +7,7 @@
 
 #include <libssh2.h>
 
-#include "protocol/text.h"
+#include "common/text.h"
 
 enum {
     SSH_AGENT_WAIT_MS = 2000

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "packaging/manual/parts.h"
-#include "protocol/file.h"
 
 #define VERSION_MARKER "@version@"
 

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/random.h"
 #include "db/writer.h"
-#include "model/random.h"
 
 enum {
     RAILS = 8,

@@ -9,7 +9,7 @@
 #include "agent/rdma/latency.h"
 #include "agent/rdma/path.h"
 #include "agent/rdma/request.h"
-#include "protocol/clock.h"
+#include "common/clock.h"
 #include "tests/unit/rdma/standin.h"
 
 enum {

@@ -1,8 +1,8 @@
 # Only clang can build these, so `all` leaves them out; tests/fuzz/run builds them. The code under
 # test is named by file, since whole layers would bring the transport along.
-set(fuzzed protocol/* agent/checks/* agent/discover/* agent/memory/* orchestrator/model/*
+set(fuzzed common/* protocol/* agent/checks/* agent/discover/* agent/memory/* orchestrator/model/*
            orchestrator/inventory/* orchestrator/campaign/* orchestrator/campaign/*/*
-           orchestrator/provision/reply orchestrator/report/report orchestrator/review/summary*)
+           orchestrator/provision/reply orchestrator/report/report orchestrator/history/summary*)
 foreach(name baseline expectation option_table parse report_file suggest values)
   list(APPEND fuzzed orchestrator/cli/${name})
 endforeach()
@@ -15,7 +15,7 @@ target_compile_options(fuzzed PUBLIC -fsanitize=fuzzer-no-link)
 # Only its names of formats are used. Instrumented, the rest could not be dropped by the linker.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/orchestrator/report/report.c
                             PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-target_link_libraries(fuzzed PUBLIC railcheck_review ${JANSSON_ARCHIVE} PkgConfig::YAML Threads::Threads m)
+target_link_libraries(fuzzed PUBLIC railcheck_history ${JANSSON_ARCHIVE} PkgConfig::YAML Threads::Threads m)
 
 add_custom_target(fuzzers)
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)

@@ -1,7 +1,7 @@
 /* Hostlists. Folded names go to scontrol, so they must expand to just the same names. */
 #include <string.h>
 
-#include "model/hostlist.h"
+#include "common/hostlist.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

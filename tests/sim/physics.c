@@ -1,7 +1,7 @@
 /* What the made-up fleet does when it is measured. Times are those of the real checks. */
 #include <math.h>
 
-#include "model/random.h"
+#include "common/random.h"
 #include "tests/sim/sim.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/random.h"
+#include "common/random.h"
 #include "tests/sim/sim.h"
 
 static const enum fault steady[] = {

@@ -1,5 +1,5 @@
 /* Cabling, mlxlink's figures, error totals, GPUDirect, and the parts that findings name. */
-#include "model/random.h"
+#include "common/random.h"
 #include "tests/sim/expect.h"
 
 static struct sim *looked_at(void **state, size_t nodes, size_t rails)

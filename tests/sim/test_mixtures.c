@@ -1,5 +1,5 @@
 /* Options and mishaps in combinations that a seed draws. sim_run checks its own invariants too. */
-#include "model/random.h"
+#include "common/random.h"
 #include "tests/sim/expect.h"
 
 /* Whether something with a chance of one in `odds` happens. */

@@ -1,5 +1,5 @@
 /* What the fleet's state and the probes make of its ports: rails, fabrics and ceilings. */
-#include "model/random.h"
+#include "common/random.h"
 #include "tests/sim/expect.h"
 
 static struct port_facts *port(struct sim *sim, size_t node, size_t place)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/functions.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 #define FLOOR_SHARE 0.6
 

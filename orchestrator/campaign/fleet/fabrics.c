@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/joins.h"
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 enum {
     FAILURES_TO_PART = 2, /* between two sets of nodes; one may be chance */

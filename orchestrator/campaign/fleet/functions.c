@@ -6,7 +6,7 @@
 
 #include "campaign/fleet/census.h"
 #include "campaign/fleet/selection.h"
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 enum {
     SOCKET_DIRECT_DEVICES = 2

@@ -5,7 +5,7 @@
  */
 #include "campaign/fleet/gids.h"
 
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 static bool is_pinned(const struct fleet_node *node, const struct gid_facts *gid)
 {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 static bool is_meant(const struct roster_owed *owed, const struct fleet_port *port)
 {

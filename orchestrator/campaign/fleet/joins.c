@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/gids.h"
-#include "model/string_map.h"
+#include "common/string_map.h"
 #include "protocol/provision.h"
 
 enum {

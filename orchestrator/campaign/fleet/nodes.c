@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 /* A node under what it is sorted by. */
 struct keyed {

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 #define LINK_LOCAL                                                                                 \
     "some RoCE rails have no IP address on any node, so their link-local GIDs are used"

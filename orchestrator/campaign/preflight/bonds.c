@@ -1,6 +1,6 @@
 #include "campaign/preflight/bonds.h"
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static void judge_port(struct preflight *p, size_t node, const struct fleet_port *port)
 {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "model/figure.h"
-#include "model/string_map.h"
+#include "common/number_text.h"
+#include "common/string_map.h"
 
 enum {
     PATTERN_LEAST = 3, /* nodes */

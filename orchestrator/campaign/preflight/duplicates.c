@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/string_map.h"
+#include "common/string_map.h"
 
 struct holder {
     size_t node;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "campaign/fleet/exclusions.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 /* A node's active rails, the fastest link first. */
 struct holding {

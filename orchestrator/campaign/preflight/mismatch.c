@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 /* A number or a text. With neither it is not known, and is compared with nothing. */
 struct reading {

@@ -1,7 +1,7 @@
 #include "campaign/preflight/pcie.h"
 
 #include "campaign/fleet/ceilings.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 #define ROUNDING 1.001 /* of a sum of shares */
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/census.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static bool is_cabled(const struct port_facts *port)
 {

@@ -1,6 +1,6 @@
 #include "campaign/preflight/programs.h"
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static const struct {
     const char *programs[2];

@@ -1,7 +1,7 @@
 #include "campaign/preflight/rail_count.h"
 
 #include "campaign/fleet/exclusions.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 void rail_count_judge(struct preflight *p, size_t node)
 {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "campaign/preflight/expect.h"
-#include "model/figure.h"
-#include "model/statistics.h"
+#include "common/number_text.h"
+#include "common/statistics.h"
 #include "protocol/provision.h"
 
 #define ROUNDING 0.99 /* of a figure that has been through a report */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "model/figure.h"
+#include "common/number_text.h"
 
 /* One tool across the fleet. */
 struct spread {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/arrival.h"
-#include "model/figure.h"
+#include "common/number_text.h"
 
 static const struct {
     const char *message, *of_all, *reason, *advice;

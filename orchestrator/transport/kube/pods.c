@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/capture.h"
 
 enum {

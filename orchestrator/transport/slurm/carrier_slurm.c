@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/slurm/command.h"
 #include "transport/slurm/step.h"
 #include "transport/stream.h"

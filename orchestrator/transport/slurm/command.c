@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/hostlist.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
+#include "common/hostlist.h"
 
 static const char pass_keys[] = "read -r RAILCHECK_KEYS && export RAILCHECK_KEYS && exec \"$@\"";
 

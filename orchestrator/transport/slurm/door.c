@@ -8,7 +8,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     LINE_LIMIT = 320,

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/hostlist.h"
+#include "common/alloc.h"
+#include "common/hostlist.h"
 #include "model/roster.h"
-#include "protocol/alloc.h"
 #include "transport/capture.h"
 
 enum {

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "transport/slurm/srun.h"
 
 enum {

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "protocol/clock.h"
-#include "protocol/file.h"
+#include "common/clock.h"
+#include "common/file.h"
 #include "tests/unit/unit.h"
 
 enum {

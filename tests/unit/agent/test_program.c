@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "protocol/greeting.h"
 #include "tests/unit/agent/process.h"
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/clock.h"
-#include "protocol/file.h"
+#include "common/clock.h"
+#include "common/file.h"
 
 enum {
     NOBODY = 65534

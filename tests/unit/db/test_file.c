@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 #include <sys/wait.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "tests/unit/db/sample.h"
 
 #define STORED                                                                                     \

@@ -5,10 +5,10 @@
 #include <sys/vfs.h>
 #include <sys/wait.h>
 
+#include "common/file.h"
 #include "db/history.h"
 #include "db/parent.h"
 #include "db/visit.h"
-#include "protocol/file.h"
 #include "tests/unit/db/sample.h"
 
 enum {

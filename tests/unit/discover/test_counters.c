@@ -4,7 +4,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 #include "tests/unit/discover/tree.h"
 
 #define PORT "class/infiniband/mlx5_0/ports/1/"

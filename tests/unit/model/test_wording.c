@@ -1,5 +1,5 @@
-#include "model/figure.h"
-#include "model/hostlist.h"
+#include "common/hostlist.h"
+#include "common/number_text.h"
 #include "tests/unit/protocol/scratch.h"
 
 static void assert_folds(const char *names, size_t width, const char *wanted)

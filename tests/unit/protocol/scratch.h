@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/text.h"
+#include "common/alloc.h"
+#include "common/text.h"
 #include "tests/unit/unit.h"
 
 /* A setup: the test runs in a new folder, whose path is its state. */

@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "protocol/greeting.h"
 #include "tests/unit/protocol/scratch.h"
 

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 
 struct standin_hca *const near = &standin_hcas[0], *const far = &standin_hcas[RAILS];
 struct buffer logged;

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 struct standin_hca standin_hcas[STANDIN_HCAS];
 atomic_int standin_objects;

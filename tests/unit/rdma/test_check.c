@@ -6,7 +6,7 @@
 
 #include <sys/param.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 #include "runner/exchange.h"
 #include "runner/rdma_lane.h"
 

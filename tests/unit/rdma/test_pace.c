@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/rdma/pace.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)

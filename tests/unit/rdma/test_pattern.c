@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "agent/rdma/pattern.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 
 enum {
     WORDS = 512

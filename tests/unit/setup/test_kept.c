@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "agent/setup/kept.h"
-#include "protocol/alloc.h"
+#include "common/alloc.h"
 #include "tests/unit/unit.h"
 
 static void a_link_of_that_name_is_neither_written_nor_removed_through(void **state)

@@ -1,7 +1,7 @@
 # What the tests upload. It has no sanitizers, so that it is small and starts quickly.
 add_executable(transport_echo_agent ${CMAKE_CURRENT_LIST_DIR}/echo/main.c)
-foreach(part alloc error file greeting text)
-  target_sources(transport_echo_agent PRIVATE ${PROJECT_SOURCE_DIR}/protocol/${part}.c)
+foreach(part common/alloc common/error common/file common/text protocol/greeting)
+  target_sources(transport_echo_agent PRIVATE ${PROJECT_SOURCE_DIR}/${part}.c)
 endforeach()
 target_compile_options(transport_echo_agent PRIVATE -fno-sanitize=all)
 target_link_options(transport_echo_agent PRIVATE -fno-sanitize=all)

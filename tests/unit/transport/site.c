@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "protocol/alloc.h"
-#include "protocol/clock.h"
-#include "protocol/file.h"
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/file.h"
 #include "tests/unit/unit.h"
 
 struct site site;

@@ -8,7 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "protocol/clock.h"
+#include "common/clock.h"
 #include "tests/unit/transport/node.h"
 #include "transport/link.h"
 

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "protocol/file.h"
+#include "common/file.h"
 #include "protocol/greeting.h"
 
 /* The parent is the bootstrap's shell, and its parent is the sshd of this session. */

@@ -1,0 +1,86 @@
+/*
+ * A campaign's nodes and their best figures, read from the database or from a JSON report. Both
+ * `diff` and a baseline compare campaigns in this form.
+ */
+#pragma once
+
+#include "common/string_map.h"
+#include "db/node_details.h"
+#include "db/rows.h"
+
+enum link_kind {
+    OVER_RAIL,
+    OVER_PRIMARY,   /* the interface of the default route */
+    OVER_SECONDARY, /* another that is no rail, such as a secondary VNIC */
+    OVER_OFF_RAILS, /* one of those two, in a report that lists no interfaces */
+};
+
+enum direction {
+    DIRECTION_SENT,
+    DIRECTION_RECEIVED,
+    DIRECTION_COUNT
+};
+
+/* One test on one link of a node. Figures that were congested, looped back or unloaded are not in
+ * it. */
+struct summary_figure {
+    enum test test;
+    enum link_kind over;
+    const struct hca_row *rail;        /* or NULL */
+    const struct netdev_facts *netdev; /* off the rails, where it is known */
+    double best[DIRECTION_COUNT];      /* Gb/s, or for a latency microseconds; NAN for none */
+    bool congested;                    /* some were left out for that */
+};
+
+struct summary_node {
+    struct node_row row;
+    struct node_details details;
+    struct summary_figure *figures;
+    size_t figure_count;
+    bool counted; /* at first, whether it was reached and judged; the caller may narrow that */
+};
+
+struct fleet_summary {
+    int campaign;
+    char *file;      /* NULL for one of the database */
+    json_t *options; /* the settings in effect; NULL in a report that has none */
+    struct summary_node *nodes;
+    size_t node_count;
+    struct string_map places; /* of the nodes, by ID */
+    struct finding_row *findings;
+    size_t finding_count;
+};
+
+/* The caller frees `out` also after a failure. */
+int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, struct error *err);
+
+/* The same. `report` may be of an earlier release, and gains the objects that it lacks. */
+int summary_of_report(json_t *report, const char *file, struct fleet_summary *out,
+                      struct error *err);
+
+void summary_free(struct fleet_summary *summary);
+
+/* NULL where there is none. */
+struct summary_node *summary_find(const struct fleet_summary *summary, const char *id);
+
+bool summary_is_reached(const struct summary_node *node);
+bool summary_is_latency(enum test test);
+
+/* Whether it was made by a release that stored no images. */
+bool summary_is_of_earlier_release(const struct fleet_summary *summary);
+
+/*
+ * Whether the port is an active rail. An earlier release took more ports for rails, such as those
+ * with no address, so of its campaigns only those that were `in_use` are sure to be rails today.
+ */
+bool summary_is_rail(const struct hca_row *hca, bool in_use);
+
+/* Each is NULL where the node has none, or where that was not stored. */
+const struct device_details *summary_device(const struct summary_node *node,
+                                            const struct hca_row *hca);
+const struct netdev_facts *summary_netdev(const struct summary_node *node,
+                                          const struct hca_row *hca);
+const struct netdev_facts *summary_primary(const struct summary_node *node);
+
+/* Of the interface's first address; 0 where it has none, and for NULL. */
+int summary_prefix_bits(const struct netdev_facts *netdev);

@@ -1,1 +1,0 @@
-railcheck_library(review railcheck_db)
