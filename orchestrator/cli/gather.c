@@ -5,8 +5,8 @@
 #include "cli/output.h"
 #include "cli/schedulers.h"
 #include "common/hostlist.h"
+#include "common/user_file.h"
 #include "inventory/inventory.h"
-#include "inventory/textfile.h"
 
 enum {
     NOTES_SHOWN = 10
@@ -91,7 +91,7 @@ int gather_topology(const char *path, struct roster *roster, struct strings *ung
     char *text;
     int status;
 
-    if (textfile_read(path, &text, err) < 0)
+    if (user_file_text(path, &text, err) < 0)
         return error_prefix(err, "--topology");
     status = inventory_apply_topology(path, text, roster, err);
     free(text);

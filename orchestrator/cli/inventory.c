@@ -4,7 +4,7 @@
 
 #include "cli/gather.h"
 #include "common/number_text.h"
-#include "inventory/textfile.h"
+#include "common/user_file.h"
 #include "report/listing.h"
 
 /* It borrows from a node. */
@@ -87,7 +87,7 @@ int command_inventory(struct invocation *call)
     if (gather_nodes("inventory", call, &roster, &form, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
     title = form ? xasprintf("%s; %s was read as: %s", counted(roster.node_count, "node").text,
-                             textfile_name(call->operand), form)
+                             user_file_name(call->operand), form)
                  : xstrdup(counted(roster.node_count, "node").text);
     if (write_nodes(&roster, title, &call->options.style, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);

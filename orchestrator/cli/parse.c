@@ -6,7 +6,7 @@
 
 #include "cli/options.h"
 #include "cli/suggest.h"
-#include "inventory/textfile.h"
+#include "common/user_file.h"
 
 static const struct option_spec *find_name(enum command_id command, const char *name,
                                            const char *dashes, struct error *err)
@@ -173,10 +173,10 @@ int given_from_config(enum command_id command, const char *path, struct given *o
     char *text, *rest, *line, *folder;
     int number = 0, status = 0;
 
-    if (textfile_read(path, &text, err) < 0)
+    if (user_file_text(path, &text, err) < 0)
         return error_prefix(err, "--config");
     folder = xstrndup(path, (size_t)(strrchr(path, '/') - path));
-    for (rest = text; status == 0 && (line = textfile_next_line(&rest, &number));) {
+    for (rest = text; status == 0 && (line = user_file_next_line(&rest, &number));) {
         char *place = xasprintf("%s:%d", path, number);
 
         if (read_config_line(command, line, folder, place, out, err) < 0)

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/user_file.h"
 #include "inventory/collector.h"
-#include "inventory/textfile.h"
 
 /* The first that fits reads the file. A reader may name its form more closely. */
 static const struct form {
@@ -92,9 +92,9 @@ int inventory_read(const char *path, enum naming_rule rule, struct roster *out,
     int status;
 
     *out = (struct roster){0};
-    if (textfile_read(path, &text, err) < 0)
+    if (user_file_text(path, &text, err) < 0)
         return error_prefix(err, "cannot read the inventory");
-    status = inventory_parse(textfile_name(path), text, rule, out, remarks, err);
+    status = inventory_parse(user_file_name(path), text, rule, out, remarks, err);
     free(text);
     return status;
 }

@@ -3,8 +3,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "common/user_file.h"
 #include "inventory/ansible.h"
-#include "inventory/textfile.h"
 #include "inventory/words.h"
 
 #define ALNUM "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -61,7 +61,7 @@ static bool is_ini_line(char *line)
 
 bool is_ini(const char *text)
 {
-    return textfile_has_line(text, SIZE_MAX, is_ini_line);
+    return user_file_has_line(text, SIZE_MAX, is_ini_line);
 }
 
 static int read_host(struct ansible *a, size_t group, char *line, struct error *err)
@@ -123,7 +123,7 @@ int read_ini(struct collector *c, char *text, struct error *err)
     int status = 0;
     char *line;
 
-    while (status == 0 && (line = textfile_next_line(&text, &c->line)))
+    while (status == 0 && (line = user_file_next_line(&text, &c->line)))
         if (*line != ';')
             status = read_line(&a, &section, line, err);
     return ansible_finish(&a, status, err);

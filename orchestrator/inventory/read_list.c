@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "common/user_file.h"
 #include "inventory/collector.h"
 #include "inventory/list_doubts.h"
-#include "inventory/textfile.h"
 #include "inventory/words.h"
 
 /* What hostfiles say of a node that does not bear on logging in to it. */
@@ -144,7 +144,7 @@ int read_list(struct collector *c, char *text, struct error *err)
     char *line, closing = '\0';
     int status = 0;
 
-    while (status == 0 && (line = textfile_next_line(&text, &c->line))) {
+    while (status == 0 && (line = user_file_next_line(&text, &c->line))) {
         char *opening = closing ? NULL : python_opening(line);
 
         if (opening) {

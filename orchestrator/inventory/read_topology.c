@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "common/alloc.h"
+#include "common/user_file.h"
 #include "inventory/collector.h"
-#include "inventory/textfile.h"
 #include "inventory/words.h"
 
 static bool opens_statement(char *line)
@@ -20,7 +20,7 @@ static bool opens_statement(char *line)
 
 bool is_topology(const char *text)
 {
-    return textfile_has_line(text, 1, opens_statement);
+    return user_file_has_line(text, 1, opens_statement);
 }
 
 struct statement {
@@ -73,7 +73,7 @@ int read_topology(struct collector *c, char *text, struct error *err)
     int status = 0;
     char *line;
 
-    while (status == 0 && (line = textfile_next_line(&text, &c->line))) {
+    while (status == 0 && (line = user_file_next_line(&text, &c->line))) {
         bool continues = line[strlen(line) - 1] == '\\';
 
         buffer_add(&joined, line, strlen(line) - continues);

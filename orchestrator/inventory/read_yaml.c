@@ -3,8 +3,8 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "common/user_file.h"
 #include "inventory/ansible.h"
-#include "inventory/textfile.h"
 
 enum {
     NESTING_MAX = 128 /* An alias can point at its own parent. */
@@ -32,7 +32,7 @@ static bool opens_yaml(char *line)
 /* A title such as "Exported: 5 May" starts like a mapping. */
 bool is_yaml(const char *text)
 {
-    return textfile_has_line(text, 1, opens_yaml) &&
+    return user_file_has_line(text, 1, opens_yaml) &&
            (!is_table(text) || strstr(text, "hosts:") || strstr(text, "- "));
 }
 
