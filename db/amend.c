@@ -121,8 +121,17 @@ int amend_note(struct db *db, int campaign, const char *text, struct error *err)
                    err);
 }
 
-int amend_status(struct db *db, int campaign, enum campaign_status status, struct error *err)
+int amend_conclude(struct db *db, int campaign, struct campaign_end outcome, enum severity fail_on,
+                   enum campaign_status *status, struct error *err)
 {
-    return sql_run(db, "UPDATE campaigns SET status = ? WHERE id = ?",
-                   VALUES(TEXT(campaign_status_names[status]), INTEGER(campaign)), err);
+    int64_t failures;
+
+    if (sql_integer(db,
+                    "SELECT count(*) FROM findings WHERE campaign = ? AND severity IN ('fault', ?)",
+                    VALUES(INTEGER(campaign), TEXT(severity_names[fail_on])), &failures, err) < 0)
+        return -1;
+    *status = campaign_status_of(outcome, (size_t)failures);
+    return sql_run(db,
+                   "UPDATE campaigns SET status = ?, finished = strftime('%s', 'now') WHERE id = ?",
+                   VALUES(TEXT(campaign_status_names[*status]), INTEGER(campaign)), err);
 }

@@ -56,4 +56,10 @@ int amend_part(struct db *db, const struct open_part *part, enum hca_status hca,
                enum node_status node, const char *reason, struct error *err);
 
 int amend_note(struct db *db, int campaign, const char *text, struct error *err);
-int amend_status(struct db *db, int campaign, enum campaign_status status, struct error *err);
+
+/*
+ * Stores the campaign's status and the time of its end, once all its findings are stored. Until
+ * then it is `incomplete`, proves nothing, and its figures are no history for later campaigns.
+ */
+int amend_conclude(struct db *db, int campaign, struct campaign_end outcome, enum severity fail_on,
+                   enum campaign_status *status, struct error *err);

@@ -330,7 +330,8 @@ int retest_judge(struct db *db, struct retest *r, struct error *err)
     list_entries(&r->later, false, &j.later);
     if (status == 0)
         status = judge_all(&j, err);
-    for (size_t i = 0; status == 0 && finished == UNKNOWN && i < j.earlier.count; i++)
+    for (size_t i = 0; status == 0 && finished == UNKNOWN && !r->concluding && i < j.earlier.count;
+         i++)
         if (j.earlier.items[i].part->proof != PROOF_ACCUSED)
             j.earlier.items[i].part->proof = PROOF_LEFT_OUT;
     free(j.earlier.items);

@@ -16,6 +16,7 @@ struct retest {
     int campaign;
     const struct roster *roster; /* the campaign's, or NULL where that is no longer at hand */
     struct open_findings earlier;
+    bool concluding; /* the campaign has ended, though that is not stored yet */
 
     /* Set by retest_judge, which also sets the `proof` of each open part of `earlier`. */
     struct open_findings later; /* the campaign's own */

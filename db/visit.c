@@ -78,6 +78,7 @@ int visits_like(struct db *db, const struct visit *visit, int before, int most, 
     return sql_rows(
         db,
         VISITS " WHERE n.machine = ? AND n.campaign < ? AND l.settings = ?"
+               " AND c.finished IS NOT NULL"
                " AND EXISTS (SELECT 1 FROM pairs p JOIN attempts t ON t.pair = p.id"
                " WHERE p.a = n.id OR p.b = n.id) ORDER BY n.campaign DESC LIMIT ?",
         VALUES(INTEGER(visit->machine), INTEGER(before), TEXT(visit->load), INTEGER(most)),

@@ -206,9 +206,7 @@ static int store(struct writer *w, const struct record *record, struct error *er
         return sql_run(w->db, "UPDATE campaigns SET next_survey = ? WHERE id = ?",
                        VALUES(INTEGER(record->next_survey), INTEGER(w->campaign)), err);
     case RECORD_END:
-        return sql_run(
-            w->db, "UPDATE campaigns SET status = ?, finished = strftime('%s', 'now') WHERE id = ?",
-            VALUES(TEXT(campaign_status_names[record->end]), INTEGER(w->campaign)), err);
+        return 0;
     }
     abort();
 }

@@ -108,8 +108,6 @@ void finding_file(struct campaign *c, struct finding *finding)
         }
         worsen(&node->condemned, finding);
     }
-    c->faults += finding->severity == SEVERITY_FAULT;
-    c->warnings += finding->severity == SEVERITY_WARNING;
     demands_complete(c, finding);
     ticket_add(c, finding);
     output_record(c, (struct record){RECORD_FINDING, .finding = finding});
@@ -126,8 +124,6 @@ void finding_file_verdict(struct campaign *c, struct finding *finding)
         worsen(&c->nodes[finding->node].accused, finding);
     if (finding->peer != NONE)
         worsen(&c->nodes[finding->peer].accused, finding);
-    c->verdict_faults += finding->severity == SEVERITY_FAULT;
-    c->verdict_warnings += finding->severity == SEVERITY_WARNING;
     demands_complete(c, finding);
     ticket_add(c, finding);
     output_record(c, (struct record){RECORD_VERDICT, .finding = finding});

@@ -75,10 +75,6 @@ struct campaign {
     size_t trial_count;
     struct area *areas;
     size_t area_count;
-    size_t faults;         /* findings that stand for good */
-    size_t verdict_faults; /* of the latest verdicts */
-    size_t warnings;
-    size_t verdict_warnings;
     bool incomplete;
     bool stopped;
     bool out_of_time; /* stopped by --deadline */

@@ -129,7 +129,6 @@ static void judge_node(struct campaign *c, const struct node *node)
 void verdicts_draw(struct campaign *c, bool final)
 {
     output_record(c, (struct record){RECORD_VERDICTS});
-    c->verdict_faults = c->verdict_warnings = 0;
     for (size_t n = 0; n < c->node_count; n++) {
         c->nodes[n].accused = NODE_GOOD;
         for (size_t i = 0; i < c->nodes[n].hca_count; i++)

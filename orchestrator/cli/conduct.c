@@ -20,6 +20,7 @@ struct conduct {
     struct runner *runner;
     struct writer *writer;
     struct run_outcome outcome;
+    enum campaign_status status;
     bool store_failed;
 };
 
@@ -125,16 +126,13 @@ static int provision(struct conduct *c, struct error *err)
     return provisioning_equip(&c->provisioning, c->roster, err);
 }
 
-/* Stores what the core does not know of. Only a fault outweighs it. */
+/* Stores a reason that the core does not know of. */
 static void end_incomplete(struct conduct *c, struct record why)
 {
-    struct record records[] = {why, {RECORD_END}};
     struct error err;
 
-    if (c->outcome.status == CAMPAIGN_PASS)
-        c->outcome.status = CAMPAIGN_INCOMPLETE;
-    records[1].end = c->outcome.status;
-    if (!c->store_failed && writer_store(c->writer, records, COUNT_OF(records), &err) < 0) {
+    c->outcome.end.incomplete = true;
+    if (!c->store_failed && writer_store(c->writer, &why, 1, &err) < 0) {
         c->store_failed = true;
         command_fail(EXIT_INCOMPLETE, &err);
     }
@@ -159,6 +157,7 @@ static void measure(struct conduct *c)
     int number = provisioning_signal(&c->provisioning);
 
     if (number) {
+        c->outcome.end.interrupted = true;
         error_set(&err, "the campaign was %s", stop_signal_reason(number));
         end_incomplete(c, (struct record){RECORD_NOTE, .note = err.text});
     } else if (!ready) {
@@ -189,10 +188,12 @@ static void undo(struct conduct *c)
 static void review(struct conduct *c)
 {
     struct review review = {writer_campaign(c->writer), c->start.parent, &c->options->settings,
-                            c->roster, c->outcome.signal != 0};
+                            c->roster, c->outcome.end};
     struct error err;
 
-    if (!c->store_failed && review_campaign(c->db, &review, &c->outcome.status, &err) < 0) {
+    review.outcome.incomplete |= c->outcome.signal != 0;
+    if (!c->store_failed && review_campaign(c->db, &review, &c->status, &err) < 0) {
+        c->status = CAMPAIGN_INCOMPLETE;
         command_fail(EXIT_INCOMPLETE, &err);
         end_incomplete(c, (struct record){RECORD_NOTE, .note = err.text});
     }
@@ -205,8 +206,7 @@ static int report(const struct conduct *c)
         [CAMPAIGN_FAIL] = EXIT_FAIL,
         [CAMPAIGN_INCOMPLETE] = EXIT_INCOMPLETE,
     };
-    int status =
-        c->outcome.signal ? EXIT_SIGNAL + c->outcome.signal : (int)exits[c->outcome.status];
+    int status = c->outcome.signal ? EXIT_SIGNAL + c->outcome.signal : (int)exits[c->status];
     struct error err;
 
     if (command_write_reports(c->db, writer_campaign(c->writer), c->options, &err) < 0)

@@ -112,11 +112,9 @@ static int store_fall(struct db *db, const struct review *review, const struct f
     return status;
 }
 
-static int store_outcome(struct db *db, const struct review *review,
-                         const struct fleet_difference *d, enum campaign_status *verdict,
+static int store_outcome(struct db *db, struct review *review, const struct fleet_difference *d,
                          struct error *err)
 {
-    enum campaign_status worse = *verdict;
     struct strings notes = {0};
     int status = 0;
 
@@ -125,40 +123,31 @@ static int store_outcome(struct db *db, const struct review *review,
     for (size_t i = 0; status == 0 && i < d->figure_count; i++) {
         const struct fleet_figure *f = &d->figures[i];
 
-        if (omission_of(f) == OMITTED_CONGESTED && worse == CAMPAIGN_PASS)
-            worse = CAMPAIGN_INCOMPLETE;
-        if (omission_of(f) == OMITTED_NOT && f->fallen) {
-            worse = CAMPAIGN_FAIL;
+        review->outcome.incomplete |= omission_of(f) == OMITTED_CONGESTED;
+        if (omission_of(f) == OMITTED_NOT && f->fallen)
             status = store_fall(db, review, d, f, err);
-        }
     }
     note_omissions(d, &notes);
     for (size_t i = 0; status == 0 && i < notes.count; i++)
         status = amend_note(db, review->campaign, notes.items[i], err);
     strings_free(&notes);
-    if (status == 0 && worse != *verdict)
-        status = amend_status(db, review->campaign, worse, err);
-    if (amend_end(db, status, err) < 0)
-        return -1;
-    *verdict = worse;
-    return 0;
+    return amend_end(db, status, err);
 }
 
-int baseline_review(struct db *db, const struct review *review, enum campaign_status *status,
-                    struct error *err)
+int baseline_review(struct db *db, struct review *review, struct error *err)
 {
     const struct baseline *baseline = &review->settings->baseline;
     struct fleet_difference difference;
     struct fleet_summary now;
     int result;
 
-    if (!baseline->summary || review->interrupted)
+    if (!baseline->summary || review->outcome.interrupted)
         return 0;
     result = summary_of_campaign(db, review->campaign, &now, err);
     if (result == 0) {
         fleets_compare(baseline->summary, &now, review->settings->min_ratio,
                        &baseline->figure_options, &difference);
-        result = store_outcome(db, review, &difference, status, err);
+        result = store_outcome(db, review, &difference, err);
         schema_free(&fleet_difference_schema, &difference);
     }
     summary_free(&now);

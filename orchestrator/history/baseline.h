@@ -3,7 +3,6 @@
 
 #include "history/review.h"
 
-/* Stores a fault for each that has fallen, and notes on those not compared. `*status` may get
- * worse. Without a baseline it does nothing. */
-int baseline_review(struct db *db, const struct review *review, enum campaign_status *status,
-                    struct error *err);
+/* Stores a fault for each that has fallen, and notes on those not compared, if there is a baseline.
+ */
+int baseline_review(struct db *db, struct review *review, struct error *err);

@@ -20,8 +20,7 @@ int review_recall(struct db *db, struct roster *roster, struct error *err)
     return standing_recall(db, roster, err);
 }
 
-static int store_drifts(struct db *db, int campaign, const struct drifts *drifts, bool fails,
-                        struct error *err)
+static int store_drifts(struct db *db, const struct drifts *drifts, struct error *err)
 {
     int status = 0;
 
@@ -30,16 +29,12 @@ static int store_drifts(struct db *db, int campaign, const struct drifts *drifts
     for (const struct drift *d = drifts->items; !status && d < END_OF(drifts->items, drifts->count);
          d++)
         status = amend_drift(db, d->node, d->hca, d->peer, &d->finding, err);
-    if (status == 0 && fails)
-        status = amend_status(db, campaign, CAMPAIGN_FAIL, err);
     return amend_end(db, status, err);
 }
 
 /* History is read before the writing begins, which keeps other campaigns waiting. */
-static int review_drift(struct db *db, const struct review *review, enum campaign_status *verdict,
-                        struct error *err)
+static int review_drift(struct db *db, const struct review *review, struct error *err)
 {
-    bool fails = review->settings->fail_on == SEVERITY_WARNING && !review->interrupted;
     struct drifts drifts = {0};
     struct visits visits;
     int status = visits_of_campaign(db, review->campaign, &visits, err);
@@ -47,9 +42,7 @@ static int review_drift(struct db *db, const struct review *review, enum campaig
     if (status == 0)
         status = drifts_find(db, &visits, &drifts, err);
     if (status == 0 && drifts.count)
-        status = store_drifts(db, review->campaign, &drifts, fails, err);
-    if (status == 0 && drifts.count && fails)
-        *verdict = CAMPAIGN_FAIL;
+        status = store_drifts(db, &drifts, err);
     drifts_free(&drifts);
     schema_free(&visits_schema, &visits);
     return status;
@@ -99,17 +92,20 @@ static int store_followups(struct db *db, const struct retest *retest, const str
     return status;
 }
 
-static int review_findings(struct db *db, const struct review *review,
-                           enum campaign_status *verdict, struct error *err)
+/* What the campaign has settled and its status are stored together, or not at all. */
+static int conclude(struct db *db, struct review *review, enum campaign_status *verdict,
+                    struct error *err)
 {
-    struct retest retest = {review->campaign, review->roster}, again = retest;
+    struct retest retest = {review->campaign, review->roster, .concluding = true}, again = retest;
     bool is_rerun = review->parent != UNKNOWN;
     int status = -1;
 
     if (open_findings_on_nodes(db, review->campaign, &retest.earlier, err) == 0 &&
         retest_judge(db, &retest, err) == 0 &&
         (!is_rerun || add_mended(db, review, &again, err) == 0) && amend_begin(db, err) == 0) {
-        bool failed = unmet_store(db, review, &retest, verdict, err) < 0 ||
+        bool failed = unmet_store(db, review, &retest, err) < 0 ||
+                      amend_conclude(db, review->campaign, review->outcome,
+                                     review->settings->fail_on, verdict, err) < 0 ||
                       retest_store(db, &retest, err) < 0 ||
                       (is_rerun && store_followups(db, &retest, &again, err) < 0);
 
@@ -138,12 +134,12 @@ static int review_exclusions(struct db *db, const struct review *review, struct 
     return status;
 }
 
-int review_campaign(struct db *db, const struct review *review, enum campaign_status *status,
+int review_campaign(struct db *db, struct review *review, enum campaign_status *status,
                     struct error *err)
 {
-    if (baseline_review(db, review, status, err) < 0 || review_drift(db, review, status, err) < 0 ||
-        review_findings(db, review, status, err) < 0 ||
-        (review->settings->test_excluded && review_exclusions(db, review, err) < 0))
+    if (baseline_review(db, review, err) < 0 || review_drift(db, review, err) < 0 ||
+        (review->settings->test_excluded && review_exclusions(db, review, err) < 0) ||
+        conclude(db, review, status, err) < 0)
         return error_prefix(err, "campaign %d could not be held against earlier ones",
                             review->campaign);
     return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "db/difference.h"
+#include "model/campaign_end.h"
 #include "model/roster.h"
 
 struct review {
@@ -9,18 +10,18 @@ struct review {
     int parent; /* or UNKNOWN */
     const struct settings *settings;
     const struct roster *roster;
-    bool interrupted; /* it then stays incomplete, whatever is found */
+    struct campaign_end outcome; /* so far */
 };
 
 /* Before a campaign: gives the roster what history knows, its standing exclusions above all. */
 int review_recall(struct db *db, struct roster *roster, struct error *err);
 
 /*
- * After one: adds its `drift` warnings, closes the findings that it has disproved, and adds
- * notes on the exclusions that --test-excluded has tried. `*status` is the campaign's, and may get
- * worse.
+ * After one: adds the findings that its baseline and history give, closes those that it has
+ * disproved, and adds notes on the exclusions that --test-excluded has tried. Last of all it stores
+ * the campaign's status. After a failure the campaign stays `incomplete`.
  */
-int review_campaign(struct db *db, const struct review *review, enum campaign_status *status,
+int review_campaign(struct db *db, struct review *review, enum campaign_status *status,
                     struct error *err);
 
 /* The caller frees `out` with schema_free, also after a failure. */

@@ -13,9 +13,8 @@ enum {
 
 struct unmet {
     struct db *db;
-    const struct review *review;
+    struct review *review;
     const struct retest *retest;
-    enum campaign_status status;
     struct reason {
         const char *why;
         struct strings nodes;
@@ -53,17 +52,6 @@ static void add_reason(struct unmet *u, const char *why, const char *node)
     strings_add(&u->reasons[at].nodes, node);
 }
 
-static void leave_incomplete(struct unmet *u)
-{
-    if (is_rerun(u) && u->status == CAMPAIGN_PASS)
-        u->status = CAMPAIGN_INCOMPLETE;
-}
-
-static bool fails(const struct unmet *u, const struct open_finding *f)
-{
-    return f->severity >= u->review->settings->fail_on && !u->review->interrupted;
-}
-
 /* The rerun's own gates let the part through, so the earlier finding is repeated in its report. */
 static int repeat_finding(struct unmet *u, const struct open_finding *f,
                           const struct open_part *part, struct error *err)
@@ -77,8 +65,6 @@ static int repeat_finding(struct unmet *u, const struct open_finding *f,
     int status = amend_repeat(u->db, u->review->campaign, f, part, evidence, err);
 
     free(evidence);
-    if (fails(u, f))
-        u->status = CAMPAIGN_FAIL;
     return status;
 }
 
@@ -124,7 +110,7 @@ static int take_untested(struct unmet *u, const struct open_finding *f,
     if (!fault && (!is_rerun(u) || part->role == PART_WITNESS || part->proof == PROOF_IMPOSSIBLE))
         return 0;
     add_reason(u, part->why, part->node);
-    leave_incomplete(u);
+    u->review->outcome.incomplete |= is_rerun(u);
     if (part->role == PART_WITNESS)
         return 0;
     return amend_part(u->db, part, HCA_UNTESTED, fault && is_rerun(u) ? NODE_UNTESTED : NODE_GOOD,
@@ -157,10 +143,10 @@ static int store_note(const struct unmet *u, struct reason *reason, struct error
     return status;
 }
 
-int unmet_store(struct db *db, const struct review *review, const struct retest *retest,
-                enum campaign_status *campaign_status, struct error *err)
+int unmet_store(struct db *db, struct review *review, const struct retest *retest,
+                struct error *err)
 {
-    struct unmet u = {db, review, retest, *campaign_status};
+    struct unmet u = {db, review, retest};
     int status = 0;
 
     for (size_t i = 0; status == 0 && i < retest->earlier.count; i++)
@@ -171,9 +157,5 @@ int unmet_store(struct db *db, const struct review *review, const struct retest 
         strings_free(&u.reasons[i].nodes);
     }
     free(u.reasons);
-    if (status == 0 && u.status != *campaign_status)
-        status = amend_status(db, review->campaign, u.status, err);
-    if (status == 0)
-        *campaign_status = u.status;
     return status;
 }

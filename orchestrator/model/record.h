@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "model/campaign_end.h"
 #include "model/roster.h"
 #include "model/words.h"
 #include "protocol/facts.h"
@@ -171,7 +172,7 @@ struct record {
         RECORD_NOTE,     /* `note`: something that the campaign did not test or prove */
         RECORD_MEDIAN,   /* `median`, which replaces the last for the same HCAs */
         RECORD_SURVEY,   /* `next_survey`: where a rerun must go on, as in struct roster */
-        RECORD_END,      /* `end` */
+        RECORD_END,      /* `end`: nothing more is measured. It is not stored; see amend_conclude */
     } kind;
     union {
         struct {
@@ -196,6 +197,6 @@ struct record {
         const char *note;
         int next_survey;
         struct roster_median median;
-        enum campaign_status end;
+        struct campaign_end end;
     };
 };

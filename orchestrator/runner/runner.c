@@ -109,7 +109,7 @@ static void step(struct runner *r, struct event event)
         start_job(r, actions->jobs[i]);
     last = actions->record_count ? &actions->records[actions->record_count - 1] : NULL;
     if (last && last->kind == RECORD_END) {
-        r->outcome.status = last->end;
+        r->outcome.end = last->end;
         shut_down(r);
     }
 }

@@ -8,7 +8,7 @@
 struct runner;
 
 struct run_outcome {
-    enum campaign_status status;
+    struct campaign_end end;
     int signal; /* that ended it, or 0 */
 };
 

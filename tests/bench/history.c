@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "common/random.h"
+#include "db/amend.h"
 #include "db/writer.h"
 
 enum {
@@ -239,6 +240,7 @@ static void run_round(struct fleet *fleet, int round, const struct strings *rail
 static void run_campaign(struct fleet *fleet, struct db *db, const struct strings *rails)
 {
     struct campaign_start start = {UNKNOWN, "nightly", &fleet->roster, &(struct strings){0}};
+    enum campaign_status status;
     struct error err;
 
     require(writer_create(db, &start, &fleet->writer, &err), &err);
@@ -246,8 +248,10 @@ static void run_campaign(struct fleet *fleet, struct db *db, const struct string
         admit(fleet, node);
     run_round(fleet, 1, rails);
     run_round(fleet, 2, rails);
-    add(fleet, (struct record){RECORD_END, .end = CAMPAIGN_PASS});
     flush(fleet);
+    require(amend_conclude(db, writer_campaign(fleet->writer), (struct campaign_end){0},
+                           SEVERITY_FAULT, &status, &err),
+            &err);
     writer_destroy(fleet->writer);
 }
 

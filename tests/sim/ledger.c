@@ -141,18 +141,18 @@ static void take_status(struct sim *sim, const struct status_record *status)
     sim_require(sim, hca->status != HCA_GOOD || hca->passes, "no HCA is good without a pass");
 }
 
-static void take_end(struct sim *sim, enum campaign_status status)
+static void take_end(struct sim *sim, struct campaign_end outcome)
 {
+    enum campaign_status status;
     size_t faults = 0;
 
     sim->ended = true;
-    sim->status = status;
+    sim->outcome = outcome;
     for (size_t i = 0; i < sim->finding_count; i++)
         faults += sim->findings[i].severity >= sim->settings.fail_on;
-    sim_require(sim,
-                (sim->stop_at_ms && !sim->stop_is_deadline) ||
-                    (status == CAMPAIGN_FAIL) == (faults > 0),
-                "it fails if and only if there is a fault");
+    sim->status = status = campaign_status_of(outcome, faults);
+    sim_require(sim, !outcome.interrupted || (sim->stop_at_ms && !sim->stop_is_deadline),
+                "only a signal interrupts it");
     for (size_t i = 0; status == CAMPAIGN_PASS && !sim->settings.passive && i < sim->spec.nodes;
          i++)
         sim_require(sim,

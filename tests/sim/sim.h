@@ -118,6 +118,7 @@ struct sim {
     size_t pair_count;
     struct strings notes;
     struct strings exclusions; /* "n1 mlx5_1" */
+    struct campaign_end outcome;
     enum campaign_status status;
     bool ended;
     int rounds;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "db/amend.h"
 #include "db/writer.h"
 #include "tests/sim/sim.h"
 
@@ -36,5 +37,8 @@ static inline int stored_run(struct db *db, struct sim *sim, int parent)
     sim->user = writer;
     sim_run(sim);
     writer_destroy(writer);
+    stored_require(
+        amend_conclude(db, campaign, sim->outcome, sim->settings.fail_on, &sim->status, &err),
+        &err);
     return campaign;
 }

@@ -33,6 +33,8 @@ struct writer *sample_start(struct db *db)
     return writer;
 }
 
+#include "db/amend.h"
+
 static struct record read_from(size_t node, enum test test, double gbps)
 {
     return (struct record){
@@ -81,7 +83,6 @@ int sample_store(struct writer *writer, const char *said, struct error *err)
         {RECORD_STATUS, .status = {1, NONE, NODE_BAD}},
         {RECORD_STATUS, .status = {2, NONE, NODE_UNREACHABLE, .reason = text}},
         {RECORD_NOTE, .note = text},
-        {RECORD_END, .end = CAMPAIGN_FAIL},
     };
     int status = writer_store(writer, records, COUNT_OF(records), err);
 
@@ -93,9 +94,13 @@ int sample_add(struct db *db, const char *said)
 {
     struct writer *writer = sample_start(db);
     int campaign = writer_campaign(writer);
+    enum campaign_status status;
     struct error err;
 
     assert_done(sample_store(writer, said, &err), &err);
+    assert_done(
+        amend_conclude(db, campaign, (struct campaign_end){0}, SEVERITY_FAULT, &status, &err),
+        &err);
     writer_destroy(writer);
     return campaign;
 }

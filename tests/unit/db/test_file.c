@@ -8,12 +8,10 @@
 #include "tests/unit/db/sample.h"
 
 #define STORED                                                                                     \
-    "SELECT (SELECT count(*) FROM hcas) + (SELECT count(*) FROM node_tools) + (SELECT count(*) "   \
-    "FROM "                                                                                        \
-    "pairs)"                                                                                       \
-    " + (SELECT count(*) FROM measurements) + (SELECT count(*) FROM findings)"                     \
-    " + (SELECT count(*) FROM notes) + (SELECT count(facts) FROM nodes) + (SELECT "                \
-    "count(finished) FROM campaigns)"
+    "SELECT (SELECT count(*) FROM hcas) + (SELECT count(*) FROM node_tools)"                       \
+    " + (SELECT count(*) FROM pairs) + (SELECT count(*) FROM measurements)"                        \
+    " + (SELECT count(*) FROM findings) + (SELECT count(*) FROM notes)"                            \
+    " + (SELECT count(facts) FROM nodes)"
 
 enum {
     CAMPAIGNS_EACH = 20,
@@ -55,7 +53,7 @@ static void a_batch_stores_nothing_whichever_write_finds_the_disk_full(void **st
         replace_write(NULL);
         writer_destroy(writer);
         assert_int_equal(status < 0, writes_left < 0);
-        assert_taken(sample_sql("r.db", STORED), status < 0 ? "0" : "12");
+        assert_taken(sample_sql("r.db", STORED), status < 0 ? "0" : "11");
     }
     assert_true(allowed > 20);
     assert_contains(err.text, "database r.db: database or disk is full");
@@ -80,8 +78,7 @@ static void a_batch_stores_nothing_whichever_statement_fails(void **state)
                                           "DELETE ON findings",
                                           "UPDATE OF status ON nodes",
                                           "UPDATE ON hcas",
-                                          "INSERT ON notes",
-                                          "UPDATE OF status ON campaigns"};
+                                          "INSERT ON notes"};
     struct db *db = sample_open("r.db");
 
     (void)state;
@@ -228,7 +225,7 @@ static void assert_latest_is_all_or_nothing(struct db *db)
     if (latest != UNKNOWN) {
         assert_done(query_campaign(db, latest, &rows, &err), &err);
         assert_int_equal(rows.node_count, 3);
-        assert_int_equal(rows.finding_count, rows.campaign.finished ? 2 : 0);
+        assert_true(rows.finding_count == 2 || (!rows.finding_count && !rows.campaign.finished));
     }
     assert_done(query_end(db, 0, &err), &err);
     schema_free(&campaign_rows_schema, &rows);

@@ -156,6 +156,7 @@ int night_run(void)
     steps = 0;
     sim_run(sim);
     review.campaign = writer_campaign(writer);
+    review.outcome = sim->outcome;
     night.status = sim->status;
     if (night.killed_after)
         free(sample_sql("r.db", "UPDATE campaigns SET place = 'elsewhere', started = 0"
