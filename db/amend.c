@@ -41,7 +41,7 @@ int amend_end(struct db *db, int status, struct error *err)
     return sql_end_transaction(db, status, err);
 }
 
-int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t peer,
+int amend_drift(struct db *db, const struct campaign_node *node, int64_t hca, int64_t peer,
                 const struct finding *finding, struct error *err)
 {
     struct tracking tracking = {.parts = &(struct tracked_part){node->id, hca}, 1};

@@ -1,8 +1,8 @@
 /* What is added to a campaign once it has been held against earlier ones. */
 #pragma once
 
+#include "db/nodes.h"
 #include "db/rows.h"
-#include "db/visit.h"
 #include "model/open_finding.h"
 #include "model/record.h"
 
@@ -35,7 +35,7 @@ int amend_begin(struct db *db, struct error *err);
 int amend_end(struct db *db, int status, struct error *err);
 
 /* Also makes the node and the HCA suspect. The finding's own `node` and `peer` are not used. */
-int amend_drift(struct db *db, const struct visit *node, int64_t hca, int64_t peer,
+int amend_drift(struct db *db, const struct campaign_node *node, int64_t hca, int64_t peer,
                 const struct finding *finding, struct error *err);
 
 /* One on the fleet as a whole, which names no node. */

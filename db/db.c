@@ -1,12 +1,131 @@
-#include "db/medium.h"
+#include "db/db.h"
 
+#include "db/sql.h"
+#include "db/upgrade.h"
+#include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-#include "db/tracking_import.h"
+enum {
+    JOURNAL_AT = 18, /* the byte of the header that tells the kind of journal */
+    JOURNAL_WAL = 2,
+};
+
+static const struct {
+    uint32_t magic;
+    const char *name;
+} shared_systems[] = {
+    {0x00006969, "NFS"},    {0x0000517b, "SMB"},   {0xff534d42, "SMB"},    {0xfe534d42, "SMB"},
+    {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"},  {0x00c36400, "CephFS"}, {0x19830326, "BeeGFS"},
+    {0x5346414f, "AFS"},    {0x6b414653, "AFS"},   {0x65735546, "FUSE"},   {0x01021997, "9P"},
+    {0x01161970, "GFS2"},   {0x7461636f, "OCFS2"}, {0xaad7aaea, "PanFS"},  {0x18031977, "WekaFS"},
+};
+
+/* With links followed; "" for a database that is no file. */
+static const char *file_of(const struct db *db)
+{
+    const char *file = sqlite3_db_filename(db->handle, "main");
+
+    return file ? file : "";
+}
+
+static const char *shared_file_system(const struct db *db)
+{
+    struct statfs system;
+
+    if (statfs(file_of(db), &system) < 0)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(shared_systems); i++)
+        if ((uint32_t)system.f_type == shared_systems[i].magic)
+            return shared_systems[i].name;
+    return NULL;
+}
+
+static bool is_writable(const struct db *db)
+{
+    char *file = xstrdup(file_of(db));
+    bool writable =
+        !*file || (!sqlite3_db_readonly(db->handle, "main") && access(dirname(file), W_OK) == 0);
+
+    free(file);
+    return writable;
+}
+
+static int64_t size_of(const char *path)
+{
+    struct stat about;
+
+    return stat(path, &about) < 0 ? UNKNOWN : about.st_size;
+}
+
+int64_t db_bytes(const struct db *db)
+{
+    return *file_of(db) ? size_of(file_of(db)) : 0;
+}
+
+static int64_t log_bytes(const struct db *db)
+{
+    char *log = xasprintf("%s-wal", file_of(db));
+    int64_t bytes = size_of(log);
+
+    free(log);
+    return bytes;
+}
+
+/* Through SQLite's own descriptor: to close another would drop this process's locks on the file. */
+static bool uses_wal(const struct db *db)
+{
+    sqlite3_file *file = NULL;
+    unsigned char journal = 0;
+
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return file && file->pMethods &&
+           file->pMethods->xRead(file, &journal, 1, JOURNAL_AT) == SQLITE_OK &&
+           journal == JOURNAL_WAL;
+}
+
+/* With no log, nobody has the file open and all of it is in the one file. */
+static int reopen_immutable(struct db *db, struct error *err)
+{
+    struct buffer uri = {0};
+    int code;
+
+    if (!uses_wal(db) || log_bytes(db) != UNKNOWN)
+        return 0;
+    buffer_printf(&uri, "file:");
+    for (const char *at = file_of(db); *at; at++)
+        buffer_printf(&uri, isalnum((unsigned char)*at) || *at == '/' ? "%c" : "%%%02x",
+                      (unsigned char)*at);
+    buffer_printf(&uri, "?immutable=1");
+    sql_disconnect(db);
+    code = sqlite3_open_v2(uri.data, &db->handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
+    buffer_free(&uri);
+    return code == SQLITE_OK ? 0 : sql_error(db, err);
+}
+
+static int reopen_as_copy(struct db *db, struct error *err)
+{
+    sqlite3 *copy;
+    sqlite3_backup *backup = NULL;
+    int code = sqlite3_open("", &copy);
+
+    if (code == SQLITE_OK)
+        backup = sqlite3_backup_init(copy, "main", db->handle, "main");
+    if (backup)
+        code = sqlite3_backup_step(backup, -1);
+    sqlite3_backup_finish(backup);
+    sql_disconnect(db);
+    db->handle = copy;
+    if (code != SQLITE_DONE)
+        return error_set(err, "database %s is read-only and old, and no copy could be made: %s",
+                         db->path, sqlite3_errstr(code));
+    return 0;
+}
 
 enum {
     APPLICATION_ID = 0x5261696c, /* "Rail" */
@@ -74,7 +193,7 @@ static int migrate(struct db *db, struct error *err)
     for (size_t i = (size_t)format; i < COUNT_OF(migrations); i++)
         if (execute_script(db, migrations[i], err) < 0)
             return -1;
-    if (format < FORMAT_WITH_TRACKING && tracking_import(db, err) < 0)
+    if (format < FORMAT_WITH_TRACKING && upgrade_open_findings(db, err) < 0)
         return -1;
     stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
                       COUNT_OF(migrations));
@@ -100,7 +219,7 @@ static int change_journal(struct db *db, const char *pragma, struct error *err)
  */
 static int choose_journal(struct db *db, int64_t format, struct error *err)
 {
-    const char *system = medium_shared(db);
+    const char *system = shared_file_system(db);
 
     if (!system)
         return format ? 0 : change_journal(db, "PRAGMA journal_mode = WAL", err);
@@ -130,7 +249,7 @@ static int inspect(struct db *db, enum db_mode mode, int64_t *format, struct err
     if (sql_run(db, "BEGIN", NULL, err) < 0 ||
         sql_end_transaction(db, read_format(db, format, err), err) < 0)
         return -1;
-    bytes = medium_bytes(db);
+    bytes = db_bytes(db);
     if (bytes % PAGE_BYTES_LEAST)
         return sql_damage(db, "it ends within a page", err);
     if (*format < (int64_t)COUNT_OF(migrations) ||
@@ -154,10 +273,10 @@ static int prepare_read_only(struct db *db, enum db_mode mode, struct error *err
 
     if (mode == DB_CREATE)
         return error_set(err, "database %s or its folder is read-only", db->path);
-    if (medium_open_frozen(db, err) < 0 || inspect(db, mode, &format, err) < 0)
+    if (reopen_immutable(db, err) < 0 || inspect(db, mode, &format, err) < 0)
         return -1;
     if (format < (int64_t)COUNT_OF(migrations) &&
-        (medium_open_copy(db, err) < 0 || bring_up_to_date(db, format, err) < 0))
+        (reopen_as_copy(db, err) < 0 || bring_up_to_date(db, format, err) < 0))
         return -1;
     return execute_script(db, "PRAGMA query_only = ON", err);
 }
@@ -165,11 +284,11 @@ static int prepare_read_only(struct db *db, enum db_mode mode, struct error *err
 static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
 {
     /* Closing would otherwise move a log that was left behind into a file that we refuse. */
-    int keep_log = medium_log_bytes(db) > 0;
+    int keep_log = log_bytes(db) > 0;
     int64_t format = 0;
 
     sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
-    if (!medium_is_writable(db))
+    if (!is_writable(db))
         return prepare_read_only(db, mode, err);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep_log, NULL);
     if (inspect(db, mode, &format, err) < 0)
@@ -178,8 +297,7 @@ static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
     if (choose_journal(db, format, err) < 0 || bring_up_to_date(db, format, err) < 0)
         return -1;
     /* Only with a write-ahead log does NORMAL survive a loss of power. */
-    if (medium_log_bytes(db) != UNKNOWN &&
-        execute_script(db, "PRAGMA synchronous = NORMAL", err) < 0)
+    if (log_bytes(db) != UNKNOWN && execute_script(db, "PRAGMA synchronous = NORMAL", err) < 0)
         return -1;
     return execute_script(db, "PRAGMA foreign_keys = ON", err);
 }

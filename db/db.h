@@ -1,6 +1,8 @@
 /* The database file: opening it, and bringing it to the current format. */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/error.h"
 
 struct db;
@@ -20,6 +22,9 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
 void db_close(struct db *db);
 
 const char *db_path(const struct db *db);
+
+/* The size of the file, without its log. */
+int64_t db_bytes(const struct db *db);
 
 /* What a user who writes to this file should know of its file system, or NULL. */
 const char *db_caution(const struct db *db);

@@ -1,9 +1,11 @@
-/* Reads the open findings. The caller frees each `out` with schema_free, also after a failure. */
+/* The findings that are followed until they close. The caller frees each `out` either way. */
 #pragma once
 
-#include "db/db.h"
 #include "model/open_finding.h"
 #include "model/proof.h"
+#include "model/record.h"
+
+struct db;
 
 /* The parts of each have their `seen_node` in `campaign`. */
 
@@ -21,3 +23,22 @@ int open_findings_add_made_by(struct db *db, int origin, int campaign, struct op
 
 /* `node` is a part's `seen_node`. */
 int open_findings_see_node(struct db *db, int64_t node, struct seen_node *out, struct error *err);
+
+/* Rows of the database. */
+struct tracked_part {
+    int64_t node;
+    int64_t hca; /* or UNKNOWN */
+};
+
+struct tracking {
+    int64_t serial; /* the finding's row */
+    struct demand demand;
+    struct tracked_part *parts; /* none for a finding on the fleet as a whole */
+    size_t part_count;
+    int64_t compared; /* how many nodes the campaign has reached */
+};
+
+int tracking_enter(struct db *db, const struct tracking *tracking, struct error *err);
+
+/* Goes with the withdrawal of a campaign's verdicts. */
+int tracking_withdraw(struct db *db, int64_t campaign, struct error *err);

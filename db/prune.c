@@ -1,7 +1,26 @@
 #include "db/prune.h"
 
-#include "db/medium.h"
-#include "db/presence.h"
+#include "db/sql.h"
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A campaign of another machine counts as running for a week, since there is no telling. */
+static int is_running(struct db *db, int campaign, bool *running, struct error *err)
+{
+    char *place = sql_pid_namespace();
+    int64_t pid; /* 0 for one that is taken to be running */
+    int status = sql_integer(db,
+                             "SELECT CASE WHEN place = ?1 THEN pid"
+                             " WHEN started > strftime('%s', 'now', '-7 days') + 0 THEN 0 END"
+                             " FROM campaigns WHERE id = ?2 AND finished IS NULL",
+                             VALUES(TEXT(place), INTEGER(campaign)), &pid, err);
+
+    *running = pid == 0 || (pid > 0 && (kill((pid_t)pid, 0) == 0 || errno == EPERM));
+    free(place);
+    return status;
+}
 
 enum {
     /* A campaign that waits to write asks every 100 ms, and must find the file free. */
@@ -30,7 +49,7 @@ static int is_any_running(struct db *db, bool *running, struct error *err)
             return -1;
         if (campaign == UNKNOWN)
             return 0;
-        if (presence_check(db, (int)campaign, running, err) < 0)
+        if (is_running(db, (int)campaign, running, err) < 0)
             return -1;
     }
     return 0;
@@ -41,7 +60,7 @@ static int decide(struct db *db, struct prune_row *row, struct error *err)
     int64_t leftovers;
     bool running;
 
-    if (presence_check(db, row->campaign, &running, err) < 0 ||
+    if (is_running(db, row->campaign, &running, err) < 0 ||
         sql_integer(db, "SELECT count(*) FROM provisions WHERE campaign = ? AND NOT settled",
                     VALUES(INTEGER(row->campaign)), &leftovers, err) < 0)
         return -1;
@@ -115,7 +134,7 @@ static int delete_campaigns(struct db *db, const struct pruning *pruning, struct
 int prune_campaigns(struct db *db, const struct prune_rule *rule, struct pruning *out,
                     struct error *err)
 {
-    *out = (struct pruning){.bytes_before = medium_bytes(db), .bytes_after = medium_bytes(db)};
+    *out = (struct pruning){.bytes_before = db_bytes(db), .bytes_after = db_bytes(db)};
     if (sql_rows(db,
                  "SELECT v.id AS campaign, v.* FROM v_campaigns v JOIN campaigns c USING (id)"
                  " WHERE (?1 IS NULL OR c.started < ?1) AND id NOT IN"
@@ -131,6 +150,6 @@ int prune_campaigns(struct db *db, const struct prune_rule *rule, struct pruning
     if ((out->row_count && db_verify(db, err) < 0) || delete_campaigns(db, out, err) < 0 ||
         shrink(db, &out->deferred, err) < 0)
         return -1;
-    out->bytes_after = medium_bytes(db);
+    out->bytes_after = db_bytes(db);
     return 0;
 }

@@ -1,9 +1,8 @@
 #include "db/query.h"
 
-#include <stdlib.h>
-
-#include "db/query_figures.h"
 #include "db/sql.h"
+#include "db/summary.h"
+#include <stdlib.h>
 
 /* From the table, whose facts lack the long lists that the view joins in. */
 #define FACT(name) " CASE WHEN json_valid(n.facts) THEN json_extract(n.facts, '$." name "') END"
@@ -171,7 +170,7 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
     if (read_head(db, campaign, &out->campaign, err) < 0 ||
         read_setup(db, campaign, &out->setup, err) < 0 || read_nodes(db, campaign, out, err) < 0 ||
         read_pairs(db, campaign, out, err) < 0 || read_findings(db, campaign, out, err) < 0 ||
-        query_figures(db, out, err) < 0 ||
+        summary_fill(db, out, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY severity", key,
                  &followup_row_schema, &out->followups, &out->followup_count, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_obeyed_exclusions WHERE campaign = ?", key,
@@ -189,4 +188,64 @@ int query_pair_measurements(struct db *db, const struct pair_row *pair, struct h
     *out = (struct history_rows){0};
     return sql_rows(db, MEASUREMENTS " WHERE pair = ? ORDER BY serial", VALUES(INTEGER(pair->pair)),
                     &measurement_row_schema, &out->measurements, &out->measurement_count, err);
+}
+
+#define VIEW_TEXT(member)                                                                          \
+    {                                                                                              \
+#member, FIELD_TEXT, offsetof(struct measurement_view, member)                             \
+    }
+
+/* In the order of the query's columns. */
+static const struct field view_fields[] = {
+    FIELD(struct measurement_view, campaign),
+    VIEW_TEXT(time),
+    VIEW_TEXT(check),
+    VIEW_TEXT(test),
+    FIELD(struct measurement_view, attempt),
+    VIEW_TEXT(status),
+    FIELD(struct measurement_view, gbps),
+    FIELD(struct measurement_view, latency_us),
+    VIEW_TEXT(error),
+    VIEW_TEXT(from),
+    VIEW_TEXT(from_hca),
+    VIEW_TEXT(from_address),
+    VIEW_TEXT(to),
+    VIEW_TEXT(to_hca),
+    VIEW_TEXT(to_address),
+};
+const struct schema measurement_view_schema = SCHEMA(struct measurement_view, view_fields);
+
+struct stream {
+    measurement_taker *take;
+    void *user;
+};
+
+static void pass_on(sqlite3_stmt *row, void *into)
+{
+    const struct stream *stream = into;
+    struct measurement_view view = {.figures = sql_text(row, COUNT_OF(view_fields))};
+
+    for (int i = 0; i < (int)COUNT_OF(view_fields); i++) {
+        void *at = (char *)&view + view_fields[i].offset;
+
+        if (view_fields[i].type == FIELD_INT)
+            *(int *)at = sqlite3_column_int(row, i);
+        else if (view_fields[i].type == FIELD_REAL)
+            *(double *)at = sql_real(row, i);
+        else
+            *(const char **)at = sql_text(row, i);
+    }
+    stream->take(stream->user, &view);
+}
+
+/* The indexes give them in the order in which they were stored; ORDER BY would sort them again. */
+int query_stream_measurements(struct db *db, const struct pair_row *pair, bool figures,
+                              measurement_taker *take, void *user, struct error *err)
+{
+    return sql_each(db,
+                    "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us,"
+                    " error, from_node, from_hca, from_address, to_node, to_hca, to_address,"
+                    " CASE WHEN ?2 THEN figures END FROM v_measurements WHERE pair = ?1",
+                    VALUES(INTEGER(pair->pair), INTEGER(figures)), pass_on,
+                    &(struct stream){take, user}, err);
 }

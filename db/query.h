@@ -1,4 +1,4 @@
-/* Reading. The caller frees each `out` with schema_free, also after a failure. */
+/* Reads one campaign. The caller frees each `out` with schema_free, also after a failure. */
 #pragma once
 
 #include "db/db.h"
@@ -21,3 +21,32 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
 /* Fills `out->measurements`. */
 int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,
                             struct error *err);
+
+/* As struct measurement_row, but it owns nothing and lasts only for the call. */
+struct measurement_view {
+    int campaign;
+    const char *time;
+    const char *check;
+    const char *test;
+    int attempt;
+    const char *status;
+    double gbps;
+    double latency_us;
+    const char *error;
+    const char *from;
+    const char *from_hca;
+    const char *from_address;
+    const char *to;
+    const char *to_hca;
+    const char *to_address;
+    const char *figures; /* valid JSON, or NULL */
+};
+
+/* Every member but `figures`. It is for reading; nothing may be freed with it. */
+extern const struct schema measurement_view_schema;
+
+typedef void measurement_taker(void *user, const struct measurement_view *measurement);
+
+/* Without `figures`, which take the longest to read, that member is NULL. */
+int query_stream_measurements(struct db *db, const struct pair_row *pair, bool figures,
+                              measurement_taker *take, void *user, struct error *err);

@@ -1,8 +1,10 @@
 #include "db/sql.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int sql_damage(struct db *db, const char *sign, struct error *err)
 {
@@ -221,4 +223,14 @@ int sql_end_transaction(struct db *db, int status, struct error *err)
         return 0;
     sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
     return -1;
+}
+
+char *sql_pid_namespace(void)
+{
+    char host[HOST_NAME_MAX + 1] = "", space[64] = "";
+
+    if (gethostname(host, sizeof host - 1) < 0 ||
+        readlink("/proc/self/ns/pid", space, sizeof space - 1) < 0)
+        return NULL;
+    return xasprintf("%s %s", host, space);
 }

@@ -1,10 +1,9 @@
 /* Statements with bound values. Private to db/. */
 #pragma once
 
-#include <sqlite3.h>
-
-#include "db/db.h"
 #include "protocol/schema.h"
+#include <math.h>
+#include <sqlite3.h>
 
 struct db {
     sqlite3 *handle;
@@ -73,3 +72,26 @@ void sql_disconnect(struct db *db);
 
 /* Commits when `status` is 0 and rolls back otherwise. Returns the status of the whole. */
 int sql_end_transaction(struct db *db, int status, struct error *err);
+
+/* Valid until the next row. */
+static inline const char *sql_text(sqlite3_stmt *row, int column)
+{
+    return (const char *)sqlite3_column_text(row, column);
+}
+
+static inline double sql_real(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? NAN
+                                                           : sqlite3_column_double(row, column);
+}
+
+/*
+ * The value of `campaigns.place`: where a process ID means one process. Containers may share a
+ * host's name, and not its IDs. The caller frees it.
+ */
+char *sql_pid_namespace(void);
+
+/* The rows of the machine that was last called ?1, and of any other that was ever called so. */
+#define NODE_ROWS                                                                                  \
+    "SELECT id FROM nodes WHERE name = ?1 OR machine ="                                            \
+    " (SELECT machine FROM nodes WHERE name = ?1 ORDER BY campaign DESC LIMIT 1)"

@@ -1,8 +1,8 @@
 /* What the writer's files share. Private to db/. */
 #pragma once
 
+#include "db/open_findings.h"
 #include "db/sql.h"
-#include "db/tracking.h"
 #include "db/writer.h"
 
 enum {

@@ -1,9 +1,9 @@
 /* What is stored of a campaign before it runs. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "db/amend.h"
-#include "db/presence.h"
-#include "db/provision.h"
+#include "db/ledger.h"
 #include "db/stored.h"
 
 int store_median(struct writer *w, const struct roster_median *median, struct error *err)
@@ -12,6 +12,16 @@ int store_median(struct writer *w, const struct roster_median *median, struct er
                    VALUES(INTEGER(w->campaign), TEXT(median->product), REAL(median->link_gbps),
                           REAL(median->read_gbps), REAL(median->write_gbps)),
                    err);
+}
+
+static int store_process(struct db *db, int campaign, struct error *err)
+{
+    char *place = sql_pid_namespace();
+    int status = sql_run(db, "UPDATE campaigns SET place = ?, pid = ? WHERE id = ?",
+                         VALUES(TEXT(place), INTEGER(getpid()), INTEGER(campaign)), err);
+
+    free(place);
+    return status;
 }
 
 static int store_options(struct writer *w, const struct strings *options, struct error *err)
@@ -112,7 +122,7 @@ static int store_start(struct writer *w, const struct campaign_start *start, str
                       INTEGER(start->roster->next_survey), TEXT(RAILCHECK_VERSION)),
                &w->campaign, err) < 0)
         return -1;
-    if (presence_claim(w->db, (int)w->campaign, err) < 0 ||
+    if (store_process(w->db, (int)w->campaign, err) < 0 ||
         store_options(w, start->options, err) < 0 || store_settings(w, &start->settings, err) < 0 ||
         store_nodes(w, start->roster, err) < 0)
         return -1;

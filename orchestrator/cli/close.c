@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/target.h"
-#include "db/closures.h"
+#include "db/status.h"
 #include "report/listing.h"
 
 static int read_usage(const struct invocation *call, struct targets *out, struct error *err)

@@ -29,8 +29,8 @@ static int read_verb(const struct invocation *call, enum verb *out, struct error
     return 0;
 }
 
-static int show(const struct standing_rows *rows, enum verb verb, const struct report_style *style,
-                struct error *err)
+static int show(const struct standing_exclusions *rows, enum verb verb,
+                const struct report_style *style, struct error *err)
 {
     static const char *const titles[] = {[VERB_ADD] = "Excluded:", [VERB_CLEAR] = "Cleared:"};
 
@@ -38,7 +38,7 @@ static int show(const struct standing_rows *rows, enum verb verb, const struct r
         error_set(err, "%s", rows->remarks.items[i]);
         command_fail(EXIT_PASS, err);
     }
-    return report_listing(&(struct listing){"exclusions", &standing_row_schema, rows->items,
+    return report_listing(&(struct listing){"exclusions", &standing_exclusion_schema, rows->items,
                                             rows->count, titles[verb], "No standing exclusions",
                                             .versioned = true},
                           style, stdout, err);
@@ -47,20 +47,20 @@ static int show(const struct standing_rows *rows, enum verb verb, const struct r
 static int carry_out(struct db *db, enum verb verb, struct targets *targets,
                      const struct options *options)
 {
-    const struct standing_target *unmatched = NULL;
-    struct standing_rows rows = {0};
+    const struct exclusion_target *unmatched = NULL;
+    struct standing_exclusions rows = {0};
     struct error err;
     int status = targets_resolve(db, targets, &err);
 
     if (status == 0 && verb == VERB_LIST)
-        status = standing_list(db, &rows, &err);
+        status = exclusions_list(db, &rows, &err);
     if (status == 0 && verb == VERB_ADD)
-        status = standing_add(db, targets->items, targets->count, options->reason, &rows, &err);
+        status = exclusions_add(db, targets->items, targets->count, options->reason, &rows, &err);
     if (status == 0 && verb == VERB_CLEAR)
-        status = standing_clear(db, targets->items, targets->count, &rows, &unmatched, &err);
+        status = exclusions_clear(db, targets->items, targets->count, &rows, &unmatched, &err);
     if (status == 0)
         status = show(&rows, verb, &options->style, &err);
-    schema_free(&standing_rows_schema, &rows);
+    schema_free(&standing_exclusions_schema, &rows);
     return status < 0 ? command_fail(unmatched ? EXIT_USAGE : EXIT_INCOMPLETE, &err) : EXIT_PASS;
 }
 

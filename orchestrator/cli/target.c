@@ -70,14 +70,14 @@ int targets_parse(const char *text, struct targets *out, struct error *err)
         status = error_set(err, "'%.200s' is not NODE or NODE:HCA, such as gpu03:mlx5_1", text);
     for (size_t i = 0; status == 0 && i < nodes.count; i++)
         *APPEND(out->items, out->count) =
-            (struct standing_target){xstrdup(nodes.items[i]), xstrdup(hca)};
+            (struct exclusion_target){xstrdup(nodes.items[i]), xstrdup(hca)};
     strings_free(&nodes);
     free(list);
     return status;
 }
 
 /* What looked like NODE:HCA may be the whole ID of a node. */
-static int rejoin_id(struct db *db, struct standing_target *target, struct error *err)
+static int rejoin_id(struct db *db, struct exclusion_target *target, struct error *err)
 {
     char *whole = xasprintf("%s:%s", target->node, target->hca), *id;
     int status = query_node_name(db, whole, &id, err);
@@ -86,7 +86,7 @@ static int rejoin_id(struct db *db, struct standing_target *target, struct error
     if (id) {
         free(target->node);
         free(target->hca);
-        *target = (struct standing_target){id};
+        *target = (struct exclusion_target){id};
     }
     return status;
 }

@@ -1,10 +1,10 @@
 /* The NODE[:HCA] of `exclude`. */
 #pragma once
 
-#include "db/standing.h"
+#include "db/exclusions.h"
 
 struct targets {
-    struct standing_target *items;
+    struct exclusion_target *items;
     size_t count;
 };
 

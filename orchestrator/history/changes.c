@@ -271,8 +271,8 @@ void changes_of_facts(struct changes *out, const char *node, const struct node_f
                 compare_netdevs(sheet, &then->netdevs[j], &now->netdevs[i]);
 }
 
-int changes_between(struct db *db, const struct visit *then, const struct visit *now,
-                    struct changes *out, struct error *err)
+int changes_between(struct db *db, const struct campaign_node *then,
+                    const struct campaign_node *now, struct changes *out, struct error *err)
 {
     struct node_facts before = {0}, after = {0};
     int status = 0;
@@ -280,7 +280,8 @@ int changes_between(struct db *db, const struct visit *then, const struct visit 
     if (!then->reached || !now->reached)
         return 0;
     changes_of_image_id(out, now->name, then->image_id, now->image_id);
-    if (visit_facts(db, then, &before, err) < 0 || visit_facts(db, now, &after, err) < 0)
+    if (campaign_node_facts(db, then, &before, err) < 0 ||
+        campaign_node_facts(db, now, &after, err) < 0)
         status = -1;
     else
         changes_of_facts(out, now->name, &before, &after);

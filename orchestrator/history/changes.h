@@ -1,7 +1,7 @@
 /* What differs between two visits to one machine. */
 #pragma once
 
-#include "db/visit.h"
+#include "db/nodes.h"
 #include "model/change.h"
 
 /* A smaller change of a bandwidth is never shown, however steady the history. */
@@ -12,8 +12,8 @@ void changes_add(struct changes *changes, const char *node, const char *hca, con
                  const char *before, const char *after);
 
 /* Adds what differs in the hardware and its software; nothing unless both visits reached it. */
-int changes_between(struct db *db, const struct visit *then, const struct visit *now,
-                    struct changes *out, struct error *err);
+int changes_between(struct db *db, const struct campaign_node *then,
+                    const struct campaign_node *now, struct changes *out, struct error *err);
 
 /* Its two parts: what the node says of itself, and what its provider says of its image. */
 void changes_of_facts(struct changes *out, const char *node, const struct node_facts *then,

@@ -55,7 +55,7 @@ static void add_figures(const char *node, const struct levels *earlier, const st
     }
 }
 
-static int compare_figures(struct db *db, struct visit *then, struct visit *now,
+static int compare_figures(struct db *db, struct campaign_node *then, struct campaign_node *now,
                            struct difference *out, struct error *err)
 {
     struct levels earlier = {0}, later = {0};
@@ -73,7 +73,7 @@ static int compare_figures(struct db *db, struct visit *then, struct visit *now,
     return status;
 }
 
-static int compare_nodes(struct db *db, struct visit *then, struct visit *now,
+static int compare_nodes(struct db *db, struct campaign_node *then, struct campaign_node *now,
                          struct difference *out, struct error *err)
 {
     changes_add(&out->changes, now->name, NULL, "name", then->name, now->name);
@@ -91,7 +91,7 @@ static void add_strangers(const struct side *own, const struct side *other, bool
                           struct changes *out)
 {
     for (size_t i = 0; i < own->visits.count; i++) {
-        const struct visit *visit = &own->visits.items[i];
+        const struct campaign_node *visit = &own->visits.items[i];
         const char *status = node_status_names[visit->status];
 
         if (!visit->spare && !side_counterpart(other, own, visit))
@@ -103,7 +103,7 @@ static void add_strangers(const struct side *own, const struct side *other, bool
 /* In the user's own words, unless it is a default that has changed. */
 static void compare_loads(const struct side *then, const struct side *now, struct difference *out)
 {
-    const struct visit *a = then->visits.items, *b = now->visits.items;
+    const struct campaign_node *a = then->visits.items, *b = now->visits.items;
 
     if (!then->visits.count || !now->visits.count || text_equal(a->load, b->load))
         return;
@@ -119,7 +119,8 @@ static int compare_sides(struct db *db, const struct side *then, const struct si
 {
     compare_loads(then, now, out);
     for (size_t i = 0; i < now->visits.count; i++) {
-        struct visit *later = &now->visits.items[i], *earlier = side_counterpart(then, now, later);
+        struct campaign_node *later = &now->visits.items[i],
+                             *earlier = side_counterpart(then, now, later);
 
         if (!earlier || earlier->spare || later->spare)
             continue;

@@ -13,7 +13,7 @@ enum {
 
 struct inquiry {
     struct db *db;
-    struct visits *visits;
+    struct campaign_nodes *visits;
     struct levels *levels; /* of each visit */
 };
 
@@ -45,7 +45,7 @@ static bool is_borne_out(const struct level *level, const struct levels *levels)
 static struct subject other_end(const struct inquiry *q, const struct level *level, size_t place)
 {
     const struct level_partner *partner = &level->partners[place];
-    const struct visit *node = visits_find(q->visits, partner->node);
+    const struct campaign_node *node = campaign_nodes_find(q->visits, partner->node);
     const struct levels *levels = node ? &q->levels[node - q->visits->items] : NULL;
 
     for (size_t i = 0; levels && i < levels->count; i++) {
@@ -60,7 +60,7 @@ static struct subject other_end(const struct inquiry *q, const struct level *lev
 }
 
 /* A partner that has just done better with another node, and so did not hold this one back. */
-static const struct visit *find_witness(const struct inquiry *q, const struct level *level)
+static const struct campaign_node *find_witness(const struct inquiry *q, const struct level *level)
 {
     for (size_t i = 0; i < level->partner_count; i++) {
         struct subject other = other_end(q, level, i);
@@ -99,7 +99,7 @@ static int weigh(const struct level *level, const struct strings *changes,
 static int judge(const struct inquiry *q, struct subject subject, struct drifts *out,
                  struct error *err)
 {
-    const struct visit *witness = find_witness(q, subject.level);
+    const struct campaign_node *witness = find_witness(q, subject.level);
     struct subject fellow = witness ? (struct subject){0} : find_fellow(q, subject.level);
     struct strings own = {0}, others = {0};
     int status = 0, weight;
@@ -150,7 +150,7 @@ static int judge_node(const struct inquiry *q, size_t place, struct drifts *out,
 
 static int read_node(const struct inquiry *q, size_t place, struct error *err)
 {
-    struct visit *visit = &q->visits->items[place];
+    struct campaign_node *visit = &q->visits->items[place];
     struct levels *levels = &q->levels[place];
 
     if (levels_read(q->db, visit, LEVELS_PASSED, levels, err) < 0 ||
@@ -160,7 +160,7 @@ static int read_node(const struct inquiry *q, size_t place, struct error *err)
     return 0;
 }
 
-int drifts_find(struct db *db, struct visits *visits, struct drifts *out, struct error *err)
+int drifts_find(struct db *db, struct campaign_nodes *visits, struct drifts *out, struct error *err)
 {
     struct inquiry q = {db, visits, xcalloc(visits->count, sizeof *q.levels)};
     int status = 0;

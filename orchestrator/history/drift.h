@@ -6,7 +6,7 @@
 
 struct drifts {
     struct drift {
-        const struct visit *node;
+        const struct campaign_node *node;
         int64_t hca;
         int64_t peer;
         struct finding finding;
@@ -15,12 +15,13 @@ struct drifts {
 };
 
 /* `out` points into `visits`. The caller frees it, also after a failure. */
-int drifts_find(struct db *db, struct visits *visits, struct drifts *out, struct error *err);
+int drifts_find(struct db *db, struct campaign_nodes *visits, struct drifts *out,
+                struct error *err);
 void drifts_free(struct drifts *drifts);
 
 /* One level of one node of the campaign. */
 struct subject {
-    const struct visit *node;
+    const struct campaign_node *node;
     const struct level *level;
 };
 
@@ -30,4 +31,4 @@ int drift_describe_changes(struct db *db, struct subject subject, struct strings
 
 /* drift_finding.c: `witness` is a partner that did better, `peer` one that fell too; or NULL. */
 void drift_file(struct drifts *out, struct subject subject, const struct strings *changes,
-                const struct visit *witness, const struct visit *peer);
+                const struct campaign_node *witness, const struct campaign_node *peer);

@@ -23,7 +23,7 @@ int drift_describe_changes(struct db *db, struct subject subject, struct strings
                            struct error *err)
 {
     struct changes changes = {0};
-    struct visit then = {
+    struct campaign_node then = {
         .id = subject.level->norm.latest, .name = subject.node->name, .reached = true};
     int status = changes_between(db, &then, subject.node, &changes, err);
 
@@ -56,7 +56,7 @@ static void add_evidence(struct finding *finding, const struct level *level,
 }
 
 void drift_file(struct drifts *out, struct subject subject, const struct strings *changes,
-                const struct visit *witness, const struct visit *peer)
+                const struct campaign_node *witness, const struct campaign_node *peer)
 {
     const struct level *level = subject.level;
     struct drift *drift = APPEND(out->items, out->count);

@@ -11,7 +11,7 @@ enum {
     TRIMMED_FROM = 6,
 };
 
-static bool counts(const struct visit_figure *figure, enum level_basis basis)
+static bool counts(const struct node_figure *figure, enum level_basis basis)
 {
     return figure->gbps > 0 && (basis == LEVELS_MEASURED || figure->passed) &&
            !(basis == LEVELS_SURVEYED && figure->retest);
@@ -22,10 +22,10 @@ static bool names(const struct strings *labels, const char *label)
     return strings_contain(labels, "") || (label && strings_contain(labels, label));
 }
 
-static struct level *level_of(struct levels *levels, const struct visit *visit,
-                              const struct visit_figure *figure)
+static struct level *level_of(struct levels *levels, const struct campaign_node *visit,
+                              const struct node_figure *figure)
 {
-    const struct visit_card *card = visit_card(visit, figure->hca);
+    const struct node_card *card = campaign_node_card(visit, figure->hca);
     const char *label = card ? card->label : NULL, *address = card ? NULL : figure->address;
     struct level *level;
 
@@ -60,14 +60,14 @@ static void mark_only_networks(struct levels *levels)
     }
 }
 
-int levels_read(struct db *db, struct visit *visit, enum level_basis basis, struct levels *out,
-                struct error *err)
+int levels_read(struct db *db, struct campaign_node *visit, enum level_basis basis,
+                struct levels *out, struct error *err)
 {
-    int status = visit_fill_bandwidths(db, visit, err);
+    int status = campaign_node_fill_bandwidths(db, visit, err);
 
     *out = (struct levels){0};
     for (size_t i = 0; status == 0 && i < visit->figure_count; i++) {
-        const struct visit_figure *figure = &visit->figures[i];
+        const struct node_figure *figure = &visit->figures[i];
         struct level *level;
 
         if (!counts(figure, basis))
@@ -78,7 +78,7 @@ int levels_read(struct db *db, struct visit *visit, enum level_basis basis, stru
             figure->partner, figure->partner_hca, xstrdup(figure->partner_address)};
     }
     mark_only_networks(out);
-    visit_empty(visit);
+    campaign_node_empty(visit);
     return status;
 }
 
@@ -145,7 +145,8 @@ static void set_noise(struct level *level, const struct levels *levels)
         norm->noise = (4 + 4.0 / (double)norm->count) * sqrt(fmax(norm->variance, sum / count));
 }
 
-static void set_norm(struct level *level, const struct visits *visits, const struct levels *past)
+static void set_norm(struct level *level, const struct campaign_nodes *visits,
+                     const struct levels *past)
 {
     struct norm *norm = &level->norm;
     double gbps[HISTORY_CAMPAIGNS];
@@ -170,12 +171,12 @@ static void set_norm(struct level *level, const struct visits *visits, const str
     norm->variance = variance_of(gbps, norm->count) / (norm->median_gbps * norm->median_gbps);
 }
 
-int levels_recall(struct db *db, const struct visit *visit, int before, struct levels *levels,
-                  struct error *err)
+int levels_recall(struct db *db, const struct campaign_node *visit, int before,
+                  struct levels *levels, struct error *err)
 {
     struct levels past[HISTORY_CAMPAIGNS] = {0};
-    struct visits visits;
-    int status = visits_like(db, visit, before, HISTORY_CAMPAIGNS, &visits, err);
+    struct campaign_nodes visits;
+    int status = campaign_nodes_comparable(db, visit, before, HISTORY_CAMPAIGNS, &visits, err);
 
     for (size_t i = 0; status == 0 && i < visits.count; i++)
         status = levels_read(db, &visits.items[i], LEVELS_SURVEYED, &past[i], err);
@@ -185,6 +186,6 @@ int levels_recall(struct db *db, const struct visit *visit, int before, struct l
         set_noise(&levels->items[i], levels);
     for (size_t i = 0; i < visits.count; i++)
         levels_free(&past[i]);
-    schema_free(&visits_schema, &visits);
+    schema_free(&campaign_nodes_schema, &visits);
     return status;
 }

@@ -1,7 +1,7 @@
 /* What a node's cards and networks are good for, in one campaign and as a rule. */
 #pragma once
 
-#include "db/visit.h"
+#include "db/nodes.h"
 
 /* A level in the like campaigns before. */
 struct norm {
@@ -55,13 +55,13 @@ enum level_basis {
 };
 
 /* The caller frees `out` with levels_free, also after a failure. */
-int levels_read(struct db *db, struct visit *visit, enum level_basis basis, struct levels *out,
-                struct error *err);
+int levels_read(struct db *db, struct campaign_node *visit, enum level_basis basis,
+                struct levels *out, struct error *err);
 void levels_free(struct levels *levels);
 
 /* The level of the same card or network, test and direction at another visit, or NULL. */
 const struct level *levels_find(const struct levels *levels, const struct level *wanted);
 
 /* Gives each level its norm, from the machine's like campaigns below `before`. */
-int levels_recall(struct db *db, const struct visit *visit, int before, struct levels *levels,
-                  struct error *err);
+int levels_recall(struct db *db, const struct campaign_node *visit, int before,
+                  struct levels *levels, struct error *err);

@@ -5,9 +5,9 @@
 
 struct side {
     int campaign;
-    struct visits visits;
-    struct visit **by_name;
-    struct visit **by_machine;
+    struct campaign_nodes visits;
+    struct campaign_node **by_name;
+    struct campaign_node **by_machine;
 };
 
 /* A campaign that has been pruned has no visits. The caller frees `out` either way. */
@@ -15,11 +15,11 @@ int side_read(struct db *db, int campaign, struct side *out, struct error *err);
 void side_free(struct side *side);
 
 /* NULL where there is none, and for NULL. */
-struct visit *side_named(const struct side *side, const char *name);
+struct campaign_node *side_named(const struct side *side, const char *name);
 
 /* The same machine, or else the node of the same name, unless that is another of `own`'s. */
-struct visit *side_counterpart(const struct side *side, const struct side *own,
-                               const struct visit *visit);
+struct campaign_node *side_counterpart(const struct side *side, const struct side *own,
+                                       const struct campaign_node *visit);
 
 /* Sets the outcome of each finding of one earlier campaign, and appends those of `now` that are
  * new. */

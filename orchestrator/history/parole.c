@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static bool is_meant(const struct roster_exclusion *x, const struct visit_card *card)
+static bool is_meant(const struct roster_exclusion *x, const struct node_card *card)
 {
     if (x->port && x->port != card->port)
         return false;
@@ -12,7 +12,8 @@ static bool is_meant(const struct roster_exclusion *x, const struct visit_card *
 }
 
 /* The worst status among the ports that it covers; unused ports of a card in use do not count. */
-static enum hca_status rate_card(const struct visit *visit, const struct roster_exclusion *x)
+static enum hca_status rate_card(const struct campaign_node *visit,
+                                 const struct roster_exclusion *x)
 {
     enum hca_status worst = HCA_UNUSED;
 
@@ -27,7 +28,7 @@ static enum hca_status rate_card(const struct visit *visit, const struct roster_
     return worst;
 }
 
-static void add_note(const struct visit *visit, const struct roster_exclusion *x,
+static void add_note(const struct campaign_node *visit, const struct roster_exclusion *x,
                      struct strings *notes)
 {
     enum hca_status card = x->hca ? rate_card(visit, x) : HCA_UNTESTED;
@@ -50,15 +51,15 @@ int parole_consider(struct db *db, const struct side *now, const struct roster *
 {
     for (size_t n = 0; n < roster->node_count; n++) {
         const struct roster_node *node = &roster->nodes[n];
-        struct visit *visit = node->exclusion_count ? side_named(now, node->id) : NULL;
+        struct campaign_node *visit = node->exclusion_count ? side_named(now, node->id) : NULL;
 
         if (!visit || visit->spare)
             continue;
-        if (visit_fill(db, visit, UNKNOWN, err) < 0)
+        if (campaign_node_fill(db, visit, UNKNOWN, err) < 0)
             return -1;
         for (size_t i = 0; i < node->exclusion_count; i++)
             add_note(visit, &node->exclusions[i], notes);
-        visit_empty(visit);
+        campaign_node_empty(visit);
     }
     return 0;
 }

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "db/exclusions.h"
 #include "db/query.h"
-#include "db/standing.h"
 #include "history/baseline.h"
 #include "history/drift.h"
 #include "history/meeting.h"
@@ -17,7 +17,7 @@ int review_recall(struct db *db, struct roster *roster, struct error *err)
         if (query_ports_in_use(db, node->id, false, &node->worked_before, err) < 0 ||
             query_ports_in_use(db, node->id, true, &node->judged_before, err) < 0)
             return -1;
-    return standing_recall(db, roster, err);
+    return exclusions_recall(db, roster, err);
 }
 
 static int store_drifts(struct db *db, const struct drifts *drifts, struct error *err)
@@ -36,15 +36,15 @@ static int store_drifts(struct db *db, const struct drifts *drifts, struct error
 static int review_drift(struct db *db, const struct review *review, struct error *err)
 {
     struct drifts drifts = {0};
-    struct visits visits;
-    int status = visits_of_campaign(db, review->campaign, &visits, err);
+    struct campaign_nodes visits;
+    int status = campaign_nodes_read(db, review->campaign, &visits, err);
 
     if (status == 0)
         status = drifts_find(db, &visits, &drifts, err);
     if (status == 0 && drifts.count)
         status = store_drifts(db, &drifts, err);
     drifts_free(&drifts);
-    schema_free(&visits_schema, &visits);
+    schema_free(&campaign_nodes_schema, &visits);
     return status;
 }
 

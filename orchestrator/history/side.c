@@ -7,19 +7,21 @@ typedef int comparison(const void *, const void *);
 
 static int compare_names(const void *x, const void *y)
 {
-    return strcmp((*(struct visit *const *)x)->name, (*(struct visit *const *)y)->name);
+    return strcmp((*(struct campaign_node *const *)x)->name,
+                  (*(struct campaign_node *const *)y)->name);
 }
 
 static int compare_machines(const void *x, const void *y)
 {
-    int64_t a = (*(struct visit *const *)x)->machine, b = (*(struct visit *const *)y)->machine;
+    int64_t a = (*(struct campaign_node *const *)x)->machine,
+            b = (*(struct campaign_node *const *)y)->machine;
 
     return (a > b) - (a < b);
 }
 
-static struct visit **make_index(const struct visits *visits, comparison *compare)
+static struct campaign_node **make_index(const struct campaign_nodes *visits, comparison *compare)
 {
-    struct visit **index = xcalloc(visits->count, sizeof(void *));
+    struct campaign_node **index = xcalloc(visits->count, sizeof(void *));
 
     for (size_t i = 0; i < visits->count; i++)
         index[i] = &visits->items[i];
@@ -30,7 +32,7 @@ static struct visit **make_index(const struct visits *visits, comparison *compar
 int side_read(struct db *db, int campaign, struct side *out, struct error *err)
 {
     *out = (struct side){campaign};
-    if (visits_of_campaign(db, campaign, &out->visits, err) < 0)
+    if (campaign_nodes_read(db, campaign, &out->visits, err) < 0)
         return -1;
     out->by_name = make_index(&out->visits, compare_names);
     out->by_machine = make_index(&out->visits, compare_machines);
@@ -39,33 +41,34 @@ int side_read(struct db *db, int campaign, struct side *out, struct error *err)
 
 void side_free(struct side *side)
 {
-    schema_free(&visits_schema, &side->visits);
+    schema_free(&campaign_nodes_schema, &side->visits);
     free(side->by_name);
     free(side->by_machine);
     *side = (struct side){0};
 }
 
-static struct visit *look_up(const struct side *side, struct visit **index, const struct visit *key,
-                             comparison *compare)
+static struct campaign_node *look_up(const struct side *side, struct campaign_node **index,
+                                     const struct campaign_node *key, comparison *compare)
 {
-    struct visit **found = bsearch(&key, index, side->visits.count, sizeof(void *), compare);
+    struct campaign_node **found =
+        bsearch(&key, index, side->visits.count, sizeof(void *), compare);
 
     return found ? *found : NULL;
 }
 
-struct visit *side_named(const struct side *side, const char *name)
+struct campaign_node *side_named(const struct side *side, const char *name)
 {
-    struct visit key = {.name = xstrdup(name)};
-    struct visit *found = name ? look_up(side, side->by_name, &key, compare_names) : NULL;
+    struct campaign_node key = {.name = xstrdup(name)};
+    struct campaign_node *found = name ? look_up(side, side->by_name, &key, compare_names) : NULL;
 
     free(key.name);
     return found;
 }
 
-struct visit *side_counterpart(const struct side *side, const struct side *own,
-                               const struct visit *visit)
+struct campaign_node *side_counterpart(const struct side *side, const struct side *own,
+                                       const struct campaign_node *visit)
 {
-    struct visit *named = side_named(side, visit->name), *same;
+    struct campaign_node *named = side_named(side, visit->name), *same;
 
     if (named && named->machine == visit->machine)
         return named;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/earlier_json.h"
-#include "db/query_stream.h"
+#include "db/nodes.h"
+#include "db/query.h"
 #include "protocol/provision.h"
 
 /* read-cold counts the time to connect, and ping's three packets are too few to compare. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/string_map.h"
-#include "db/node_details.h"
+#include "db/nodes.h"
 #include "db/rows.h"
 
 enum link_kind {

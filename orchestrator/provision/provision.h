@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "db/provision.h"
+#include "db/ledger.h"
 #include "provision/provider.h"
 
 /*

@@ -1,7 +1,7 @@
 /* A campaign as one table, which a spreadsheet can filter by its first column. */
 #include <stdlib.h>
 
-#include "db/query_stream.h"
+#include "db/query.h"
 #include "report/csv.h"
 #include "report/describe.h"
 #include "report/format.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/closures.h"
+#include "db/status.h"
 #include "report/listing.h"
 #include "report/text.h"
 

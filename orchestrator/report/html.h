@@ -1,7 +1,7 @@
 /* The parts of the HTML page, which has no script and loads nothing. Private to report/. */
 #pragma once
 
-#include "db/query_trend.h"
+#include "db/trend.h"
 #include "report/findings.h"
 #include "report/markup.h"
 #include "report/short_names.h"

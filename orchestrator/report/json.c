@@ -1,5 +1,5 @@
-#include "db/node_details.h"
-#include "db/query_stream.h"
+#include "db/nodes.h"
+#include "db/query.h"
 #include "report/format.h"
 #include "report/json_writer.h"
 

@@ -1,5 +1,5 @@
 /* What reports make of simulated campaigns: the slowest rails, partners, serials and trends. */
-#include "db/query_trend.h"
+#include "db/trend.h"
 #include "tests/sim/expect.h"
 #include "tests/sim/stored.h"
 #include "tests/unit/report/output.h"

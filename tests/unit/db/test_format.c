@@ -7,8 +7,8 @@
 
 #include "common/file.h"
 #include "db/history.h"
+#include "db/nodes.h"
 #include "db/parent.h"
-#include "db/visit.h"
 #include "tests/unit/db/sample.h"
 
 enum {
@@ -112,7 +112,7 @@ static void a_file_of_format_1_opens_whole_and_its_history_goes_on(void **state)
     assert_taken(sample_sql("r.db", "PRAGMA integrity_check; PRAGMA foreign_key_check"), "ok");
     assert_done(parent_read(db, 2, &parent, &err), &err);
     assert_int_equal(parent.pair_count, 1);
-    assert_done(visit_facts(db, &(struct visit){.id = 1}, &facts, &err), &err);
+    assert_done(campaign_node_facts(db, &(struct campaign_node){.id = 1}, &facts, &err), &err);
     assert_int_equal(facts.netdevs[0].sysctl.rp_filter, UNKNOWN);
     schema_free(&node_facts_schema, &facts);
     sample_add(db, "w");

@@ -4,9 +4,9 @@
 
 #include "cli/rerun_plan.h"
 #include "common/random.h"
+#include "db/exclusions.h"
 #include "db/parent.h"
 #include "db/prune.h"
-#include "db/standing.h"
 
 struct night night;
 static struct error err;
@@ -199,11 +199,11 @@ void night_prune(int keep_last)
 
 void night_exclude(const char *node, const char *hca)
 {
-    struct standing_target target = {xstrdup(node), xstrdup(hca)};
-    struct standing_rows rows;
+    struct exclusion_target target = {xstrdup(node), xstrdup(hca)};
+    struct standing_exclusions rows;
 
-    assert_done(standing_add(night.db, &target, 1, "ticket 7", &rows, &err), &err);
-    schema_free(&standing_rows_schema, &rows);
+    assert_done(exclusions_add(night.db, &target, 1, "ticket 7", &rows, &err), &err);
+    schema_free(&standing_exclusions_schema, &rows);
     free(target.node);
     free(target.hca);
 }

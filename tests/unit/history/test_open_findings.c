@@ -1,5 +1,5 @@
 /* What it takes to close a finding, with campaigns that are planned as the command line does it. */
-#include "db/closures.h"
+#include "db/status.h"
 #include "tests/unit/history/nights.h"
 
 static size_t nodes, rails;
@@ -315,9 +315,9 @@ static void a_closed_finding_asks_for_nothing_more(void **state)
     begin_with("run", 1, 0, FAULT_SOMEWHAT_SLOW);
     sim_break(night.sim, 1, 1, FAULT_DEAD);
     night_run();
-    assert_done(
-        closures_add(night.db, &(struct standing_target){node, hca}, 1, "old cable", &closed, &err),
-        &err);
+    assert_done(closures_add(night.db, &(struct exclusion_target){node, hca}, 1, "old cable",
+                             &closed, &err),
+                &err);
     schema_free(&closures_schema, &closed);
     assert_open("no-traffic|n1|mlx5_1");
     begin_with("rerun --min-ratio 0", 1, 0, FAULT_SOMEWHAT_SLOW);

@@ -1,4 +1,4 @@
-#include "db/query_trend.h"
+#include "db/trend.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,11 @@
-#include "db/tracking_import.h"
+#include "db/upgrade.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+#include "db/open_findings.h"
 #include "db/retest.h"
-#include "db/tracking.h"
+#include "db/sql.h"
 
 /* No gate was stored. A slow figure must rise by this much, or else to about its fleet's median. */
 #define RECOVERY 1.15
@@ -263,7 +264,7 @@ static int replay(struct db *db, int campaign, struct error *err)
     return status;
 }
 
-int tracking_import(struct db *db, struct error *err)
+int upgrade_open_findings(struct db *db, struct error *err)
 {
     for (int64_t campaign = 0;;) {
         if (sql_integer(db, "SELECT min(id) FROM campaigns WHERE id > ?", VALUES(INTEGER(campaign)),

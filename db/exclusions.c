@@ -1,21 +1,21 @@
-#include "db/standing.h"
+#include "db/exclusions.h"
 
 #include <stdlib.h>
 
-#include "db/sightings.h"
+#include "db/sql.h"
 
 static const struct field row_fields[] = {
-    FIELD(struct standing_row, node), FIELD(struct standing_row, hca),
-    FIELD(struct standing_row, guid), FIELD(struct standing_row, reason),
-    FIELD(struct standing_row, time),
+    FIELD(struct standing_exclusion, node), FIELD(struct standing_exclusion, hca),
+    FIELD(struct standing_exclusion, guid), FIELD(struct standing_exclusion, reason),
+    FIELD(struct standing_exclusion, time),
 };
-const struct schema standing_row_schema = SCHEMA(struct standing_row, row_fields);
+const struct schema standing_exclusion_schema = SCHEMA(struct standing_exclusion, row_fields);
 
 static const struct field rows_fields[] = {
-    LIST_FIELD(struct standing_rows, items, count, standing_row_schema),
-    FIELD(struct standing_rows, remarks),
+    LIST_FIELD(struct standing_exclusions, items, count, standing_exclusion_schema),
+    FIELD(struct standing_exclusions, remarks),
 };
-const struct schema standing_rows_schema = SCHEMA(struct standing_rows, rows_fields);
+const struct schema standing_exclusions_schema = SCHEMA(struct standing_exclusions, rows_fields);
 
 static const struct field exclusion_fields[] = {
     FIELD(struct roster_exclusion, id),     FIELD(struct roster_exclusion, node),
@@ -34,21 +34,21 @@ static const struct schema exclusion_schema = SCHEMA(struct roster_exclusion, ex
 #define PORT "nullif(CAST(substr(?2, instr(?2 || ':', ':') + 1) AS INTEGER), 0)"
 #define SAME_CARD "(guid = (SELECT known_guid " CARD ") AND port IS " PORT ")"
 
-int standing_list(struct db *db, struct standing_rows *out, struct error *err)
+int exclusions_list(struct db *db, struct standing_exclusions *out, struct error *err)
 {
-    *out = (struct standing_rows){0};
+    *out = (struct standing_exclusions){0};
     return sql_rows(db, "SELECT * FROM v_standing_exclusions ORDER BY serial", NULL,
-                    &standing_row_schema, &out->items, &out->count, err);
+                    &standing_exclusion_schema, &out->items, &out->count, err);
 }
 
-static int show(struct db *db, int64_t id, struct standing_rows *out, struct error *err)
+static int show(struct db *db, int64_t id, struct standing_exclusions *out, struct error *err)
 {
     return sql_rows(db, "SELECT * FROM v_standing_exclusions WHERE serial = ?", VALUES(INTEGER(id)),
-                    &standing_row_schema, &out->items, &out->count, err);
+                    &standing_exclusion_schema, &out->items, &out->count, err);
 }
 
-static int remark(struct db *db, const struct standing_target *target, struct standing_rows *out,
-                  struct error *err)
+static int remark(struct db *db, const struct exclusion_target *target,
+                  struct standing_exclusions *out, struct error *err)
 {
     return sql_strings(
         db,
@@ -60,8 +60,8 @@ static int remark(struct db *db, const struct standing_target *target, struct st
 }
 
 /* The exclusion of a card that has since been replaced does not stand for its successor. */
-static int add(struct db *db, const struct standing_target *target, const char *reason,
-               struct standing_rows *out, struct error *err)
+static int add(struct db *db, const struct exclusion_target *target, const char *reason,
+               struct standing_exclusions *out, struct error *err)
 {
     int64_t id;
 
@@ -81,12 +81,12 @@ static int add(struct db *db, const struct standing_target *target, const char *
     return remark(db, target, out, err);
 }
 
-int standing_add(struct db *db, const struct standing_target *targets, size_t count,
-                 const char *reason, struct standing_rows *out, struct error *err)
+int exclusions_add(struct db *db, const struct exclusion_target *targets, size_t count,
+                   const char *reason, struct standing_exclusions *out, struct error *err)
 {
     int status = 0;
 
-    *out = (struct standing_rows){0};
+    *out = (struct standing_exclusions){0};
     if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
         return -1;
     for (size_t i = 0; status == 0 && i < count; i++)
@@ -100,14 +100,15 @@ int standing_add(struct db *db, const struct standing_target *targets, size_t co
     "(" BY_NAME " UNION SELECT id FROM standing_exclusions WHERE " SAME_CARD                       \
     " AND NOT EXISTS (" BY_NAME "))"
 
-static int clear(struct db *db, const struct standing_target *target, struct standing_rows *out,
-                 const struct standing_target **unmatched, struct error *err)
+static int clear(struct db *db, const struct exclusion_target *target,
+                 struct standing_exclusions *out, const struct exclusion_target **unmatched,
+                 struct error *err)
 {
     const struct value *key = VALUES(TEXT(target->node), TEXT(target->hca));
     size_t before = out->count;
 
     if (sql_rows(db, "SELECT * FROM v_standing_exclusions WHERE serial IN " TO_CLEAR, key,
-                 &standing_row_schema, &out->items, &out->count, err) < 0)
+                 &standing_exclusion_schema, &out->items, &out->count, err) < 0)
         return -1;
     if (out->count > before)
         return sql_run(db, "DELETE FROM standing_exclusions WHERE id IN " TO_CLEAR, key, err);
@@ -116,13 +117,13 @@ static int clear(struct db *db, const struct standing_target *target, struct sta
                      target->node, target->hca ? ":" : "", target->hca ? target->hca : "");
 }
 
-int standing_clear(struct db *db, const struct standing_target *targets, size_t count,
-                   struct standing_rows *out, const struct standing_target **unmatched,
-                   struct error *err)
+int exclusions_clear(struct db *db, const struct exclusion_target *targets, size_t count,
+                     struct standing_exclusions *out, const struct exclusion_target **unmatched,
+                     struct error *err)
 {
     int status = 0;
 
-    *out = (struct standing_rows){0};
+    *out = (struct standing_exclusions){0};
     *unmatched = NULL;
     if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
         return -1;
@@ -134,7 +135,7 @@ int standing_clear(struct db *db, const struct standing_target *targets, size_t 
 #define EXCLUSIONS                                                                                 \
     "SELECT id, node, hca, guid, pci, coalesce(port, 0) AS port, reason FROM standing_exclusions"
 
-int standing_recall(struct db *db, struct roster *roster, struct error *err)
+int exclusions_recall(struct db *db, struct roster *roster, struct error *err)
 {
     struct buffer taken = {0};
     int64_t count;

@@ -1,4 +1,4 @@
-#include "db/provision.h"
+#include "db/ledger.h"
 
 #include <errno.h>
 #include <fcntl.h>

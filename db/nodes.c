@@ -1,0 +1,335 @@
+#include "db/nodes.h"
+
+#include "db/sql.h"
+#include <stdlib.h>
+
+static void add_absent_objects(const struct schema *schema, json_t *json)
+{
+    for (const struct field *f = schema->fields; f < END_OF(schema->fields, schema->field_count);
+         f++) {
+        const json_t *list = f->type == FIELD_LIST ? json_object_get(json, f->key) : NULL;
+
+        if (f->type == FIELD_OBJECT && !json_object_get(json, f->key))
+            json_object_set_new(json, f->key, json_object());
+        if (f->type == FIELD_OBJECT)
+            add_absent_objects(f->schema, json_object_get(json, f->key));
+        for (size_t i = 0; i < json_array_size(list); i++)
+            add_absent_objects(f->schema, json_array_get(list, i));
+    }
+}
+
+int earlier_json_decode(const struct schema *schema, json_t *json, void *value, struct error *err)
+{
+    add_absent_objects(schema, json);
+    return schema_decode(schema, json, value, err);
+}
+
+static const struct field card_fields[] = {
+    FIELD(struct node_card, id),
+    FIELD(struct node_card, identity),
+    FIELD(struct node_card, label),
+    FIELD(struct node_card, name),
+    FIELD(struct node_card, port),
+    FIELD(struct node_card, guid),
+    FIELD(struct node_card, pci),
+    FIELD(struct node_card, rail),
+    FIELD(struct node_card, state),
+    FIELD(struct node_card, gbps),
+    ENUM_FIELD(struct node_card, status, hca_status_names),
+};
+static const struct schema card_schema = SCHEMA(struct node_card, card_fields);
+
+static const struct field figure_fields[] = {
+    FIELD(struct node_figure, hca),
+    FIELD(struct node_figure, address),
+    ENUM_FIELD(struct node_figure, check, check_names),
+    FIELD(struct node_figure, test),
+    FIELD(struct node_figure, sent),
+    FIELD(struct node_figure, partner),
+    FIELD(struct node_figure, partner_hca),
+    FIELD(struct node_figure, partner_address),
+    FIELD(struct node_figure, retest),
+    FIELD(struct node_figure, passed),
+    FIELD(struct node_figure, failed),
+    FIELD(struct node_figure, gbps),
+};
+static const struct schema figure_schema = SCHEMA(struct node_figure, figure_fields);
+
+#define FILLED_FIELDS                                                                              \
+    LIST_FIELD(struct campaign_node, cards, card_count, card_schema),                              \
+        LIST_FIELD(struct campaign_node, figures, figure_count, figure_schema),                    \
+        FIELD(struct campaign_node, drifted), FIELD(struct campaign_node, blamed)
+
+static const struct field filled_fields[] = {FILLED_FIELDS};
+static const struct schema filled_schema = SCHEMA(struct campaign_node, filled_fields);
+
+static const struct field campaign_node_fields[] = {
+    FIELD(struct campaign_node, id),
+    FIELD(struct campaign_node, campaign),
+    FIELD(struct campaign_node, started),
+    FIELD(struct campaign_node, load),
+    FIELD(struct campaign_node, machine),
+    FIELD(struct campaign_node, name),
+    FIELD(struct campaign_node, address),
+    ENUM_FIELD(struct campaign_node, status, node_status_names),
+    FIELD(struct campaign_node, reached),
+    FIELD(struct campaign_node, spare),
+    FIELD(struct campaign_node, partner),
+    FIELD(struct campaign_node, typed_load),
+    FIELD(struct campaign_node, image_id),
+    FILLED_FIELDS,
+};
+const struct schema campaign_node_schema = SCHEMA(struct campaign_node, campaign_node_fields);
+
+static const struct field campaign_nodes_fields[] = {
+    LIST_FIELD(struct campaign_nodes, items, count, campaign_node_schema)};
+const struct schema campaign_nodes_schema = SCHEMA(struct campaign_nodes, campaign_nodes_fields);
+
+#define CAMPAIGN_NODES                                                                             \
+    "SELECT n.id, n.campaign, n.image_id,"                                                         \
+    " date(c.started, 'unixepoch') AS started, l.settings AS load,"                                \
+    " l.options AS typed_load,"                                                                    \
+    " n.machine, n.name, n.address, n.status, n.facts IS NOT NULL AS reached, n.spare, n.partner"  \
+    " FROM nodes n JOIN campaigns c ON c.id = n.campaign JOIN loads l ON l.campaign = c.id"
+
+int campaign_nodes_read(struct db *db, int campaign, struct campaign_nodes *out, struct error *err)
+{
+    *out = (struct campaign_nodes){0};
+    return sql_rows(db, CAMPAIGN_NODES " WHERE n.campaign = ? ORDER BY n.id",
+                    VALUES(INTEGER(campaign)), &campaign_node_schema, &out->items, &out->count,
+                    err);
+}
+
+int campaign_nodes_comparable(struct db *db, const struct campaign_node *node, int before, int most,
+                              struct campaign_nodes *out, struct error *err)
+{
+    *out = (struct campaign_nodes){0};
+    return sql_rows(
+        db,
+        CAMPAIGN_NODES " WHERE n.machine = ? AND n.campaign < ? AND l.settings = ?"
+                       " AND c.finished IS NOT NULL"
+                       " AND EXISTS (SELECT 1 FROM pairs p JOIN attempts t ON t.pair = p.id"
+                       " WHERE p.a = n.id OR p.b = n.id) ORDER BY n.campaign DESC LIMIT ?",
+        VALUES(INTEGER(node->machine), INTEGER(before), TEXT(node->load), INTEGER(most)),
+        &campaign_node_schema, &out->items, &out->count, err);
+}
+
+static int compare_ids(const void *id, const void *node)
+{
+    int64_t a = *(const int64_t *)id, b = ((const struct campaign_node *)node)->id;
+
+    return (a > b) - (a < b);
+}
+
+struct campaign_node *campaign_nodes_find(const struct campaign_nodes *nodes, int64_t id)
+{
+    if (nodes->count == 0)
+        return NULL;
+    return bsearch(&id, nodes->items, nodes->count, sizeof *nodes->items, compare_ids);
+}
+
+#define ADDRESS(side)                                                                              \
+    "coalesce(m." side "_address, (SELECT address FROM ends WHERE id = m." side "_end))"
+#define EITHER(from, to) "CASE m.from_node WHEN ?1 THEN " from " ELSE " to " END"
+
+// clang-format off
+static const char figures_sql[] =
+    "SELECT " EITHER("m.from_hca", "m.to_hca") " AS hca,"
+    " " EITHER(ADDRESS("from"), ADDRESS("to")) " AS address,"
+    " m.\"check\", m.test, m.from_node = ?1 AS sent, p.retest,"
+    " " EITHER("m.to_node", "m.from_node") " AS partner,"
+    " " EITHER("m.to_hca", "m.from_hca") " AS partner_hca,"
+    " " EITHER(ADDRESS("to"), ADDRESS("from")) " AS partner_address,"
+    " sum(m.status = 'pass') AS passed, sum(m.status = 'fail') AS failed,"
+    " max(m.gbps) FILTER (WHERE m.gbps > 0 AND m.test != 'read-cold' AND m.status != 'skipped'"
+    "  AND NOT EXISTS (SELECT 1 FROM (SELECT coalesce(m.figures, '') || coalesce("
+    "   (SELECT text FROM templates WHERE id = m.template), '') AS said)"
+    "   WHERE instr(said, '\"congested\":true') OR instr(said, '\"intervals\":'))) AS gbps"
+    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id"
+    " WHERE (p.a = ?1 OR p.b = ?1) AND p.a != p.b AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
+    " AND (NOT ?3 OR (m.gbps > 0 AND m.test != 'read-cold'))"
+    " GROUP BY 1, 2, 3, 4, 5, 6, 7";
+// clang-format on
+
+static int fill(struct db *db, struct campaign_node *node, int64_t hca, bool bandwidths,
+                struct error *err)
+{
+    const struct value *key = VALUES(INTEGER(node->id));
+
+    campaign_node_empty(node);
+    if (sql_rows(db,
+                 "SELECT id, identity, label, name, port, known_guid AS guid, pci, rail, state,"
+                 " gbps, status FROM cards WHERE node = ? ORDER BY id",
+                 key, &card_schema, &node->cards, &node->card_count, err) < 0 ||
+        sql_strings(db, "SELECT hca FROM findings WHERE node = ? AND kind = 'drift'", key,
+                    &node->drifted, err) < 0 ||
+        sql_strings(db,
+                    "SELECT hca FROM findings WHERE node = ? AND severity = 'fault'"
+                    " AND kind IN ('slow', 'no-traffic', 'corrupt', 'ambiguous', 'routing')",
+                    key, &node->blamed, err) < 0)
+        return -1;
+    return sql_rows(db, figures_sql, VALUES(INTEGER(node->id), INTEGER(hca), INTEGER(bandwidths)),
+                    &figure_schema, &node->figures, &node->figure_count, err);
+}
+
+int campaign_node_fill(struct db *db, struct campaign_node *node, int64_t hca, struct error *err)
+{
+    return fill(db, node, hca, false, err);
+}
+
+int campaign_node_fill_bandwidths(struct db *db, struct campaign_node *node, struct error *err)
+{
+    return fill(db, node, UNKNOWN, true, err);
+}
+
+void campaign_node_empty(struct campaign_node *node)
+{
+    struct campaign_node filled = *node;
+
+    schema_free(&filled_schema, &filled);
+    node->cards = NULL;
+    node->figures = NULL;
+    node->card_count = node->figure_count = 0;
+    node->drifted = node->blamed = (struct strings){0};
+}
+
+const struct node_card *campaign_node_card(const struct campaign_node *node, int64_t hca)
+{
+    for (size_t i = 0; i < node->card_count; i++)
+        if (node->cards[i].id == hca)
+            return &node->cards[i];
+    return NULL;
+}
+
+int campaign_node_facts(struct db *db, const struct campaign_node *node, struct node_facts *out,
+                        struct error *err)
+{
+    struct strings text = {0};
+    int status = sql_strings(db, "SELECT facts FROM v_nodes WHERE serial = ? AND facts IS NOT NULL",
+                             VALUES(INTEGER(node->id)), &text, err);
+    json_t *json = text.count ? json_loads(text.items[0], 0, NULL) : NULL;
+
+    schema_init(&node_facts_schema, out);
+    if (json && earlier_json_decode(&node_facts_schema, json, out, err) < 0)
+        status = error_prefix(err, "database %s: the facts of %s in campaign %d", db->path,
+                              node->name, node->campaign);
+    json_decref(json);
+    strings_free(&text);
+    return status;
+}
+
+static const struct field image_fields[] = {
+    FIELD(struct image_details, id),      FIELD(struct image_details, os),
+    FIELD(struct image_details, kernel),  FIELD(struct image_details, command_line),
+    FIELD(struct image_details, ofed),    FIELD(struct image_details, rdma_core),
+    FIELD(struct image_details, drivers), FIELD(struct image_details, settings),
+};
+static const struct schema image_schema = SCHEMA(struct image_details, image_fields);
+
+static const struct field device_fields[] = {
+    NAME_FIELD(struct device_details, name),  FIELD(struct device_details, board),
+    FIELD(struct device_details, driver),     FIELD(struct device_details, pcie_gts),
+    FIELD(struct device_details, pcie_width), FIELD(struct device_details, pcie_gbps),
+};
+static const struct schema device_schema = SCHEMA(struct device_details, device_fields);
+
+static const struct field node_fields[] = {
+    FIELD(struct node_details, memlock),
+    OBJECT_FIELD(struct node_details, image, image_schema),
+    LIST_FIELD(struct node_details, devices, device_count, device_schema),
+    LIST_FIELD(struct node_details, gpus, gpu_count, gpu_facts_schema),
+    LIST_FIELD(struct node_details, netdevs, netdev_count, netdev_facts_schema),
+};
+const struct schema node_details_schema = SCHEMA(struct node_details, node_fields);
+
+#define MEMBER(of, key) "'" key "', json_extract(" of ", '$." key "')"
+#define NODE " FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware"
+#define ITEMS(list) ", json_each(coalesce(w.lists, n.facts), '$." list "')"
+#define WANTED " WHERE n.name = ?2 AND n.campaign = ?1 AND json_valid(n.facts)"
+
+/* There is always an image, if only one of which nothing is known. */
+// clang-format off
+static const char pieces_sql[] =
+    "SELECT 'memlock', json_quote(CASE json_extract(n.facts, '$.memlock_bytes')"
+    " WHEN ?3 THEN 'unlimited' ELSE CAST(json_extract(n.facts, '$.memlock_bytes') AS TEXT) END)"
+    NODE WANTED
+    " UNION ALL SELECT 'image', json_object('id', n.image_id," MEMBER("i.facts", "os") ","
+    " 'kernel', n.kernel," MEMBER("i.facts", "command_line") ", 'ofed', n.ofed,"
+    MEMBER("i.facts", "rdma_core") "," MEMBER("i.facts", "drivers") ","
+    MEMBER("i.facts", "settings") ")"
+    " FROM (SELECT 1) LEFT JOIN nodes n ON n.name = ?2 AND n.campaign = ?1"
+    " LEFT JOIN images i ON i.id = n.image"
+    " UNION ALL SELECT 'devices', json_object("
+    MEMBER("value", "name") "," MEMBER("value", "board") "," MEMBER("value", "driver") ","
+    MEMBER("value", "pcie_gts") "," MEMBER("value", "pcie_width") ","
+    MEMBER("value", "pcie_gbps") ")" NODE ITEMS("hcas") WANTED
+    " UNION ALL SELECT 'gpus', value" NODE ITEMS("gpus") WANTED " AND type = 'object'"
+    " UNION ALL SELECT 'netdevs', value" NODE ITEMS("netdevs") WANTED " AND type = 'object'";
+// clang-format on
+
+static void take_piece(sqlite3_stmt *row, void *into)
+{
+    struct node_pieces *pieces = into;
+
+    for (size_t i = 0; i < COUNT_OF(node_fields); i++)
+        if (text_equal(node_fields[i].key, sql_text(row, 0)))
+            strings_add(&pieces->of_field[i], sql_text(row, 1));
+}
+
+_Static_assert(COUNT_OF(node_fields) == NODE_DETAILS_FIELDS, "each field has its pieces");
+
+int node_pieces_read(struct db *db, int campaign, const char *node, struct node_pieces *out,
+                     struct error *err)
+{
+    *out = (struct node_pieces){0};
+    return sql_each(db, pieces_sql, VALUES(INTEGER(campaign), TEXT(node), INTEGER(INT64_MAX)),
+                    take_piece, out, err);
+}
+
+void node_pieces_free(struct node_pieces *pieces)
+{
+    for (size_t i = 0; i < COUNT_OF(pieces->of_field); i++)
+        strings_free(&pieces->of_field[i]);
+}
+
+static json_t *parse_pieces(const struct field *field, const struct strings *pieces)
+{
+    json_t *list;
+
+    if (field->type != FIELD_LIST)
+        return pieces->count ? json_loads(pieces->items[0], JSON_DECODE_ANY, NULL) : NULL;
+    list = json_array();
+    for (size_t i = 0; i < pieces->count; i++)
+        json_array_append_new(list, json_loads(pieces->items[i], 0, NULL));
+    return list;
+}
+
+int node_details_read(struct db *db, int campaign, const char *node, struct node_details *out,
+                      struct error *err)
+{
+    struct node_pieces pieces;
+    int status = node_pieces_read(db, campaign, node, &pieces, err);
+    json_t *json = json_object();
+
+    schema_init(&node_details_schema, out);
+    for (size_t i = 0; i < COUNT_OF(node_fields); i++)
+        json_object_set_new(json, node_fields[i].key,
+                            parse_pieces(&node_fields[i], &pieces.of_field[i]));
+    if (status == 0 && earlier_json_decode(&node_details_schema, json, out, err) < 0)
+        status = error_prefix(err, "database %s: the facts of %s in campaign %d", db->path, node,
+                              campaign);
+    json_decref(json);
+    node_pieces_free(&pieces);
+    return status;
+}
+
+int64_t node_details_memlock_bytes(const struct node_details *details)
+{
+    char *end;
+    long long bytes;
+
+    if (!details->memlock || text_equal(details->memlock, "unlimited"))
+        return details->memlock ? INT64_MAX : UNKNOWN;
+    bytes = strtoll(details->memlock, &end, 10);
+    return *end || end == details->memlock || bytes < 0 ? UNKNOWN : bytes;
+}
