@@ -6,9 +6,9 @@
 const char *const ip_test_names[] = {"ping",     "ping-mtu", "iperf3", "tcp", "rping",
                                      "ucmatose", "tag_lat",  "tag_bw", NULL};
 
-static const char *const symptom_words[] = {"",          "unsupported", "setup",  "tool",
-                                            "misrouted", "unreachable", "closed", "busy",
-                                            "failed",    "corrupt",     NULL};
+static const char *const symptom_words[] = {"",        "unsupported", "setup",       "tool",
+                                            "limited", "misrouted",   "unreachable", "closed",
+                                            "busy",    "failed",      "corrupt",     NULL};
 
 const char *const ip_figure_names[] = {
     [IP_SENT_PACKETS] = "sent_packets",
@@ -103,6 +103,12 @@ void ip_result_fail(struct ip_result *result, enum ip_symptom symptom, const cha
     va_end(args);
     result->symptom = symptom;
     free(old);
+}
+
+bool ip_symptom_is_local(enum ip_symptom symptom)
+{
+    return symptom == IP_UNSUPPORTED || symptom == IP_SETUP || symptom == IP_TOOL ||
+           symptom == IP_LIMITED || symptom == IP_MISROUTED;
 }
 
 void ip_result_note(struct ip_result *result, enum ip_figure_name name, double value)

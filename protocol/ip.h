@@ -71,6 +71,7 @@ enum ip_symptom {
     IP_UNSUPPORTED,
     IP_SETUP,
     IP_TOOL,
+    IP_LIMITED, /* a resource limit of the login stopped it, which the detail names */
     IP_MISROUTED,
     /* Between the two. */
     IP_UNREACHABLE, /* the peer's address answers nothing */
@@ -135,6 +136,9 @@ struct ip_programs {
 /* Sets the symptom and replaces the detail. */
 void ip_result_fail(struct ip_result *result, enum ip_symptom symptom, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* Whether it is a failure of the reporting node alone. */
+bool ip_symptom_is_local(enum ip_symptom symptom);
 
 /* Ignores NAN. Of two values under one name, the larger stays. */
 void ip_result_note(struct ip_result *result, enum ip_figure_name name, double value);

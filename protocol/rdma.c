@@ -1,7 +1,7 @@
 #include "protocol/rdma.h"
 
 const char *const rdma_test_names[] = {"read-cold", "read", "write", "latency", NULL};
-const char *const symptom_names[] = {"",        "unsupported", "setup",   "connect",
+const char *const symptom_names[] = {"",        "unsupported", "setup",   "limited", "connect",
                                      "stalled", "completion",  "corrupt", NULL};
 const char *const registration_names[] = {"", "dma-buf", "peermem", NULL};
 

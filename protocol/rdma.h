@@ -52,6 +52,7 @@ enum symptom {
     SYMPTOM_NONE,
     SYMPTOM_UNSUPPORTED, /* the device has no RC queue pairs */
     SYMPTOM_SETUP,       /* this end failed by itself: no device file, memory, GID or queues */
+    SYMPTOM_LIMITED,     /* a resource limit of the login stopped it, which the detail names */
     SYMPTOM_CONNECT,     /* the queue pairs could not be brought to the peer */
     SYMPTOM_STALLED,     /* no request completed for `stall_ms`, or a call never returned */
     SYMPTOM_COMPLETION,  /* a request completed with an error */

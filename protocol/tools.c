@@ -19,6 +19,7 @@ const char *const tool_reason_names[] = {
     [TOOL_LOCKDOWN] = "lockdown",
     [TOOL_BUSY] = "busy",
     [TOOL_NOT_RUN] = "not-run",
+    [TOOL_LIMITED] = "limited",
     NULL,
 };
 

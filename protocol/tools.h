@@ -34,6 +34,7 @@ enum tool_reason {
     TOOL_LOCKDOWN,
     TOOL_BUSY,
     TOOL_NOT_RUN,
+    TOOL_LIMITED, /* by a resource limit of the login, which the detail names */
 };
 
 struct tool_value {

@@ -99,11 +99,6 @@ static void take_figures(const struct ip_accounts *accounts, struct sample *samp
     schema_free(&ip_result_schema, &all);
 }
 
-static bool is_own_doing(const struct ip_result *result)
-{
-    return result->symptom != IP_FINE && result->symptom < IP_UNREACHABLE;
-}
-
 static const char *detail_of(const struct ip_result *result)
 {
     return result->detail ? result->detail : "the agent gave no reason";
@@ -122,6 +117,7 @@ static void take_at_its_word(const struct ip_result *result, int side, struct sa
         [IP_UNSUPPORTED] = OUTCOME_NOT_TESTABLE,
         [IP_SETUP] = OUTCOME_NOT_READY,
         [IP_TOOL] = OUTCOME_TOOL,
+        [IP_LIMITED] = OUTCOME_NOT_TESTABLE,
         [IP_MISROUTED] = OUTCOME_MISROUTED,
         [IP_UNREACHABLE] = OUTCOME_NO_TRAFFIC,
         [IP_CLOSED] = OUTCOME_NO_TRAFFIC,
@@ -186,7 +182,7 @@ static void judge_failure(const struct ip_accounts *accounts, struct sample *sam
 {
     enum ip_symptom symptom = accounts->driven->symptom;
 
-    if (is_own_doing(accounts->stopped))
+    if (ip_symptom_is_local(accounts->stopped->symptom))
         take_at_its_word(accounts->stopped, !sample->from, sample);
     else if (symptom == IP_FINE && accounts->stopped->symptom != IP_FINE)
         take_at_its_word(accounts->stopped, sample->from, sample);
