@@ -132,58 +132,136 @@ int query_campaign_history(struct db *db, const struct history_filter *filter,
                     &campaign_row_schema, &out->campaigns, &out->campaign_count, err);
 }
 
-/* The measurements that match, before they are read. */
-struct matches {
-    struct match {
-        int64_t id;
-    } * items;
-    size_t count;
+/* Hands on the measurements that match a filter, by their ids. */
+struct search {
+    struct db *db;
+    const struct history_filter *filter;
+    const char *checks; /* each between spaces; NULL for all */
+    measurement_taker *take;
+    void *user;
+    int status;
+    struct error *err;
 };
 
-static const struct field match_fields[] = {FIELD(struct match, id)};
-static const struct schema match_schema = SCHEMA(struct match, match_fields);
+static void hand_on(struct search *search, int64_t id)
+{
+    if (search->status == 0)
+        search->status = query_stream_measurement(search->db, id, !search->filter->terse,
+                                                  search->take, search->user, search->err);
+}
+
+static void hand_on_row(sqlite3_stmt *row, void *into)
+{
+    hand_on(into, sqlite3_column_int64(row, 0));
+}
 
 #define MATCHES                                                                                    \
     " m.time BETWEEN coalesce(?4, 0) AND coalesce(?5, 1e18) AND (?6 IS NULL OR m.status = ?6)"     \
     " AND (?7 IS NULL OR instr(?7, ' ' || m.\"check\" || ' ')) "
 
-/* Goes back only as many campaigns as the limit needs. */
-static int match_appearances(struct db *db, const struct history_filter *filter, const char *checks,
-                             const struct appearances *seen, struct matches *out, struct error *err)
+/* The ids of the matches in one campaign. */
+struct matches {
+    int64_t *ids;
+    size_t count;
+};
+
+static void add_match(sqlite3_stmt *row, void *into)
 {
-    for (const struct appearance *s = seen->items; s && s < seen->items + seen->count; s++) {
-        if (out->count >= (size_t)filter->limit && s > seen->items && s->campaign != s[-1].campaign)
-            break;
-        if (sql_rows(db,
-                     "SELECT m.id FROM pairs p JOIN attempts t ON t.pair = p.id"
-                     " JOIN measurements m ON m.attempt = t.id WHERE (p.a = ?1 OR p.b = ?1)"
-                     " AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca)) AND" MATCHES,
-                     VALUES(INTEGER(s->node), INTEGER(s->hca), WINDOW(filter), TEXT(filter->status),
-                            TEXT(checks)),
-                     &match_schema, &out->items, &out->count, err) < 0)
+    struct matches *matches = into;
+
+    *APPEND(matches->ids, matches->count) = sqlite3_column_int64(row, 0);
+}
+
+static int compare_ids(const void *x, const void *y)
+{
+    int64_t a = *(const int64_t *)x, b = *(const int64_t *)y;
+
+    return (a > b) - (a < b);
+}
+
+/* Replaces `out` by the matches of the appearances from `first` up to `end`, in their order. */
+static int match_campaign(struct search *search, const struct appearance *first,
+                          const struct appearance *end, struct matches *out)
+{
+    size_t kept = 0;
+
+    out->count = 0;
+    for (const struct appearance *a = first; a < end; a++)
+        if (sql_each(search->db,
+                     "SELECT m.id" MEASUREMENTS_OF(
+                         "?1") " AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca)) AND" MATCHES,
+                     VALUES(INTEGER(a->node), INTEGER(a->hca), WINDOW(search->filter),
+                            TEXT(search->filter->status), TEXT(search->checks)),
+                     add_match, out, search->err) < 0)
             return -1;
-    }
+    array_sort(out->ids, out->count, sizeof *out->ids, compare_ids);
+    for (size_t i = 0; i < out->count; i++) /* Both ends of a measurement may have matched. */
+        if (kept == 0 || out->ids[i] != out->ids[kept - 1])
+            out->ids[kept++] = out->ids[i];
+    out->count = kept;
     return 0;
 }
 
-/* `mlx5_0` finds `mlx5_0:3` too. */
-static int match_all(struct db *db, const struct history_filter *filter, const char *checks,
-                     struct matches *out, struct error *err)
+/* Counts back through as many campaigns as the limit needs, and then goes forward through them. */
+static int search_appearances(struct search *search, const struct appearances *seen)
 {
-    return sql_rows(db,
-                    "SELECT m.id FROM measurements m WHERE" MATCHES
-                    " AND (?2 IS NULL OR EXISTS (SELECT 1 FROM hcas h"
-                    " WHERE h.id IN (m.from_hca, m.to_hca) AND ?2 IN (h.label, h.name)))"
-                    " AND (?3 IS NULL OR ?3 = (SELECT c.label FROM nodes n JOIN campaigns c"
-                    " ON c.id = n.campaign WHERE n.id = m.from_node)) ORDER BY m.id DESC LIMIT ?1",
-                    VALUES(INTEGER(filter->limit), TEXT(filter->hca), WINDOW(filter),
-                           TEXT(filter->status), TEXT(checks)),
-                    &match_schema, &out->items, &out->count, err);
+    const struct appearance *all = seen->items;
+    size_t limit = (size_t)search->filter->limit, found = 0, first = 0, end = 0;
+    struct matches matches = {0};
+
+    for (; search->status == 0 && end < seen->count && found < limit; found += matches.count) {
+        for (first = end; end < seen->count && all[end].campaign == all[first].campaign;)
+            end++;
+        search->status = match_campaign(search, &all[first], &all[end], &matches);
+    }
+    for (size_t i = found > limit ? found - limit : 0; i < matches.count; i++)
+        hand_on(search, matches.ids[i]);
+    while (search->status == 0 && first > 0) {
+        for (end = first; first > 0 && all[first - 1].campaign == all[end - 1].campaign;)
+            first--;
+        search->status = match_campaign(search, &all[first], &all[end], &matches);
+        for (size_t i = 0; i < matches.count; i++)
+            hand_on(search, matches.ids[i]);
+    }
+    free(matches.ids);
+    return search->status;
 }
 
-static int match(struct db *db, const struct history_filter *filter, struct matches *out,
-                 struct error *err)
+/* `mlx5_0` finds `mlx5_0:3` too. */
+#define ALL_MATCHES                                                                                \
+    "SELECT m.id FROM measurements m WHERE" MATCHES                                                \
+    " AND (?2 IS NULL OR EXISTS (SELECT 1 FROM hcas h"                                             \
+    " WHERE h.id IN (m.from_hca, m.to_hca) AND ?2 IN (h.label, h.name)))"                          \
+    " AND (?3 IS NULL OR ?3 = (SELECT c.label FROM nodes n JOIN campaigns c"                       \
+    " ON c.id = n.campaign WHERE n.id = m.from_node))"
+
+static int search_all(struct search *search)
 {
+    const struct history_filter *filter = search->filter;
+    struct value values[] = {INTEGER(filter->limit), TEXT(filter->hca),    WINDOW(filter),
+                             TEXT(filter->status),   TEXT(search->checks), {VALUE_END}};
+    int64_t known = 1, first = UNKNOWN;
+
+    /* A name that no card has is told in a thirtieth of the time that the measurements take. */
+    if (filter->hca &&
+        sql_integer(search->db, "SELECT 1 FROM hcas WHERE ? IN (label, name) LIMIT 1",
+                    VALUES(TEXT(filter->hca)), &known, search->err) < 0)
+        return -1;
+    if (known == 1 &&
+        sql_integer(search->db, "SELECT min(id) FROM (" ALL_MATCHES " ORDER BY m.id DESC LIMIT ?1)",
+                    values, &first, search->err) < 0)
+        return -1;
+    values[0] = (struct value)INTEGER(first);
+    if (first != UNKNOWN && sql_each(search->db, ALL_MATCHES " AND m.id >= ?1 ORDER BY m.id",
+                                     values, hand_on_row, search, search->err) < 0)
+        return -1;
+    return search->status;
+}
+
+int query_stream_history(struct db *db, const struct history_filter *filter,
+                         measurement_taker *take, void *user, struct error *err)
+{
+    struct search search = {db, filter, .take = take, user, .err = err};
     struct buffer checks = {0};
     struct appearances seen;
     int status = appearances_find(db, filter, &seen, err);
@@ -191,57 +269,43 @@ static int match(struct db *db, const struct history_filter *filter, struct matc
     for (int check = 0; check < CHECK_COUNT; check++)
         if (filter->checks >> check & 1)
             buffer_printf(&checks, " %s ", check_names[check]);
+    search.checks = checks.data;
     if (status == 0)
-        status = seen.followed ? match_appearances(db, filter, checks.data, &seen, out, err)
-                               : match_all(db, filter, checks.data, out, err);
+        status = seen.followed ? search_appearances(&search, &seen) : search_all(&search);
     schema_free(&appearances_schema, &seen);
     buffer_free(&checks);
     return status;
 }
 
-static int compare_matches(const void *x, const void *y)
+static void keep_measurement(void *user, const struct measurement_view *m)
 {
-    const struct match *a = x, *b = y;
+    struct history_rows *rows = user;
+    int status = names_find(measurement_status_names, m->status);
 
-    return (a->id > b->id) - (a->id < b->id);
-}
-
-/* Both ends of a measurement may have matched. */
-static void drop_repeats(struct matches *matches)
-{
-    size_t kept = 0;
-
-    array_sort(matches->items, matches->count, sizeof *matches->items, compare_matches);
-    for (size_t i = 0; i < matches->count; i++)
-        if (kept == 0 || matches->items[i].id != matches->items[kept - 1].id)
-            matches->items[kept++] = matches->items[i];
-    matches->count = kept;
+    *APPEND(rows->measurements, rows->measurement_count) =
+        (struct measurement_row){m->campaign,
+                                 xstrdup(m->time),
+                                 xstrdup(m->check),
+                                 xstrdup(m->test),
+                                 m->attempt,
+                                 status < 0 ? MEASUREMENT_SKIPPED : (enum measurement_status)status,
+                                 m->gbps,
+                                 m->latency_us,
+                                 xstrdup(m->error),
+                                 xstrdup(m->from),
+                                 xstrdup(m->from_hca),
+                                 xstrdup(m->from_address),
+                                 xstrdup(m->to),
+                                 xstrdup(m->to_hca),
+                                 xstrdup(m->to_address),
+                                 m->figures ? json_loads(m->figures, 0, NULL) : NULL};
 }
 
 int query_measurement_history(struct db *db, const struct history_filter *filter,
                               struct history_rows *out, struct error *err)
 {
-    struct matches found = {0};
-    struct buffer ids = {0};
-    size_t limit = (size_t)filter->limit;
-    int status = match(db, filter, &found, err);
-
     *out = (struct history_rows){0};
-    drop_repeats(&found);
-    for (size_t i = found.count > limit ? found.count - limit : 0; i < found.count; i++)
-        buffer_printf(&ids, "%s%lld", ids.length ? "," : "", (long long)found.items[i].id);
-    if (status == 0 && ids.length)
-        status = sql_rows(
-            db,
-            "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us, error,"
-            " from_node AS \"from\", from_hca, from_address, to_node AS \"to\", to_hca,"
-            " to_address, CASE WHEN NOT ?2 THEN figures END AS figures FROM v_measurements"
-            " WHERE serial IN (SELECT value FROM json_each('[' || ?1 || ']')) ORDER BY serial",
-            VALUES(TEXT(ids.data), INTEGER(filter->terse)), &measurement_row_schema,
-            &out->measurements, &out->measurement_count, err);
-    buffer_free(&ids);
-    free(found.items);
-    return status;
+    return query_stream_history(db, filter, keep_measurement, out, err);
 }
 
 static const struct field point_fields[] = {FIELD(struct timeline_point, started)};

@@ -1,8 +1,7 @@
 /* Reading across campaigns. The caller frees each `out` with schema_free, also after a failure. */
 #pragma once
 
-#include "db/db.h"
-#include "db/rows.h"
+#include "db/query.h"
 
 /* NULL and 0 match everything. */
 struct history_filter {
@@ -34,6 +33,10 @@ int query_campaign_history(struct db *db, const struct history_filter *filter,
                            struct history_rows *out, struct error *err);
 int query_measurement_history(struct db *db, const struct history_filter *filter,
                               struct history_rows *out, struct error *err);
+
+/* The same measurements one at a time, in memory that does not grow with their number. */
+int query_stream_history(struct db *db, const struct history_filter *filter,
+                         measurement_taker *take, void *user, struct error *err);
 
 /* One check of one card or node in one campaign. */
 struct timeline_point {

@@ -238,14 +238,22 @@ static void pass_on(sqlite3_stmt *row, void *into)
     stream->take(stream->user, &view);
 }
 
+#define STREAMED                                                                                   \
+    "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us, error, from_node," \
+    " from_hca, from_address, to_node, to_hca, to_address, CASE WHEN ?2 THEN figures END"          \
+    " FROM v_measurements"
+
 /* The indexes give them in the order in which they were stored; ORDER BY would sort them again. */
 int query_stream_measurements(struct db *db, const struct pair_row *pair, bool figures,
                               measurement_taker *take, void *user, struct error *err)
 {
-    return sql_each(db,
-                    "SELECT campaign, time, \"check\", test, attempt, status, gbps, latency_us,"
-                    " error, from_node, from_hca, from_address, to_node, to_hca, to_address,"
-                    " CASE WHEN ?2 THEN figures END FROM v_measurements WHERE pair = ?1",
-                    VALUES(INTEGER(pair->pair), INTEGER(figures)), pass_on,
-                    &(struct stream){take, user}, err);
+    return sql_each(db, STREAMED " WHERE pair = ?1", VALUES(INTEGER(pair->pair), INTEGER(figures)),
+                    pass_on, &(struct stream){take, user}, err);
+}
+
+int query_stream_measurement(struct db *db, int64_t serial, bool figures, measurement_taker *take,
+                             void *user, struct error *err)
+{
+    return sql_each(db, STREAMED " WHERE serial = ?1", VALUES(INTEGER(serial), INTEGER(figures)),
+                    pass_on, &(struct stream){take, user}, err);
 }

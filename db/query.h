@@ -50,3 +50,7 @@ typedef void measurement_taker(void *user, const struct measurement_view *measur
 /* Without `figures`, which take the longest to read, that member is NULL. */
 int query_stream_measurements(struct db *db, const struct pair_row *pair, bool figures,
                               measurement_taker *take, void *user, struct error *err);
+
+/* The same of the one measurement with that `serial` in v_measurements. */
+int query_stream_measurement(struct db *db, int64_t serial, bool figures, measurement_taker *take,
+                             void *user, struct error *err);

@@ -95,3 +95,8 @@ char *sql_pid_namespace(void);
 #define NODE_ROWS                                                                                  \
     "SELECT id FROM nodes WHERE name = ?1 OR machine ="                                            \
     " (SELECT machine FROM nodes WHERE name = ?1 ORDER BY campaign DESC LIMIT 1)"
+
+/* The pairs `p`, attempts `t` and measurements `m` of a node's row. More conditions may follow. */
+#define MEASUREMENTS_OF(node)                                                                      \
+    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id"       \
+    " WHERE (p.a = " node " OR p.b = " node ")"
