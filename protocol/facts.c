@@ -29,7 +29,7 @@ const struct schema gid_facts_schema = SCHEMA(struct gid_facts, gid_fields);
 static const struct field member_fields[] = {
     NAME_FIELD(struct member_facts, netdev),
     FIELD(struct member_facts, up),
-    FIELD(struct member_facts, gbps),
+    GBPS_FIELD(struct member_facts, gbps),
 };
 static const struct schema member_schema = SCHEMA(struct member_facts, member_fields);
 
@@ -45,7 +45,7 @@ static const struct field port_fields[] = {
     ENUM_FIELD(struct port_facts, state, port_state_names),
     FIELD(struct port_facts, physical_state),
     ENUM_FIELD(struct port_facts, link_layer, link_layer_names),
-    FIELD(struct port_facts, gbps),
+    GBPS_FIELD(struct port_facts, gbps),
     FIELD(struct port_facts, signalling),
     FIELD(struct port_facts, guid),
     FIELD(struct port_facts, lid),
@@ -86,9 +86,9 @@ static const struct field hca_fields[] = {
     FIELD(struct hca_facts, pcie_width),
     FIELD(struct hca_facts, pcie_max_width),
     FIELD(struct hca_facts, pcie_link),
-    FIELD(struct hca_facts, pcie_gbps),
+    GBPS_FIELD(struct hca_facts, pcie_gbps),
     FIELD(struct hca_facts, pcie_own_link),
-    FIELD(struct hca_facts, pcie_own_gbps),
+    GBPS_FIELD(struct hca_facts, pcie_own_gbps),
     LIST_FIELD(struct hca_facts, pcie_path, pcie_path_count, link_schema),
     FIELD(struct hca_facts, aer_correctable),
     FIELD(struct hca_facts, aer_uncorrectable),
@@ -119,14 +119,14 @@ static const struct field netdev_fields[] = {
     FIELD(struct netdev_facts, port),
     FIELD(struct netdev_facts, mac),
     FIELD(struct netdev_facts, mtu),
-    FIELD(struct netdev_facts, gbps),
+    GBPS_FIELD(struct netdev_facts, gbps),
     FIELD(struct netdev_facts, enabled),
     FIELD(struct netdev_facts, up),
     FIELD(struct netdev_facts, default_route),
     FIELD(struct netdev_facts, addresses),
     FIELD(struct netdev_facts, master),
     OBJECT_FIELD(struct netdev_facts, sysctl, arp_facts_schema),
-    FIELD(struct netdev_facts, link_gbps),
+    GBPS_FIELD(struct netdev_facts, link_gbps),
     FIELD(struct netdev_facts, routes),
 };
 const struct schema netdev_facts_schema = SCHEMA(struct netdev_facts, netdev_fields);

@@ -43,7 +43,7 @@ static const struct field lane_fields[] = {
     FIELD(struct ip_lane, peer),
     FIELD(struct ip_lane, peer_primary),
     FIELD(struct ip_lane, mtu_bytes),
-    FIELD(struct ip_lane, link_gbps),
+    GBPS_FIELD(struct ip_lane, link_gbps),
     FIELD(struct ip_lane, hca),
     FIELD(struct ip_lane, hca_port),
     FIELD(struct ip_lane, gid_index),
@@ -74,7 +74,7 @@ static const struct schema figure_schema = SCHEMA(struct ip_figure, figure_field
 static const struct field result_fields[] = {
     ENUM_FIELD(struct ip_result, symptom, symptom_words),
     FIELD(struct ip_result, detail),
-    FIELD(struct ip_result, gbps),
+    GBPS_FIELD(struct ip_result, gbps),
     FIELD(struct ip_result, latency_us),
     LIST_FIELD(struct ip_result, figures, figure_count, figure_schema),
     FIELD(struct ip_result, detour),

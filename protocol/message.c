@@ -1,11 +1,8 @@
 #include "protocol/message.h"
 
 #include <limits.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
-
-#define GBPS_MAX 1e5
-#define NUMBER_MAX 1e19
 
 static const struct schema empty_schema = {0};
 static const struct field note_fields[] = {NAME_FIELD(struct note, text)};
@@ -66,101 +63,60 @@ void message_free(struct message *message)
     schema_free(kinds[message->kind].body, &message->body);
 }
 
-static bool is_absurd(const char *key, const json_t *json)
-{
-    double most = strstr(key, "gbps") ? GBPS_MAX : NUMBER_MAX;
-
-    return json_number_value(json) < 0 || json_number_value(json) > most;
-}
-
-/*
- * Makes null each figure that nothing can have measured, and returns the key of one, or NULL.
- * Rails are held against each other, so a single such figure would make sound ones look slow.
- */
-static const char *drop_absurd(json_t *json)
-{
-    const char *key, *found = NULL, *inner;
-    json_t *value;
-
-    for (size_t i = 0; i < json_array_size(json); i++)
-        if ((inner = drop_absurd(json_array_get(json, i))))
-            found = inner;
-    json_object_foreach (json, key, value) {
-        if (is_absurd(key, value)) {
-            json_object_iter_set(json, json_object_key_to_iter(key), json_null());
-            found = key;
-        } else if ((inner = drop_absurd(value))) {
-            found = inner;
-        }
-    }
-    return found;
-}
-
 void message_encode(const struct message *message, struct buffer *out)
 {
     const struct kind *kind = &kinds[message->kind];
-    json_t *json = json_pack("{s:s, s:i, s:o}", "kind", kind->name, "id", message->id, "body",
-                             schema_encode(kind->body, &message->body));
-    char *line;
+    char head[64];
+    int length = snprintf(head, sizeof head, "{\"kind\":\"%s\",\"id\":%d,\"body\":", kind->name,
+                          message->id);
 
-    drop_absurd(json);
-    line = json_dumps(json, JSON_COMPACT);
-    if (!line)
-        abort();
-    buffer_printf(out, "%s\n", line);
-    free(line);
-    json_decref(json);
+    buffer_add(out, head, (size_t)length);
+    schema_print(kind->body, &message->body, out);
+    buffer_add(out, "}\n", 2);
 }
 
-static int decode_body(json_t *json, struct message *message, struct error *err)
+static bool take_key(struct json_cursor *line, const char *before, const char *key)
 {
-    const char *absurd;
-
-    if (schema_decode(kinds[message->kind].body, json, &message->body, err) < 0)
-        return -1;
-    if (!(absurd = drop_absurd(json)))
-        return 0;
-    message_free(message);
-    return error_set(err, "%.40s: not a figure that can be measured", absurd);
+    return json_cursor_take(line, before) && json_cursor_word(line, key) &&
+           json_cursor_take(line, ":");
 }
 
-static int decode(const json_t *json, struct message *out, struct error *err)
+static int decode(struct json_cursor *line, struct message *out, struct error *err)
 {
-    const char *name = json_string_value(json_object_get(json, "kind"));
-    const json_t *id = json_object_get(json, "id");
+    struct message message = {0};
+    int64_t id;
 
-    if (!json_is_integer(id) || json_integer_value(id) < 0 || json_integer_value(id) > INT_MAX)
+    if (!take_key(line, "{", "kind"))
+        return error_set(err, "a line that is not a message");
+    while (!json_cursor_word(line, kinds[message.kind].name))
+        if (++message.kind == MESSAGE_KIND_COUNT)
+            return error_set(err, "a message of an unknown kind");
+    if (!take_key(line, ",", "id") || !json_cursor_integer(line, INT_MAX, &id))
         return error_set(err, "a message without a valid id");
-    for (enum message_kind kind = 0; kind < MESSAGE_KIND_COUNT; kind++) {
-        struct message message = {.kind = kind, .id = (int)json_integer_value(id)};
-
-        if (!text_equal(kinds[kind].name, name))
-            continue;
-        if (decode_body(json_object_get(json, "body"), &message, err) < 0)
-            return error_prefix(err, "a malformed %s message", name);
-        *out = message;
-        return 1;
+    if (!take_key(line, ",", "body"))
+        return error_set(err, "a message without a body");
+    if (schema_read(kinds[message.kind].body, line, &message.body, err) < 0)
+        return error_prefix(err, "a malformed %s message", kinds[message.kind].name);
+    if (!json_cursor_take(line, "}") || !json_cursor_at_end(line)) {
+        message_free(&message);
+        return error_set(err, "a message that does not end after its body");
     }
-    return error_set(err, "a message of an unknown kind");
+    message.id = (int)id;
+    *out = message;
+    return 1;
 }
 
 int message_take(struct buffer *input, struct message *out, struct error *err)
 {
     const char *end = input->length ? memchr(input->data, '\n', input->length) : NULL;
     size_t length = end ? (size_t)(end - input->data) : input->length;
-    json_error_t why;
-    json_t *json;
     int status;
 
     if (length > MESSAGE_BYTES_MAX)
         return error_set(err, "a message of more than %d bytes", MESSAGE_BYTES_MAX);
     if (!end)
         return 0;
-    json = json_loadb(input->data, length, JSON_REJECT_DUPLICATES, &why);
+    status = decode(&(struct json_cursor){input->data, end}, out, err);
     buffer_consume(input, length + 1);
-    if (!json)
-        return error_set(err, "a line that is not JSON (%s)", why.text);
-    status = decode(json, out, err);
-    json_decref(json);
     return status;
 }

@@ -1,9 +1,13 @@
 #include "protocol/schema.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define REAL_MAX 1e19
 
 static void *member(void *value, size_t offset)
 {
@@ -33,33 +37,31 @@ void schema_init(const struct schema *schema, void *value)
     }
 }
 
-static void free_list(const struct field *field, void *value)
+static void free_members(const struct schema *schema, void *value)
 {
-    void *items = *(void **)member(value, field->offset);
-    size_t count = *(size_t *)member(value, field->count_offset);
+    for (const struct field *field = schema->fields;
+         field < END_OF(schema->fields, schema->field_count); field++) {
+        void *at = member(value, field->offset);
 
-    for (size_t i = 0; i < count; i++)
-        schema_free(field->schema, member(items, i * field->schema->size));
-    free(items);
+        if (field->type == FIELD_TEXT || field->type == FIELD_NAME) {
+            free(*(char **)at);
+        } else if (field->type == FIELD_STRINGS) {
+            strings_free(at);
+        } else if (field->type == FIELD_JSON) {
+            json_decref(*(json_t **)at);
+        } else if (field->type == FIELD_OBJECT) {
+            free_members(field->schema, at);
+        } else if (field->type == FIELD_LIST) {
+            for (size_t i = 0; i < *(size_t *)member(value, field->count_offset); i++)
+                free_members(field->schema, member(*(void **)at, i * field->schema->size));
+            free(*(void **)at);
+        }
+    }
 }
 
 void schema_free(const struct schema *schema, void *value)
 {
-    for (size_t i = 0; i < schema->field_count; i++) {
-        const struct field *field = &schema->fields[i];
-        void *at = member(value, field->offset);
-
-        if (field->type == FIELD_TEXT || field->type == FIELD_NAME)
-            free(*(char **)at);
-        else if (field->type == FIELD_STRINGS)
-            strings_free(at);
-        else if (field->type == FIELD_JSON)
-            json_decref(*(json_t **)at);
-        else if (field->type == FIELD_OBJECT)
-            schema_free(field->schema, at);
-        else if (field->type == FIELD_LIST)
-            free_list(field, value);
-    }
+    free_members(schema, value);
     schema_init(schema, value);
 }
 
@@ -152,125 +154,365 @@ json_t *schema_encode(const struct schema *schema, const void *value)
     return object;
 }
 
-static int check_integer(const json_t *json, int64_t most, struct error *err)
+static bool is_in_bounds(const struct field *field, double number)
 {
-    if (!json_is_integer(json) || json_integer_value(json) < 0 || json_integer_value(json) > most)
-        return error_set(err, "not a whole number from 0 to %lld", (long long)most);
-    return 0;
+    return number >= 0 && number <= (field->most > 0 ? field->most : REAL_MAX);
 }
 
-static int check_text(const json_t *json, struct error *err)
+static void print_word(struct buffer *out, const char *word)
 {
-    if (!json_is_string(json) || json_string_length(json) > SCHEMA_TEXT_MAX)
-        return error_set(err, "not a text of at most %d bytes", SCHEMA_TEXT_MAX);
-    return 0;
+    buffer_add(out, word, strlen(word));
 }
 
-static int check_array(const json_t *json, struct error *err)
+/* Takes over `json`. */
+static void print_json(struct buffer *out, json_t *json)
 {
-    if (!json_is_array(json) || json_array_size(json) > SCHEMA_LIST_MAX)
-        return error_set(err, "not a list of at most %d items", SCHEMA_LIST_MAX);
-    return 0;
+    char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
+
+    if (!text)
+        abort();
+    print_word(out, text);
+    free(text);
+    json_decref(json);
 }
 
-static int decode_enum(const struct field *field, const char *name, int *at, struct error *err)
+static void print_text(struct buffer *out, const char *text)
 {
-    int found = names_find(field->names, name);
+    size_t length = strlen(text);
 
-    if (found < 0)
-        return error_set(err, "not one of the known words");
-    *at = found;
-    return 0;
-}
-
-static int decode_strings(const json_t *json, struct strings *list, struct error *err)
-{
-    if (check_array(json, err) < 0)
-        return -1;
-    for (size_t i = 0; i < json_array_size(json); i++) {
-        if (check_text(json_array_get(json, i), err) < 0)
-            return -1;
-        strings_add(list, json_string_value(json_array_get(json, i)));
+    if (length > SCHEMA_TEXT_MAX || json_plain_length(text, length) < length) {
+        print_json(out, encode_text(text, SCHEMA_TEXT_MAX));
+        return;
     }
-    return 0;
+    print_word(out, "\"");
+    buffer_add(out, text, length);
+    print_word(out, "\"");
 }
 
-static int decode_list(const struct field *field, const json_t *json, void *value,
-                       struct error *err)
+static void print_integer(struct buffer *out, int64_t number)
 {
-    void **items = member(value, field->offset);
-    size_t *count = member(value, field->count_offset);
+    char digits[20], *first = digits + sizeof digits;
 
-    if (check_array(json, err) < 0)
-        return -1;
-    for (; *count < json_array_size(json); ++*count) {
-        *items = array_grow(*items, *count, field->schema->size);
-        if (schema_decode(field->schema, json_array_get(json, *count),
-                          member(*items, *count * field->schema->size), err) < 0)
-            return -1;
-    }
-    return 0;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    buffer_add(out, first, (size_t)(digits + sizeof digits - first));
 }
 
-static int decode_null(const struct field *field, void *at, struct error *err)
+/* With all the digits that it takes to read the same number back. */
+static void print_real(struct buffer *out, double number)
 {
-    if (field->type == FIELD_NAME || field->type == FIELD_OBJECT ||
-        (field->type == FIELD_ENUM && decode_enum(field, "", at, err) < 0))
-        return error_set(err, "missing");
-    return 0;
+    char digits[32];
+
+    snprintf(digits, sizeof digits, "%.15g", number);
+    if (strtod(digits, NULL) != number)
+        snprintf(digits, sizeof digits, "%.17g", number);
+    print_word(out, digits);
 }
 
-static int decode_field(const struct field *field, const json_t *json, void *value,
-                        struct error *err)
+static size_t count_items(const struct field *field, const void *value)
 {
-    void *at = member(value, field->offset);
+    if (field->type == FIELD_STRINGS)
+        return ((const struct strings *)const_member(value, field->offset))->count;
+    return *(const size_t *)const_member(value, field->count_offset);
+}
 
-    if (!json || json_is_null(json))
-        return decode_null(field, at, err);
+/* Whether the field holds what an absent key is read as. */
+static bool is_blank(const struct field *field, const void *value)
+{
+    const void *at = const_member(value, field->offset);
+
     switch (field->type) {
     case FIELD_BOOL:
-        *(bool *)at = json_is_true(json);
-        return json_is_boolean(json) ? 0 : error_set(err, "not true or false");
+        return !*(const bool *)at;
     case FIELD_INT:
-        *(int *)at = (int)json_integer_value(json);
-        return check_integer(json, INT_MAX, err);
+        return *(const int *)at < 0;
     case FIELD_INT64:
-        *(int64_t *)at = json_integer_value(json);
-        return check_integer(json, INT64_MAX, err);
+        return *(const int64_t *)at < 0;
     case FIELD_REAL:
-        *(double *)at = json_number_value(json);
-        return json_is_number(json) ? 0 : error_set(err, "not a number");
+        return !is_in_bounds(field, *(const double *)at);
     case FIELD_TEXT:
     case FIELD_NAME:
-        *(char **)at = xstrdup(json_string_value(json));
-        return check_text(json, err);
-    case FIELD_ENUM:
-        return decode_enum(field, json_string_value(json), at, err);
-    case FIELD_STRINGS:
-        return decode_strings(json, at, err);
+        return !*(char *const *)at;
     case FIELD_JSON:
-        *(json_t **)at = json_deep_copy(json);
-        return 0;
-    case FIELD_OBJECT:
-        return schema_decode(field->schema, json, at, err);
+        return !*(json_t *const *)at;
+    case FIELD_ENUM:
+        return !*field->names[*(const int *)at];
+    case FIELD_STRINGS:
     case FIELD_LIST:
-        return decode_list(field, json, value, err);
+        return count_items(field, value) == 0;
+    case FIELD_OBJECT:
+        for (size_t i = 0; i < field->schema->field_count; i++)
+            if (!is_blank(&field->schema->fields[i], at))
+                return false;
+        return true;
     }
     abort();
 }
 
-int schema_decode(const struct schema *schema, const json_t *json, void *value, struct error *err)
+static void print_list(struct buffer *out, const struct field *field, const void *value)
 {
-    schema_init(schema, value);
-    if (!json_is_object(json))
-        return error_set(err, "not an object");
+    const void *at = const_member(value, field->offset);
+
+    for (size_t i = 0; i < count_items(field, value); i++) {
+        print_word(out, i ? "," : "[");
+        if (field->type == FIELD_STRINGS)
+            print_text(out, ((const struct strings *)at)->items[i]);
+        else
+            schema_print(field->schema, const_member(*(void *const *)at, i * field->schema->size),
+                         out);
+    }
+    print_word(out, "]");
+}
+
+static void print_field(struct buffer *out, const struct field *field, const void *value)
+{
+    const void *at = const_member(value, field->offset);
+
+    switch (field->type) {
+    case FIELD_BOOL:
+        print_word(out, "true");
+        break;
+    case FIELD_INT:
+        print_integer(out, *(const int *)at);
+        break;
+    case FIELD_INT64:
+        print_integer(out, *(const int64_t *)at);
+        break;
+    case FIELD_REAL:
+        print_real(out, *(const double *)at);
+        break;
+    case FIELD_TEXT:
+    case FIELD_NAME:
+        print_text(out, *(char *const *)at);
+        break;
+    case FIELD_ENUM:
+        print_text(out, field->names[*(const int *)at]);
+        break;
+    case FIELD_JSON:
+        print_json(out, json_incref(*(json_t *const *)at));
+        break;
+    case FIELD_OBJECT:
+        schema_print(field->schema, at, out);
+        break;
+    case FIELD_STRINGS:
+    case FIELD_LIST:
+        print_list(out, field, value);
+        break;
+    }
+}
+
+void schema_print(const struct schema *schema, const void *value, struct buffer *out)
+{
+    const char *opening = "{\"";
+
+    for (size_t i = 0; i < schema->field_count; i++) {
+        if (is_blank(&schema->fields[i], value))
+            continue;
+        buffer_add(out, opening, 2);
+        print_word(out, schema->fields[i].key);
+        print_word(out, "\":");
+        print_field(out, &schema->fields[i], value);
+        opening = ",\"";
+    }
+    print_word(out, *opening == '{' ? "{}" : "}");
+}
+
+static int read_object(const struct schema *schema, struct json_cursor *cursor, void *value,
+                       struct error *err);
+
+static int read_integer(const struct field *field, struct json_cursor *cursor, void *at,
+                        struct error *err)
+{
+    int64_t most = field->type == FIELD_INT ? INT_MAX : INT64_MAX, number;
+
+    if (!json_cursor_integer(cursor, most, &number))
+        return error_set(err, "not a whole number from 0 to %lld", (long long)most);
+    if (field->type == FIELD_INT)
+        *(int *)at = (int)number;
+    else
+        *(int64_t *)at = number;
+    return 0;
+}
+
+static int read_real(const struct field *field, struct json_cursor *cursor, double *at,
+                     struct error *err)
+{
+    if (!json_cursor_real(cursor, at))
+        return error_set(err, "not a number");
+    return is_in_bounds(field, *at) ? 0 : error_set(err, "not a figure that can be measured");
+}
+
+static int read_text(struct json_cursor *cursor, char **at, struct error *err)
+{
+    if (!json_cursor_text(cursor, at) || strlen(*at) > SCHEMA_TEXT_MAX)
+        return error_set(err, "not a text of at most %d bytes", SCHEMA_TEXT_MAX);
+    return 0;
+}
+
+static int read_enum(const struct field *field, struct json_cursor *cursor, int *at,
+                     struct error *err)
+{
+    for (int i = 0; field->names[i]; i++) {
+        if (json_cursor_word(cursor, field->names[i])) {
+            *at = i;
+            return 0;
+        }
+    }
+    return error_set(err, "not one of the known words");
+}
+
+/* The item is in the list before it is read, so that it is freed after a failure. */
+static int read_item(const struct field *field, struct json_cursor *cursor, void *value,
+                     struct error *err)
+{
+    void *at = member(value, field->offset), *item;
+    struct strings *texts = at;
+    size_t *count = member(value, field->count_offset);
+
+    if (field->type == FIELD_STRINGS)
+        return read_text(cursor, APPEND(texts->items, texts->count), err);
+    *(void **)at = array_grow(*(void **)at, *count, field->schema->size);
+    item = member(*(void **)at, (*count)++ * field->schema->size);
+    schema_init(field->schema, item);
+    return read_object(field->schema, cursor, item, err);
+}
+
+static int read_list(const struct field *field, struct json_cursor *cursor, void *value,
+                     struct error *err)
+{
+    bool more = json_cursor_take(cursor, "[");
+
+    if (more && json_cursor_take(cursor, "]"))
+        return 0;
+    for (size_t count = 0; more && count < SCHEMA_LIST_MAX; count++) {
+        if (read_item(field, cursor, value, err) < 0)
+            return -1;
+        if (json_cursor_take(cursor, "]"))
+            return 0;
+        more = json_cursor_take(cursor, ",");
+    }
+    return error_set(err, "not a list of at most %d items", SCHEMA_LIST_MAX);
+}
+
+static int read_field(const struct field *field, struct json_cursor *cursor, void *value,
+                      struct error *err)
+{
+    void *at = member(value, field->offset);
+
+    switch (field->type) {
+    case FIELD_BOOL:
+        *(bool *)at = json_cursor_take(cursor, "true");
+        return *(bool *)at || json_cursor_take(cursor, "false")
+                   ? 0
+                   : error_set(err, "not true or false");
+    case FIELD_INT:
+    case FIELD_INT64:
+        return read_integer(field, cursor, at, err);
+    case FIELD_REAL:
+        return read_real(field, cursor, at, err);
+    case FIELD_TEXT:
+    case FIELD_NAME:
+        return read_text(cursor, at, err);
+    case FIELD_ENUM:
+        return read_enum(field, cursor, at, err);
+    case FIELD_JSON:
+        return json_cursor_value(cursor, at) ? 0 : error_set(err, "not JSON");
+    case FIELD_OBJECT:
+        return read_object(field->schema, cursor, at, err);
+    case FIELD_STRINGS:
+    case FIELD_LIST:
+        return read_list(field, cursor, value, err);
+    }
+    abort();
+}
+
+/* `given` has a bit for each field that had a value other than null. */
+static int check_required(const struct schema *schema, uint64_t given, struct error *err)
+{
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct field *field = &schema->fields[i];
 
-        if (decode_field(field, json_object_get(json, field->key), value, err) < 0) {
-            schema_free(schema, value);
+        if (given >> i & 1)
+            continue;
+        if (field->type == FIELD_NAME || (field->type == FIELD_ENUM && *field->names[0]))
+            return error_set(err, "%s: missing", field->key);
+        if (field->type == FIELD_OBJECT && check_required(field->schema, 0, err) < 0)
             return error_prefix(err, "%s", field->key);
-        }
     }
     return 0;
+}
+
+/*
+ * Takes a key and its colon. `place` becomes that of its field, or the number of fields for a key
+ * that is not known. Keys mostly come in the order of the fields, so the search starts at `place`.
+ */
+static bool read_key(const struct schema *schema, struct json_cursor *cursor, size_t *place)
+{
+    char *key;
+
+    for (; *place < schema->field_count; ++*place)
+        if (json_cursor_word(cursor, schema->fields[*place].key))
+            return json_cursor_take(cursor, ":");
+    if (!json_cursor_text(cursor, &key))
+        return false;
+    *place = 0;
+    while (*place < schema->field_count && strcmp(key, schema->fields[*place].key) != 0)
+        ++*place;
+    free(key);
+    return json_cursor_take(cursor, ":");
+}
+
+static bool skip_value(struct json_cursor *cursor)
+{
+    json_t *json = NULL;
+    bool found = json_cursor_value(cursor, &json);
+
+    json_decref(json);
+    return found;
+}
+
+/* `value` is as schema_init leaves it. Calls nest only as deeply as schemas do. */
+static int read_object(const struct schema *schema, struct json_cursor *cursor, void *value,
+                       struct error *err)
+{
+    uint64_t given = 0;
+    size_t place = 0;
+
+    assert(schema->field_count <= sizeof given * CHAR_BIT);
+    if (!json_cursor_take(cursor, "{"))
+        return error_set(err, "not an object");
+    for (bool first = true; !json_cursor_take(cursor, "}"); first = false, place++) {
+        if (!(first || json_cursor_take(cursor, ",")) || !read_key(schema, cursor, &place) ||
+            (place == schema->field_count && !skip_value(cursor)))
+            return error_set(err, "not JSON");
+        if (place == schema->field_count || json_cursor_take(cursor, "null"))
+            continue;
+        if (given >> place & 1)
+            return error_set(err, "%s: given twice", schema->fields[place].key);
+        if (read_field(&schema->fields[place], cursor, value, err) < 0)
+            return error_prefix(err, "%s", schema->fields[place].key);
+        given |= UINT64_C(1) << place;
+    }
+    return check_required(schema, given, err);
+}
+
+int schema_read(const struct schema *schema, struct json_cursor *cursor, void *value,
+                struct error *err)
+{
+    schema_init(schema, value);
+    if (read_object(schema, cursor, value, err) == 0)
+        return 0;
+    schema_free(schema, value);
+    return -1;
+}
+
+int schema_decode(const struct schema *schema, const json_t *json, void *value, struct error *err)
+{
+    char *dumped = json ? json_dumps(json, JSON_COMPACT) : NULL;
+    const char *text = dumped ? dumped : "";
+    int status = schema_read(schema, &(struct json_cursor){text, strchr(text, '\0')}, value, err);
+
+    free(dumped);
+    return status;
 }

@@ -10,14 +10,18 @@
 
 #include "common/alloc.h"
 #include "common/error.h"
+#include "common/json_cursor.h"
 #include "common/text.h"
 
-/* Integers are never negative. One that is not known holds UNKNOWN, a real NAN, a text NULL. */
+/* Numbers are never negative. An integer that is not known is UNKNOWN, a real NAN, a text NULL. */
 enum {
     UNKNOWN = -1,
     SCHEMA_TEXT_MAX = 8192, /* bytes; the encoder cuts longer text */
     SCHEMA_LIST_MAX = 8192,
 };
+
+/* Rails are held against each other, so one rate far above this would make sound ones look slow. */
+#define SCHEMA_GBPS_MAX 1e5
 
 enum field_type {
     FIELD_BOOL,
@@ -26,7 +30,7 @@ enum field_type {
     FIELD_REAL,
     FIELD_TEXT, /* may be null */
     FIELD_NAME, /* text that must be there */
-    FIELD_ENUM, /* the name "" stands for null */
+    FIELD_ENUM, /* it must be there, unless its first name is "", which stands for null */
     FIELD_STRINGS,
     FIELD_JSON, /* any JSON, kept as it is */
     FIELD_OBJECT,
@@ -40,6 +44,7 @@ struct field {
     size_t count_offset;         /* FIELD_LIST */
     const struct schema *schema; /* FIELD_OBJECT, FIELD_LIST */
     const char *const *names;    /* FIELD_ENUM; ends with NULL */
+    double most;                 /* FIELD_REAL; 0 for any figure that a node could measure */
 };
 
 struct schema {
@@ -57,6 +62,7 @@ struct schema {
               json_t *: FIELD_JSON),                                                               \
      offsetof(T, member)}
 #define NAME_FIELD(T, member) {#member, FIELD_NAME, offsetof(T, member)}
+#define GBPS_FIELD(T, member) {#member, FIELD_REAL, offsetof(T, member), .most = SCHEMA_GBPS_MAX}
 #define ENUM_FIELD(T, member, table) {#member, FIELD_ENUM, offsetof(T, member), .names = (table)}
 #define OBJECT_FIELD(T, member, of) {#member, FIELD_OBJECT, offsetof(T, member), .schema = &(of)}
 #define LIST_FIELD(T, member, count, of)                                                           \
@@ -67,13 +73,24 @@ struct schema {
 /* Makes every field of `value` unknown, false or empty. */
 void schema_init(const struct schema *schema, void *value);
 
-/* Valid JSON whatever bytes the texts hold. The caller owns the result. */
+/* Every field, as valid JSON whatever bytes the texts hold. The caller owns the result. */
 json_t *schema_encode(const struct schema *schema, const void *value);
 
 /*
- * Fills `value`, which the caller then frees with schema_free. An absent key counts as null and an
- * unknown key is ignored. On failure `value` holds nothing, and `err` names the field.
+ * Appends the shortest JSON that schema_read takes back: without the fields that are unknown, false
+ * or empty. A figure that is out of bounds counts as unknown.
  */
+void schema_print(const struct schema *schema, const void *value, struct buffer *out);
+
+/*
+ * Fills `value` from the object at the cursor. The caller frees it with schema_free. An absent key
+ * counts as null and an unknown key is ignored. On failure `value` holds nothing, and `err` names
+ * the field.
+ */
+int schema_read(const struct schema *schema, struct json_cursor *cursor, void *value,
+                struct error *err);
+
+/* The same for JSON that is parsed already. Where there is a choice, schema_read is far cheaper. */
 int schema_decode(const struct schema *schema, const json_t *json, void *value, struct error *err);
 
 /* Frees what `value` points to, not `value` itself, and leaves it as schema_init does. */

@@ -66,7 +66,7 @@ class Node:
 
     def watch(self, body):
         window = {"before": {}, "after": {}, "elapsed_ms": 100.0}
-        return "activity", {"ports": [dict(window) for _ in body["ports"]]}
+        return "activity", {"ports": [dict(window) for _ in body.get("ports", ())]}
 
     def ip_serve(self, body):
         self.serving = len(body["lanes"])
@@ -93,7 +93,7 @@ class Node:
 
     def rdma_connect(self, body):
         for ends, rail in zip(self.sides[body["side"]], body["rails"]):
-            ends.append(rail["peer"]["gid"])
+            ends.append(rail.get("peer", {}).get("gid"))
         return "rdma-outcomes", {"rails": [outcome(elapsed_ms=1.0) for _ in body["rails"]]}
 
     def transfer(self, test, ends):
@@ -105,7 +105,7 @@ class Node:
 
     def rdma_run(self, body):
         return "rdma-outcomes", {"rails": [
-            self.transfer(body["test"], ends) if rail["active"] else outcome()
+            self.transfer(body["test"], ends) if rail.get("active") else outcome()
             for ends, rail in zip(self.sides[body["side"]], body["rails"])]}
 
     def rdma_fill(self, body):

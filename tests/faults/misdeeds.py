@@ -31,7 +31,7 @@ def truncates(puppet, reply):
 
 
 def overflows(puppet, reply):
-    puppet.send({**reply, "padding": "x" * LINE_MAX})
+    puppet.send({**reply, "body": {"padding": "x" * LINE_MAX}})
 
 
 def babbles(puppet, _):

@@ -24,14 +24,17 @@ char *fuzz_text(const uint8_t *data, size_t size)
 
 void fuzz_assert_sendable(const struct schema *schema, void *value)
 {
-    json_t *json = schema_encode(schema, value);
+    struct buffer text = {0};
+    struct json_cursor cursor;
     struct error err;
 
+    schema_print(schema, value, &text);
     schema_free(schema, value);
-    if (schema_decode(schema, json, value, &err) < 0) {
+    cursor = (struct json_cursor){text.data, text.data + text.length};
+    if (schema_read(schema, &cursor, value, &err) < 0) {
         fprintf(stderr, "cannot be decoded: %s\n", err.text);
         abort();
     }
     schema_free(schema, value);
-    json_decref(json);
+    buffer_free(&text);
 }

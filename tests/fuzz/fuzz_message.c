@@ -1,4 +1,4 @@
-/* The protocol's decoder. What it accepts must survive a round trip unchanged. */
+/* The protocol's decoder. What it accepts must be JSON, and survive a round trip unchanged. */
 #include "protocol/message.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -20,6 +20,15 @@ static void assert_round_trip(const struct message *message)
     buffer_free(&second);
 }
 
+static void assert_json(const char *line, size_t length)
+{
+    json_error_t why;
+    json_t *json = json_loadb(line, length, JSON_DECODE_INT_AS_REAL, &why);
+
+    assert(json);
+    json_decref(json);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct buffer input = {0};
@@ -27,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
 
     buffer_add(&input, data, size);
-    while (message_take(&input, &message, &err) > 0) {
+    for (size_t left = size; message_take(&input, &message, &err) > 0; left = input.length) {
+        assert_json((const char *)data + size - left, left - input.length);
         assert_round_trip(&message);
         message_free(&message);
     }

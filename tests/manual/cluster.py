@@ -68,7 +68,7 @@ class Node(hardware.Node):
         idle = {"items": [{"name": "port_xmit_data", "value": 0},
                           {"name": "port_rcv_data", "value": 0}]}
         window = {"before": idle, "after": idle, "elapsed_ms": 100.0}
-        return "activity", {"ports": [window for _ in body["ports"]]}
+        return "activity", {"ports": [window for _ in body.get("ports", ())]}
 
 
 class Tenancy:

@@ -160,7 +160,7 @@ static void it_ends_on_garbage(void **state)
     (void)state;
     serve_over(OVER_PIPES);
     process_write(&agent, "hello\n");
-    expect_end(3, "not JSON");
+    expect_end(3, "not a message");
 }
 
 static void it_ends_when_nobody_reads(void **state)

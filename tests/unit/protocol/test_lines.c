@@ -50,26 +50,25 @@ static void a_line_that_ends_early_is_refused(void **state)
     struct error err;
 
     (void)state;
-    for (size_t length = 0; length < strlen(LOG_LINE) - 1; length++) {
+    for (size_t length = 0; length < strlen(LOG_LINE) - 1; length++)
         assert_int_equal(take(LOG_LINE, length, "\n", &err), -1);
-        assert_contains(err.text, "not JSON");
-    }
 }
 
 static void nonsense_is_refused_with_its_cause(void **state)
 {
     static const char *const cases[][2] = {
-        {"Welcome to Ubuntu", "not JSON"},
-        {"[]", "without a valid id"},
+        {"Welcome to Ubuntu", "not a message"},
+        {"[]", "not a message"},
         {"{\"kind\":\"heartbeat\",\"id\":-1,\"body\":{}}", "without a valid id"},
         {"{\"kind\":\"heartbeat\",\"id\":2147483648,\"body\":{}}", "without a valid id"},
-        {"{\"kind\":\"heartbeat\",\"id\":0,\"id\":1,\"body\":{}}", "duplicate"},
+        {"{\"kind\":\"heartbeat\",\"id\":0,\"id\":1,\"body\":{}}", "without a body"},
         {"{\"kind\":\"shout\",\"id\":0,\"body\":{}}", "unknown kind"},
-        {"{\"id\":0,\"body\":{}}", "unknown kind"},
-        {"{\"kind\":\"log\",\"id\":0}", "a malformed log message: not an object"},
+        {"{\"id\":0,\"body\":{}}", "not a message"},
+        {"{\"kind\":\"heartbeat\",\"id\":0,\"body\":{}}x", "does not end"},
+        {"{\"kind\":\"log\",\"id\":0,\"body\":7}", "a malformed log message: not an object"},
         {"{\"kind\":\"log\",\"id\":0,\"body\":{}}", "text: missing"},
-        {"{\"kind\":\"log\",\"id\":0,\"body\":{\"text\":\"\xff\"}}", "not JSON"},
-        {"{\"kind\":\"log\",\"id\":0,\"body\":{\"text\":\"\\u0000\"}}", "not JSON"},
+        {"{\"kind\":\"log\",\"id\":0,\"body\":{\"text\":\"\xff\"}}", "text: not a text"},
+        {"{\"kind\":\"log\",\"id\":0,\"body\":{\"text\":\"\\u0000\"}}", "text: not a text"},
     };
     char *deep = repeated("[", 100000);
     struct error err;

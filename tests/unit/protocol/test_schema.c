@@ -109,7 +109,7 @@ static void a_wrong_value_is_refused_by_the_name_of_its_field(void **state)
         {"\"word\":1", "word: not one of the known words"},
         {"\"list\":{}", "list: not a list"},
         {"\"list\":[\"a\",null]", "list: not a text"},
-        {"\"top\":null", "top: missing"},
+        {"\"top\":null", "top: name: missing"},
         {"\"top\":[]", "top: not an object"},
         {"\"leaves\":[{\"name\":\"a\"},{}]", "leaves: name: missing"},
     };
@@ -121,6 +121,68 @@ static void a_wrong_value_is_refused_by_the_name_of_its_field(void **state)
         assert_int_equal(decode(cases[i][0], &tree, &err), -1);
         assert_contains(err.text, cases[i][1]);
         assert_true(!tree.top.name && !tree.leaves && !tree.list.items);
+    }
+}
+
+static int read_text(const char *text, struct tree *out, struct error *err)
+{
+    return schema_read(&tree_schema, &(struct json_cursor){text, strchr(text, '\0')}, out, err);
+}
+
+static void only_what_is_known_is_printed_and_it_reads_back_the_same(void **state)
+{
+    static const char *const texts[] = {
+        "{\"top\":{\"name\":\"\"}}",
+        "{\"small\":0,\"real\":0.1,\"top\":{\"name\":\"\\\"\\n\xc3\xa9\"}}",
+        "{\"flag\":true,\"large\":9223372036854775807,\"real\":0.30000000000000004,\"word\":"
+        "\"one\","
+        "\"list\":[\"x\",\"\"],\"any\":7,\"top\":{\"name\":\"n\"},\"leaves\":[{\"name\":\"p\"}]}",
+    };
+    struct tree tree;
+    struct error err;
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct buffer printed = {0};
+
+        assert_int_equal(read_text(texts[i], &tree, &err), 0);
+        schema_print(&tree_schema, &tree, &printed);
+        assert_taken(buffer_take(&printed), texts[i]);
+        schema_free(&tree_schema, &tree);
+    }
+}
+
+static void keys_may_come_in_any_order_and_spelling_but_only_once(void **state)
+{
+    static const char *const refused[] = {
+        "\"small\":1,\"small\":2}",
+        "\"small\":01}",
+        "\"small\":1,}",
+        "\"small\" 1}",
+        "\"real\":1.}",
+        "\"real\":.5}",
+        "\"real\":1e}",
+        "\"real\":1e999}",
+        "\"list\":[\"a\",]}",
+        "\"flag\":truer}",
+        "\"text\":\"\t\"}",
+        "\"later\":[}",
+    };
+    struct tree tree;
+    struct error err;
+
+    (void)state;
+    assert_int_equal(
+        read_text(" { \"top\" : {\"n\\u0061me\":\"t\"}, \"later\":[{}], \"real\":25E-1 }", &tree,
+                  &err),
+        0);
+    assert_true(tree.real == 2.5 && text_equal(tree.top.name, "t"));
+    schema_free(&tree_schema, &tree);
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        char *text = xasprintf("{\"top\":{\"name\":\"t\"},%s", refused[i]);
+
+        assert_int_equal(read_text(text, &tree, &err), -1);
+        free(text);
     }
 }
 
@@ -170,6 +232,8 @@ int main(void)
         cmocka_unit_test(every_type_makes_the_round_trip),
         cmocka_unit_test(what_is_absent_is_unknown_and_what_is_new_is_ignored),
         cmocka_unit_test(a_wrong_value_is_refused_by_the_name_of_its_field),
+        cmocka_unit_test(only_what_is_known_is_printed_and_it_reads_back_the_same),
+        cmocka_unit_test(keys_may_come_in_any_order_and_spelling_but_only_once),
         cmocka_unit_test(texts_and_lists_end_exactly_at_their_limits),
         cmocka_unit_test(long_invalid_text_is_cut_between_characters_and_decodes),
     };
