@@ -14,7 +14,7 @@ static const char finding_sql[] =
     " (SELECT name FROM nodes WHERE id = f.node), hca, (SELECT name FROM nodes WHERE id = f.peer),"
     " message, advice, ?2, ?3, coalesce(?4, 0), coalesce(?5, 0), coalesce(?6, 0), ?7, ?8,"
     " (SELECT CASE WHEN ?10 IS NULL THEN terms ELSE json_insert(terms, '$[#]', 'subject=' || ?10)"
-    "  END FROM terms WHERE campaign = f.campaign), ?9, 0"
+    "  END FROM terms WHERE campaign = f.campaign), ?9, ?11, ?12"
     " FROM findings f JOIN campaigns c ON c.id = f.campaign"
     " WHERE f.id = ?1 AND (f.node IS NOT NULL OR kind != 'provision')";
 
@@ -59,7 +59,8 @@ int tracking_enter(struct db *db, const struct tracking *t, struct error *err)
     if (sql_run(db, finding_sql,
                 VALUES(INTEGER(t->serial), TEXT(check_names[d->check]), INTEGER(d->tests),
                        REAL(d->gate_gbps), REAL(d->limit_us), INTEGER(d->load), INTEGER(d->soak),
-                       INTEGER(d->same_partner), INTEGER(t->compared), TEXT(d->subject)),
+                       INTEGER(d->same_partner), INTEGER(t->compared), TEXT(d->subject),
+                       INTEGER(t->stops_port), TEXT(node_status_names[t->node_status])),
                 err) < 0)
         return -1;
     if (sqlite3_changes(db->handle) == 0)

@@ -35,6 +35,8 @@ struct tracking {
     struct demand demand;
     struct tracked_part *parts; /* none for a finding on the fleet as a whole */
     size_t part_count;
+    enum node_status node_status;
+    bool stops_port;
     int64_t compared; /* how many nodes the campaign has reached */
 };
 

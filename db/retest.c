@@ -92,9 +92,7 @@ static void mark_compared(struct judging *j)
 
 static bool is_of_transfers(enum finding_kind kind)
 {
-    return kind == FINDING_NO_TRAFFIC || kind == FINDING_SLOW || kind == FINDING_CORRUPT ||
-           kind == FINDING_PATH || kind == FINDING_AMBIGUOUS || kind == FINDING_FLAKY ||
-           kind == FINDING_DRIFT || kind == FINDING_ROUTING;
+    return finding_kind_rows[kind].topic == TOPIC_TRANSFERS;
 }
 
 static bool is_same_but_for_numbers(const char *a, const char *b)

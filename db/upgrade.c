@@ -15,6 +15,7 @@
 struct old_finding {
     int64_t id;
     enum finding_kind kind;
+    enum severity severity;
     int64_t node;
     char *message;
     bool verdict;
@@ -23,7 +24,7 @@ struct old_finding {
 static const struct field finding_fields[] = {
     FIELD(struct old_finding, id),      ENUM_FIELD(struct old_finding, kind, finding_kind_names),
     FIELD(struct old_finding, node),    FIELD(struct old_finding, message),
-    FIELD(struct old_finding, verdict),
+    FIELD(struct old_finding, verdict), ENUM_FIELD(struct old_finding, severity, severity_names),
 };
 static const struct schema finding_schema = SCHEMA(struct old_finding, finding_fields);
 
@@ -213,7 +214,9 @@ static int work_out_demand(struct db *db, int campaign, const struct old_finding
 static int enter(struct db *db, int campaign, int64_t reached, const struct old_finding *f,
                  struct error *err)
 {
-    struct tracking t = {f->id, .compared = reached};
+    struct tracking t = {f->id,
+                         .node_status = finding_node_status(f->kind, f->severity, HARM_CERTAIN),
+                         .stops_port = finding_kind_rows[f->kind].stops_port, .compared = reached};
     const struct value *key = VALUES(INTEGER(f->id));
     int status = sql_rows(db, cards_sql, key, &tracked_part_schema, &t.parts, &t.part_count, err);
 

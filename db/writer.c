@@ -143,6 +143,8 @@ int store_finding(struct db *db, struct finding_place place, const struct findin
     free(evidence);
     tracking.serial = sqlite3_last_insert_rowid(db->handle);
     tracking.demand = f->demand;
+    tracking.node_status = finding_node_status(f->kind, f->severity, f->harm);
+    tracking.stops_port = finding_kind_rows[f->kind].stops_port;
     return status < 0 ? -1 : tracking_enter(db, &tracking, err);
 }
 

@@ -179,6 +179,7 @@ static const struct field node_fields[] = {
     FIELD(struct node_facts, lockdown),
     FIELD(struct node_facts, product),
     FIELD(struct node_facts, memlock_bytes),
+    FIELD(struct node_facts, may_lock_any),
     LIST_FIELD(struct node_facts, hcas, hca_count, hca_facts_schema),
     LIST_FIELD(struct node_facts, netdevs, netdev_count, netdev_facts_schema),
     LIST_FIELD(struct node_facts, gpus, gpu_count, gpu_facts_schema),

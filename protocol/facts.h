@@ -244,6 +244,7 @@ struct node_facts {
     bool lockdown;          /* the kernel keeps even root from the registers of cards */
     char *product;          /* the machine's model */
     int64_t memlock_bytes;  /* the hard limit; INT64_MAX where there is none */
+    bool may_lock_any;      /* CAP_IPC_LOCK lifts that limit, as for root and in many pods */
     struct hca_facts *hcas; /* in natural order */
     size_t hca_count;
     struct netdev_facts *netdevs;

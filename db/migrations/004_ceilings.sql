@@ -179,7 +179,8 @@ CREATE TABLE tracked_findings (
     same_partner INTEGER NOT NULL,
     terms TEXT NOT NULL,
     compared INTEGER NOT NULL,
-    convicts INTEGER NOT NULL -- it is a warning that a rail failed its gates, for which a spare made up
+    convicts INTEGER NOT NULL, -- its port is of no use, even where a spare has made up for it
+    node_status TEXT NOT NULL -- what it makes of its nodes
 );
 CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
 
@@ -293,12 +294,9 @@ WITH weighed AS (
     SELECT node, campaign, time, severity, hca, excluded,
            CASE WHEN excluded AND hca IS NOT NULL AND
                      (SELECT status FROM latest_verdicts v WHERE v.node = o.node) = 'good' THEN 1
-                WHEN kind IN ('path', 'ambiguous', 'flaky', 'drift') THEN 4
-                WHEN severity = 'fault' THEN CASE kind WHEN 'fabric' THEN 2 ELSE 5 END
-                WHEN kind = 'unreachable' THEN 3
-                WHEN kind IN ('no-traffic', 'corrupt', 'port-down', 'missing') THEN 1
-                WHEN (SELECT convicts FROM tracked_findings WHERE id = o.serial) THEN 1
-                ELSE 0 END AS weight
+                ELSE (SELECT CASE node_status WHEN 'bad' THEN 5 WHEN 'suspect' THEN 4
+                                 WHEN 'unreachable' THEN 3 WHEN 'untested' THEN 2 ELSE convicts END
+                      FROM tracked_findings WHERE id = o.serial) END AS weight
     FROM v_open_findings o WHERE node IS NOT NULL),
 worst AS (
     SELECT node, campaign, time, max((weight << 32) + campaign) >> 32 AS weight,

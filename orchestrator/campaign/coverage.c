@@ -62,14 +62,14 @@ void coverage_judge(struct campaign *c, unsigned checks)
 
     for (size_t n = 0; n < c->node_count; n++)
         present += c->nodes[n].state == NODE_PRESENT;
-    for (enum check check = CHECK_RDMA + 1; check < CHECK_COUNT && present > 1; check++) {
+    for (enum check check = 0; check < CHECK_COUNT && present > 1; check++) {
         bool any;
 
-        if (!(checks >> check & 1))
+        if (!(checks >> check & 1) || check == CHECK_RDMA)
             continue;
         any = judge_network(c, check, NONE);
         for (size_t rail = 0;
-             rail < c->fleet->rail_count && check != CHECK_IPERF3 && check != CHECK_TCP; rail++)
+             rail < c->fleet->rail_count && check_rows[check].traffic != TRAFFIC_STREAM; rail++)
             any |= judge_network(c, check, rail);
         if (!any)
             output_note(c, "%s was skipped: no two nodes share a network for it",

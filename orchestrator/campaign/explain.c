@@ -27,7 +27,7 @@ static const char *test_words(const struct trial *trial)
 {
     enum check check = test_check(trial->test);
 
-    return check == CHECK_PING || check == CHECK_IPERF3 || check == CHECK_TCP
+    return check != CHECK_RDMA && check_rows[check].traffic != TRAFFIC_RAIL_TOOL
                ? check_names[check]
                : test_name(trial->test);
 }

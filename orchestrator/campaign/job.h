@@ -54,6 +54,7 @@ enum outcome {
     OUTCOME_NOT_READY,    /* it could not set up */
     OUTCOME_TOOL,         /* the program that the check runs is broken there */
     OUTCOME_BLOCKED,      /* a firewall keeps the peer from its port */
+    OUTCOME_LIMITED,      /* a resource limit of the login stopped it */
     OUTCOME_MISROUTED,    /* the bytes went through another NIC */
     OUTCOME_NOT_TESTABLE, /* the test does not apply to it, which is no fault */
 };

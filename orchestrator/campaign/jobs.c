@@ -64,7 +64,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
         .look = pair->jobs == 0,
     };
     pair->job_legs = xreallocarray(pair->job_legs, pair->leg_count, sizeof(void *));
-    for (enum check check = CHECK_RDMA; check < CHECK_COUNT && !job->lane_count; check++) {
+    for (enum check check = 0; check < CHECK_COUNT && !job->lane_count; check++) {
         job->check = check;
         for (size_t i = 0; i < pair->leg_count && job->lane_count < most; i++) {
             struct leg *leg = &pair->legs[i];

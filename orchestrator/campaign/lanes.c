@@ -97,7 +97,7 @@ static void add_rails(struct campaign *c, struct drafts *drafts, size_t place)
 
 static bool is_over_rdma(enum check check)
 {
-    return check == CHECK_RDMACM || check == CHECK_UCX;
+    return check_rows[check].traffic == TRAFFIC_RAIL_TOOL;
 }
 
 /*

@@ -48,22 +48,14 @@ void finding_add_log(struct finding *finding, const struct strings *log)
         strings_addf(&finding->evidence, "log: %s", log->items[i]);
 }
 
-/* What the finding makes of the nodes that it names. NODE_GOOD where it changes nothing. */
 static enum node_status consequence(const struct finding *finding)
 {
-    switch (finding->kind) {
-    case FINDING_PATH:
-    case FINDING_AMBIGUOUS:
-    case FINDING_FLAKY:
-        return NODE_SUSPECT;
-    case FINDING_UNREACHABLE:
-        return NODE_UNREACHABLE;
-    case FINDING_FABRIC:
-    case FINDING_BLOCKED:
-        return NODE_GOOD;
-    default:
-        return finding->severity == SEVERITY_FAULT ? NODE_BAD : NODE_GOOD;
-    }
+    return finding_node_status(finding->kind, finding->severity, finding->harm);
+}
+
+static bool is_own_fault(const struct finding *finding)
+{
+    return finding_node_status(finding->kind, finding->severity, HARM_CERTAIN) == NODE_BAD;
 }
 
 static void worsen(enum node_status *status, const struct finding *finding)
@@ -77,7 +69,7 @@ void finding_note_of_partners(struct campaign *c, const struct finding *finding)
     const char *hca = finding->hca ? arena_text(c->arena, "%s ", finding->hca) : "";
 
     if (finding->node != NONE)
-        c->nodes[finding->node].unjudged_fault |= consequence(finding) == NODE_BAD;
+        c->nodes[finding->node].unjudged_fault |= is_own_fault(finding);
     if (c->notes.count >= NOTES_MAX)
         output_note(c, NOTES_LEFT_OUT);
     else if (finding->node == NONE)
@@ -103,10 +95,12 @@ void finding_file(struct campaign *c, struct finding *finding)
                             node_id(c, finding->node), finding->hca ? finding->hca : "",
                             finding->hca ? " " : "", finding->message);
             node->shunned |= finding->severity == SEVERITY_FAULT;
-            node->unjudged_fault |= consequence(finding) == NODE_BAD;
+            node->unjudged_fault |= is_own_fault(finding);
             return;
         }
         worsen(&node->condemned, finding);
+        if (finding->harm == HARM_UNKNOWN)
+            node_leave_untested(node, "a check that --checks names could not be made");
     }
     demands_complete(c, finding);
     ticket_add(c, finding);

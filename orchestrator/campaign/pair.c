@@ -191,6 +191,23 @@ static const char *use_of(struct campaign *c, const struct pair *pair,
     return why;
 }
 
+/* One failure of a program convicts nobody, so its job is run once more. */
+static bool repeat_after_crash(struct campaign *c, struct pair *pair, struct job_result result)
+{
+    bool crashed = false;
+
+    for (size_t i = 0; i < result.sample_count; i++)
+        crashed |= result.samples[i].outcome == OUTCOME_TOOL;
+    if (!crashed || pair->repeated >> pair->job.check & 1)
+        return false;
+    pair->repeated |= 1u << pair->job.check;
+    result.broken = "a program failed, and the check was run again";
+    samples_judge(c, pair, &result);
+    for (size_t i = 0; i < pair->job.lane_count; i++)
+        pair->job_legs[i]->due = true;
+    return true;
+}
+
 bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_result *result)
 {
     const char *loss = loss_of(c, pair), *use = loss ? NULL : use_of(c, pair, result);
@@ -205,6 +222,8 @@ bool pair_take_result(struct campaign *c, struct pair *pair, const struct job_re
         seen.broken = loss;
     for (size_t i = 0; i < result->notes.count; i++)
         output_note(c, "%s", result->notes.items[i]);
+    if (!seen.broken && repeat_after_crash(c, pair, seen))
+        return go_on(c, pair);
     samples_judge(c, pair, &seen);
 
     if (!loss && !result->broken) {

@@ -45,6 +45,7 @@ struct pair {
     int64_t soak_end_ms; /* 0 unless a soak is under way */
     int soak_jobs;       /* of this attempt */
     int jobs;
+    unsigned repeated; /* a bit for each check that was run again, since its program had failed */
     struct job job;
     struct leg **job_legs; /* NULL while no job is out */
 };

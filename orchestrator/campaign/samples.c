@@ -44,7 +44,8 @@ static enum leg_state one_sided_state(const struct sample *sample)
 {
     if (sample->outcome == OUTCOME_NOT_TESTABLE)
         return test_check(sample->test) == CHECK_RDMA ? LEG_UNMEASURED : LEG_WAIVED;
-    return sample->outcome == OUTCOME_BLOCKED ? LEG_UNMEASURED : LEG_BROKEN;
+    return sample->outcome == OUTCOME_BLOCKED || sample->outcome == OUTCOME_LIMITED ? LEG_UNMEASURED
+                                                                                    : LEG_BROKEN;
 }
 
 /* Latency is taken without counters, so it goes by the transfers just before it. */

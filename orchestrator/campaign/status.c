@@ -10,14 +10,6 @@
 #define NOT_LOADED "--passive sends no traffic"
 #define NOT_JUDGED "it served as a partner, and was not judged"
 
-static bool wants_pairs(const struct settings *settings)
-{
-    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++)
-        if (settings_want(settings, check))
-            return true;
-    return false;
-}
-
 static const struct end *rdma_end_of(const struct campaign *c, const struct node *node, size_t hca)
 {
     for (size_t i = 0; i < node->end_count; i++)
@@ -138,9 +130,9 @@ static const char *other_gap(const struct campaign *c, size_t place)
             return end->standing == STANDING_FABRIC ? "a network of its fails in the fabric"
                                                     : "a check over IP could not be made";
     }
-    if (!passed && wants_pairs(c->settings))
+    if (!passed && settings_want_any(c->settings, checks_of_pairs()))
         return "nothing was measured with a partner";
-    if (c->settings->checks >> CHECK_RDMA << CHECK_RDMA & ~passed && !node_is_spare(c, place))
+    if (c->settings->checks & checks_of_pairs() & ~passed && !node_is_spare(c, place))
         return "a check that --checks names could not be made";
     return NULL;
 }

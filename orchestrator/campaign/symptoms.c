@@ -6,12 +6,18 @@ static const struct {
     enum finding_kind kind;
     const char *message; /* followed by the check's name */
     const char *advice;
+    enum cause cause;
 } own_faults[] = {
     [OUTCOME_NOT_READY] = {FINDING_NOT_READY, "cannot set up for", "mend what the evidence names"},
     [OUTCOME_TOOL] = {FINDING_TOOL, "has a broken program for",
                       "run it there by hand, and reinstall it"},
     [OUTCOME_BLOCKED] = {FINDING_BLOCKED, "has a firewall in the way of",
-                         "open TCP between the nodes, or leave this check out of --checks"},
+                         "open TCP between the nodes, or leave this check out of --checks",
+                         CAUSE_FIREWALL},
+    [OUTCOME_LIMITED] = {FINDING_BLOCKED, "has a limit on its login in the way of",
+                         "raise the limit that the evidence names, in the login's rc files or in "
+                         "/etc/security/limits.d",
+                         CAUSE_LIMIT},
     [OUTCOME_MISROUTED] = {FINDING_ROUTING, "sends through other NICs than those under test in",
                            "check its routes, ip rule and ARP settings"},
 };
@@ -34,19 +40,30 @@ static bool on_every_lane(const struct job *job, const struct job_result *result
     return count == job->lane_count && count > 1;
 }
 
-static void take_out(struct campaign *c, struct end *end, const struct sample *sample, bool whole)
+static void take_out(struct campaign *c, struct end *end, enum outcome outcome, bool whole)
 {
     struct hca *hca = end_hca(c, end);
-    bool testable = sample->outcome != OUTCOME_NOT_TESTABLE;
+    bool broken = outcome != OUTCOME_NOT_TESTABLE && outcome != OUTCOME_LIMITED;
 
     end->out = true;
-    end->waived = !testable && !end_is_rdma(c, end) &&
+    end->waived = outcome == OUTCOME_NOT_TESTABLE && !end_is_rdma(c, end) &&
                   !settings_require(c->settings, end_lane(c, end)->check);
     if (!hca || !end_is_rdma(c, end))
         return;
-    hca->use = testable ? USE_BROKEN : USE_UNTESTABLE;
-    hca->reason = testable ? "it failed by itself" : "its device cannot do this test";
-    hca->condemned |= testable && !whole;
+    hca->use = broken ? USE_BROKEN : USE_UNTESTABLE;
+    hca->reason = broken                       ? "it failed by itself"
+                  : outcome == OUTCOME_LIMITED ? "a limit of the login stopped its test"
+                                               : "its device cannot do this test";
+    hca->condemned |= broken && !whole;
+}
+
+/* A node can do its RDMA work without the programs of the other checks. */
+static enum harm harm_of(const struct campaign *c, enum check check, enum outcome outcome)
+{
+    return check == CHECK_RDMA || outcome == OUTCOME_MISROUTED ||
+                   settings_require(c->settings, check)
+               ? HARM_CERTAIN
+               : HARM_POSSIBLE;
 }
 
 static void judge_sample(struct campaign *c, const struct pair *pair,
@@ -63,7 +80,11 @@ static void judge_sample(struct campaign *c, const struct pair *pair,
 
     if (end->out)
         return;
-    take_out(c, end, sample, whole);
+    if (sample->outcome == OUTCOME_NOT_READY && c->preflight->nodes[end->node].lacks_memlock) {
+        take_out(c, end, OUTCOME_LIMITED, whole); /* The finding on its limit says why. */
+        return;
+    }
+    take_out(c, end, sample->outcome, whole);
     if (sample->outcome == OUTCOME_NOT_TESTABLE) {
         output_note(c, "%s could not be tested everywhere: %s", check, detail);
         return;
@@ -71,16 +92,16 @@ static void judge_sample(struct campaign *c, const struct pair *pair,
     if (whole && *told & bit)
         return;
     *told |= bit;
-    if (sample->outcome == OUTCOME_BLOCKED)
+    if (own_faults[sample->outcome].kind == FINDING_BLOCKED)
         severity = SEVERITY_WARNING;
-    else if (pair->job.check == CHECK_RDMA &&
+    else if (pair->job.check == CHECK_RDMA && !whole &&
              (pair->purpose != PURPOSE_SURVEY || pair->attempt < c->settings->attempts))
         severity = node_severity(c, end->node);
-    finding = finding_make(c->arena, own_faults[sample->outcome].kind,
-                           whole && pair->job.check == CHECK_RDMA ? SEVERITY_FAULT : severity,
-                           end->node, whole ? NULL : end_label(c, end), "%s %s",
+    finding = finding_make(c->arena, own_faults[sample->outcome].kind, severity, end->node,
+                           whole ? NULL : end_label(c, end), "%s %s",
                            own_faults[sample->outcome].message, check);
-    finding->cause = sample->outcome == OUTCOME_BLOCKED ? CAUSE_FIREWALL : CAUSE_UNKNOWN;
+    finding->cause = own_faults[sample->outcome].cause;
+    finding->harm = harm_of(c, pair->job.check, sample->outcome);
     for (size_t i = 0; i < pair->job.lane_count; i++)
         if (whole || i == sample->lane)
             demands_add_end(c, finding, pair->job_legs[i]->ends[sample->side]);

@@ -68,22 +68,12 @@ static int repeat_finding(struct unmet *u, const struct open_finding *f,
     return status;
 }
 
-static enum node_status node_status_of(const struct open_finding *f)
-{
-    if (f->kind == FINDING_FABRIC)
-        return NODE_UNTESTED;
-    if (f->kind == FINDING_PATH || f->kind == FINDING_AMBIGUOUS || f->kind == FINDING_FLAKY ||
-        f->kind == FINDING_DRIFT)
-        return NODE_SUSPECT;
-    return f->severity == SEVERITY_FAULT ? NODE_BAD : NODE_GOOD;
-}
-
 /* Returns through `*repeated` whether the finding is in the rerun's report by now. */
 static int take_failed(struct unmet *u, const struct open_finding *f, const struct open_part *part,
                        bool *repeated, struct error *err)
 {
     enum severity charged = u->retest->charged[f - u->retest->earlier.items];
-    enum node_status status = node_status_of(f);
+    enum node_status status = f->node_status;
 
     if (part->proof == PROOF_ACCUSED && charged >= f->severity)
         return 0;

@@ -28,6 +28,7 @@ static const struct field finding_fields[] = {
     FIELD(struct open_finding, origin),
     ENUM_FIELD(struct open_finding, severity, severity_names),
     ENUM_FIELD(struct open_finding, kind, finding_kind_names),
+    ENUM_FIELD(struct open_finding, node_status, node_status_names),
     FIELD(struct open_finding, node),
     FIELD(struct open_finding, hca),
     FIELD(struct open_finding, peer),
@@ -52,11 +53,10 @@ const struct schema open_findings_schema = SCHEMA(struct open_findings, findings
 
 bool open_finding_is_absence(const struct open_finding *finding)
 {
-    return finding->kind == FINDING_UNREACHABLE || finding->kind == FINDING_PROVISION ||
-           finding->kind == FINDING_BUSY;
+    return finding_kind_rows[finding->kind].topic == TOPIC_ABSENCE;
 }
 
 bool open_finding_is_of_facts(const struct open_finding *finding)
 {
-    return finding->check < CHECK_RDMA && !open_finding_is_absence(finding);
+    return !check_needs_partner(finding->check) && !open_finding_is_absence(finding);
 }

@@ -58,6 +58,7 @@ struct open_finding {
     int origin;     /* and the first */
     enum severity severity;
     enum finding_kind kind;
+    enum node_status node_status; /* what it makes of its nodes */
     char *node;
     char *hca;
     char *peer;

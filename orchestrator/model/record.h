@@ -150,6 +150,7 @@ struct finding {
     struct finding_part *parts; /* none for a finding on the fleet as a whole */
     size_t part_count;
     struct demand demand;
+    enum harm harm;
 };
 
 struct record {

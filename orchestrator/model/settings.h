@@ -116,16 +116,23 @@ struct settings {
 /* Whether the check is to run, and whether it then must. */
 static inline bool settings_want(const struct settings *settings, enum check check)
 {
-    const unsigned by_default = ~(1u << CHECK_TCP | 1u << CHECK_RDMACM | 1u << CHECK_UCX);
-
-    if (settings->passive && check >= CHECK_RDMA)
+    if (settings->passive && check_needs_partner(check))
         return false;
-    return (settings->checks ? settings->checks : by_default) >> check & 1;
+    return settings->checks ? settings->checks >> check & 1 : check_rows[check].by_default;
 }
 
 static inline bool settings_require(const struct settings *settings, enum check check)
 {
     return settings->checks >> check & 1;
+}
+
+/* Whether any of these checks, a bit for each, is to run. */
+static inline bool settings_want_any(const struct settings *settings, unsigned checks)
+{
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        if (checks >> check & 1 && settings_want(settings, check))
+            return true;
+    return false;
 }
 
 /* By --expect, or else by the baseline; 0 without either. */

@@ -1,7 +1,7 @@
 /* The words that users script against. Each table of names is in enum order and ends with NULL. */
 #pragma once
 
-#include <stdbool.h>
+#include "model/checks.h"
 
 enum campaign_status {
     CAMPAIGN_INCOMPLETE,
@@ -45,26 +45,57 @@ enum severity {
     SEVERITY_FAULT,
 };
 
+/* What a kind of finding is about. */
+enum finding_topic {
+    TOPIC_TRANSFERS, /* how a port, or the path between two, carried traffic */
+    TOPIC_FABRIC,    /* the same for a part of the network that no node answers for */
+    TOPIC_LINKS,     /* the state of a node's cards and ports */
+    TOPIC_SETUP,     /* its programs and settings, under any check */
+    TOPIC_ABSENCE,   /* only that a node could not be tested */
+};
+
+struct finding_kind_row {
+    enum finding_topic topic;
+    enum node_status as_fault; /* what it makes of the nodes that it names */
+    enum node_status as_warning;
+    bool stops_port;     /* the port that it names is of no use, also where a spare stands in */
+    const char *subject; /* what reports call one that names no node; NULL for the fabric */
+};
+
+// clang-format off
+#define FINDING_KINDS(ROW)                                                                         \
+    ROW(FINDING_NO_TRAFFIC,  "no-traffic",  TOPIC_TRANSFERS, NODE_BAD,         NODE_GOOD, true)    \
+    ROW(FINDING_SLOW,        "slow",        TOPIC_TRANSFERS, NODE_BAD,         NODE_GOOD)          \
+    ROW(FINDING_CORRUPT,     "corrupt",     TOPIC_TRANSFERS, NODE_BAD,         NODE_GOOD, true)    \
+    ROW(FINDING_PORT_DOWN,   "port-down",   TOPIC_LINKS,     NODE_BAD,         NODE_GOOD, true)    \
+    ROW(FINDING_MISSING,     "missing",     TOPIC_LINKS,     NODE_BAD,         NODE_GOOD, true)    \
+    ROW(FINDING_MISMATCH,    "mismatch",    TOPIC_LINKS,     NODE_BAD,         NODE_GOOD,          \
+        .subject = "fleet")                                                                        \
+    ROW(FINDING_ERRORS,      "errors",      TOPIC_LINKS,     NODE_BAD,         NODE_GOOD)          \
+    ROW(FINDING_NOT_READY,   "not-ready",   TOPIC_SETUP,     NODE_BAD,         NODE_GOOD)          \
+    ROW(FINDING_TOOL,        "tool",        TOPIC_SETUP,     NODE_BAD,         NODE_GOOD)          \
+    ROW(FINDING_ROUTING,     "routing",     TOPIC_TRANSFERS, NODE_BAD,         NODE_GOOD)          \
+    ROW(FINDING_PATH,        "path",        TOPIC_TRANSFERS, NODE_SUSPECT,     NODE_SUSPECT)       \
+    ROW(FINDING_AMBIGUOUS,   "ambiguous",   TOPIC_TRANSFERS, NODE_SUSPECT,     NODE_SUSPECT)       \
+    ROW(FINDING_FABRIC,      "fabric",      TOPIC_FABRIC,    NODE_UNTESTED,    NODE_GOOD)          \
+    ROW(FINDING_FLAKY,       "flaky",       TOPIC_TRANSFERS, NODE_SUSPECT,     NODE_SUSPECT)       \
+    ROW(FINDING_UNREACHABLE, "unreachable", TOPIC_ABSENCE,   NODE_UNREACHABLE, NODE_UNREACHABLE)   \
+    ROW(FINDING_BLOCKED,     "blocked",     TOPIC_SETUP,     NODE_UNTESTED,    NODE_GOOD)          \
+    ROW(FINDING_DRIFT,       "drift",       TOPIC_TRANSFERS, NODE_SUSPECT,     NODE_SUSPECT)       \
+    ROW(FINDING_PROVISION,   "provision",   TOPIC_ABSENCE,   NODE_UNTESTED,    NODE_GOOD,          \
+        .subject = "provider")                                                                     \
+    ROW(FINDING_BUSY,        "busy",        TOPIC_ABSENCE,   NODE_UNTESTED,    NODE_GOOD)
+// clang-format on
+
 enum finding_kind {
-    FINDING_NO_TRAFFIC,
-    FINDING_SLOW,
-    FINDING_CORRUPT,
-    FINDING_PORT_DOWN,
-    FINDING_MISSING,
-    FINDING_MISMATCH,
-    FINDING_ERRORS,
-    FINDING_NOT_READY,
-    FINDING_TOOL,
-    FINDING_ROUTING,
-    FINDING_PATH,
-    FINDING_AMBIGUOUS,
-    FINDING_FABRIC,
-    FINDING_FLAKY,
-    FINDING_UNREACHABLE,
-    FINDING_BLOCKED,
-    FINDING_DRIFT,
-    FINDING_PROVISION,
-    FINDING_BUSY,
+    FINDING_KINDS(TABLE_ID)
+};
+
+/* Whether a fault keeps its node from its RDMA work. People drain a node that is `bad`. */
+enum harm {
+    HARM_CERTAIN,
+    HARM_POSSIBLE, /* so the node is `suspect` */
+    HARM_UNKNOWN,  /* a check that was asked for could not be made, so it is `untested` */
 };
 
 /* What a finding's evidence points to. */
@@ -80,36 +111,8 @@ enum cause {
     CAUSE_MTU,
     CAUSE_FIREWALL,
     CAUSE_GPUDIRECT,
-};
-
-/* In the order in which they run. */
-enum check {
-    CHECK_LINKS,
-    CHECK_TOOLS,
-    CHECK_RDMA,
-    CHECK_PING,
-    CHECK_IPERF3,
-    CHECK_TCP,
-    CHECK_RDMACM,
-    CHECK_UCX,
-    CHECK_COUNT
-};
-
-/* What one measurement is of. */
-enum test {
-    TEST_READ_COLD,
-    TEST_READ,
-    TEST_WRITE,
-    TEST_LATENCY,
-    TEST_PING,
-    TEST_PING_MTU,
-    TEST_IPERF3,
-    TEST_TCP,
-    TEST_RPING,
-    TEST_UCMATOSE,
-    TEST_TAG_LAT,
-    TEST_TAG_BW,
-    TEST_COUNT
+    CAUSE_MEMLOCK,
+    CAUSE_LIMIT,
 };
 
 extern const char *const campaign_status_names[];
@@ -120,10 +123,8 @@ extern const char *const measurement_status_names[];
 extern const char *const severity_names[];
 extern const char *const finding_kind_names[];
 extern const char *const cause_names[]; /* "" for CAUSE_UNKNOWN */
-extern const char *const check_names[];
+extern const struct finding_kind_row finding_kind_rows[];
 
-const char *test_name(enum test test);
-enum check test_check(enum test test);
-
-/* A bit for each of its tests. */
-unsigned check_tests(enum check check);
+/* What a finding makes of the nodes that it names. NODE_GOOD where it changes nothing. */
+enum node_status finding_node_status(enum finding_kind kind, enum severity severity,
+                                     enum harm harm);

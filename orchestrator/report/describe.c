@@ -51,9 +51,8 @@ static void add_known(struct buffer *line, const char *lead, const char *text)
 char *describe_subject(enum finding_kind kind, const char *node, const char *peer, const char *hca)
 {
     struct buffer line = {0};
-    const char *whole = kind == FINDING_PROVISION  ? "provider"
-                        : kind == FINDING_MISMATCH ? "fleet"
-                                                   : "fabric";
+    const char *whole =
+        finding_kind_rows[kind].subject ? finding_kind_rows[kind].subject : "fabric";
 
     add_known(&line, "", node && *node ? node : whole);
     add_known(&line, " and ", peer);

@@ -117,7 +117,7 @@ static void take_at_its_word(const struct ip_result *result, int side, struct sa
         [IP_UNSUPPORTED] = OUTCOME_NOT_TESTABLE,
         [IP_SETUP] = OUTCOME_NOT_READY,
         [IP_TOOL] = OUTCOME_TOOL,
-        [IP_LIMITED] = OUTCOME_NOT_TESTABLE,
+        [IP_LIMITED] = OUTCOME_LIMITED,
         [IP_MISROUTED] = OUTCOME_MISROUTED,
         [IP_UNREACHABLE] = OUTCOME_NO_TRAFFIC,
         [IP_CLOSED] = OUTCOME_NO_TRAFFIC,

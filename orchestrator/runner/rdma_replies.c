@@ -59,7 +59,7 @@ struct rdma_outcome *rdma_take(struct exchange *x, int side, size_t n)
 {
     static const enum outcome meanings[] = {
         [SYMPTOM_UNSUPPORTED] = OUTCOME_NOT_TESTABLE, [SYMPTOM_SETUP] = OUTCOME_NOT_READY,
-        [SYMPTOM_LIMITED] = OUTCOME_NOT_TESTABLE,     [SYMPTOM_CONNECT] = OUTCOME_NO_TRAFFIC,
+        [SYMPTOM_LIMITED] = OUTCOME_LIMITED,          [SYMPTOM_CONNECT] = OUTCOME_NO_TRAFFIC,
         [SYMPTOM_STALLED] = OUTCOME_NO_TRAFFIC,       [SYMPTOM_COMPLETION] = OUTCOME_NO_TRAFFIC,
         [SYMPTOM_CORRUPT] = OUTCOME_CORRUPT,
     };
@@ -197,9 +197,9 @@ void rdma_take_opened(struct exchange *x, size_t lane, int side, struct rdma_out
 
     if (opened->symptom != SYMPTOM_NONE && (state->rails[lane].active || !x->job->reach))
         end_lane(x, lane, side,
-                 opened->symptom == SYMPTOM_UNSUPPORTED || opened->symptom == SYMPTOM_LIMITED
-                     ? OUTCOME_NOT_TESTABLE
-                     : OUTCOME_NOT_READY,
+                 opened->symptom == SYMPTOM_UNSUPPORTED ? OUTCOME_NOT_TESTABLE
+                 : opened->symptom == SYMPTOM_LIMITED   ? OUTCOME_LIMITED
+                                                        : OUTCOME_NOT_READY,
                  detail_of(x, lane, side, opened));
     else if (opened->symptom == SYMPTOM_NONE &&
              opened->endpoint.size_bytes < x->settings->size_bytes)

@@ -63,6 +63,7 @@ static void add_node(struct sim *sim, size_t place)
 
     entry->id = xasprintf("n%zu", place);
     entry->host = xstrdup(entry->id);
+    report->facts.memlock_bytes = INT64_MAX;
     if (sim->spec.groups_known)
         entry->group = xasprintf("leaf%zu", place / sim->spec.group_size);
     if (sim->spec.networks) {

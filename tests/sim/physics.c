@@ -165,7 +165,8 @@ static bool measure(struct bench *b, size_t lane, enum test test, int from, unsi
     for (int side = 0; side < 2; side++) {
         const struct sim_node *node = &b->sim->nodes[b->job->nodes[side]];
 
-        if (node->own_outcome && node->own_check == b->job->check) {
+        if (node->own_outcome && node->own_check == b->job->check &&
+            (!node->own_until_job || node->jobs <= node->own_until_job)) {
             sample->outcome = node->own_outcome;
             sample->side = side;
             sample->detail = (char *)"its own symptom";

@@ -68,6 +68,7 @@ struct sim_node {
     bool tcp_slow;
     enum outcome own_outcome; /* what it shows by itself in `own_check`, on every lane */
     enum check own_check;
+    int own_until_job; /* it shows that in no job after its n-th; 0 for ever */
     bool drops_samples;
     int busy_from_job;   /* another's job runs there from its n-th on; 0 for never */
     int hangs_from_job;  /* its jobs run out of time from the n-th on; 0 for never */

@@ -315,7 +315,9 @@ static void what_one_end_shows_by_itself_is_its_alone(void **state)
         {CHECK_RDMA, OUTCOME_MISROUTED, "fault routing n1", "good bad good good"},
         {CHECK_RDMA, OUTCOME_NOT_TESTABLE, "", "good untested good good"},
         {CHECK_IPERF3, OUTCOME_BLOCKED, "warning blocked n1", "good untested good good"},
-        {CHECK_IPERF3, OUTCOME_TOOL, "fault tool n1", "good bad good good"},
+        {CHECK_IPERF3, OUTCOME_TOOL, "fault tool n1", "good suspect good good"},
+        {CHECK_PING, OUTCOME_LIMITED, "warning blocked n1", "good untested good good"},
+        {CHECK_RDMA, OUTCOME_LIMITED, "warning blocked n1", "good untested good good"},
         {CHECK_PING, OUTCOME_NOT_TESTABLE, "", "good good good good"},
     };
 
@@ -336,6 +338,7 @@ static void a_program_that_some_lack_is_a_finding_and_one_that_all_lack_a_note(v
 
     set_text(&sim->nodes[2].report.programs.items[1], "tcp");
     assert_findings(sim, "fault tool n2");
+    assert_nodes(sim, "good good suspect good");
 
     for (int required = 0; required < 2; required++) {
         sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = 1, .networks = true});

@@ -67,6 +67,32 @@ static struct finding *describe(struct preflight *p, size_t node, const struct f
     return finding;
 }
 
+/* Whether nothing shows that the node can do without the port: it has no peer, and no count of
+ * rails is known. */
+static bool is_undecided(const struct preflight *p, size_t node, const struct fleet_port *port)
+{
+    size_t wanted =
+        p->settings->rails > 0 ? (size_t)p->settings->rails : settings_expected_rails(p->settings);
+
+    return !wanted && !port->facts->front_end &&
+           !fleet_card_is_active(&p->fleet->nodes[node], port) &&
+           fleet_census(p->fleet, p->fleet->nodes[node].kind, port->rail)->nodes == 1 &&
+           !p->fleet->roster->nodes[node].partner;
+}
+
+static void report_undecided(struct preflight *p, size_t node, const struct fleet_port *port)
+{
+    struct finding *finding =
+        describe(p, node, port, "no similar node shows whether it should be up");
+
+    preflight_port(p, node, port)->condemned = false;
+    finding->severity = SEVERITY_WARNING;
+    finding_advise(finding, "check its cable; if it is not meant to be up, name it in "
+                            "--exclude-hca, or give --expect rails=N");
+    preflight_file(p, finding);
+    preflight_leave_untested(p, node, "a port is down, and nothing shows whether it should be up");
+}
+
 /* `idle` is by rail, and gets the node where a whole card is down and nothing expects it up. */
 static void judge_node(struct preflight *p, size_t place, struct strings *idle)
 {
@@ -90,7 +116,9 @@ static void judge_node(struct preflight *p, size_t place, struct strings *idle)
         if (count_signs_from_other_models(p, place, port))
             preflight_leave_untested(p, place,
                                      "a port is down, and other models have one more rail");
-        if (!fleet_card_is_active(node, port))
+        if (is_undecided(p, place, port))
+            report_undecided(p, place, port);
+        else if (!fleet_card_is_active(node, port))
             strings_add(&idle[port->rail], fleet_node_id(p->fleet, place));
     }
     if (count)

@@ -15,8 +15,10 @@ static struct port_result first_result(const struct fleet_port *port)
         return (struct port_result){USE_DOWN, "its port is not active"};
     if (probe->symptom == SYMPTOM_NONE)
         return (struct port_result){USE_READY};
-    return (struct port_result){probe->symptom == SYMPTOM_UNSUPPORTED ? USE_UNTESTABLE : USE_BROKEN,
-                                probe->detail ? probe->detail : "the probe failed"};
+    return (struct port_result){
+        probe->symptom == SYMPTOM_UNSUPPORTED || probe->symptom == SYMPTOM_LIMITED ? USE_UNTESTABLE
+                                                                                   : USE_BROKEN,
+        probe->detail ? probe->detail : "the probe failed"};
 }
 
 struct preflight *preflight_create(const struct fleet *fleet)

@@ -25,6 +25,7 @@ struct node_result {
     struct port_result *ports; /* as in the fleet */
     const char *reason;        /* why it cannot be called good, or NULL */
     bool has_fault;
+    bool lacks_memlock; /* its limit is too low for a job, and explains what it cannot set up */
     bool lent; /* a pod or a guest has some of its rails, so that it is not short of them */
 };
 

@@ -1,24 +1,14 @@
 #include "campaign/preflight/programs.h"
 
+#include "campaign/preflight/majority.h"
 #include "common/number_text.h"
-
-static const struct {
-    const char *programs[2];
-    const char *package;
-} needs[CHECK_COUNT] = {
-    [CHECK_PING] = {{"ping"}, "iputils"},
-    [CHECK_IPERF3] = {{"iperf3"}, "iperf3"},
-    [CHECK_TCP] = {{"tcp"}, "the agent that came with this railcheck"},
-    [CHECK_RDMACM] = {{"rping", "ucmatose"}, "rdmacm-utils (librdmacm-utils)"},
-    [CHECK_UCX] = {{"ucx_perftest"}, "ucx-utils (ucx)"},
-};
 
 static const char *first_lacking(const struct fleet_node *node, enum check check)
 {
-    for (size_t i = 0; i < COUNT_OF(needs[check].programs); i++)
-        if (needs[check].programs[i] &&
-            !strings_contain(&node->report->programs, needs[check].programs[i]))
-            return needs[check].programs[i];
+    for (size_t i = 0; i < COUNT_OF(check_rows[check].programs); i++)
+        if (check_rows[check].programs[i] &&
+            !strings_contain(&node->report->programs, check_rows[check].programs[i]))
+            return check_rows[check].programs[i];
     return NULL;
 }
 
@@ -34,50 +24,63 @@ static void report_lack(struct preflight *p, size_t node, enum check check, size
                      first_lacking(&p->fleet->nodes[node], check));
 
     finding->demand.check = check;
+    finding->harm = settings_require(p->settings, check) ? HARM_CERTAIN : HARM_POSSIBLE;
     if (holders)
         strings_addf(&finding->evidence, "it is on %s", counted(holders, "other node").text);
     else
         strings_addf(&finding->evidence, "--checks asks for %s", check_names[check]);
-    finding_advise(finding, "install %s, or leave %s out of --checks", needs[check].package,
+    finding_advise(finding, "install %s, or leave %s out of --checks", check_rows[check].package,
                    check_names[check]);
     preflight_file(p, finding);
 }
 
-/* Whether any node can run it. */
-static bool judge_check(struct preflight *p, enum check check)
+/* Files a finding for each node that should have the check's programs. Returns the others that lack
+ * them. */
+static struct strings *judge_check(struct preflight *p, enum check check, size_t *holders)
 {
-    size_t holders = 0;
+    struct strings *excused = arena_list(p->arena);
+    struct majority have = majority_create(p->fleet);
 
-    for (size_t i = 0; i < p->fleet->node_count; i++)
-        holders += programs_present(&p->fleet->nodes[i], check);
-    if (holders || settings_require(p->settings, check))
-        for (size_t i = 0; i < p->fleet->node_count; i++)
-            if (p->fleet->nodes[i].present && !programs_present(&p->fleet->nodes[i], check))
-                report_lack(p, i, check, holders);
-    return holders;
-}
-
-static bool any_present(const struct preflight *p)
-{
-    for (size_t i = 0; i < p->fleet->node_count; i++)
-        if (p->fleet->nodes[i].present)
-            return true;
-    return false;
+    for (size_t n = 0; n < p->fleet->node_count; n++)
+        if (p->fleet->nodes[n].present)
+            majority_count(&have, n, programs_present(&p->fleet->nodes[n], check));
+    for (size_t n = 0; n < p->fleet->node_count; n++) {
+        if (!p->fleet->nodes[n].present || programs_present(&p->fleet->nodes[n], check))
+            continue;
+        if (settings_require(p->settings, check) || majority_holds(&have, n))
+            report_lack(p, n, check, have.holders);
+        else
+            strings_add(excused, fleet_node_id(p->fleet, n));
+    }
+    *holders = have.holders;
+    majority_free(&have);
+    return excused;
 }
 
 void programs_judge(struct preflight *p)
 {
-    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++) {
-        if (!settings_want(p->settings, check))
+    for (enum check check = 0; check < CHECK_COUNT; check++) {
+        struct strings *excused;
+        const char *where;
+        size_t holders;
+
+        if (!check_needs_partner(check) || !settings_want(p->settings, check))
             continue;
-        if (judge_check(p, check)) {
-            p->checks |= 1u << check;
-        } else if (check == CHECK_IPERF3 && !p->settings->checks && judge_check(p, CHECK_TCP)) {
+        excused = judge_check(p, check, &holders);
+        where = arena_fold(p->arena, excused);
+        if (!excused->count) {
+            p->checks |= (unsigned)(holders > 0) << check;
+        } else if (check == CHECK_IPERF3) {
             p->checks |= 1u << CHECK_TCP;
-            strings_addf(&p->notes,
-                         "iperf3 is on no node, so the agent's own tcp check ran in its place");
-        } else if (!settings_require(p->settings, check) && any_present(p)) {
-            strings_addf(&p->notes, "%s was skipped: no node has it", check_names[check]);
+            strings_addf(&p->notes, "iperf3 is %s%s, so the agent's own tcp check ran in its place",
+                         holders ? "not on " : "on no node", holders ? where : "");
+        } else if (holders > 1) {
+            p->checks |= 1u << check;
+            strings_addf(&p->notes, "%s was skipped on %s, for lack of the program",
+                         check_names[check], where);
+        } else {
+            strings_addf(&p->notes, "%s was skipped: %s has it", check_names[check],
+                         holders ? "only one node" : "no node");
         }
     }
 }

@@ -12,6 +12,7 @@
 #include "campaign/preflight/gpudirect.h"
 #include "campaign/preflight/idle_rails.h"
 #include "campaign/preflight/lent.h"
+#include "campaign/preflight/memlock.h"
 #include "campaign/preflight/mismatch.h"
 #include "campaign/preflight/missing.h"
 #include "campaign/preflight/named.h"
@@ -73,6 +74,7 @@ static const struct rule {
     {WITH_LINKS, .judge_fleet = default_route_judge},
     {ALWAYS, .judge_node = expect_judge},
     {ALWAYS, .judge_node = setup_judge},
+    {ALWAYS, .judge_fleet = memlock_judge},
     {ALWAYS, .judge_node = tool_words_judge},
     {WITH_ANY_BUT_TOOLS, .judge_fleet = duplicates_judge},
     {WITH_LINKS, .judge_node = arp_judge},

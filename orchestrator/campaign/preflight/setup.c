@@ -202,28 +202,6 @@ static void judge_primary_mtu(struct preflight *p, size_t node)
                 "give the interface of the default route that MTU");
 }
 
-static const char *memlock_words(struct preflight *p, int64_t bytes)
-{
-    return bytes == INT64_MAX ? "unlimited" : arena_text(p->arena, "%" PRId64 " KiB", bytes / 1024);
-}
-
-static void judge_memlock(struct preflight *p, size_t node)
-{
-    int64_t own = p->fleet->nodes[node].report->facts.memlock_bytes,
-            asked = p->settings->expect.memlock_bytes;
-    int64_t wanted = asked > 0 ? asked : p->settings->baseline.memlock_bytes;
-
-    if (wanted > 0 && own == UNKNOWN)
-        preflight_leave_untested(p, node, REASON_UNREADABLE);
-    else if (wanted > 0 && own < wanted)
-        expect_file(p,
-                    unmet(p, node,
-                          arena_text(p->arena, "memlock is %s, not %s", memlock_words(p, own),
-                                     memlock_words(p, wanted))),
-                    "memlock", asked > 0,
-                    "raise the hard limit in /etc/security/limits.d, and in sshd's unit");
-}
-
 static void judge_kernel(struct preflight *p, size_t node)
 {
     const char *own = p->fleet->nodes[node].report->facts.kernel,
@@ -261,7 +239,6 @@ void setup_judge(struct preflight *p, size_t node)
         judge_prefixes(p, node);
         judge_primary_mtu(p, node);
     }
-    judge_memlock(p, node);
     judge_kernel(p, node);
     judge_gpus(p, node);
 }

@@ -1,4 +1,4 @@
-/* --expect and --baseline, on how a node is set up: MTUs, subnets, PCIe, memlock, kernel and GPUs.
+/* --expect and --baseline, on how a node is set up: MTUs, subnets, PCIe, kernel and GPUs.
  */
 #pragma once
 

@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
+#include "campaign/preflight/majority.h"
 #include "common/number_text.h"
 
 /* One tool across the fleet. */
 struct spread {
     const char *name;
-    size_t holders;
-    size_t last_holder;
+    struct majority have;
+    size_t last_counted;
     struct strings *lacking;
     struct strings *unmeasured;
     const char *why_unmeasured;
@@ -24,8 +25,8 @@ static struct spread *spread_of(struct preflight *p, struct spreads *all, const 
     for (size_t i = 0; i < all->count; i++)
         if (text_equal(all->items[i].name, name))
             return &all->items[i];
-    *APPEND(all->items, all->count) =
-        (struct spread){name, 0, NONE, arena_list(p->arena), arena_list(p->arena)};
+    *APPEND(all->items, all->count) = (struct spread){name, majority_create(p->fleet), NONE,
+                                                      arena_list(p->arena), arena_list(p->arena)};
     return &all->items[all->count - 1];
 }
 
@@ -35,6 +36,21 @@ static bool is_excluded(const struct fleet_node *node, const char *card)
         if (text_equal(node->ports[i].card->name, card) && !port_is_excluded(&node->ports[i]))
             return false;
     return card && node->port_count;
+}
+
+/* Whether the tool was run on a card that has RDMA ports, none of which is a rail. */
+static bool is_off_the_rails(const struct fleet_node *node, const char *card)
+{
+    bool found = false;
+
+    for (size_t i = 0; card && i < node->port_count; i++) {
+        if (!text_equal(node->ports[i].card->name, card))
+            continue;
+        if (node->ports[i].role == ROLE_RAIL || node->ports[i].role == ROLE_BEYOND_LIMIT)
+            return false;
+        found = true;
+    }
+    return found;
 }
 
 static const char *detail_of(const struct tool_result *result)
@@ -62,30 +78,77 @@ static bool is_demanded(const struct preflight *p, const char *name)
 static void judge_missing(struct preflight *p, size_t node, const struct tool_result *result,
                           struct spread *spread)
 {
+    size_t holders = spread->have.holders;
+    struct finding *finding;
+
     if (strings_contain(&p->settings->expect.tools, result->name))
         return; /* It has been filed as unmet. */
-    if (!spread->holders && !is_demanded(p, result->name)) {
-        strings_add(spread->lacking, fleet_node_id(p->fleet, node));
-    } else {
-        file(p,
-             finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL, "has no %s",
-                          result->name),
-             spread->holders
-                 ? arena_text(p->arena, "it is on %s", counted(spread->holders, "other node").text)
-                 : "--checks asks for tools",
-             "install it as on the other nodes, or leave tools out of --checks");
+    if (!majority_holds(&spread->have, node) && !is_demanded(p, result->name)) {
+        strings_add(holders ? spread->unmeasured : spread->lacking, fleet_node_id(p->fleet, node));
+        spread->why_unmeasured = tool_reason_names[result->reason];
+        return;
     }
+    finding =
+        finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL, "has no %s", result->name);
+    finding->harm = is_demanded(p, result->name) ? HARM_CERTAIN : HARM_POSSIBLE;
+    file(p, finding,
+         holders ? arena_text(p->arena, "it is on %s", counted(holders, "other node").text)
+                 : "--checks asks for tools",
+         "install it as on the other nodes, or leave tools out of --checks");
 }
 
 /*
- * RDMA may be off on a card on purpose; where its peers have it, `links` finds the fault. mlxlink
- * is an extra, and knows only some cards and firmware.
+ * A card that is no rail does no work for jobs. RDMA may be off on a card on purpose; where its
+ * peers have it, `links` finds the fault. mlxlink is an extra, and knows only some cards and
+ * firmware.
  */
-static enum severity severity_of_failure(const struct tool_result *result)
+static void judge_failure(struct preflight *p, size_t node, const struct tool_result *result)
 {
-    return result->reason == TOOL_NO_RDMA_DEVICE || text_equal(result->name, TOOL_MLXLINK)
-               ? SEVERITY_WARNING
-               : SEVERITY_FAULT;
+    bool harmless = result->reason == TOOL_NO_RDMA_DEVICE ||
+                    text_equal(result->name, TOOL_MLXLINK) ||
+                    is_off_the_rails(&p->fleet->nodes[node], result->hca);
+    struct finding *finding =
+        finding_make(p->arena, FINDING_TOOL, harmless ? SEVERITY_WARNING : SEVERITY_FAULT, node,
+                     result->hca, "fails %s", result->name);
+
+    /* Only a failure on a rail's own card points at what jobs need. */
+    if (!result->hca && result->reason != TOOL_FLASH_RECOVERY && !is_demanded(p, result->name))
+        finding->harm = HARM_POSSIBLE;
+    file(p, finding, detail_of(result),
+         "run it there by hand, and see dmesg; the tool, the driver or the card may be at fault");
+}
+
+/* The tool applies, and could not be run. */
+static void judge_skipped(struct preflight *p, size_t node, const struct tool_result *result,
+                          struct spread *spread)
+{
+    bool demanded = is_demanded(p, result->name), busy = result->reason == TOOL_BUSY;
+    struct finding *finding;
+
+    if (result->reason == TOOL_LIMITED) {
+        preflight_leave_untested(p, node,
+                                 arena_text(p->arena, "a limit of its login stopped %s: %s",
+                                            result->name, detail_of(result)));
+    } else if (demanded && !busy) {
+        finding = finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL,
+                               "cannot run %s, and --checks asks for tools", result->name);
+        finding->harm = HARM_UNKNOWN;
+        file(p, finding, detail_of(result),
+             result->reason == TOOL_NEEDS_ROOT ? "allow sudo without a password, or log in as root"
+                                               : "mend what the evidence names");
+        return;
+    } else if (demanded) {
+        preflight_leave_untested(p, node, "another program kept a card's firmware tools busy");
+    }
+    strings_add(spread->unmeasured, fleet_node_id(p->fleet, node));
+    spread->why_unmeasured = tool_reason_names[result->reason];
+}
+
+/* Whether a tool that applies was kept from running. */
+static bool is_obstacle(enum tool_reason reason)
+{
+    return reason == TOOL_NEEDS_ROOT || reason == TOOL_LOCKDOWN || reason == TOOL_BUSY ||
+           reason == TOOL_NOT_RUN || reason == TOOL_LIMITED;
 }
 
 static void judge_result(struct preflight *p, size_t node, const struct tool_result *result,
@@ -94,26 +157,13 @@ static void judge_result(struct preflight *p, size_t node, const struct tool_res
     if (result->status == TOOL_MISSING) {
         judge_missing(p, node, result, spread);
     } else if (result->reason == TOOL_NOT_INSTALLED) { /* an optional tool */
-        strings_add(spread->holders ? spread->unmeasured : spread->lacking,
+        strings_add(spread->have.holders ? spread->unmeasured : spread->lacking,
                     fleet_node_id(p->fleet, node));
         spread->why_unmeasured = tool_reason_names[result->reason];
     } else if (result->status == TOOL_FAIL) {
-        file(p,
-             finding_make(p->arena, FINDING_TOOL, severity_of_failure(result), node, result->hca,
-                          "fails %s", result->name),
-             detail_of(result),
-             "run it there by hand, and see dmesg; the tool, the driver or the card may be at "
-             "fault");
-    } else if (result->reason >= TOOL_NEEDS_ROOT && is_demanded(p, result->name)) {
-        file(p,
-             finding_make(p->arena, FINDING_TOOL, SEVERITY_FAULT, node, NULL,
-                          "cannot run %s, and --checks asks for tools", result->name),
-             detail_of(result),
-             result->reason == TOOL_NEEDS_ROOT ? "allow sudo without a password, or log in as root"
-                                               : "mend what the evidence names");
-    } else if (result->reason >= TOOL_NEEDS_ROOT) {
-        strings_add(spread->unmeasured, fleet_node_id(p->fleet, node));
-        spread->why_unmeasured = tool_reason_names[result->reason];
+        judge_failure(p, node, result);
+    } else if (is_obstacle(result->reason)) {
+        judge_skipped(p, node, result, spread);
     } else if (result->reason == TOOL_RESET_PENDING) {
         file(p,
              finding_make(p->arena, FINDING_MISMATCH, SEVERITY_WARNING, node, result->hca,
@@ -168,9 +218,9 @@ void tools_judge(struct preflight *p)
             const struct tool_result *result = &p->fleet->nodes[n].report->tools.tools[i];
             struct spread *spread = spread_of(p, &all, result->name);
 
-            if (result->program && spread->last_holder != n) {
-                spread->holders++;
-                spread->last_holder = n;
+            if (spread->last_counted != n && (result->program || result->status == TOOL_MISSING)) {
+                majority_count(&spread->have, n, result->program != NULL);
+                spread->last_counted = n;
             }
         }
     }
@@ -184,5 +234,7 @@ void tools_judge(struct preflight *p)
         }
     }
     note_skipped(p, &all);
+    for (size_t i = 0; i < all.count; i++)
+        majority_free(&all.items[i].have);
     free(all.items);
 }

@@ -189,7 +189,7 @@ END
 @test "a provider's warning fails the campaign under --fail-on warning" {
     hook launch.after 'echo "out of capacity" >&2; exit 1'
     cloud_run 1 --launch 2 --fail-on warning
-    assert_json .campaign.status '"fail"'
+    assert_json .campaign.status fail
 }
 
 @test "a launch that fails or falls short is released, and its campaign is incomplete" {

@@ -1,0 +1,46 @@
+#include "model/checks.h"
+
+#include <stddef.h>
+
+const char *const check_names[] = {CHECKS(TABLE_NAME) NULL};
+const struct check_row check_rows[] = {CHECKS(TABLE_ROW)};
+
+static const struct {
+    const char *name;
+    enum check check;
+} tests[TEST_COUNT] = {
+    [TEST_READ_COLD] = {"read-cold", CHECK_RDMA}, [TEST_READ] = {"read", CHECK_RDMA},
+    [TEST_WRITE] = {"write", CHECK_RDMA},         [TEST_LATENCY] = {"latency", CHECK_RDMA},
+    [TEST_PING] = {"echo", CHECK_PING},           [TEST_PING_MTU] = {"full-mtu", CHECK_PING},
+    [TEST_IPERF3] = {"stream", CHECK_IPERF3},     [TEST_TCP] = {"stream", CHECK_TCP},
+    [TEST_RPING] = {"rping", CHECK_RDMACM},       [TEST_UCMATOSE] = {"ucmatose", CHECK_RDMACM},
+    [TEST_TAG_LAT] = {"tag_lat", CHECK_UCX},      [TEST_TAG_BW] = {"tag_bw", CHECK_UCX},
+};
+
+const char *test_name(enum test test)
+{
+    return tests[test].name;
+}
+
+enum check test_check(enum test test)
+{
+    return tests[test].check;
+}
+
+unsigned check_tests(enum check check)
+{
+    unsigned set = 0;
+
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        set |= (unsigned)(test_check(test) == check) << test;
+    return set;
+}
+
+unsigned checks_with(enum check_traffic traffic)
+{
+    unsigned set = 0;
+
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        set |= (unsigned)(check_rows[check].traffic == traffic) << check;
+    return set;
+}
