@@ -5,7 +5,7 @@
 #include "history/fleets.h"
 #include "history/report_difference.h"
 #include "history/review.h"
-#include "report/history.h"
+#include "report/diff.h"
 
 enum {
     BEFORE,
@@ -68,7 +68,7 @@ static int show(struct comparison *c, const struct report_style *style)
         options_bearing_on_figures(&options);
         fleets_add_to_difference(&c->summaries[BEFORE], &c->summaries[AFTER], &options,
                                  &difference);
-        status = history_write_difference(&difference, style, stdout, &err);
+        status = diff_write(&difference, style, stdout, &err);
     }
     strings_free(&options);
     schema_free(&difference_schema, &difference);

@@ -1,7 +1,7 @@
 #include "cli/report_file.h"
 
 #include "common/user_file.h"
-#include "report/json_writer.h"
+#include "report/json.h"
 
 struct source {
     struct user_file *file;

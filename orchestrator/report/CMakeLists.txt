@@ -1,4 +1,3 @@
 railcheck_library(report railcheck_db)
 install(FILES ${PROJECT_SOURCE_DIR}/docs/report.schema.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/railcheck)
-set_property(TARGET railcheck_report PROPERTY CIRCLES_ALLOWED ON)

@@ -1,4 +1,4 @@
-/* Rails folded by their ceiling and floor, with what they reached. Private to report/. */
+/* Rails folded by their ceiling and floor, with what they reached. */
 #pragma once
 
 #include "common/number_text.h"

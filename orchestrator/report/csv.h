@@ -1,9 +1,21 @@
 /* CSV whose cells follow RFC 4180 and are safe to open in a spreadsheet. Rows end with LF. */
 #pragma once
 
-#include <stdio.h>
+#include "report/format.h"
 
-#include "protocol/schema.h"
+int csv_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                       struct error *err);
+
+/* A struct's field: text, which the caller frees; else a number; else, with NAN, nothing. */
+struct cell {
+    char *text;
+    double number;
+};
+
+/* Objects and lists of objects do not. */
+bool cell_fits(const struct field *field);
+
+struct cell cell_read(const struct field *field, const void *value);
 
 /* Start with only `out` set. */
 struct csv {

@@ -1,9 +1,32 @@
-/* What a format provides. Private to report/. */
+/* The formats, and what each is given to write with. */
 #pragma once
 
-#include "db/status.h"
-#include "report/report.h"
+#include "db/query.h"
 #include "report/short_names.h"
+#include <stdio.h>
+
+/* The first three are for every command, the others only for a campaign. */
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_HTML,
+    FORMAT_JUNIT,
+    FORMAT_PROMETHEUS,
+    FORMAT_HOSTLIST,
+};
+
+extern const char *const format_names[];
+
+struct report_style {
+    enum format format;
+    bool verbose;
+    bool colour;
+    unsigned statuses; /* of a hostlist: a bit for each enum node_status; 0 for the bad nodes */
+};
+
+/* Fails if anything that was written to `out` did not arrive. */
+int report_flush(FILE *out, struct error *err);
 
 struct report {
     struct db *db;
@@ -12,14 +35,15 @@ struct report {
     const struct short_names *names; /* which the rows already have in place of IDs */
 };
 
-struct format_ops {
-    int (*write_campaign)(const struct report *report, const struct campaign_rows *rows,
-                          struct error *err);
-    bool for_people; /* it gets short names */
-    /* Only of the formats that are no table. */
-    int (*write_status)(const struct report *report, const struct fleet_status *status,
-                        struct error *err);
+/* Significant digits in formats for programs. */
+enum {
+    REAL_DIGITS = 9
 };
 
-extern const struct format_ops text_format, json_format, csv_format, html_format, junit_format,
-    prometheus_format, hostlist_format;
+/* Whether it has only printable ASCII, as nearly all text does, and so needs no closer look. */
+static inline bool format_is_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}

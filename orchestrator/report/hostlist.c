@@ -1,10 +1,9 @@
-/* Nodes as one argument for scontrol or pdsh. */
-#include "common/hostlist.h"
+#include "report/hostlist.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/format.h"
+#include "common/hostlist.h"
 
 #define ALPHANUMERIC "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -40,8 +39,8 @@ static bool is_held_back(const struct status_node *known, int campaign)
                       known->status != PRESENT_DEGRADED));
 }
 
-static int write_campaign(const struct report *report, const struct campaign_rows *rows,
-                          struct error *err)
+int hostlist_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                            struct error *err)
 {
     unsigned statuses = report->style->statuses ? report->style->statuses : 1u << NODE_BAD;
     struct fleet_status now = {0};
@@ -66,18 +65,16 @@ static int write_campaign(const struct report *report, const struct campaign_row
     return status;
 }
 
-static int write_status(const struct report *report, const struct fleet_status *status,
-                        struct error *err)
+int hostlist_write_status(const struct fleet_status *status, const struct report_style *style,
+                          FILE *out, struct error *err)
 {
     struct strings names = {0};
     int result;
 
     for (size_t i = 0; i < status->node_count; i++)
-        if (report->style->statuses || status->nodes[i].status == PRESENT_BAD)
+        if (style->statuses || status->nodes[i].status == PRESENT_BAD)
             strings_add(&names, status->nodes[i].id);
-    result = write_names(&names, report->out, err);
+    result = write_names(&names, out, err);
     strings_free(&names);
     return result;
 }
-
-const struct format_ops hostlist_format = {write_campaign, .write_status = write_status};

@@ -1,9 +1,11 @@
-/* This campaign beside earlier ones. */
+#include "report/html_trends.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/number_text.h"
-#include "report/html.h"
+#include "db/trend.h"
+#include "report/markup.h"
 
 enum {
     CHART_STEP = 32,
@@ -132,57 +134,57 @@ static void draw_reads(FILE *out, const struct trend *trend, const struct hca_ro
 }
 
 /* Draws nothing if none of the campaigns has a figure of it. It replaces the trend's figures. */
-static int draw_streams(const struct html *html, struct trend *trend, enum check check,
+static int draw_streams(const struct report *report, struct trend *trend, enum check check,
                         struct error *err)
 {
     char *caption = xasprintf("Median %s in Gb/s", check_names[check]);
-    int status = query_check_trend(html->db, check, trend, err);
+    int status = query_check_trend(report->db, check, trend, err);
     bool any = false;
 
     for (size_t i = 0; status == 0 && i < trend->count; i++)
         any |= isfinite(trend->rows[i].gbps);
     if (any)
-        draw_chart(html->out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
+        draw_chart(report->out, &(struct chart){caption, trend, gbps_of, FLEET_HEIGHT});
     free(caption);
     return status;
 }
 
-static int write_fleet(const struct html *html, struct trend *trend, const struct hca_row *usual,
-                       struct error *err)
+static int write_fleet(const struct report *report, struct trend *trend,
+                       const struct hca_row *usual, struct error *err)
 {
-    markup(html->out, "<p class=soft>The latest campaigns %s.</p>\n",
+    markup(report->out, "<p class=soft>The latest campaigns %s.</p>\n",
            trend->of_shape ? "on nodes of this shape, since none had these nodes"
                            : "that share a node with this one");
-    draw_chart(html->out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
+    draw_chart(report->out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
     if (usual)
-        draw_reads(html->out, trend, usual);
-    if (draw_streams(html, trend, CHECK_IPERF3, err) < 0 ||
-        draw_streams(html, trend, CHECK_TCP, err) < 0)
+        draw_reads(report->out, trend, usual);
+    if (draw_streams(report, trend, CHECK_IPERF3, err) < 0 ||
+        draw_streams(report, trend, CHECK_TCP, err) < 0)
         return -1;
-    write_campaigns(html->out, trend);
+    write_campaigns(report->out, trend);
     return 0;
 }
 
-int html_write_trends(const struct html *html, struct error *err)
+int html_write_trends(const struct report *report, const struct campaign_rows *rows,
+                      struct error *err)
 {
     const struct node_row *node = NULL;
-    const struct hca_row *usual = usual_hca(html->rows, &node);
+    const struct hca_row *usual = usual_hca(rows, &node);
     struct trend trend;
-    int status = query_fleet_trend(html->db, html->rows->campaign.id, node, usual, &trend, err);
+    int status = query_fleet_trend(report->db, rows->campaign.id, node, usual, &trend, err);
 
-    markup(html->out, "<h2 id=trends>Trends</h2>\n");
+    markup(report->out, "<h2 id=trends>Trends</h2>\n");
     if (status == 0 && trend.count > 1)
-        status = write_fleet(html, &trend, usual, err);
+        status = write_fleet(report, &trend, usual, err);
     else
-        markup(html->out, "<p>No earlier campaign had any of these nodes.</p>\n");
+        markup(report->out, "<p>No earlier campaign had any of these nodes.</p>\n");
     schema_free(&trend_schema, &trend);
     return status;
 }
 
-int html_write_card_trend(const struct html *html, const struct finding_row *finding,
-                          struct error *err)
+int html_write_card_trend(const struct report *report, const struct campaign_rows *rows,
+                          const struct finding_row *finding, struct error *err)
 {
-    const struct campaign_rows *rows = html->rows;
     struct trend trend = {0};
     int status = 0;
 
@@ -192,16 +194,16 @@ int html_write_card_trend(const struct html *html, const struct finding_row *fin
 
         if (!text_equal(node->id, finding->node))
             continue;
-        stored.id = xstrdup(short_names_id(html->names, node->id));
+        stored.id = xstrdup(short_names_id(report->names, node->id));
         for (size_t i = 0; i < node->hca_count; i++)
             if (status == 0 && !trend.count && text_equal(node->hcas[i].label, finding->hca))
-                status = query_card_trend(html->db, rows->campaign.id, &stored, &node->hcas[i],
+                status = query_card_trend(report->db, rows->campaign.id, &stored, &node->hcas[i],
                                           &trend, err);
         free(stored.id);
     }
     if (trend.count && trend.rows[0].campaign != rows->campaign.id)
-        draw_chart(html->out, &(struct chart){"This card in Gb/s by campaign; 0 where it failed",
-                                              &trend, gbps_of, CARD_HEIGHT});
+        draw_chart(report->out, &(struct chart){"This card in Gb/s by campaign; 0 where it failed",
+                                                &trend, gbps_of, CARD_HEIGHT});
     schema_free(&trend_schema, &trend);
     return status;
 }

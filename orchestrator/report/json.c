@@ -1,7 +1,236 @@
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "db/nodes.h"
 #include "db/query.h"
-#include "report/format.h"
-#include "report/json_writer.h"
+
+static void flush(struct json_writer *writer)
+{
+    fwrite(writer->pending, 1, writer->held, writer->out);
+    writer->held = 0;
+}
+
+/* Most pieces are a few bytes long, and a call of stdio for each takes a fifth of a report. */
+static inline void put(struct json_writer *writer, const char *text)
+{
+    size_t length = strlen(text);
+
+    if (length > sizeof writer->pending - writer->held) {
+        flush(writer);
+        fputs(text, writer->out);
+        return;
+    }
+    memcpy(writer->pending + writer->held, text, length);
+    writer->held += length;
+}
+
+static void put_char(struct json_writer *writer, char character)
+{
+    put(writer, (char[]){character, '\0'});
+}
+
+static void new_line(struct json_writer *writer)
+{
+    put(writer, "\n");
+    for (int i = 0; i < writer->depth; i++)
+        put(writer, "  ");
+}
+
+static void start_member(struct json_writer *writer, const char *key)
+{
+    if (writer->filled)
+        put(writer, writer->one_line ? ", " : ",");
+    if (writer->depth && !writer->one_line)
+        new_line(writer);
+    if (key) {
+        put(writer, "\"");
+        put(writer, key);
+        put(writer, "\": ");
+    }
+    writer->filled = true;
+}
+
+void writer_open(struct json_writer *writer, const char *key, char bracket)
+{
+    start_member(writer, key);
+    put_char(writer, bracket);
+    writer->depth++;
+    writer->filled = false;
+}
+
+void writer_open_line(struct json_writer *writer)
+{
+    writer_open(writer, NULL, '{');
+    writer->one_line = true;
+}
+
+void writer_close(struct json_writer *writer, char bracket)
+{
+    writer->depth--;
+    if (writer->filled && !writer->one_line)
+        new_line(writer);
+    writer->one_line = false;
+    put_char(writer, bracket);
+    writer->filled = true;
+    if (writer->depth == 0) {
+        put(writer, "\n");
+        flush(writer);
+    }
+}
+
+static void put_json(struct json_writer *writer, const json_t *json)
+{
+    char *text =
+        json_dumps(json, JSON_REAL_PRECISION(REAL_DIGITS) | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+
+    for (const char *at = text ? text : "null"; *at; at++) {
+        if (*at == '\x7f') /* The one control that jansson lets through. */
+            put(writer, "\\u007F");
+        else
+            put_char(writer, *at);
+    }
+    free(text);
+}
+
+void writer_verbatim(struct json_writer *writer, const char *key, const char *json)
+{
+    json_t *parsed;
+
+    start_member(writer, key);
+    if (!json || format_is_ascii(json)) {
+        put(writer, json ? json : "null");
+        return;
+    }
+    parsed = json_loads(json, 0, NULL);
+    put_json(writer, parsed);
+    json_decref(parsed);
+}
+
+static bool needs_no_escape(const char *text)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        text++;
+    return !*text;
+}
+
+static void write_text(struct json_writer *writer, const char *key, const char *text)
+{
+    start_member(writer, key);
+    if (!text) {
+        put(writer, "null");
+    } else if (needs_no_escape(text)) {
+        put(writer, "\"");
+        put(writer, text);
+        put(writer, "\"");
+    } else {
+        json_t *json = json_text(text);
+
+        put_json(writer, json);
+        json_decref(json);
+    }
+}
+
+void writer_integer(struct json_writer *writer, const char *key, int64_t number)
+{
+    char text[24] = "null";
+
+    if (number >= 0)
+        snprintf(text, sizeof text, "%" PRId64, number);
+    start_member(writer, key);
+    put(writer, text);
+}
+
+/* A whole one keeps its ".0", for readers that tell reals from integers. */
+static void write_real(struct json_writer *writer, const char *key, double number)
+{
+    char text[32] = "null";
+
+    if (isfinite(number))
+        snprintf(text, sizeof text, "%.*g", REAL_DIGITS, number);
+    start_member(writer, key);
+    put(writer, text);
+    if (isfinite(number) && !strpbrk(text, ".e"))
+        put(writer, ".0");
+}
+
+void writer_strings(struct json_writer *writer, const char *key, const struct strings *list)
+{
+    writer_open(writer, key, '[');
+    for (size_t i = 0; i < list->count; i++)
+        write_text(writer, NULL, list->items[i]);
+    writer_close(writer, ']');
+}
+
+void writer_object(struct json_writer *writer, const char *key, const struct schema *schema,
+                   const void *value)
+{
+    writer_open(writer, key, '{');
+    writer_fields(writer, schema, value);
+    writer_close(writer, '}');
+}
+
+void writer_list(struct json_writer *writer, const char *key, const struct schema *schema,
+                 const void *items, size_t count)
+{
+    writer_open(writer, key, '[');
+    for (size_t i = 0; i < count; i++)
+        writer_object(writer, NULL, schema, (const char *)items + i * schema->size);
+    writer_close(writer, ']');
+}
+
+static void write_field(struct json_writer *writer, const struct field *field, const char *value)
+{
+    const void *at = value + field->offset;
+    const char *key = field->key, *name;
+
+    switch (field->type) {
+    case FIELD_BOOL:
+        start_member(writer, key);
+        put(writer, *(const bool *)at ? "true" : "false");
+        break;
+    case FIELD_INT:
+        writer_integer(writer, key, *(const int *)at);
+        break;
+    case FIELD_INT64:
+        writer_integer(writer, key, *(const int64_t *)at);
+        break;
+    case FIELD_REAL:
+        write_real(writer, key, *(const double *)at);
+        break;
+    case FIELD_TEXT:
+    case FIELD_NAME:
+        write_text(writer, key, *(char *const *)at);
+        break;
+    case FIELD_ENUM:
+        name = field->names[*(const int *)at];
+        write_text(writer, key, *name ? name : NULL);
+        break;
+    case FIELD_STRINGS:
+        writer_strings(writer, key, at);
+        break;
+    case FIELD_JSON:
+        start_member(writer, key);
+        put_json(writer, *(json_t *const *)at);
+        break;
+    case FIELD_OBJECT:
+        writer_object(writer, key, field->schema, at);
+        break;
+    case FIELD_LIST:
+        writer_list(writer, key, field->schema, *(void *const *)at,
+                    *(const size_t *)(value + field->count_offset));
+        break;
+    }
+}
+
+void writer_fields(struct json_writer *writer, const struct schema *schema, const void *value)
+{
+    for (size_t i = 0; i < schema->field_count; i++)
+        write_field(writer, &schema->fields[i], value);
+}
 
 static void write_measurement(void *writer, const struct measurement_view *measurement)
 {
@@ -61,8 +290,8 @@ static int write_pair(struct db *db, struct json_writer *writer, const struct pa
     return 0;
 }
 
-static int write_campaign(const struct report *report, const struct campaign_rows *rows,
-                          struct error *err)
+int json_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                        struct error *err)
 {
     struct json_writer writer = {report->out}, *w = &writer;
 
@@ -88,5 +317,3 @@ static int write_campaign(const struct report *report, const struct campaign_row
     writer_close(w, '}');
     return 0;
 }
-
-const struct format_ops json_format = {write_campaign};

@@ -1,20 +1,16 @@
-/*
- * A test case for the campaign and for each check, tool, rail and node, under names that stay from
- * run to run. A node that could not be measured is an error: CI servers count a skipped case
- * towards a pass.
- */
+#include "report/junit.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "report/ceilings.h"
 #include "report/describe.h"
-#include "report/format.h"
 #include "report/junit_cases.h"
 #include "report/markup.h"
 
 enum {
-    FINDINGS_SHOWN = 20 /* in a case of the whole fleet */
+    FINDINGS_SHOWN = 20, /* in a case of the whole fleet */
 };
 
 static const char *const elements[RESULT_COUNT] = {NULL, "failure", "error", "skipped"};
@@ -95,7 +91,7 @@ static void write_node(const struct suite *suite, const struct node_row *node)
     struct mentions own = mentions_of(&suite->mentions, node->id);
     enum result result = judge(suite, node);
     const char *type =
-        own.count ? finding_kind_names[own.items[0].finding->kind] : describe_standing(node);
+        own.count ? finding_kind_names[own.items[0].finding->kind] : describe_status(node);
 
     markup(suite->out, "    <testcase classname=\"railcheck.nodes\" name=\"%s\" time=\"0\">\n",
            node->id);
@@ -221,8 +217,8 @@ static void write_head(const struct suite *suite)
     free(started);
 }
 
-static int write_campaign(const struct report *report, const struct campaign_rows *rows,
-                          struct error *err)
+int junit_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                         struct error *err)
 {
     struct suite suite = {report->out, rows, mentions_create(rows), fleet_cases_create(rows)};
 
@@ -238,5 +234,3 @@ static int write_campaign(const struct report *report, const struct campaign_row
     fleet_cases_free(&suite.cases);
     return 0;
 }
-
-const struct format_ops junit_format = {write_campaign};

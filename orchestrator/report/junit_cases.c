@@ -16,7 +16,7 @@ enum {
 };
 
 /* What the nodes showed of one check, tool or rail. */
-struct tally {
+struct case_results {
     const char *name;
     struct strings passed; /* nodes */
     struct strings open;   /* nodes on which it should have passed, and did not */
@@ -25,17 +25,17 @@ struct tally {
     struct mentions findings;
 };
 
-struct tallies {
-    struct tally *items;
+struct case_results_list {
+    struct case_results *items;
     size_t count;
     struct string_map places;
 };
 
-struct survey {
+struct fleet_results {
     const struct campaign_rows *rows;
-    struct tally checks[CHECK_COUNT];
-    struct tallies tools;
-    struct tallies rails;
+    struct case_results checks[CHECK_COUNT];
+    struct case_results_list tools;
+    struct case_results_list rails;
     struct strings unmeasured; /* judged nodes that the campaign did not get through */
 };
 
@@ -55,23 +55,23 @@ bool node_is_excluded(const struct campaign_rows *rows, const struct node_row *n
     return false;
 }
 
-static struct tally *tally_find(const struct tallies *all, const char *name)
+static struct case_results *find_results(const struct case_results_list *all, const char *name)
 {
     size_t place = name ? string_map_get(&all->places, name, all->count) : all->count;
 
     return place < all->count ? &all->items[place] : NULL;
 }
 
-static struct tally *tally_of(struct tallies *all, const char *name)
+static struct case_results *results_of(struct case_results_list *all, const char *name)
 {
-    struct tally *tally = tally_find(all, name);
+    struct case_results *results = find_results(all, name);
 
-    if (tally)
-        return tally;
+    if (results)
+        return results;
     string_map_set(&all->places, name, all->count);
-    tally = APPEND(all->items, all->count);
-    tally->name = name;
-    return tally;
+    results = APPEND(all->items, all->count);
+    results->name = name;
+    return results;
 }
 
 /* A node's results come together, so a repeat is always of the last. */
@@ -81,24 +81,24 @@ static void add_node(struct strings *nodes, const char *id)
         strings_add(nodes, id);
 }
 
-static void add_open(struct tally *tally, const char *id, const char *why)
+static void add_open(struct case_results *results, const char *id, const char *why)
 {
-    if (tally->open.count == 0)
-        tally->why_open = why;
-    add_node(&tally->open, id);
+    if (results->open.count == 0)
+        results->why_open = why;
+    add_node(&results->open, id);
 }
 
-static void add_finding(struct tally *tally, const struct finding_row *finding)
+static void add_finding(struct case_results *results, const struct finding_row *finding)
 {
-    struct mentions *all = tally ? &tally->findings : NULL;
+    struct mentions *all = results ? &results->findings : NULL;
 
     if (all && (all->count == 0 || all->items[all->count - 1].finding != finding))
         *APPEND(all->items, all->count) = (struct mention){finding->node, finding};
 }
 
-static void count_tool(struct survey *s, const char *id, const struct tool_row *tool)
+static void count_tool(struct fleet_results *s, const char *id, const struct tool_row *tool)
 {
-    struct tally *own = tally_of(&s->tools, tool->name), *check = &s->checks[CHECK_TOOLS];
+    struct case_results *own = results_of(&s->tools, tool->name), *check = &s->checks[CHECK_TOOLS];
     int status = names_find(tool_status_names, tool->status);
     int reason = tool->reason ? names_find(tool_reason_names, tool->reason) : TOOL_NO_REASON;
     const char *why = tool->detail ? tool->detail : tool->reason;
@@ -116,9 +116,9 @@ static void count_tool(struct survey *s, const char *id, const struct tool_row *
     }
 }
 
-static void count_hca(struct survey *s, const char *id, const struct hca_row *hca)
+static void count_hca(struct fleet_results *s, const char *id, const struct hca_row *hca)
 {
-    struct tally *rail = tally_of(&s->rails, hca->rail);
+    struct case_results *rail = results_of(&s->rails, hca->rail);
     const char *why = hca->reason ? hca->reason : hca_status_names[hca->status];
 
     if (hca->status == HCA_UNUSED || hca->status == HCA_EXCLUDED)
@@ -129,7 +129,7 @@ static void count_hca(struct survey *s, const char *id, const struct hca_row *hc
         add_open(rail, id, why);
 }
 
-static void count_node(struct survey *s, const struct node_row *node)
+static void count_node(struct fleet_results *s, const struct node_row *node)
 {
     if (node->status == NODE_UNTESTED || node->status == NODE_UNREACHABLE) {
         if (node_is_excluded(s->rows, node))
@@ -192,7 +192,7 @@ static enum check check_of(const struct finding_row *finding)
 }
 
 /* Returns the check that it belongs to, or CHECK_COUNT for none. */
-static enum check file_under_tools(struct survey *s, const struct finding_row *finding)
+static enum check file_under_tools(struct fleet_results *s, const struct finding_row *finding)
 {
     enum check check = check_of(finding);
 
@@ -216,13 +216,13 @@ static const struct summary_row *summary_of_rail(const struct campaign_rows *row
 }
 
 /* One that names no HCA is of those that it left in doubt. */
-static void file_under_rails(struct survey *s, const struct finding_row *finding,
+static void file_under_rails(struct fleet_results *s, const struct finding_row *finding,
                              const struct node_row *node, enum check check)
 {
     bool by_name = !node || finding->kind == FINDING_MISSING; /* It names the rail itself. */
 
     if (by_name && finding->hca)
-        add_finding(tally_find(&s->rails, finding->hca), finding);
+        add_finding(find_results(&s->rails, finding->hca), finding);
     for (size_t i = 0; !node && !finding->hca && check == CHECK_RDMA && i < s->rails.count; i++) {
         const struct summary_row *sum = summary_of_rail(s->rows, s->rails.items[i].name);
 
@@ -235,11 +235,11 @@ static void file_under_rails(struct survey *s, const struct finding_row *finding
         if (finding->hca
                 ? text_equal(finding->hca, hca->label) || text_equal(finding->hca, hca->name)
                 : check == CHECK_RDMA && hca->status >= HCA_SUSPECT)
-            add_finding(tally_find(&s->rails, hca->rail), finding);
+            add_finding(find_results(&s->rails, hca->rail), finding);
     }
 }
 
-static void file_findings(struct survey *s)
+static void file_findings(struct fleet_results *s)
 {
     const struct campaign_rows *rows = s->rows;
     struct string_map places = {0};
@@ -269,20 +269,20 @@ static char *describe_open(const char *words, struct strings *nodes, const char 
     return text;
 }
 
-/* `measured` says what passed, and is NULL if nothing did. It takes over that and the tally. */
-static void add_case(struct survey *s, struct fleet_cases *out, const char *class,
-                     struct tally *tally, char *measured)
+/* `measured` says what passed, and is NULL if nothing did. It takes over that and the results. */
+static void add_case(struct fleet_results *s, struct fleet_cases *out, const char *class,
+                     struct case_results *results, char *measured)
 {
     struct fleet_case *made = APPEND(out->items, out->count);
 
-    *made = (struct fleet_case){class, tally->name, RESULT_SKIPPED, NULL, tally->findings};
-    if (tally->findings.count &&
-        finding_fails(&s->rows->campaign, tally->findings.items[0].finding)) {
+    *made = (struct fleet_case){class, results->name, RESULT_SKIPPED, NULL, results->findings};
+    if (results->findings.count &&
+        finding_fails(&s->rows->campaign, results->findings.items[0].finding)) {
         made->result = RESULT_FAILURE;
-    } else if (tally->open.count) {
-        made->account = describe_open("did not pass on", &tally->open, tally->why_open);
+    } else if (results->open.count) {
+        made->account = describe_open("did not pass on", &results->open, results->why_open);
     } else if (!measured) {
-        made->account = xstrdup(tally->why_idle ? tally->why_idle : "was not measured");
+        made->account = xstrdup(results->why_idle ? results->why_idle : "was not measured");
     } else if (s->unmeasured.count) {
         made->account = describe_open("was not measured on", &s->unmeasured, NULL);
     } else {
@@ -290,14 +290,14 @@ static void add_case(struct survey *s, struct fleet_cases *out, const char *clas
         made->account = xstrdup(measured);
     }
     free(measured);
-    strings_free(&tally->passed);
-    strings_free(&tally->open);
+    strings_free(&results->passed);
+    strings_free(&results->open);
 }
 
-static char *describe_passes(const struct tally *tally)
+static char *describe_passes(const struct case_results *results)
 {
-    return tally->passed.count
-               ? xasprintf("passed on %s", counted(tally->passed.count, "node").text)
+    return results->passed.count
+               ? xasprintf("passed on %s", counted(results->passed.count, "node").text)
                : NULL;
 }
 
@@ -328,27 +328,28 @@ static char *describe_measurements(const struct campaign_rows *rows, enum check 
     return buffer_take(&text);
 }
 
-static void add_check(struct survey *s, struct fleet_cases *out, enum check check)
+static void add_check(struct fleet_results *s, struct fleet_cases *out, enum check check)
 {
-    struct tally *tally = &s->checks[check];
+    struct case_results *results = &s->checks[check];
     bool wanted = describe_wanted(s->rows, check);
     char *measured = NULL;
 
-    tally->name = check_names[check];
-    tally->why_idle = wanted ? NULL : "was not among the checks";
+    results->name = check_names[check];
+    results->why_idle = wanted ? NULL : "was not among the checks";
     if (check >= CHECK_RDMA)
         measured = describe_measurements(s->rows, check, NULL);
     else if (wanted || check == CHECK_TOOLS)
-        measured = describe_passes(tally);
-    add_case(s, out, "railcheck.checks", tally, measured);
+        measured = describe_passes(results);
+    add_case(s, out, "railcheck.checks", results, measured);
 }
 
 static int compare_names(const void *a, const void *b)
 {
-    return text_compare_natural(((const struct tally *)a)->name, ((const struct tally *)b)->name);
+    return text_compare_natural(((const struct case_results *)a)->name,
+                                ((const struct case_results *)b)->name);
 }
 
-static void tallies_free(struct tallies *all)
+static void free_results(struct case_results_list *all)
 {
     free(all->items);
     string_map_free(&all->places);
@@ -356,7 +357,7 @@ static void tallies_free(struct tallies *all)
 
 struct fleet_cases fleet_cases_create(const struct campaign_rows *rows)
 {
-    struct survey s = {rows};
+    struct fleet_results s = {rows};
     struct fleet_cases cases = {0};
 
     for (size_t i = 0; i < rows->node_count; i++)
@@ -374,8 +375,8 @@ struct fleet_cases fleet_cases_create(const struct campaign_rows *rows)
                  s.rails.items[i].passed.count
                      ? describe_measurements(rows, CHECK_RDMA, s.rails.items[i].name)
                      : NULL);
-    tallies_free(&s.tools);
-    tallies_free(&s.rails);
+    free_results(&s.tools);
+    free_results(&s.rails);
     strings_free(&s.unmeasured);
     return cases;
 }

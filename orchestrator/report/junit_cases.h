@@ -1,10 +1,10 @@
 /*
  * A case for each check, tool and rail. Each is of the whole fleet, so that their number does not
- * grow with it. Private to report/.
+ * grow with it.
  */
 #pragma once
 
-#include "report/findings.h"
+#include "report/describe.h"
 
 enum result {
     RESULT_PASS,

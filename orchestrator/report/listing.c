@@ -4,9 +4,8 @@
 #include <stdlib.h>
 
 #include "common/number_text.h"
-#include "report/cell.h"
 #include "report/csv.h"
-#include "report/json_writer.h"
+#include "report/json.h"
 #include "report/page.h"
 
 static const void *item_at(const struct listing *listing, size_t place)

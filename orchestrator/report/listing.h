@@ -1,7 +1,7 @@
 /* A list of structs as an aligned table, as JSON or as CSV. The schema's keys are the columns. */
 #pragma once
 
-#include "report/report.h"
+#include "report/format.h"
 
 /* Fields that are objects or lists of objects appear only in JSON. */
 struct listing {

@@ -1,14 +1,11 @@
-/*
- * Gauges for node_exporter's textfile collector, which refuses timestamps and repeated series. No
- * label holds a campaign or a message, so the series are bounded by the fleet's size.
- */
+#include "report/prometheus.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "common/string_map.h"
-#include "report/format.h"
 
 #define BYTES_PER_GIGABIT (1e9 / 8)
 /* Names and values in turn. */
@@ -191,8 +188,8 @@ static void write_hcas(FILE *out, const struct campaign_rows *rows)
     finish(&shares, "hca_ceiling_ratio", "The share of its ceiling that an HCA reached.");
 }
 
-static int write_campaign(const struct report *report, const struct campaign_rows *rows,
-                          struct error *err)
+int prometheus_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                              struct error *err)
 {
     struct metrics metrics = {report->out};
     struct fleet_status now;
@@ -208,14 +205,12 @@ static int write_campaign(const struct report *report, const struct campaign_row
     return status;
 }
 
-static int write_status(const struct report *report, const struct fleet_status *status,
-                        struct error *err)
+void prometheus_write_status(const struct fleet_status *status, FILE *out)
 {
-    struct metrics statuses = {report->out}, totals = {report->out}, times = {report->out};
-    struct metrics findings = {report->out}, exclusions = {report->out};
+    struct metrics statuses = {out}, totals = {out}, times = {out};
+    struct metrics findings = {out}, exclusions = {out};
     double counts[PRESENT_COUNT] = {0};
 
-    (void)err;
     for (const struct status_node *n = status->nodes; n < END_OF(status->nodes, status->node_count);
          n++) {
         counts[n->status]++;
@@ -232,7 +227,4 @@ static int write_status(const struct report *report, const struct fleet_status *
     finish(&times, "node_status_time_seconds", "When a campaign last gave a node its status.");
     finish(&findings, "node_open_findings", "A node's open findings, by severity.");
     finish(&exclusions, "node_exclusions", "The standing exclusions of a node and of its HCAs.");
-    return 0;
 }
-
-const struct format_ops prometheus_format = {write_campaign, .write_status = write_status};

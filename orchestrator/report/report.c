@@ -1,28 +1,31 @@
-#include "report/format.h"
+#include "report/report.h"
 
-#include <errno.h>
+#include "report/csv.h"
+#include "report/hostlist.h"
+#include "report/html.h"
+#include "report/json.h"
+#include "report/junit.h"
+#include "report/prometheus.h"
+#include "report/text.h"
 
-const char *const format_names[] = {"text",  "json",       "csv",      "html",
-                                    "junit", "prometheus", "hostlist", NULL};
-
-static const struct format_ops *const formats[] = {
-    [FORMAT_TEXT] = &text_format,         [FORMAT_JSON] = &json_format,
-    [FORMAT_CSV] = &csv_format,           [FORMAT_HTML] = &html_format,
-    [FORMAT_JUNIT] = &junit_format,       [FORMAT_PROMETHEUS] = &prometheus_format,
-    [FORMAT_HOSTLIST] = &hostlist_format,
+static const struct format_ops {
+    int (*write_campaign)(const struct report *report, const struct campaign_rows *rows,
+                          struct error *err);
+    bool for_people; /* it gets short names */
+} formats[] = {
+    [FORMAT_TEXT] = {text_write_campaign, .for_people = true},
+    [FORMAT_JSON] = {json_write_campaign},
+    [FORMAT_CSV] = {csv_write_campaign},
+    [FORMAT_HTML] = {html_write_campaign, .for_people = true},
+    [FORMAT_JUNIT] = {junit_write_campaign},
+    [FORMAT_PROMETHEUS] = {prometheus_write_campaign},
+    [FORMAT_HOSTLIST] = {hostlist_write_campaign},
 };
-
-int report_flush(FILE *out, struct error *err)
-{
-    if (fflush(out) != 0 || ferror(out))
-        return error_errno(err, errno, "cannot write the report");
-    return 0;
-}
 
 int report_campaign(struct db *db, int campaign, const struct report_style *style, FILE *out,
                     struct error *err)
 {
-    const struct format_ops *format = formats[style->format];
+    const struct format_ops *format = &formats[style->format];
     struct short_names names = {0};
     struct campaign_rows rows;
     int status;

@@ -1,6 +1,6 @@
 /*
  * Reports for people call a node by its provider's name where its ID is long. Campaigns are stored
- * with IDs, so the names are put in when one is shown. Private to report/.
+ * with IDs, so the names are put in when one is shown.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 struct short_name {
     char *id;
     char *name;
-    bool troubled; /* the node is neither good nor a partner */
+    bool not_good; /* the node is neither good nor a partner */
 };
 
 /* Zeroed, it changes nothing. */

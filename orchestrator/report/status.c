@@ -6,9 +6,10 @@
 #include "common/number_text.h"
 #include "common/string_map.h"
 #include "report/describe.h"
-#include "report/format.h"
+#include "report/hostlist.h"
 #include "report/listing.h"
 #include "report/page.h"
+#include "report/prometheus.h"
 
 enum {
     MARGIN = 13,
@@ -38,8 +39,8 @@ static struct figure age_of(int64_t seconds)
 }
 
 /* The nodes that have findings in the same words. */
-struct groups {
-    struct group {
+struct like_groups {
+    struct like_group {
         const struct status_finding *finding;
         struct strings nodes;
         char *hcas;
@@ -49,7 +50,7 @@ struct groups {
 };
 
 /* Takes the first of `count` findings, with those after it that differ only in their HCA. */
-static size_t add_to_group(struct groups *groups, const struct status_finding *f, size_t count)
+static size_t add_to_group(struct like_groups *groups, const struct status_finding *f, size_t count)
 {
     struct strings labels = {0};
     size_t taken = 0, place;
@@ -67,7 +68,7 @@ static size_t add_to_group(struct groups *groups, const struct status_finding *f
     place = string_map_get(&groups->places, key, groups->count);
     if (place == groups->count) {
         *APPEND(groups->items, groups->count) =
-            (struct group){f, .hcas = labels.count ? xstrdup(hcas) : NULL};
+            (struct like_group){f, .hcas = labels.count ? xstrdup(hcas) : NULL};
         string_map_set(&groups->places, key, place);
     }
     if (f->node)
@@ -78,14 +79,14 @@ static size_t add_to_group(struct groups *groups, const struct status_finding *f
     return taken;
 }
 
-static void add_to_groups(struct groups *groups, const struct status_finding *findings,
+static void add_to_groups(struct like_groups *groups, const struct status_finding *findings,
                           size_t count)
 {
     for (size_t i = 0; i < count;)
         i += add_to_group(groups, &findings[i], count - i);
 }
 
-static void add_group(struct page *page, struct group *group, bool verbose)
+static void add_group(struct page *page, struct like_group *group, bool verbose)
 {
     const struct status_finding *f = group->finding;
     bool fault = f->severity == SEVERITY_FAULT;
@@ -103,7 +104,7 @@ static void add_group(struct page *page, struct group *group, bool verbose)
 
 static void add_findings(struct page *page, const struct fleet_status *status, bool verbose)
 {
-    struct groups groups = {0};
+    struct like_groups groups = {0};
     size_t shown = 0;
 
     add_to_groups(&groups, status->findings, status->finding_count);
@@ -197,9 +198,6 @@ static void keep_statuses(struct fleet_status *status, unsigned statuses)
 int status_write(struct fleet_status *status, const struct report_style *style, FILE *out,
                  struct error *err)
 {
-    const struct format_ops *ops =
-        style->format == FORMAT_HOSTLIST ? &hostlist_format : &prometheus_format;
-
     keep_statuses(status, style->statuses);
     if (style->format == FORMAT_JSON || style->format == FORMAT_CSV) {
         const struct listing listings[] = {
@@ -212,7 +210,9 @@ int status_write(struct fleet_status *status, const struct report_style *style, 
     }
     if (style->format == FORMAT_TEXT)
         write_text(status, style, out);
-    else if (ops->write_status(&(struct report){.style = style, .out = out}, status, err) < 0)
+    else if (style->format == FORMAT_PROMETHEUS)
+        prometheus_write_status(status, out);
+    else if (hostlist_write_status(status, style, out, err) < 0)
         return -1;
     return report_flush(out, err);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/status.h"
-#include "report/report.h"
+#include "report/format.h"
 
 static inline bool status_has_format(enum format format)
 {

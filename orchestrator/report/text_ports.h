@@ -1,4 +1,4 @@
-/* Which ports a campaign chose for testing, and why not the others. Private to report/. */
+/* Which ports a campaign chose for testing, and why not the others. */
 #pragma once
 
 #include "db/rows.h"

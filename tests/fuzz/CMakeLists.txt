@@ -2,7 +2,7 @@
 # test is named by file, since whole layers would bring the transport along.
 set(fuzzed common/* protocol/* agent/checks/* agent/discover/* agent/memory/* orchestrator/model/*
            orchestrator/inventory/* orchestrator/campaign/* orchestrator/campaign/*/*
-           orchestrator/provision/reply orchestrator/report/report orchestrator/history/summary*)
+           orchestrator/provision/reply orchestrator/report/format orchestrator/history/summary*)
 foreach(name baseline expectation option_table parse report_file suggest values)
   list(APPEND fuzzed orchestrator/cli/${name})
 endforeach()
@@ -12,9 +12,6 @@ file(GLOB sources CONFIGURE_DEPENDS ${fuzzed})
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL fuzz.c ${sources})
 target_compile_options(fuzzed PUBLIC -fsanitize=fuzzer-no-link)
-# Only its names of formats are used. Instrumented, the rest could not be dropped by the linker.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/orchestrator/report/report.c
-                            PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_libraries(fuzzed PUBLIC railcheck_history ${JANSSON_ARCHIVE} PkgConfig::YAML Threads::Threads m)
 
 add_custom_target(fuzzers)

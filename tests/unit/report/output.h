@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/history.h"
+#include "report/report.h"
 #include "tests/unit/protocol/scratch.h"
 
 /* The campaign's report, or with a `filter` the history. The caller frees it. */

@@ -1,12 +1,13 @@
 /*
  * Indented JSON, written as it goes: building a large report as jansson's objects would take most
- * of its time. The output is ASCII, and valid whatever bytes the texts hold. Private to report/.
+ * of its time. The output is ASCII, and valid whatever bytes the texts hold.
  */
 #pragma once
 
-#include <stdio.h>
+#include "report/format.h"
 
-#include "protocol/schema.h"
+int json_write_campaign(const struct report *report, const struct campaign_rows *rows,
+                        struct error *err);
 
 enum {
     JSON_FORMAT = 1
