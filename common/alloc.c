@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *checked(void *memory)
+void *alloc_checked(void *memory)
 {
     if (!memory) {
         fputs("railcheck: out of memory\n", stderr);
@@ -15,29 +15,29 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return alloc_checked(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+    return alloc_checked(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
 char *xstrdup(const char *text)
 {
-    return text ? checked(strdup(text)) : NULL;
+    return text ? alloc_checked(strdup(text)) : NULL;
 }
 
 char *xstrndup(const char *text, size_t length)
 {
-    return checked(strndup(text, length));
+    return alloc_checked(strndup(text, length));
 }
 
 char *xvasprintf(const char *format, va_list args)
 {
     char *text;
 
-    return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+    return alloc_checked(vasprintf(&text, format, args) < 0 ? NULL : text);
 }
 
 char *xasprintf(const char *format, ...)

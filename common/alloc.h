@@ -12,6 +12,9 @@
 #define END_OF(items, count) ((count) ? (items) + (count) : (items))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
+/* Returns what a library's allocating call gave, unless that is NULL. */
+void *alloc_checked(void *memory) NEVER_NULL;
+
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
 

@@ -224,19 +224,19 @@ static const struct field image_fields[] = {
     FIELD(struct image_details, ofed),    FIELD(struct image_details, rdma_core),
     FIELD(struct image_details, drivers), FIELD(struct image_details, settings),
 };
-static const struct schema image_schema = SCHEMA(struct image_details, image_fields);
+const struct schema image_details_schema = SCHEMA(struct image_details, image_fields);
 
 static const struct field device_fields[] = {
     NAME_FIELD(struct device_details, name),  FIELD(struct device_details, board),
     FIELD(struct device_details, driver),     FIELD(struct device_details, pcie_gts),
     FIELD(struct device_details, pcie_width), FIELD(struct device_details, pcie_gbps),
 };
-static const struct schema device_schema = SCHEMA(struct device_details, device_fields);
+const struct schema device_details_schema = SCHEMA(struct device_details, device_fields);
 
 static const struct field node_fields[] = {
     FIELD(struct node_details, memlock),
-    OBJECT_FIELD(struct node_details, image, image_schema),
-    LIST_FIELD(struct node_details, devices, device_count, device_schema),
+    OBJECT_FIELD(struct node_details, image, image_details_schema),
+    LIST_FIELD(struct node_details, devices, device_count, device_details_schema),
     LIST_FIELD(struct node_details, gpus, gpu_count, gpu_facts_schema),
     LIST_FIELD(struct node_details, netdevs, netdev_count, netdev_facts_schema),
 };
@@ -321,15 +321,4 @@ int node_details_read(struct db *db, int campaign, const char *node, struct node
     json_decref(json);
     node_pieces_free(&pieces);
     return status;
-}
-
-int64_t node_details_memlock_bytes(const struct node_details *details)
-{
-    char *end;
-    long long bytes;
-
-    if (!details->memlock || text_equal(details->memlock, "unlimited"))
-        return details->memlock ? INT64_MAX : UNKNOWN;
-    bytes = strtoll(details->memlock, &end, 10);
-    return *end || end == details->memlock || bytes < 0 ? UNKNOWN : bytes;
 }

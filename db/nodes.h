@@ -131,7 +131,7 @@ struct node_details {
     size_t netdev_count;
 };
 
-extern const struct schema node_details_schema;
+extern const struct schema image_details_schema, device_details_schema, node_details_schema;
 
 enum {
     NODE_DETAILS_FIELDS = 5
@@ -153,9 +153,6 @@ void node_pieces_free(struct node_pieces *pieces);
 /* Little is known of a node that was not reached. The caller frees `out` also after a failure. */
 int node_details_read(struct db *db, int campaign, const char *node, struct node_details *out,
                       struct error *err);
-
-/* Its memlock in bytes: INT64_MAX for no limit, and UNKNOWN where it is not known. */
-int64_t node_details_memlock_bytes(const struct node_details *details);
 
 /* As schema_decode, but an object that was added since is added to `json`, with nothing known. */
 int earlier_json_decode(const struct schema *schema, json_t *json, void *value, struct error *err);

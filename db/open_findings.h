@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/open_finding.h"
-#include "model/proof.h"
 #include "model/record.h"
 
 struct db;

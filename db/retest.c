@@ -43,7 +43,7 @@ static void list_entries(struct open_findings *findings, bool only_open, struct 
     for (struct open_finding *f = findings->items; f < END_OF(findings->items, findings->count);
          f++) {
         for (struct open_part *part = f->parts; part < END_OF(f->parts, f->part_count); part++) {
-            part->proof = PROOF_LEFT_OUT;
+            part->result = RETEST_LEFT_OUT;
             part->why = "its node was not tested";
             if (part->seen_node != UNKNOWN && (!only_open || part->state == PART_OPEN))
                 *APPEND(out->items, out->count) = (struct entry){f, part};
@@ -84,7 +84,7 @@ static void mark_compared(struct judging *j)
         int64_t alike = (int64_t)count_node(&counts, e->finding, NULL);
         int64_t others = j->reached > alike ? j->reached - alike : 0;
 
-        e->compared = e->part->role == PART_WITNESS || others > alike ||
+        e->compared = e->part->role == PART_IN_FLEET || others > alike ||
                       others >= e->finding->compared - alike;
     }
     string_map_free(&counts);
@@ -119,7 +119,7 @@ static bool is_same_trouble(const struct open_finding *a, const struct open_find
 static bool is_same_part(const struct seen_node *node, const struct open_part *a,
                          const struct open_part *b, bool overlap)
 {
-    const struct seen_port *x = proof_find_port(node, a), *y = proof_find_port(node, b);
+    const struct seen_port *x = open_part_find_port(node, a), *y = open_part_find_port(node, b);
 
     if (!a->hca || !b->hca)
         return overlap || (!a->hca && !b->hca);
@@ -131,7 +131,7 @@ static bool is_variant(const struct seen_node *node, const struct entry *was,
                        const struct entry *is)
 {
     const struct open_finding *a = was->finding, *b = is->finding;
-    const struct seen_port *port = proof_find_port(node, is->part);
+    const struct seen_port *port = open_part_find_port(node, is->part);
     bool passed = b->severity == SEVERITY_WARNING && (!port || port->status != HCA_BAD) &&
                   (b->kind == FINDING_SLOW || b->kind == FINDING_DRIFT);
 
@@ -153,7 +153,7 @@ static void accuse(struct retest *r, const struct entry *was, const struct entry
 {
     enum severity *charged = &r->charged[was->finding - r->earlier.items];
 
-    was->part->proof = PROOF_ACCUSED;
+    was->part->result = RETEST_FOUND_AGAIN;
     *charged = is->finding->severity > *charged ? is->finding->severity : *charged;
 }
 
@@ -165,7 +165,7 @@ static void confront(struct retest *r, const struct seen_node *node, const struc
     bool repeats = false;
 
     for (const struct entry *was = earlier->items; was < end; was++) {
-        bool milder = is->finding->kind == FINDING_SLOW && was->part->proof == PROOF_MET &&
+        bool milder = is->finding->kind == FINDING_SLOW && was->part->result == RETEST_MET &&
                       is->finding->severity < was->finding->severity;
 
         if (milder || !is_repeat(node, was, is))
@@ -181,8 +181,8 @@ static void confront(struct retest *r, const struct seen_node *node, const struc
                         open_finding_is_of_facts(was->finding) &&
                         is_same_part(node, was->part, is->part, false);
 
-        if (was->part->role != PART_WITNESS && is->part->role != PART_WITNESS &&
-            was->part->proof != PROOF_GONE && (reworded || is_variant(node, was, is)))
+        if (was->part->role != PART_IN_FLEET && is->part->role != PART_IN_FLEET &&
+            was->part->result != RETEST_GONE && (reworded || is_variant(node, was, is)))
             accuse(r, was, is);
     }
 }
@@ -207,7 +207,7 @@ static int doubt_departure(struct judging *j, struct open_part *part, struct err
         return -1;
     if (elsewhere == UNKNOWN)
         return 0;
-    part->proof = PROOF_IMPOSSIBLE;
+    part->result = RETEST_IMPOSSIBLE;
     part->why = "it was swapped for a card of a node that was not reached";
     part->seen_hca = elsewhere;
     return sql_integer(j->db,
@@ -230,14 +230,14 @@ static int judge_node(struct judging *j, const struct entries *earlier, const st
     /* A spare that has a card with an open finding is judged like any other node. */
     for (size_t i = 0; i < earlier->count; i++)
         owed |= !earlier->items[i].part->excluded && earlier->items[i].part->role == PART_CARD &&
-                proof_find_port(&node, earlier->items[i].part);
+                open_part_find_port(&node, earlier->items[i].part);
     if (roster && place < roster->node_count && roster->nodes[place].spare)
         node.spare = !owed;
     for (size_t i = 0; status == 0 && i < earlier->count; i++) {
         const struct entry *e = &earlier->items[i];
 
-        proof_judge(&(struct trial){e->finding, &node, &j->terms, e->compared}, e->part);
-        if (e->part->proof == PROOF_GONE && e->part->role == PART_CARD)
+        open_part_judge(&(struct part_retest){e->finding, &node, &j->terms, e->compared}, e->part);
+        if (e->part->result == RETEST_GONE && e->part->role == PART_CARD)
             status = doubt_departure(j, e->part, err);
     }
     for (size_t i = 0; status == 0 && i < later->count; i++)
@@ -267,15 +267,15 @@ static void poll_witnesses(struct open_finding *f)
 
     for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         open += p->state == PART_OPEN;
-        met += p->state == PART_OPEN && p->proof == PROOF_MET;
-        accused += p->proof == PROOF_ACCUSED;
-        fell_short += p->proof == PROOF_SHORT;
+        met += p->state == PART_OPEN && p->result == RETEST_MET;
+        accused += p->result == RETEST_FOUND_AGAIN;
+        fell_short += p->result == RETEST_SHORT;
     }
     for (struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         if (accused || met * 2 > open) {
-            p->proof = accused ? PROOF_ACCUSED : PROOF_MET;
-        } else if (p->proof != PROOF_SHORT || fell_short * 2 <= open) {
-            p->proof = PROOF_LEFT_OUT;
+            p->result = accused ? RETEST_FOUND_AGAIN : RETEST_MET;
+        } else if (p->result != RETEST_SHORT || fell_short * 2 <= open) {
+            p->result = RETEST_LEFT_OUT;
             p->why = "too few of its nodes met its demand";
         }
     }
@@ -330,8 +330,8 @@ int retest_judge(struct db *db, struct retest *r, struct error *err)
         status = judge_all(&j, err);
     for (size_t i = 0; status == 0 && finished == UNKNOWN && !r->concluding && i < j.earlier.count;
          i++)
-        if (j.earlier.items[i].part->proof != PROOF_ACCUSED)
-            j.earlier.items[i].part->proof = PROOF_LEFT_OUT;
+        if (j.earlier.items[i].part->result != RETEST_FOUND_AGAIN)
+            j.earlier.items[i].part->result = RETEST_LEFT_OUT;
     free(j.earlier.items);
     free(j.later.items);
     strings_free(&j.terms);
@@ -345,9 +345,9 @@ enum followup_outcome retest_outcome(const struct open_finding *f)
     for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
         if (p->state != PART_OPEN)
             continue;
-        if (p->proof == PROOF_ACCUSED || p->proof == PROOF_SHORT)
+        if (p->result == RETEST_FOUND_AGAIN || p->result == RETEST_SHORT)
             return FOLLOWUP_STILL_BAD;
-        if (p->proof != PROOF_MET && p->proof != PROOF_GONE)
+        if (p->result != RETEST_MET && p->result != RETEST_GONE)
             outcome = FOLLOWUP_NOT_RETESTED;
     }
     return outcome;
@@ -365,13 +365,13 @@ static int store_part(struct db *db, const struct open_part *part, struct error 
     const struct value *key =
         VALUES(INTEGER(part->id), INTEGER(part->seen_node), INTEGER(part->seen_hca));
 
-    if (part->proof == PROOF_MET || part->proof == PROOF_GONE)
+    if (part->result == RETEST_MET || part->result == RETEST_GONE)
         return set_state(
-            db, part, part->proof == PROOF_GONE && part->role == PART_CARD ? PART_GONE : PART_MET,
+            db, part, part->result == RETEST_GONE && part->role == PART_CARD ? PART_GONE : PART_MET,
             err);
     if (part->seen_node == UNKNOWN && part->seen_hca == UNKNOWN)
         return 0;
-    if (part->seen_hca == UNKNOWN || part->role == PART_NODE || part->role == PART_WITNESS)
+    if (part->seen_hca == UNKNOWN || part->role == PART_NODE || part->role == PART_IN_FLEET)
         return sql_run(db,
                        "UPDATE parts SET (node, machine) = (SELECT name, machine FROM nodes"
                        " WHERE id = ?2) WHERE id = ?1 AND state = 'open'",

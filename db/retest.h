@@ -18,7 +18,7 @@ struct retest {
     struct open_findings earlier;
     bool concluding; /* the campaign has ended, though that is not stored yet */
 
-    /* Set by retest_judge, which also sets the `proof` of each open part of `earlier`. */
+    /* Set by retest_judge, which also sets the `result` of each open part of `earlier`. */
     struct open_findings later; /* the campaign's own */
     bool *known;                /* for each of `later`: it is an earlier finding again */
     enum severity *charged;     /* for each of `earlier`: the worst of `later` against its parts */

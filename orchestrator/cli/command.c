@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "common/clock.h"
+#include "history/baseline.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -33,8 +34,10 @@ int command_settle_options(struct invocation *call, const struct given *first, s
     if (command_apply_sources(call, first, err) < 0)
         return -1;
     options->settings.started_ms = clock_now_ms();
-    if (!options->baseline || text_equal(options->baseline, "none") ||
-        baseline_read(options->baseline, &options->settings.baseline, err) == 0)
+    if (!options->baseline || text_equal(options->baseline, "none"))
+        return 0;
+    options_bearing_on_figures(&options->settings.baseline.figure_options);
+    if (baseline_read(options->baseline, &options->settings.baseline, err) == 0)
         return 0;
     return error_prefix(err, command_gives(call, "baseline")
                                  ? "--baseline"

@@ -1,10 +1,9 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/report_file.h"
+#include "history/diff.h"
 #include "history/fleets.h"
-#include "history/report_difference.h"
-#include "history/review.h"
+#include "history/report_file.h"
 #include "report/diff.h"
 
 enum {
@@ -48,8 +47,8 @@ static int compare_nodes(struct comparison *c, struct difference *out, struct er
             summary_of_campaign(c->db, c->campaigns[side], &c->summaries[side], err) < 0)
             return -1;
     if (c->campaigns[BEFORE] != UNKNOWN && c->campaigns[AFTER] != UNKNOWN)
-        return review_difference(c->db, c->campaigns[BEFORE], c->campaigns[AFTER], out, err);
-    report_difference(&c->summaries[BEFORE], &c->summaries[AFTER], out);
+        return diff_campaigns(c->db, c->campaigns[BEFORE], c->campaigns[AFTER], out, err);
+    diff_summaries(&c->summaries[BEFORE], &c->summaries[AFTER], out);
     return 0;
 }
 
@@ -71,7 +70,7 @@ static int show(struct comparison *c, const struct report_style *style)
         status = diff_write(&difference, style, stdout, &err);
     }
     strings_free(&options);
-    schema_free(&difference_schema, &difference);
+    difference_free(&difference);
     return status < 0 ? command_fail(EXIT_INCOMPLETE, &err) : EXIT_PASS;
 }
 

@@ -145,9 +145,5 @@ int option_parse_number(const struct option_spec *spec, const char *text, double
 int expectation_parse(const char *text, struct expectation *out, struct error *err);
 void expectation_clear(struct expectation *expect);
 
-/* baseline.c. The caller frees `out`, which starts zeroed, also after a failure. */
-int baseline_read(const char *path, struct baseline *out, struct error *err);
-void baseline_free(struct baseline *baseline);
-
 /* Takes one option's entries out of a list of "name=value". */
 void options_forget(struct strings *inherited, const char *name);

@@ -6,6 +6,7 @@
 
 #include "cli/options.h"
 #include "common/hostlist.h"
+#include "history/baseline.h"
 #include "model/secrets.h"
 
 enum {

@@ -1,2 +1,2 @@
-railcheck_library(history railcheck_db)
-set_property(TARGET railcheck_history PROPERTY CIRCLES_ALLOWED ON)
+pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET GLOBAL yajl>=2.0.4)
+railcheck_library(history railcheck_db PkgConfig::YAJL)

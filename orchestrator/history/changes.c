@@ -8,53 +8,57 @@
 #include "model/record.h"
 
 /* Where the changes of one node go. */
-struct sheet {
+struct target {
     struct changes *out;
     const char *node;
     const char *hca;
+    enum change_kind kind;
 };
 
-void changes_add(struct changes *changes, const char *node, const char *hca, const char *what,
-                 const char *before, const char *after)
+static void add_text(struct target target, const char *what, const char *before, const char *after)
 {
+    struct pool *texts = &target.out->texts;
+
     if (!text_equal(before, after))
-        *APPEND(changes->items, changes->count) = (struct change){
-            xstrdup(node), xstrdup(hca), xstrdup(what), xstrdup(before), xstrdup(after)};
+        *APPEND(target.out->items, target.out->count) = (struct change){
+            pool_text(texts, target.node), pool_text(texts, target.hca), pool_text(texts, what),
+            pool_text(texts, before),      pool_text(texts, after),      target.kind};
 }
 
-static void add_text(struct sheet sheet, const char *what, const char *before, const char *after)
+void changes_add(struct changes *changes, const char *node, const char *what, const char *before,
+                 const char *after)
 {
-    changes_add(sheet.out, sheet.node, sheet.hca, what, before, after);
+    add_text((struct target){changes, node}, what, before, after);
 }
 
-/* What could not be read on one of the visits has not changed for that. */
-static void add_number(struct sheet sheet, const char *what, double before, double after)
+/* What could not be read in one of the campaigns has not changed for that. */
+static void add_number(struct target target, const char *what, double before, double after)
 {
     if (before > 0 && after > 0)
-        add_text(sheet, what, figure(before).text, figure(after).text);
+        add_text(target, what, figure(before).text, figure(after).text);
 }
 
-static void add_switch(struct sheet sheet, const char *what, bool before, bool after)
+static void add_switch(struct target target, const char *what, bool before, bool after)
 {
-    add_text(sheet, what, before ? "on" : "off", after ? "on" : "off");
+    add_text(target, what, before ? "on" : "off", after ? "on" : "off");
 }
 
-static void compare_cables(struct sheet sheet, const struct port_facts *then,
+static void compare_cables(struct target target, const struct port_facts *then,
                            const struct port_facts *now)
 {
     if (then->switch_id && now->switch_id)
-        add_text(sheet, "switch", then->switch_id, now->switch_id);
+        add_text(target, "switch", then->switch_id, now->switch_id);
     if (then->switch_port && now->switch_port)
-        add_text(sheet, "switch port", then->switch_port, now->switch_port);
+        add_text(target, "switch port", then->switch_port, now->switch_port);
 }
 
-static void compare_ports(struct sheet sheet, const struct hca_facts *then,
+static void compare_ports(struct target target, const struct hca_facts *then,
                           const struct hca_facts *now)
 {
     for (size_t i = 0; i < then->port_count && i < now->port_count; i++) {
         const struct port_facts *a = &then->ports[i], *b = &now->ports[i];
         char *label = now->port_count > 1 ? xasprintf("%s:%d", now->name, b->port) : NULL;
-        struct sheet of_port = {sheet.out, sheet.node, label ? label : now->name};
+        struct target of_port = {target.out, target.node, label ? label : now->name};
 
         add_text(of_port, "state", port_state_names[a->state], port_state_names[b->state]);
         add_text(of_port, "link layer", link_layer_names[a->link_layer],
@@ -66,20 +70,23 @@ static void compare_ports(struct sheet sheet, const struct hca_facts *then,
     }
 }
 
-static void compare_cards(struct sheet sheet, const struct hca_facts *then,
+static void compare_cards(struct target target, const struct hca_facts *then,
                           const struct hca_facts *now)
 {
-    sheet.hca = now->name;
-    add_text(sheet, "card", then->node_guid, now->node_guid);
-    add_text(sheet, "name", then->name, now->name);
-    add_text(sheet, "PCI address", then->pci, now->pci);
-    add_text(sheet, "board", then->board, now->board);
-    add_text(sheet, "firmware", then->firmware, now->firmware);
-    add_text(sheet, "driver", then->driver, now->driver);
-    add_text(sheet, "driver version", then->driver_version, now->driver_version);
-    add_number(sheet, "PCIe width", then->pcie_width, now->pcie_width);
-    add_number(sheet, "PCIe speed, GT/s", then->pcie_gts, now->pcie_gts);
-    compare_ports(sheet, then, now);
+    const struct target card = {target.out, target.node, now->name, CHANGE_CARD};
+
+    target.hca = now->name;
+    add_text(card, "card", then->node_guid, now->node_guid);
+    add_text((struct target){target.out, target.node, now->name, CHANGE_NAME}, "name", then->name,
+             now->name);
+    add_text(target, "PCI address", then->pci, now->pci);
+    add_text(target, "board", then->board, now->board);
+    add_text(card, "firmware", then->firmware, now->firmware);
+    add_text(card, "driver", then->driver, now->driver);
+    add_text(card, "driver version", then->driver_version, now->driver_version);
+    add_number(target, "PCIe width", then->pcie_width, now->pcie_width);
+    add_number(target, "PCIe speed, GT/s", then->pcie_gts, now->pcie_gts);
+    compare_ports(target, then, now);
 }
 
 /* From the surest sign that two cards are one, or that one took the other's place, downwards. */
@@ -119,12 +126,12 @@ static size_t *match_cards(const struct node_facts *then, const struct node_fact
     return match;
 }
 
-static const char *mark_of(const struct hca_facts *card)
+static const char *identity_of(const struct hca_facts *card)
 {
     return card->node_guid ? card->node_guid : "present";
 }
 
-static void compare_all_cards(struct sheet sheet, const struct node_facts *then,
+static void compare_all_cards(struct target target, const struct node_facts *then,
                               const struct node_facts *now)
 {
     bool *taken = xcalloc(then->hca_count, sizeof *taken);
@@ -132,67 +139,67 @@ static void compare_all_cards(struct sheet sheet, const struct node_facts *then,
 
     for (size_t i = 0; i < now->hca_count; i++)
         if (match[i] != NONE)
-            compare_cards(sheet, &then->hcas[match[i]], &now->hcas[i]);
+            compare_cards(target, &then->hcas[match[i]], &now->hcas[i]);
         else
-            changes_add(sheet.out, sheet.node, now->hcas[i].name, "card", NULL,
-                        mark_of(&now->hcas[i]));
+            add_text((struct target){target.out, target.node, now->hcas[i].name, CHANGE_CARD},
+                     "card", NULL, identity_of(&now->hcas[i]));
     for (size_t j = 0; j < then->hca_count; j++)
         if (!taken[j])
-            changes_add(sheet.out, sheet.node, then->hcas[j].name, "card", mark_of(&then->hcas[j]),
-                        NULL);
+            add_text((struct target){target.out, target.node, then->hcas[j].name, CHANGE_CARD},
+                     "card", identity_of(&then->hcas[j]), NULL);
     free(match);
     free(taken);
 }
 
-static void compare_netdevs(struct sheet sheet, const struct netdev_facts *then,
+static void compare_netdevs(struct target target, const struct netdev_facts *then,
                             const struct netdev_facts *now)
 {
     char *mtu = xasprintf("MTU of %s", now->name), *speed = xasprintf("Gb/s of %s", now->name);
 
     /* The card that carries the default route is measured as the node's network, not as a rail. */
-    sheet.hca = now->default_route ? NULL : now->hca;
-    add_number(sheet, mtu, then->mtu, now->mtu);
-    if (!sheet.hca)
-        add_number(sheet, speed, then->gbps, now->gbps);
+    target.hca = now->default_route ? NULL : now->hca;
+    add_number(target, mtu, then->mtu, now->mtu);
+    if (!target.hca)
+        add_number(target, speed, then->gbps, now->gbps);
     free(mtu);
     free(speed);
 }
 
-static void compare_gpu_paths(struct sheet sheet, const struct node_facts *then,
+static void compare_gpu_paths(struct target target, const struct node_facts *then,
                               const struct node_facts *now)
 {
     if (then->gpudirect.iommu && now->gpudirect.iommu)
-        add_switch(sheet, "IOMMU translation", then->gpudirect.iommu == IOMMU_TRANSLATING,
+        add_switch(target, "IOMMU translation", then->gpudirect.iommu == IOMMU_TRANSLATING,
                    now->gpudirect.iommu == IOMMU_TRANSLATING);
     for (size_t i = 0; i < then->gpu_count && i < now->gpu_count; i++) {
         const struct gpu_facts *a = &then->gpus[i], *b = &now->gpus[i];
 
-        sheet.hca = b->hca;
+        target.hca = b->hca;
         if (a->acs && b->acs && text_equal(a->pci, b->pci))
-            add_switch(sheet, "ACS redirection", a->acs == ACS_REDIRECTING,
+            add_switch(target, "ACS redirection", a->acs == ACS_REDIRECTING,
                        b->acs == ACS_REDIRECTING);
     }
 }
 
-static void add_member(struct sheet sheet, const char *prefix, const char *key, const json_t *then,
-                       const json_t *now)
+static void add_member(struct target target, const char *prefix, const char *key,
+                       const json_t *then, const json_t *now)
 {
     char *what = xasprintf("%s%s", prefix, key);
 
-    add_text(sheet, what, json_string_value(then), json_string_value(now));
+    add_text(target, what, json_string_value(then), json_string_value(now));
     free(what);
 }
 
-static void compare_members(struct sheet sheet, const char *prefix, json_t *then, json_t *now)
+static void compare_members(struct target target, const char *prefix, json_t *then, json_t *now)
 {
     const char *key;
     json_t *value;
 
     json_object_foreach (then, key, value)
-        add_member(sheet, prefix, key, value, json_object_get(now, key));
+        add_member(target, prefix, key, value, json_object_get(now, key));
     json_object_foreach (now, key, value)
         if (!json_object_get(then, key))
-            add_member(sheet, prefix, key, NULL, value);
+            add_member(target, prefix, key, NULL, value);
 }
 
 /* The words of `text` that `other` lacks, or NULL. The caller frees them. */
@@ -213,23 +220,23 @@ static char *own_words(const char *text, const char *other)
     return own.data;
 }
 
-static void compare_images(struct sheet sheet, const struct image_facts *then,
+static void compare_images(struct target target, const struct image_facts *then,
                            const struct image_facts *now)
 {
     if (!then->settings || !now->settings) /* An earlier release stored none of this. */
         return;
-    add_text(sheet, "OS", then->os, now->os);
+    add_text(target, "OS", then->os, now->os);
     if (then->command_line && now->command_line) {
         char *gone = own_words(then->command_line, now->command_line);
         char *added = own_words(now->command_line, then->command_line);
 
-        add_text(sheet, "kernel command line", gone, added);
+        add_text(target, "kernel command line", gone, added);
         free(gone);
         free(added);
     }
-    add_text(sheet, "rdma-core", then->rdma_core, now->rdma_core);
-    compare_members(sheet, "driver ", then->drivers, now->drivers);
-    compare_members(sheet, "", then->settings, now->settings);
+    add_text(target, "rdma-core", then->rdma_core, now->rdma_core);
+    compare_members(target, "driver ", then->drivers, now->drivers);
+    compare_members(target, "", then->settings, now->settings);
 }
 
 static char *memlock_text(int64_t bytes)
@@ -237,12 +244,12 @@ static char *memlock_text(int64_t bytes)
     return bytes == INT64_MAX ? xstrdup("unlimited") : xasprintf("%" PRId64, bytes);
 }
 
-static void compare_memlocks(struct sheet sheet, int64_t then, int64_t now)
+static void compare_memlocks(struct target target, int64_t then, int64_t now)
 {
     char *before = memlock_text(then), *after = memlock_text(now);
 
     if (then != UNKNOWN && now != UNKNOWN)
-        add_text(sheet, "memlock", before, after);
+        add_text(target, "memlock", before, after);
     free(before);
     free(after);
 }
@@ -250,25 +257,25 @@ static void compare_memlocks(struct sheet sheet, int64_t then, int64_t now)
 void changes_of_image_id(struct changes *out, const char *node, const char *then, const char *now)
 {
     if (then && now)
-        changes_add(out, node, NULL, "image ID", then, now);
+        changes_add(out, node, "image ID", then, now);
 }
 
 void changes_of_facts(struct changes *out, const char *node, const struct node_facts *then,
                       const struct node_facts *now)
 {
-    struct sheet sheet = {out, node};
+    struct target target = {out, node};
 
-    add_text(sheet, "model", then->product, now->product);
-    add_text(sheet, "kernel", then->kernel, now->kernel);
-    add_text(sheet, "OFED", then->ofed, now->ofed);
-    compare_images(sheet, &then->image, &now->image);
-    compare_memlocks(sheet, then->memlock_bytes, now->memlock_bytes);
-    compare_all_cards(sheet, then, now);
-    compare_gpu_paths(sheet, then, now);
+    add_text(target, "model", then->product, now->product);
+    add_text(target, "kernel", then->kernel, now->kernel);
+    add_text(target, "OFED", then->ofed, now->ofed);
+    compare_images(target, &then->image, &now->image);
+    compare_memlocks(target, then->memlock_bytes, now->memlock_bytes);
+    compare_all_cards(target, then, now);
+    compare_gpu_paths(target, then, now);
     for (size_t i = 0; i < now->netdev_count; i++)
         for (size_t j = 0; j < then->netdev_count; j++)
             if (text_equal(then->netdevs[j].name, now->netdevs[i].name))
-                compare_netdevs(sheet, &then->netdevs[j], &now->netdevs[i]);
+                compare_netdevs(target, &then->netdevs[j], &now->netdevs[i]);
 }
 
 int changes_between(struct db *db, const struct campaign_node *then,
@@ -288,18 +295,4 @@ int changes_between(struct db *db, const struct campaign_node *then,
     schema_free(&node_facts_schema, &before);
     schema_free(&node_facts_schema, &after);
     return status;
-}
-
-static int compare_falls(const void *x, const void *y)
-{
-    const struct figure_change *a = x, *b = y;
-
-    if (a->percent != b->percent)
-        return a->percent < b->percent ? -1 : 1;
-    return text_compare_natural(a->node, b->node);
-}
-
-void changes_sort_figures(struct figure_change *figures, size_t count)
-{
-    array_sort(figures, count, sizeof *figures, compare_falls);
 }

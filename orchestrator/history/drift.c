@@ -3,56 +3,169 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/number_text.h"
+#include "history/bandwidths.h"
+#include "history/changes.h"
+
 enum {
+    CHANGES_SHOWN = 6,
     SURE_HISTORY = 3, /* campaigns that give an idea of the noise */
 };
+
+struct drifts {
+    struct drift {
+        const struct campaign_node *node;
+        int64_t hca;
+        int64_t peer;
+        struct finding finding;
+    } * items;
+    size_t count;
+};
+
+/* One bandwidth of one node of the campaign. */
+struct subject {
+    const struct campaign_node *node;
+    const struct bandwidth *bandwidth;
+};
+
+static bool bears_on(const struct change *change, const struct bandwidth *bandwidth)
+{
+    /* A network off the rails may run over any card. */
+    return change->kind != CHANGE_NAME &&
+           (!change->hca || (bandwidth->label ? label_is_of(bandwidth->label, change->hca)
+                                              : change->kind == CHANGE_CARD));
+}
+
+/* Adds a line for each thing that changed since it last measured well. */
+static int describe_changes(struct db *db, struct subject subject, struct strings *out,
+                            struct error *err)
+{
+    struct changes changes = {0};
+    struct campaign_node then = {
+        .id = subject.bandwidth->usual.latest, .name = subject.node->name, .reached = true};
+    int status = changes_between(db, &then, subject.node, &changes, err);
+
+    for (size_t i = 0; i < changes.count; i++) {
+        const struct change *c = &changes.items[i];
+
+        if (bears_on(c, subject.bandwidth))
+            strings_addf(out, "changed since then: %s%s%s from %s to %s", c->hca ? c->hca : "",
+                         c->hca ? " " : "", c->what, c->before ? c->before : "none",
+                         c->after ? c->after : "none");
+    }
+    changes_free(&changes);
+    return status;
+}
+
+static void add_evidence(struct finding *finding, const struct bandwidth *bandwidth,
+                         const struct strings *changes)
+{
+    const struct usual_bandwidth *usual = &bandwidth->usual;
+
+    for (size_t i = 0; i < changes->count && i < CHANGES_SHOWN; i++)
+        strings_add(&finding->evidence, changes->items[i]);
+    strings_addf(&finding->evidence, "it %s %s to %s Gb/s in %s, the last of them campaign %d",
+                 bandwidth->sent ? "sent" : "received", figure(usual->least_gbps).text,
+                 figure(usual->most_gbps).text, counted(usual->count, "like campaign").text,
+                 usual->campaign);
+    if (!changes->count)
+        strings_add(&finding->evidence,
+                    "its kernel, drivers, firmware, cards and MTUs are as they were");
+}
+
+/* `faster` is a partner that did better with another node, `peer` one that fell too; or NULL. */
+static void add_drift(struct drifts *out, struct subject subject, const struct strings *changes,
+                      const struct campaign_node *faster, const struct campaign_node *peer)
+{
+    const struct bandwidth *bandwidth = subject.bandwidth;
+    struct drift *drift = APPEND(out->items, out->count);
+    struct finding *finding = &drift->finding;
+
+    *drift = (struct drift){subject.node, bandwidth->hca, peer ? peer->id : UNKNOWN};
+    *finding = (struct finding){SEVERITY_WARNING, FINDING_DRIFT, .hca = xstrdup(bandwidth->label)};
+    finding->message = xasprintf(
+        "is slower than it used to be: %s fell from %s to %s Gb/s",
+        text_equal(bandwidth->test, "stream") ? check_names[bandwidth->check] : bandwidth->test,
+        figure(bandwidth->usual.median_gbps).text, figure(bandwidth->gbps).text);
+    /* It is back when it is nearer to what it was than to what it fell to. */
+    finding->demand = (struct demand){
+        bandwidth->check, .gate_gbps = (bandwidth->usual.median_gbps + bandwidth->gbps) / 2};
+    for (enum test test = 0; test < TEST_COUNT; test++)
+        if (test_check(test) == bandwidth->check && text_equal(test_name(test), bandwidth->test))
+            finding->demand.tests = 1u << test;
+    add_evidence(finding, bandwidth, changes);
+    if (faster)
+        strings_addf(&finding->evidence, "its partner %s was faster with others", faster->name);
+    if (peer)
+        strings_addf(&finding->evidence,
+                     "its partner %s fell too; either, or the way between, may be the cause",
+                     peer->name);
+    finding->advice = xasprintf("%s; railcheck diff %d %d shows all that differs",
+                                changes->count ? "check what changed"
+                                               : "check the cable, the switch port and other load",
+                                bandwidth->usual.campaign, subject.node->campaign);
+}
+
+static void drifts_free(struct drifts *drifts)
+{
+    for (size_t i = 0; i < drifts->count; i++) {
+        struct finding *finding = &drifts->items[i].finding;
+
+        free(finding->hca);
+        free(finding->message);
+        free(finding->advice);
+        strings_free(&finding->evidence);
+    }
+    free(drifts->items);
+}
 
 /* The least fall that counts, however steady the history. */
 #define LEAST_FALL 0.15
 #define LEAST_FALL_UNSURE 0.30
 
-struct inquiry {
+struct search {
     struct db *db;
-    struct campaign_nodes *visits;
-    struct levels *levels; /* of each visit */
+    struct campaign_nodes *nodes;
+    struct bandwidths *bandwidths; /* of each node */
 };
 
-static double floor_gbps(const struct level *level)
+static double floor_gbps(const struct bandwidth *bandwidth)
 {
-    const struct norm *norm = &level->norm;
-    double least = norm->count >= SURE_HISTORY ? LEAST_FALL : LEAST_FALL_UNSURE;
+    const struct usual_bandwidth *usual = &bandwidth->usual;
+    double least = usual->count >= SURE_HISTORY ? LEAST_FALL : LEAST_FALL_UNSURE;
 
-    return norm->count ? norm->median_gbps * (1 - fmax(least, norm->noise)) : 0;
+    return usual->count ? usual->median_gbps * (1 - fmax(least, usual->noise)) : 0;
 }
 
-static bool has_fallen(const struct level *level)
+static bool has_fallen(const struct bandwidth *bandwidth)
 {
-    return level->gbps < floor_gbps(level);
+    return bandwidth->gbps < floor_gbps(bandwidth);
 }
 
 /* A single transfer can be disturbed. A fall that is not steep must show in a second. */
-static bool is_borne_out(const struct level *level, const struct levels *levels)
+static bool is_confirmed(const struct bandwidth *bandwidth, const struct bandwidths *bandwidths)
 {
-    for (const struct level *other = levels->items; other < END_OF(levels->items, levels->count);
-         other++)
-        if (other != level && other->hca == level->hca && has_fallen(other))
+    for (const struct bandwidth *other = bandwidths->items;
+         other < END_OF(bandwidths->items, bandwidths->count); other++)
+        if (other != bandwidth && other->hca == bandwidth->hca && has_fallen(other))
             return true;
-    return level->partner_count > 1 ||
-           level->gbps < level->norm.median_gbps * (1 - LEAST_FALL_UNSURE);
+    return bandwidth->partner_count > 1 ||
+           bandwidth->gbps < bandwidth->usual.median_gbps * (1 - LEAST_FALL_UNSURE);
 }
 
-/* The other end of one of its transfers. Its `level` is NULL if that has none. */
-static struct subject other_end(const struct inquiry *q, const struct level *level, size_t place)
+/* The other end of one of its transfers. Its `bandwidth` is NULL if that has none. */
+static struct subject other_end(const struct search *q, const struct bandwidth *bandwidth,
+                                size_t place)
 {
-    const struct level_partner *partner = &level->partners[place];
-    const struct campaign_node *node = campaign_nodes_find(q->visits, partner->node);
-    const struct levels *levels = node ? &q->levels[node - q->visits->items] : NULL;
+    const struct bandwidth_partner *partner = &bandwidth->partners[place];
+    const struct campaign_node *node = campaign_nodes_find(q->nodes, partner->node);
+    const struct bandwidths *bandwidths = node ? &q->bandwidths[node - q->nodes->items] : NULL;
 
-    for (size_t i = 0; levels && i < levels->count; i++) {
-        const struct level *other = &levels->items[i];
+    for (size_t i = 0; bandwidths && i < bandwidths->count; i++) {
+        const struct bandwidth *other = &bandwidths->items[i];
 
-        if (other->hca == partner->hca && other->check == level->check &&
-            other->sent != level->sent && text_equal(other->test, level->test) &&
+        if (other->hca == partner->hca && other->check == bandwidth->check &&
+            other->sent != bandwidth->sent && text_equal(other->test, bandwidth->test) &&
             (!other->address || text_equal(other->address, partner->address)))
             return (struct subject){node, other};
     }
@@ -60,119 +173,152 @@ static struct subject other_end(const struct inquiry *q, const struct level *lev
 }
 
 /* A partner that has just done better with another node, and so did not hold this one back. */
-static const struct campaign_node *find_witness(const struct inquiry *q, const struct level *level)
+static const struct campaign_node *find_faster_partner(const struct search *q,
+                                                       const struct bandwidth *bandwidth)
 {
-    for (size_t i = 0; i < level->partner_count; i++) {
-        struct subject other = other_end(q, level, i);
+    for (size_t i = 0; i < bandwidth->partner_count; i++) {
+        struct subject other = other_end(q, bandwidth, i);
 
-        if (other.level && other.level->gbps >= floor_gbps(level))
+        if (other.bandwidth && other.bandwidth->gbps >= floor_gbps(bandwidth))
             return other.node;
     }
     return NULL;
 }
 
 /* A partner that used to be fast enough, and whose own fall is as unexplained. */
-static struct subject find_fellow(const struct inquiry *q, const struct level *level)
+static struct subject find_fallen_partner(const struct search *q, const struct bandwidth *bandwidth)
 {
-    for (size_t i = 0; i < level->partner_count; i++) {
-        struct subject other = other_end(q, level, i);
+    for (size_t i = 0; i < bandwidth->partner_count; i++) {
+        struct subject other = other_end(q, bandwidth, i);
 
-        if (other.level && !other.level->blamed &&
-            other.level->norm.median_gbps >= floor_gbps(level) && !find_witness(q, other.level))
+        if (other.bandwidth && !other.bandwidth->blamed &&
+            other.bandwidth->usual.median_gbps >= floor_gbps(bandwidth) &&
+            !find_faster_partner(q, other.bandwidth))
             return other;
     }
     return (struct subject){0};
 }
 
-/* Above 0 where there is more reason to suspect this end than its fellow, which fell with it. */
-static int weigh(const struct level *level, const struct strings *changes,
-                 const struct level *fellow, const struct strings *fellows_changes)
+/* Above 0 where there is more reason to suspect this end than its peer, which fell with it. */
+static int compare_suspicion(const struct bandwidth *bandwidth, const struct strings *changes,
+                             const struct bandwidth *peer, const struct strings *peers_changes)
 {
-    if (!fellow)
+    if (!peer)
         return 1;
-    if (level->norm.lapsed != fellow->norm.lapsed)
-        return level->norm.lapsed - fellow->norm.lapsed;
-    return (changes->count > 0) - (fellows_changes->count > 0);
+    if (bandwidth->usual.drifted != peer->usual.drifted)
+        return bandwidth->usual.drifted - peer->usual.drifted;
+    return (changes->count > 0) - (peers_changes->count > 0);
 }
 
 /* One earlier figure says nothing of the noise, so it then takes a change as well. */
-static int judge(const struct inquiry *q, struct subject subject, struct drifts *out,
+static int judge(const struct search *q, struct subject subject, struct drifts *out,
                  struct error *err)
 {
-    const struct campaign_node *witness = find_witness(q, subject.level);
-    struct subject fellow = witness ? (struct subject){0} : find_fellow(q, subject.level);
+    const struct campaign_node *faster = find_faster_partner(q, subject.bandwidth);
+    struct subject peer = faster ? (struct subject){0} : find_fallen_partner(q, subject.bandwidth);
     struct strings own = {0}, others = {0};
     int status = 0, weight;
 
-    if (!witness && !fellow.level)
+    if (!faster && !peer.bandwidth)
         return 0;
-    if (drift_describe_changes(q->db, subject, &own, err) < 0 ||
-        (fellow.level && drift_describe_changes(q->db, fellow, &others, err) < 0))
+    if (describe_changes(q->db, subject, &own, err) < 0 ||
+        (peer.bandwidth && describe_changes(q->db, peer, &others, err) < 0))
         status = -1;
-    weight = weigh(subject.level, &own, fellow.level, &others);
-    if (status == 0 && weight >= 0 && (own.count || subject.level->norm.count > 1))
-        drift_file(out, subject, &own, witness, weight ? NULL : fellow.node);
+    weight = compare_suspicion(subject.bandwidth, &own, peer.bandwidth, &others);
+    if (status == 0 && weight >= 0 && (own.count || subject.bandwidth->usual.count > 1))
+        add_drift(out, subject, &own, faster, weight ? NULL : peer.node);
     strings_free(&own);
     strings_free(&others);
     return status;
 }
 
-static bool is_filed(const struct drifts *drifts, struct subject subject)
+static bool has_drift(const struct drifts *drifts, struct subject subject)
 {
     for (size_t i = drifts->count; i > 0 && drifts->items[i - 1].node == subject.node; i--)
-        if (drifts->items[i - 1].hca == subject.level->hca)
+        if (drifts->items[i - 1].hca == subject.bandwidth->hca)
             return true;
     return false;
 }
 
 static int compare_falls(const void *x, const void *y)
 {
-    const struct level *a = x, *b = y;
-    double order = a->gbps * b->norm.median_gbps - b->gbps * a->norm.median_gbps;
+    const struct bandwidth *a = x, *b = y;
+    double order = a->gbps * b->usual.median_gbps - b->gbps * a->usual.median_gbps;
 
-    if (!a->norm.count || !b->norm.count)
-        return !a->norm.count - !b->norm.count;
+    if (!a->usual.count || !b->usual.count)
+        return !a->usual.count - !b->usual.count;
     return (order > 0) - (order < 0);
 }
 
 /* One finding for each card, on its steepest fall. */
-static int judge_node(const struct inquiry *q, size_t place, struct drifts *out, struct error *err)
+static int judge_node(const struct search *q, size_t place, struct drifts *out, struct error *err)
 {
-    for (size_t i = 0; i < q->levels[place].count; i++) {
-        struct subject subject = {&q->visits->items[place], &q->levels[place].items[i]};
+    for (size_t i = 0; i < q->bandwidths[place].count; i++) {
+        struct subject subject = {&q->nodes->items[place], &q->bandwidths[place].items[i]};
 
-        if (has_fallen(subject.level) && !subject.level->blamed && !is_filed(out, subject) &&
-            is_borne_out(subject.level, &q->levels[place]) && judge(q, subject, out, err) < 0)
+        if (has_fallen(subject.bandwidth) && !subject.bandwidth->blamed &&
+            !has_drift(out, subject) && is_confirmed(subject.bandwidth, &q->bandwidths[place]) &&
+            judge(q, subject, out, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static int read_node(const struct inquiry *q, size_t place, struct error *err)
+static int read_node(const struct search *q, size_t place, struct error *err)
 {
-    struct campaign_node *visit = &q->visits->items[place];
-    struct levels *levels = &q->levels[place];
+    struct campaign_node *node = &q->nodes->items[place];
+    struct bandwidths *bandwidths = &q->bandwidths[place];
 
-    if (levels_read(q->db, visit, LEVELS_PASSED, levels, err) < 0 ||
-        (levels->count && levels_recall(q->db, visit, visit->campaign, levels, err) < 0))
+    if (bandwidths_read(q->db, node, BANDWIDTHS_PASSED, bandwidths, err) < 0 ||
+        (bandwidths->count &&
+         bandwidths_read_usual(q->db, node, node->campaign, bandwidths, err) < 0))
         return -1;
-    array_sort(levels->items, levels->count, sizeof *levels->items, compare_falls);
+    array_sort(bandwidths->items, bandwidths->count, sizeof *bandwidths->items, compare_falls);
     return 0;
 }
 
-int drifts_find(struct db *db, struct campaign_nodes *visits, struct drifts *out, struct error *err)
+static int drifts_find(struct db *db, struct campaign_nodes *nodes, struct drifts *out,
+                       struct error *err)
 {
-    struct inquiry q = {db, visits, xcalloc(visits->count, sizeof *q.levels)};
+    struct search q = {db, nodes, xcalloc(nodes->count, sizeof *q.bandwidths)};
     int status = 0;
 
     *out = (struct drifts){0};
-    for (size_t i = 0; status == 0 && i < visits->count; i++)
+    for (size_t i = 0; status == 0 && i < nodes->count; i++)
         status = read_node(&q, i, err);
-    for (size_t i = 0; status == 0 && i < visits->count; i++)
-        if (!visits->items[i].partner)
+    for (size_t i = 0; status == 0 && i < nodes->count; i++)
+        if (!nodes->items[i].partner)
             status = judge_node(&q, i, out, err);
-    for (size_t i = 0; i < visits->count; i++)
-        levels_free(&q.levels[i]);
-    free(q.levels);
+    for (size_t i = 0; i < nodes->count; i++)
+        bandwidths_free(&q.bandwidths[i]);
+    free(q.bandwidths);
+    return status;
+}
+
+static int store_drifts(struct db *db, const struct drifts *drifts, struct error *err)
+{
+    int status = 0;
+
+    if (amend_begin(db, err) < 0)
+        return -1;
+    for (const struct drift *d = drifts->items; !status && d < END_OF(drifts->items, drifts->count);
+         d++)
+        status = amend_drift(db, d->node, d->hca, d->peer, &d->finding, err);
+    return amend_end(db, status, err);
+}
+
+/* History is read before the writing begins, which keeps other campaigns waiting. */
+int drift_review(struct db *db, int campaign, struct error *err)
+{
+    struct drifts drifts = {0};
+    struct campaign_nodes nodes;
+    int status = campaign_nodes_read(db, campaign, &nodes, err);
+
+    if (status == 0)
+        status = drifts_find(db, &nodes, &drifts, err);
+    if (status == 0 && drifts.count)
+        status = store_drifts(db, &drifts, err);
+    drifts_free(&drifts);
+    schema_free(&campaign_nodes_schema, &nodes);
     return status;
 }

@@ -112,19 +112,19 @@ static void add_words(struct facts *facts, struct fact_name name, const char *te
 
 static void add_image(struct facts *facts, const struct summary_node *node)
 {
-    const struct image_details *image = &node->details.image;
+    const struct image_details *image = &node->image;
 
     add(facts, IMAGE("image ID"), image->id);
     add(facts, IMAGE("OS"), image->os);
-    add(facts, IMAGE("kernel"), node->row.kernel);
+    add(facts, IMAGE("kernel"), node->kernel);
     add_words(facts, IMAGE("kernel command line", FACT_SET), image->command_line);
-    add(facts, IMAGE("OFED"), node->row.ofed ? node->row.ofed : "none");
+    add(facts, IMAGE("OFED"), node->ofed ? node->ofed : "none");
     add(facts, IMAGE("rdma-core", FACT_OPTIONAL), image->rdma_core);
     add_members(facts, "driver ", image->drivers);
     add_members(facts, "", image->settings);
-    add(facts, IMAGE("memlock"), node->details.memlock);
-    for (size_t i = 0; i < node->row.tool_count; i++) {
-        const struct tool_row *tool = &node->row.tools[i];
+    add(facts, IMAGE("memlock"), node->memlock);
+    for (size_t i = 0; i < node->tool_count; i++) {
+        const struct tool_row *tool = &node->tools[i];
         bool absent = text_equal(tool->reason, tool_reason_names[TOOL_NOT_INSTALLED]);
 
         if (tool->name && (absent || text_equal(tool->status, tool_status_names[TOOL_PASS])))
@@ -149,7 +149,7 @@ static void add_rail(struct facts *facts, const struct summary_node *node,
     add(facts, NETWORK("link layer of rails"), hca->link_layer);
     add_number(facts, NETWORK("link rate of rails"), hca->gbps, " Gb/s");
     add_number(facts, NETWORK("MTU of rails"), netdev ? netdev->mtu : 0, "");
-    add_number(facts, NETWORK("prefix length of rails"), summary_prefix_bits(netdev), "");
+    add_number(facts, NETWORK("prefix length of rails"), summary_prefix_bits(node, netdev), "");
 }
 
 /* TCP is mostly measured over these cards. */
@@ -166,8 +166,8 @@ static void add_ports(struct facts *facts, const struct summary_node *node)
 {
     size_t rails = 0;
 
-    for (size_t i = 0; i < node->row.hca_count; i++) {
-        const struct hca_row *hca = &node->row.hcas[i];
+    for (size_t i = 0; i < node->hca_count; i++) {
+        const struct hca_row *hca = &node->hcas[i];
         bool rail = summary_is_rail(hca, facts->earlier_release);
 
         rails += rail;
@@ -187,7 +187,7 @@ static void add_interfaces(struct facts *facts, const struct summary_node *node)
         add_number(facts, NETWORK("link rate of the primary network"), primary->gbps, " Gb/s");
         add_number(facts, NETWORK("MTU of the primary network"), primary->mtu, "");
         add_number(facts, NETWORK("prefix length of the primary network"),
-                   summary_prefix_bits(primary), "");
+                   summary_prefix_bits(node, primary), "");
     }
     for (size_t i = 0; i < node->figure_count; i++) {
         const struct netdev_facts *netdev = node->figures[i].netdev;
@@ -202,15 +202,15 @@ static void add_interfaces(struct facts *facts, const struct summary_node *node)
 static void add_node(struct facts *facts, const struct summary_node *node)
 {
     add_image(facts, node);
-    add(facts, HARDWARE("shape"), node->row.shape);
-    add(facts, HARDWARE("model"), node->row.product);
-    if (node->details.netdev_count) /* A report that lists no interfaces lists no GPUs. */
-        take(facts, HARDWARE("GPUs"), xasprintf("%zu", node->details.gpu_count));
-    for (size_t i = 0; facts->with_cards && i < node->row.hca_count; i++)
-        if (guid_is_known(node->row.hcas[i].guid))
-            add(facts, HARDWARE("cards", FACT_SET), node->row.hcas[i].guid);
+    add(facts, HARDWARE("shape"), node->shape);
+    add(facts, HARDWARE("model"), node->product);
+    if (node->netdev_count) /* A report that lists no interfaces lists no GPUs. */
+        take(facts, HARDWARE("GPUs"), xasprintf("%zu", node->gpu_count));
+    for (size_t i = 0; facts->with_cards && i < node->hca_count; i++)
+        if (guid_is_known(node->guids.items[i]))
+            add(facts, HARDWARE("cards", FACT_SET), node->guids.items[i]);
     add_ports(facts, node);
-    add(facts, NETWORK("switch groups"), node->row.group);
+    add(facts, NETWORK("switch groups"), node->group);
     add_interfaces(facts, node);
 }
 

@@ -1,7 +1,7 @@
-/* What differs in the image, the hardware and the network of two fleets. Private to history/. */
+/* What differs in the image, the hardware and the network of two fleets. */
 #pragma once
 
-#include "db/difference.h"
+#include "history/difference.h"
 #include "history/summary.h"
 
 /* Adds to `out->changes`, from the nodes that are counted. What only one of them stored is no

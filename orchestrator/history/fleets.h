@@ -1,7 +1,7 @@
 /* Two campaigns as fleets: which figures fell, what changed with them, and what to run next. */
 #pragma once
 
-#include "db/difference.h"
+#include "history/difference.h"
 #include "history/summary.h"
 
 /*
@@ -20,3 +20,6 @@ void fleets_add_to_difference(struct fleet_summary *before, const struct fleet_s
 
 /* The campaign that would narrow down the cause of a fall. */
 const char *fleets_next_campaign(const struct fleet_difference *difference);
+
+/* The latency above which an earlier one has risen by more than `ratio` allows. */
+double fleets_limit_us(double earlier_us, double ratio);

@@ -1,7 +1,7 @@
-/* Holds campaigns against each other. */
+/* Holds a campaign that is being run against earlier ones. */
 #pragma once
 
-#include "db/difference.h"
+#include "db/db.h"
 #include "model/campaign_end.h"
 #include "model/roster.h"
 
@@ -23,7 +23,3 @@ int review_recall(struct db *db, struct roster *roster, struct error *err);
  */
 int review_campaign(struct db *db, struct review *review, enum campaign_status *status,
                     struct error *err);
-
-/* The caller frees `out` with schema_free, also after a failure. */
-int review_difference(struct db *db, int before, int after, struct difference *out,
-                      struct error *err);

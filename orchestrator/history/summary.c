@@ -1,6 +1,5 @@
 #include "history/summary.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +12,65 @@
 static const enum test summed[] = {TEST_READ, TEST_WRITE,  TEST_LATENCY, TEST_IPERF3,
                                    TEST_TCP,  TEST_TAG_BW, TEST_TAG_LAT};
 
+static const struct field hca_fields[] = {
+    FIELD(struct hca_row, name),  FIELD(struct hca_row, port),
+    FIELD(struct hca_row, guid),  ENUM_FIELD(struct hca_row, status, hca_status_names),
+    FIELD(struct hca_row, label), FIELD(struct hca_row, rail),
+    FIELD(struct hca_row, pci),   FIELD(struct hca_row, firmware),
+    FIELD(struct hca_row, state), FIELD(struct hca_row, link_layer),
+    FIELD(struct hca_row, gbps),
+};
+static const struct schema hca_schema = SCHEMA(struct hca_row, hca_fields);
+
+static const struct field tool_fields[] = {
+    FIELD(struct tool_row, name),
+    FIELD(struct tool_row, status),
+    FIELD(struct tool_row, reason),
+};
+static const struct schema tool_schema = SCHEMA(struct tool_row, tool_fields);
+
+static const struct field netdev_fields[] = {
+    NAME_FIELD(struct netdev_facts, name), FIELD(struct netdev_facts, hca),
+    FIELD(struct netdev_facts, port),      FIELD(struct netdev_facts, mtu),
+    FIELD(struct netdev_facts, gbps),      FIELD(struct netdev_facts, default_route),
+    FIELD(struct netdev_facts, addresses),
+};
+static const struct schema netdev_schema = SCHEMA(struct netdev_facts, netdev_fields);
+
+static const struct field node_fields[] = {
+    FIELD(struct summary_node, id),
+    FIELD(struct summary_node, address),
+    ENUM_FIELD(struct summary_node, status, node_status_names),
+    FIELD(struct summary_node, group),
+    FIELD(struct summary_node, kernel),
+    FIELD(struct summary_node, ofed),
+    FIELD(struct summary_node, name),
+    FIELD(struct summary_node, shape),
+    FIELD(struct summary_node, product),
+    FIELD(struct summary_node, partner),
+    LIST_FIELD(struct summary_node, hcas, hca_count, hca_schema),
+    LIST_FIELD(struct summary_node, tools, tool_count, tool_schema),
+    FIELD(struct summary_node, memlock),
+    OBJECT_FIELD(struct summary_node, image, image_details_schema),
+    LIST_FIELD(struct summary_node, devices, device_count, device_details_schema),
+    LIST_FIELD(struct summary_node, gpus, gpu_count, gpu_facts_schema),
+    LIST_FIELD(struct summary_node, netdevs, netdev_count, netdev_schema),
+};
+const struct schema summary_node_schema = SCHEMA(struct summary_node, node_fields);
+
+static const struct field finding_fields[] = {
+    ENUM_FIELD(struct finding_row, severity, severity_names),
+    ENUM_FIELD(struct finding_row, kind, finding_kind_names),
+    FIELD(struct finding_row, node),
+    FIELD(struct finding_row, hca),
+    FIELD(struct finding_row, peer),
+    FIELD(struct finding_row, message),
+};
+const struct schema summary_finding_schema = SCHEMA(struct finding_row, finding_fields);
+
 bool summary_is_reached(const struct summary_node *node)
 {
-    return node->row.kernel || node->row.hca_count;
+    return node->kernel || node->hca_count;
 }
 
 bool summary_is_latency(enum test test)
@@ -28,7 +83,7 @@ bool summary_is_of_earlier_release(const struct fleet_summary *summary)
     bool reached = false;
 
     for (size_t i = 0; i < summary->node_count; i++) {
-        if (summary->nodes[i].details.image.settings)
+        if (summary->nodes[i].image.settings)
             return false;
         reached |= summary_is_reached(&summary->nodes[i]);
     }
@@ -51,41 +106,62 @@ struct summary_node *summary_find(const struct fleet_summary *summary, const cha
 const struct device_details *summary_device(const struct summary_node *node,
                                             const struct hca_row *hca)
 {
-    for (size_t i = 0; i < node->details.device_count; i++)
-        if (text_equal(node->details.devices[i].name, hca->name))
-            return &node->details.devices[i];
+    for (size_t i = 0; i < node->device_count; i++)
+        if (text_equal(node->devices[i].name, hca->name))
+            return &node->devices[i];
     return NULL;
 }
 
 const struct netdev_facts *summary_netdev(const struct summary_node *node,
                                           const struct hca_row *hca)
 {
-    for (size_t i = 0; hca->name && i < node->details.netdev_count; i++)
-        if (text_equal(node->details.netdevs[i].hca, hca->name) &&
-            node->details.netdevs[i].port == hca->port)
-            return &node->details.netdevs[i];
+    for (size_t i = 0; hca->name && i < node->netdev_count; i++)
+        if (text_equal(node->netdevs[i].hca, hca->name) && node->netdevs[i].port == hca->port)
+            return &node->netdevs[i];
     return NULL;
 }
 
 const struct netdev_facts *summary_primary(const struct summary_node *node)
 {
-    return netdev_with_default_route(node->details.netdevs, node->details.netdev_count);
+    return netdev_with_default_route(node->netdevs, node->netdev_count);
 }
 
-int summary_prefix_bits(const struct netdev_facts *netdev)
+char *summary_guid(const struct summary_node *node, const struct hca_row *hca)
 {
+    return node->guids.items[hca - node->hcas];
+}
+
+const struct strings *summary_addresses(const struct summary_node *node,
+                                        const struct netdev_facts *netdev)
+{
+    return &node->addresses[netdev - node->netdevs];
+}
+
+int summary_prefix_bits(const struct summary_node *node, const struct netdev_facts *netdev)
+{
+    const struct strings *addresses = netdev ? summary_addresses(node, netdev) : NULL;
     struct prefix prefix;
 
-    return netdev && netdev->addresses.count && prefix_parse(netdev->addresses.items[0], &prefix)
-               ? prefix.bits
-               : 0;
+    return addresses && addresses->count && prefix_parse(addresses->items[0], &prefix) ? prefix.bits
+                                                                                       : 0;
+}
+
+int64_t summary_memlock_bytes(const struct summary_node *node)
+{
+    char *end;
+    long long bytes;
+
+    if (!node->memlock || text_equal(node->memlock, "unlimited"))
+        return node->memlock ? INT64_MAX : UNKNOWN;
+    bytes = strtoll(node->memlock, &end, 10);
+    return *end || end == node->memlock || bytes < 0 ? UNKNOWN : bytes;
 }
 
 static const struct netdev_facts *find_holder(const struct summary_node *node, const char *address)
 {
-    for (size_t i = 0; address && i < node->details.netdev_count; i++)
-        if (strings_contain(&node->details.netdevs[i].addresses, address))
-            return &node->details.netdevs[i];
+    for (size_t i = 0; address && i < node->netdev_count; i++)
+        if (strings_contain(&node->addresses[i], address))
+            return &node->netdevs[i];
     return NULL;
 }
 
@@ -94,9 +170,9 @@ static struct summary_figure *figure_of(struct summary_node *node, enum test tes
 {
     struct summary_figure key = {test, OVER_OFF_RAILS, .best = {NAN, NAN}};
 
-    for (size_t i = 0; hca && !key.rail && i < node->row.hca_count; i++)
-        if (text_equal(node->row.hcas[i].label, hca))
-            key.rail = &node->row.hcas[i];
+    for (size_t i = 0; hca && !key.rail && i < node->hca_count; i++)
+        if (text_equal(node->hcas[i].label, hca))
+            key.rail = &node->hcas[i];
     if (key.rail)
         key.over = OVER_RAIL;
     else if ((key.netdev = find_holder(node, address)) && summary_primary(node))
@@ -119,8 +195,8 @@ static void add_figure(struct summary_figure *figure, enum direction direction, 
 }
 
 /* A figure that failed a gate counts too, since that is where a fall shows most. */
-static void add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
-                            bool congested)
+void summary_add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
+                             bool congested)
 {
     for (size_t i = 0; i < COUNT_OF(summed); i++) {
         enum test test = summed[i];
@@ -140,16 +216,54 @@ static void add_measurement(struct fleet_summary *summary, const struct measurem
     }
 }
 
-static void list_node(struct fleet_summary *summary, struct summary_node *node)
+void summary_add_node(struct fleet_summary *summary, struct summary_node *node)
 {
-    node->counted = !node->row.partner && summary_is_reached(node);
-    if (node->row.id)
-        string_map_set(&summary->places, node->row.id, (size_t)(node - summary->nodes));
+    struct summary_node *kept = APPEND(summary->nodes, summary->node_count);
+    struct strings guids = {xcalloc(node->hca_count, sizeof(char *)), node->hca_count};
+
+    for (size_t i = 0; i < node->hca_count; i++) {
+        guids.items[i] = node->hcas[i].guid;
+        node->hcas[i].guid = NULL;
+    }
+    pool_copy(&summary->pool, &summary_node_schema, node, kept);
+    kept->guids = guids;
+    kept->addresses = xcalloc(node->netdev_count, sizeof *kept->addresses);
+    for (size_t i = 0; i < node->netdev_count; i++) {
+        kept->addresses[i] = node->netdevs[i].addresses;
+        node->netdevs[i].addresses = (struct strings){0};
+    }
+    kept->counted = !kept->partner && summary_is_reached(kept);
+    if (kept->id)
+        string_map_set(&summary->places, kept->id, summary->node_count - 1);
+}
+
+void summary_add_finding(struct fleet_summary *summary, const struct finding_row *finding)
+{
+    pool_copy(&summary->pool, &summary_finding_schema, finding,
+              APPEND(summary->findings, summary->finding_count));
 }
 
 static void take_stored(void *summary, const struct measurement_view *m)
 {
-    add_measurement(summary, m, m->figures && strstr(m->figures, "\"congested\":true"));
+    summary_add_measurement(summary, m, m->figures && strstr(m->figures, "\"congested\":true"));
+}
+
+static int take_stored_node(struct db *db, struct node_row *row, struct fleet_summary *out,
+                            struct error *err)
+{
+    struct node_details d;
+    int status = node_details_read(db, out->campaign, row->id, &d, err);
+
+    summary_add_node(
+        out, &(struct summary_node){row->id,      row->address,    row->status, row->group,
+                                    row->kernel,  row->ofed,       row->name,   row->shape,
+                                    row->product, row->partner,    row->hcas,   row->hca_count,
+                                    row->tools,   row->tool_count, d.memlock,   d.image,
+                                    d.devices,    d.device_count,  d.gpus,      d.gpu_count,
+                                    d.netdevs,    d.netdev_count});
+    schema_free(&node_details_schema, &d);
+    schema_free(&node_row_schema, row);
+    return status;
 }
 
 int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, struct error *err)
@@ -157,18 +271,11 @@ int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, 
     struct campaign_rows rows;
     int status = query_campaign(db, campaign, &rows, err);
 
-    *out = (struct fleet_summary){campaign, .options = json_incref(rows.setup.options),
-                                  .findings = rows.findings, rows.finding_count};
-    rows.findings = NULL;
-    rows.finding_count = 0;
-    for (size_t i = 0; status == 0 && i < rows.node_count; i++) {
-        struct summary_node *node = APPEND(out->nodes, out->node_count);
-
-        node->row = rows.nodes[i];
-        schema_init(&node_row_schema, &rows.nodes[i]);
-        status = node_details_read(db, campaign, node->row.id, &node->details, err);
-        list_node(out, node);
-    }
+    *out = (struct fleet_summary){campaign, .options = json_incref(rows.setup.options)};
+    for (size_t i = 0; i < rows.finding_count; i++)
+        summary_add_finding(out, &rows.findings[i]);
+    for (size_t i = 0; status == 0 && i < rows.node_count; i++)
+        status = take_stored_node(db, &rows.nodes[i], out, err);
     for (size_t i = 0; status == 0 && i < rows.pair_count; i++)
         if (!rows.pairs[i].alone)
             status = query_stream_measurements(db, &rows.pairs[i], true, take_stored, out, err);
@@ -176,116 +283,22 @@ int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, 
     return status;
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-static void take_reported(struct fleet_summary *summary, const json_t *m)
-{
-    const struct measurement_view view = {
-        .check = text_at(m, "check"),
-        .test = text_at(m, "test"),
-        .status = text_at(m, "status"),
-        .gbps = json_number_value(json_object_get(m, "gbps")),
-        .latency_us = json_number_value(json_object_get(m, "latency_us")),
-        .from = text_at(m, "from"),
-        .from_hca = text_at(m, "from_hca"),
-        .from_address = text_at(m, "from_address"),
-        .to = text_at(m, "to"),
-        .to_hca = text_at(m, "to_hca"),
-        .to_address = text_at(m, "to_address"),
-    };
-
-    add_measurement(summary, &view,
-                    json_is_true(json_object_get(json_object_get(m, "figures"), "congested")));
-}
-
-/* A baseline that is kept with code may have been cut down to what its owner cares for. */
-static void default_status(json_t *object)
-{
-    if (!json_object_get(object, "status"))
-        json_object_set_new(object, "status", json_string("untested"));
-}
-
-static int take_nodes(const json_t *nodes, struct fleet_summary *out, struct error *err)
-{
-    for (size_t i = 0; i < json_array_size(nodes); i++) {
-        struct summary_node *node = APPEND(out->nodes, out->node_count);
-        json_t *json = json_array_get(nodes, i), *hcas = json_object_get(json, "hcas");
-
-        default_status(json);
-        for (size_t h = 0; h < json_array_size(hcas); h++)
-            default_status(json_array_get(hcas, h));
-        if (earlier_json_decode(&node_row_schema, json, &node->row, err) < 0 ||
-            earlier_json_decode(&node_details_schema, json, &node->details, err) < 0)
-            return error_prefix(err, "nodes[%zu]", i);
-        list_node(out, node);
-    }
-    return 0;
-}
-
-static int take_findings(const json_t *findings, struct fleet_summary *out, struct error *err)
-{
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        json_t *json = json_array_get(findings, i);
-
-        /* They are not compared, and a later release may know more of them. */
-        json_object_del(json, "cause");
-        json_object_del(json, "evidence");
-        if (earlier_json_decode(&finding_row_schema, json,
-                                APPEND(out->findings, out->finding_count), err) < 0)
-            return error_prefix(err, "findings[%zu]", i);
-    }
-    return 0;
-}
-
-int summary_of_report(json_t *report, const char *file, struct fleet_summary *out,
-                      struct error *err)
-{
-    const json_t *campaign = json_object_get(report, "campaign");
-    const json_t *nodes = json_object_get(report, "nodes");
-    const json_t *pairs = json_object_get(report, "pairs");
-    json_int_t id = json_integer_value(json_object_get(campaign, "id"));
-
-    *out = (struct fleet_summary){.file = xstrdup(file)};
-    if (!json_is_array(nodes) || !json_object_get(campaign, "id"))
-        return error_set(err, "%s is not a campaign's report; make one with --format json", file);
-    if (id < 1 || id > INT_MAX)
-        return error_set(
-            err,
-            "%s is not as railcheck writes a report: campaign: id: not a whole number, such as 7",
-            file);
-    out->campaign = (int)id;
-    if (json_is_object(json_object_get(campaign, "options")))
-        out->options = json_incref(json_object_get(campaign, "options"));
-    if (take_nodes(nodes, out, err) < 0 ||
-        take_findings(json_object_get(report, "findings"), out, err) < 0)
-        return error_prefix(err, "%s is not as railcheck writes a report", file);
-    for (size_t p = 0; p < json_array_size(pairs); p++) {
-        const json_t *pair = json_array_get(pairs, p);
-        const json_t *all = json_object_get(pair, "measurements");
-
-        for (size_t i = 0; i < json_array_size(all); i++)
-            if (!json_is_true(json_object_get(pair, "alone")))
-                take_reported(out, json_array_get(all, i));
-    }
-    return 0;
-}
-
 void summary_free(struct fleet_summary *summary)
 {
-    for (size_t i = 0; i < summary->node_count; i++) {
-        schema_free(&node_row_schema, &summary->nodes[i].row);
-        schema_free(&node_details_schema, &summary->nodes[i].details);
-        free(summary->nodes[i].figures);
+    for (size_t n = 0; n < summary->node_count; n++) {
+        struct summary_node *node = &summary->nodes[n];
+
+        for (size_t i = 0; i < node->netdev_count; i++)
+            strings_free(&node->addresses[i]);
+        free(node->addresses);
+        strings_free(&node->guids);
+        free(node->figures);
     }
-    for (size_t i = 0; i < summary->finding_count; i++)
-        schema_free(&finding_row_schema, &summary->findings[i]);
     free(summary->nodes);
     free(summary->findings);
     free(summary->file);
     json_decref(summary->options);
     string_map_free(&summary->places);
+    pool_free(&summary->pool);
     *summary = (struct fleet_summary){0};
 }

@@ -6,7 +6,8 @@
 
 #include "common/string_map.h"
 #include "db/nodes.h"
-#include "db/rows.h"
+#include "db/query.h"
+#include "history/pool.h"
 
 enum link_kind {
     OVER_RAIL,
@@ -32,9 +33,36 @@ struct summary_figure {
     bool congested;                    /* some were left out for that */
 };
 
+/*
+ * What is compared of a node, under the keys of a report. Nodes share their texts and lists, so the
+ * items of those have only the members that summary_node_schema names, and no GUID or address.
+ */
 struct summary_node {
-    struct node_row row;
-    struct node_details details;
+    char *id;
+    char *address;
+    enum node_status status;
+    char *group;
+    char *kernel;
+    char *ofed;
+    char *name;
+    char *shape;
+    char *product;
+    bool partner;
+    struct hca_row *hcas;
+    size_t hca_count;
+    struct tool_row *tools;
+    size_t tool_count;
+    char *memlock;
+    struct image_details image;
+    struct device_details *devices;
+    size_t device_count;
+    struct gpu_facts *gpus;
+    size_t gpu_count;
+    struct netdev_facts *netdevs;
+    size_t netdev_count;
+
+    struct strings guids;      /* one, or NULL, for each of `hcas` */
+    struct strings *addresses; /* a list for each of `netdevs` */
     struct summary_figure *figures;
     size_t figure_count;
     bool counted; /* at first, whether it was reached and judged; the caller may narrow that */
@@ -46,17 +74,24 @@ struct fleet_summary {
     json_t *options; /* the settings in effect; NULL in a report that has none */
     struct summary_node *nodes;
     size_t node_count;
-    struct string_map places; /* of the nodes, by ID */
-    struct finding_row *findings;
+    struct string_map places;     /* of the nodes, by ID */
+    struct finding_row *findings; /* with the members of summary_finding_schema */
     size_t finding_count;
+    struct pool pool;
 };
+
+extern const struct schema summary_node_schema, summary_finding_schema;
 
 /* The caller frees `out` also after a failure. */
 int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, struct error *err);
 
-/* The same. `report` may be of an earlier release, and gains the objects that it lacks. */
-int summary_of_report(json_t *report, const char *file, struct fleet_summary *out,
-                      struct error *err);
+/* These copy what they keep, except that the GUIDs and addresses are taken out of the node. */
+void summary_add_node(struct fleet_summary *summary, struct summary_node *node);
+void summary_add_finding(struct fleet_summary *summary, const struct finding_row *finding);
+
+/* Once its nodes have been added. */
+void summary_add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
+                             bool congested);
 
 void summary_free(struct fleet_summary *summary);
 
@@ -83,4 +118,12 @@ const struct netdev_facts *summary_netdev(const struct summary_node *node,
 const struct netdev_facts *summary_primary(const struct summary_node *node);
 
 /* Of the interface's first address; 0 where it has none, and for NULL. */
-int summary_prefix_bits(const struct netdev_facts *netdev);
+int summary_prefix_bits(const struct summary_node *node, const struct netdev_facts *netdev);
+
+/* Of one of the node's own `hcas` or `netdevs`. */
+char *summary_guid(const struct summary_node *node, const struct hca_row *hca);
+const struct strings *summary_addresses(const struct summary_node *node,
+                                        const struct netdev_facts *netdev);
+
+/* INT64_MAX for no limit, and UNKNOWN where it is not known. */
+int64_t summary_memlock_bytes(const struct summary_node *node);

@@ -199,7 +199,7 @@ static void add_owed(const struct parent *parent, const struct settings *setting
         for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++) {
             size_t place = rerun_place_of(parent, p, settings);
 
-            if (place != SIZE_MAX && p->hca && p->role != PART_WITNESS)
+            if (place != SIZE_MAX && p->hca && p->role != PART_IN_FLEET)
                 *APPEND(out->owed, out->owed_count) =
                     (struct roster_owed){p->role == PART_CARD ? xstrdup(p->guid) : NULL, place,
                                          xstrdup(p->pci), xstrdup(p->hca), p->port};

@@ -143,15 +143,17 @@ static int compare_changes(const void *x, const void *y)
     return order ? order : compare_texts(a->after, b->after);
 }
 
-static char *fold(struct strings *names)
+static char *fold(struct pool *texts, struct strings *names)
 {
     char *folded = names->count ? hostlist_fold(names, NAMES_WIDTH) : NULL;
+    char *kept = pool_text(texts, folded);
 
+    free(folded);
     strings_free(names);
-    return folded;
+    return kept;
 }
 
-/* An upgrade of the whole fleet is one line. */
+/* An upgrade of the whole fleet is one line. The result borrows from `all`. */
 static struct changes fold_changes(const struct changes *all)
 {
     struct change *sorted = xcalloc(all->count, sizeof *sorted);
@@ -171,7 +173,7 @@ static struct changes fold_changes(const struct changes *all)
                 strings_add(&hcas, sorted[end].hca);
         }
         *APPEND(folded.items, folded.count) = (struct change){
-            fold(&nodes), fold(&hcas), xstrdup(c->what), xstrdup(c->before), xstrdup(c->after)};
+            fold(&folded.texts, &nodes), fold(&folded.texts, &hcas), c->what, c->before, c->after};
     }
     free(sorted);
     return folded;
@@ -239,11 +241,12 @@ static int write_text(const struct difference *d, struct listing *parts,
     if (d->fleets.before.file || d->fleets.after.file)
         parts[PART_FINDINGS].title = "Findings; only the database can show that one is fixed";
     write_title(d, out);
-    status = report_listings(
-        parts, d->strangers && shows_fleets(d) ? PART_FINDINGS + 1 : PART_COUNT, style, out, err);
+    status = report_listings(parts,
+                             d->no_common_node && shows_fleets(d) ? PART_FINDINGS + 1 : PART_COUNT,
+                             style, out, err);
     if (status == 0 && shows_fleets(d))
         status = write_fleets(d, out, err);
-    schema_free(&changes_schema, &folded);
+    changes_free(&folded);
     free(title);
     return status;
 }

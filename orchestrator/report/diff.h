@@ -1,7 +1,7 @@
 /* What `diff` prints, as text, JSON or CSV. */
 #pragma once
 
-#include "db/difference.h"
+#include "history/difference.h"
 #include "report/format.h"
 
 int diff_write(const struct difference *difference, const struct report_style *style, FILE *out,

@@ -4,14 +4,11 @@
  */
 #pragma once
 
+#include "history/report_file.h"
 #include "report/format.h"
 
 int json_write_campaign(const struct report *report, const struct campaign_rows *rows,
                         struct error *err);
-
-enum {
-    JSON_FORMAT = 1
-};
 
 /* Start with only `out` set. Throughout, `key` is NULL in a list and at the top. */
 struct json_writer {

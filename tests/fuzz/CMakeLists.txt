@@ -2,8 +2,8 @@
 # test is named by file, since whole layers would bring the transport along.
 set(fuzzed common/* protocol/* agent/checks/* agent/discover/* agent/memory/* orchestrator/model/*
            orchestrator/inventory/* orchestrator/campaign/* orchestrator/campaign/*/*
-           orchestrator/provision/reply orchestrator/report/format orchestrator/history/summary*)
-foreach(name baseline expectation option_table parse report_file suggest values)
+           orchestrator/provision/reply orchestrator/report/format orchestrator/history/*)
+foreach(name expectation option_table parse suggest values)
   list(APPEND fuzzed orchestrator/cli/${name})
 endforeach()
 list(TRANSFORM fuzzed REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.c")
@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${fuzzed})
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL fuzz.c ${sources})
 target_compile_options(fuzzed PUBLIC -fsanitize=fuzzer-no-link)
-target_link_libraries(fuzzed PUBLIC railcheck_history ${JANSSON_ARCHIVE} PkgConfig::YAML Threads::Threads m)
+target_link_libraries(fuzzed PUBLIC railcheck_db PkgConfig::YAJL ${JANSSON_ARCHIVE} PkgConfig::YAML Threads::Threads m)
 
 add_custom_target(fuzzers)
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)

@@ -1,5 +1,5 @@
 /* The report that --baseline names. */
-#include "cli/options.h"
+#include "history/baseline.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

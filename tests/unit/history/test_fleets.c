@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "history/fleets.h"
+#include "history/report_file.h"
 #include "report/report.h"
 #include "tests/unit/history/nights.h"
 
@@ -21,18 +22,12 @@ static int leave(void **state)
 
 static void read_report(int campaign, struct fleet_summary *out)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *file = open_memstream(&text, &length);
-    json_t *report;
+    FILE *file = fopen("old.json", "w");
 
     assert_done(
         report_campaign(night.db, campaign, &(struct report_style){FORMAT_JSON}, file, &err), &err);
     fclose(file);
-    report = json_loads(text, 0, NULL);
-    assert_done(summary_of_report(report, "old.json", out, &err), &err);
-    json_decref(report);
-    free(text);
+    assert_done(report_file_read("old.json", out, &err), &err);
 }
 
 /* A healthy campaign, and then the start of one that has its report as the baseline. */

@@ -1,3 +1,4 @@
+#include "history/diff.h"
 #include "tests/unit/history/nights.h"
 
 static void assert_followups(const char *wanted)
@@ -195,9 +196,9 @@ static void a_diff_with_a_killed_campaign_shows_no_repair(void **state)
     run_with(1, 0, FAULT_DEAD);
     nights_pass(1, 6, 2);
     assert_sql("UPDATE campaigns SET finished = NULL WHERE id = 2", "");
-    assert_done(review_difference(night.db, 1, 2, &difference, &err), &err);
+    assert_done(diff_campaigns(night.db, 1, 2, &difference, &err), &err);
     assert_int_equal(difference.findings.items[0].outcome, FOLLOWUP_NOT_RETESTED);
-    schema_free(&difference_schema, &difference);
+    difference_free(&difference);
 }
 
 int main(void)

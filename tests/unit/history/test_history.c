@@ -1,5 +1,6 @@
 /* The answers of `history` and `diff`. */
 #include "common/file.h"
+#include "history/diff.h"
 #include "report/diff.h"
 #include "report/history.h"
 #include "tests/unit/history/nights.h"
@@ -19,9 +20,9 @@ static char *answer(struct history_filter filter, int before, enum format format
 
     filter.limit = filter.limit ? filter.limit : 1000;
     if (before) {
-        assert_done(review_difference(night.db, before, before + 1, &difference, &err), &err);
+        assert_done(diff_campaigns(night.db, before, before + 1, &difference, &err), &err);
         assert_done(diff_write(&difference, &style, out, &err), &err);
-        schema_free(&difference_schema, &difference);
+        difference_free(&difference);
     } else {
         assert_done(history_write(night.db, &filter, &style, out, &err), &err);
     }

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/options.h"
+#include "history/baseline.h"
 #include "tests/unit/unit.h"
 
 /* Quotes are written as apostrophes. */

@@ -1,8 +1,45 @@
-/* What `diff` shows. */
+/* What differs between two campaigns: the result of `diff`, and of a comparison with a baseline. */
 #pragma once
 
 #include "db/amend.h"
-#include "model/change.h"
+#include "history/pool.h"
+
+/* A smaller change of a bandwidth is never shown, however steady the history. */
+#define LEAST_CHANGE 0.10
+
+enum change_kind {
+    CHANGE_OTHER,
+    CHANGE_NAME, /* which cannot bear on a figure */
+    CHANGE_CARD, /* of the card itself, its firmware or its driver */
+};
+
+/* NULL where it does not apply: `node` for an option, `before` for what is new. */
+struct change {
+    char *node;
+    char *hca;
+    char *what; /* "firmware", "kernel", "card", "mtu of eth0" */
+    char *before;
+    char *after;
+    enum change_kind kind;
+};
+
+struct changes {
+    struct change *items;
+    size_t count;
+    struct pool texts; /* of the items, and of the figures that changed with them */
+};
+
+struct figure_change {
+    char *node;
+    char *hca;
+    char *address;
+    char *check;
+    char *test;
+    char *direction; /* "sent" or "received" */
+    double before_gbps;
+    double after_gbps;
+    double percent;
+};
 
 /* Where the cause of a fall may lie. */
 enum heading {
@@ -13,7 +50,7 @@ enum heading {
     HEADING_COUNT
 };
 
-struct fleet_side {
+struct fleet_source {
     int campaign;
     char *file; /* the report that it was read from, or NULL */
     int node_count;
@@ -45,8 +82,8 @@ struct fleet_change {
 
 /* Two campaigns as fleets, whatever their nodes are called. */
 struct fleet_difference {
-    struct fleet_side before;
-    struct fleet_side after;
+    struct fleet_source before;
+    struct fleet_source after;
     bool same_machines; /* each node of the later campaign was in the earlier */
     struct fleet_figure *figures;
     size_t figure_count;
@@ -63,12 +100,15 @@ struct difference {
     struct changes changes;
     struct figure_change *figures; /* steepest fall first */
     size_t figure_count;
-    bool strangers; /* they have no node in common */
+    bool no_common_node;
     struct fleet_difference fleets;
 };
 
 extern const char *const heading_names[];
-extern const struct schema fleet_difference_schema, difference_schema;
+extern const struct schema change_schema, figure_change_schema, fleet_difference_schema;
 
 /* "rdma read over 200G rails". The caller frees it. */
 char *fleet_figure_name(const struct fleet_figure *figure);
+
+void changes_free(struct changes *changes);
+void difference_free(struct difference *difference);
