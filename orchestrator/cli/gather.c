@@ -7,6 +7,7 @@
 #include "common/hostlist.h"
 #include "common/user_file.h"
 #include "inventory/inventory.h"
+#include "inventory/select.h"
 
 enum {
     NOTES_SHOWN = 10
@@ -132,7 +133,7 @@ static int apply_choice(const struct options *options, struct roster *roster, en
     if (set_partners(choice, roster, err) < 0 ||
         apply_removals(&choice->removed, roster, pass, notes, err) < 0)
         return -1;
-    inventory_drop_twins(roster, options->login.port, notes);
+    inventory_drop_duplicates(roster, options->login.port, notes);
     if (choice->topology &&
         gather_topology(choice->topology, roster, pass == PASS_UNRESOLVED ? NULL : &names, err) < 0)
         return -1;

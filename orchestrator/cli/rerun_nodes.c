@@ -5,6 +5,7 @@
 #include "cli/gather.h"
 #include "common/hostlist.h"
 #include "inventory/inventory.h"
+#include "inventory/select.h"
 
 /* The parent's nodes that one option names. */
 struct naming {

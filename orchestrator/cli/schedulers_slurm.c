@@ -4,6 +4,7 @@
 #include "cli/schedulers.h"
 #include "common/alloc.h"
 #include "inventory/inventory.h"
+#include "inventory/select.h"
 #include "transport/slurm/job.h"
 
 int slurm_list_nodes(const struct transport_options *login, struct roster *out, struct error *err)

@@ -1,3 +1,2 @@
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 railcheck_library(inventory railcheck_model PkgConfig::YAML)
-set_property(TARGET railcheck_inventory PROPERTY CIRCLES_ALLOWED ON)

@@ -11,10 +11,10 @@ enum {
     LABEL_BYTES_MAX = 255,
 };
 
-int collector_spend(struct collector *c, size_t entries, struct error *err)
+int collector_count(struct collector *c, size_t entries, struct error *err)
 {
-    c->spent += entries;
-    if (c->spent > ENTRIES_MAX)
+    c->entries += entries;
+    if (c->entries > ENTRIES_MAX)
         return error_set(err, "more than %d entries, counting repeats; list each node once",
                          ENTRIES_MAX);
     return 0;
@@ -40,7 +40,7 @@ static const char *difference(const struct roster_node *earlier, const struct ta
 static int keep(struct collector *c, const char *id, const struct target *login,
                 const struct entry *entry, struct error *err)
 {
-    size_t place = index_claim(&c->ids, id, c->roster.node_count);
+    size_t place = name_claim(&c->ids, id, c->roster.node_count);
 
     if (place < c->roster.node_count) {
         const char *other = difference(&c->roster.nodes[place], login, entry);
@@ -81,7 +81,7 @@ static bool needs_port_in_id(const struct collector *c, const struct target *log
 {
     size_t place;
 
-    return index_find(&c->ids, login->host, &place) && c->roster.nodes[place].port != login->port;
+    return name_find(&c->ids, login->host, &place) && c->roster.nodes[place].port != login->port;
 }
 
 /* As "4.56789E+18" and "4567890123456780000.0". */
@@ -94,7 +94,7 @@ static bool is_rounded_number(const char *id)
 }
 
 /* Since almost any text is an ID, a damaged file would otherwise be read without a word. */
-static int refuse_debris(const char *id, bool verbatim, struct error *err)
+static int refuse_damaged_id(const char *id, bool verbatim, struct error *err)
 {
     if (is_rounded_number(id))
         return error_set(err,
@@ -116,9 +116,9 @@ static int add_id(struct collector *c, const char *id, const struct target *give
     struct target login = *given;
     size_t place;
 
-    if (inventory_check_id(id, err) < 0 || refuse_debris(id, entry->verbatim, err) < 0)
+    if (inventory_check_id(id, err) < 0 || refuse_damaged_id(id, entry->verbatim, err) < 0)
         return -1;
-    if (index_find(&c->ids, id, &place) && !text_equal(c->roster.nodes[place].id, id))
+    if (name_find(&c->ids, id, &place) && !text_equal(c->roster.nodes[place].id, id))
         return error_set(err, "'%.200s' is listed before in another case; keep one line", id);
     login.host = login.host ? login.host : id;
     return keep(c, id, &login, entry, err);
@@ -167,7 +167,7 @@ static int add_names(struct collector *c, const struct entry *entry, const struc
     int status = 0;
 
     if (hostlist_expand_pattern(entry->pattern, HOSTLIST_PDSH, ROSTER_NODES_MAX, &names, err) < 0 ||
-        collector_spend(c, names.count, err) < 0)
+        collector_count(c, names.count, err) < 0)
         status = -1;
     else if (entry->address && names.count > 1)
         status = error_set(err, "'%.80s' is %zu nodes with one address; give each a line",
@@ -230,7 +230,7 @@ int collector_finish(struct collector *c, int status, struct roster *out, struct
         free(names);
     }
     strings_free(&c->terminated);
-    index_free(&c->ids);
+    string_map_free(&c->ids);
     if (status < 0) {
         roster_free(&c->roster);
         if (c->line)

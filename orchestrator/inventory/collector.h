@@ -1,9 +1,18 @@
-/* Where the reader of each form puts its nodes. Private to inventory/. */
+/* Where the reader of each form puts its nodes. A reader may cut up its text. */
 #pragma once
 
 #include "common/hostlist.h"
-#include "inventory/index.h"
-#include "inventory/inventory.h"
+#include "inventory/names.h"
+
+enum {
+    INVENTORY_NOTE_WIDTH = 200 /* of a list of names in a note */
+};
+
+/* What a person should know of how the nodes were read. Zero it to start. */
+struct inventory_remarks {
+    const char *form;     /* such as "Ansible INI"; static */
+    struct strings notes; /* the caller frees them */
+};
 
 struct collector {
     const char *source;
@@ -11,8 +20,8 @@ struct collector {
     struct roster roster;
     struct inventory_remarks *remarks;
     int line; /* the reader keeps it up to date, for errors; 0 where no line is to blame */
-    struct name_index ids;
-    size_t spent;
+    struct string_map ids;
+    size_t entries;
     struct strings terminated; /* instances that were left out */
 };
 
@@ -36,20 +45,7 @@ int collector_add_hostlist(struct collector *c, const char *list, struct entry e
                            struct error *err);
 
 /* Counts work, so that a small file of repeated ranges or YAML aliases cannot take for ever. */
-int collector_spend(struct collector *c, size_t entries, struct error *err);
+int collector_count(struct collector *c, size_t entries, struct error *err);
 
 /* Hands over the nodes if `status` is 0, else says where `err` arose. Returns `status`. */
 int collector_finish(struct collector *c, int status, struct roster *out, struct error *err);
-
-/* One file each. A reader may cut up `text`; a test for its form looks at the whole of it. */
-int read_list(struct collector *c, char *text, struct error *err);
-bool is_table(const char *text);
-int read_table(struct collector *c, char *text, struct error *err);
-bool is_json(const char *text);
-int read_json(struct collector *c, char *text, struct error *err);
-bool is_ini(const char *text);
-int read_ini(struct collector *c, char *text, struct error *err);
-bool is_yaml(const char *text);
-int read_yaml(struct collector *c, char *text, struct error *err);
-bool is_topology(const char *text);
-int read_topology(struct collector *c, char *text, struct error *err);

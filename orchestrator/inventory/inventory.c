@@ -5,7 +5,11 @@
 
 #include "common/alloc.h"
 #include "common/user_file.h"
-#include "inventory/collector.h"
+#include "inventory/ansible.h"
+#include "inventory/json.h"
+#include "inventory/list.h"
+#include "inventory/table.h"
+#include "inventory/topology.h"
 
 /* The first that fits reads the file. A reader may name its form more closely. */
 static const struct form {

@@ -1,6 +1,7 @@
 #include "inventory/names.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -162,4 +163,35 @@ int name_parse_target(char *text, struct target *out, struct error *err)
             return -1;
     }
     return parse_host(at ? at + 1 : text, out, err);
+}
+
+static char *in_lower_case(const char *name)
+{
+    char *key = xstrdup(name);
+
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return key;
+}
+
+bool name_find(const struct string_map *map, const char *name, size_t *place)
+{
+    char *key = in_lower_case(name);
+    size_t found = string_map_get(map, key, SIZE_MAX);
+
+    free(key);
+    if (found != SIZE_MAX)
+        *place = found;
+    return found != SIZE_MAX;
+}
+
+size_t name_claim(struct string_map *map, const char *name, size_t place)
+{
+    char *key = in_lower_case(name);
+    size_t held = string_map_get(map, key, SIZE_MAX);
+
+    if (held == SIZE_MAX)
+        string_map_set(map, key, place);
+    free(key);
+    return held == SIZE_MAX ? place : held;
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
+#include "common/string_map.h"
 #include "model/roster.h"
 
 enum {
@@ -45,3 +46,9 @@ struct target {
 };
 
 int name_parse_target(char *text, struct target *out, struct error *err);
+
+/* A map in which the case of a name does not count. */
+bool name_find(const struct string_map *map, const char *name, size_t *place);
+
+/* Gives a new name `place`. Returns the place that the name has from now on. */
+size_t name_claim(struct string_map *map, const char *name, size_t place);

@@ -43,13 +43,20 @@ enum column column_of(const char *heading)
     return COLUMN_UNKNOWN;
 }
 
+bool column_names_node(enum column column)
+{
+    return column == COLUMN_INSTANCE || column == COLUMN_ID || column == COLUMN_HOST ||
+           column == COLUMN_NAME || column == COLUMN_ADDRESS || column == COLUMN_PUBLIC_ADDRESS;
+}
+
 int record_set(struct record *record, enum column column, const char *value, struct error *err)
 {
     const char *earlier = column == COLUMN_UNKNOWN ? NULL : record->values[column];
 
     if (column == COLUMN_UNKNOWN || !value || !*value)
         return 0;
-    if (earlier && !text_equal(earlier, value) && column < COLUMN_STATE)
+    if (earlier && !text_equal(earlier, value) && column != COLUMN_STATE &&
+        column != COLUMN_PRIMARY)
         return error_set(err, "two columns give the %s, '%.80s' and '%.80s'; rename one",
                          headings[column][0], earlier, value);
     record->values[column] = value;

@@ -3,7 +3,6 @@
 
 #include "inventory/collector.h"
 
-/* Those up to COLUMN_PUBLIC_ADDRESS can name a node. */
 enum column {
     COLUMN_INSTANCE,
     COLUMN_ID,
@@ -22,6 +21,8 @@ enum column {
 
 /* Case, spaces and punctuation do not count: "Private IP" is private-ip. */
 enum column column_of(const char *heading);
+
+bool column_names_node(enum column column);
 
 /* Zero it to start. It borrows its values. */
 struct record {

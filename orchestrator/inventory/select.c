@@ -1,9 +1,10 @@
-/* Changes to a roster by name: leaving out, joining, twins and groups. */
+#include "inventory/select.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
-#include "inventory/collector.h"
+#include "inventory/topology.h"
 
 enum {
     SSH_PORT = 22
@@ -51,7 +52,7 @@ static void remove_marked(struct roster *roster, const bool *marked)
 }
 
 /* Sets `used` for each name of the index that the node answers to. */
-static bool answers_to_any(const struct roster_node *node, const struct name_index *index,
+static bool answers_to_any(const struct roster_node *node, const struct string_map *index,
                            bool *used)
 {
     struct strings names = names_of(node);
@@ -59,21 +60,21 @@ static bool answers_to_any(const struct roster_node *node, const struct name_ind
     size_t place;
 
     for (size_t i = 0; i < names.count; i++)
-        if (index_find(index, names.items[i], &place))
+        if (name_find(index, names.items[i], &place))
             found = used[place] = true;
     strings_free(&names);
     return found;
 }
 
 /* "gpu01.lab" is the node "gpu01", unless that has a domain of its own. */
-static void index_short_forms(const struct roster *named, struct name_index *out)
+static void index_short_forms(const struct roster *named, struct string_map *out)
 {
     for (size_t i = 0; i < named->node_count; i++) {
         const char *id = named->nodes[i].id;
         char *label = xstrndup(id, strcspn(id, "."));
 
         if (has_domain(id) && !named->nodes[i].port)
-            index_claim(out, label, i);
+            name_claim(out, label, i);
         free(label);
     }
 }
@@ -89,7 +90,7 @@ int inventory_mark(const char *source, const struct roster *roster, const char *
     struct collector c = {.source = source, .rule = NAMING_IDS};
     int status = collector_add_hostlist(&c, hostlist, (struct entry){0}, err);
     bool *used = xcalloc(c.roster.node_count, sizeof *used);
-    struct name_index short_forms = {0};
+    struct string_map short_forms = {0};
     struct roster named;
 
     index_short_forms(&c.roster, &short_forms);
@@ -99,7 +100,7 @@ int inventory_mark(const char *source, const struct roster *roster, const char *
         marked[i] = answers_to_any(node, &c.ids, used) ||
                     (lacks_domain(node) && answers_to_any(node, &short_forms, used));
     }
-    index_free(&short_forms);
+    string_map_free(&short_forms);
     collector_finish(&c, status, &named, err);
     for (size_t i = 0; unmatched && i < named.node_count; i++)
         if (!used[i])
@@ -134,15 +135,15 @@ int inventory_set_partners(struct roster *roster, const char *hostlist, bool par
 }
 
 /* Ids go in first, and a name that several nodes share is only that of the first. */
-static void index_nodes(const struct roster *roster, struct name_index *index)
+static void index_nodes(const struct roster *roster, struct string_map *index)
 {
     for (size_t i = 0; i < roster->node_count; i++)
-        index_claim(index, roster->nodes[i].id, i);
+        name_claim(index, roster->nodes[i].id, i);
     for (size_t i = 0; i < roster->node_count; i++) {
         struct strings names = names_of(&roster->nodes[i]);
 
         for (size_t j = 0; j < names.count; j++)
-            index_claim(index, names.items[j], i);
+            name_claim(index, names.items[j], i);
         strings_free(&names);
     }
 }
@@ -157,19 +158,19 @@ static void take_user(struct roster_node *node, const struct roster_node *again)
 
 int inventory_join(struct roster *roster, struct roster *more, struct error *err)
 {
-    struct name_index index = {0};
+    struct string_map index = {0};
     size_t place;
 
     index_nodes(roster, &index);
     for (size_t i = 0; i < more->node_count; i++) {
-        if (index_find(&index, more->nodes[i].id, &place)) {
+        if (name_find(&index, more->nodes[i].id, &place)) {
             take_user(&roster->nodes[place], &more->nodes[i]);
         } else {
             *APPEND(roster->nodes, roster->node_count) = more->nodes[i];
             more->nodes[i] = (struct roster_node){0};
         }
     }
-    index_free(&index);
+    string_map_free(&index);
     roster_free(more);
     if (roster->node_count > ROSTER_NODES_MAX)
         return error_set(err, "more than %d nodes in all; split the inventory", ROSTER_NODES_MAX);
@@ -188,21 +189,21 @@ static char *endpoint_of(const struct roster_node *node, int usual_port)
     return endpoint;
 }
 
-void inventory_drop_twins(struct roster *roster, int usual_port, struct strings *notes)
+void inventory_drop_duplicates(struct roster *roster, int usual_port, struct strings *notes)
 {
     bool *marked = xcalloc(roster->node_count, sizeof *marked);
-    struct name_index endpoints = {0}, names = {0};
+    struct string_map endpoints = {0}, names = {0};
 
     for (size_t i = 0; i < roster->node_count; i++) {
         struct roster_node *node = &roster->nodes[i];
         char *endpoint = endpoint_of(node, usual_port);
-        size_t first = index_claim(&endpoints, endpoint, i);
+        size_t first = name_claim(&endpoints, endpoint, i);
 
         /* An option may have named a cluster's member before the provider did. */
         if (first == i && !node->name && text_equal(node->id, node->host))
-            index_find(&names, node->id, &first);
+            name_find(&names, node->id, &first);
         if (node->name)
-            index_claim(&names, node->name, i);
+            name_claim(&names, node->name, i);
         marked[i] = first != i && !(node->provided && roster->nodes[first].provided);
         /* A provider knows them for two machines, as in two networks with the same range. */
         if (first != i && !marked[i] && !node->provision_error)
@@ -215,8 +216,8 @@ void inventory_drop_twins(struct roster *roster, int usual_port, struct strings 
         free(endpoint);
     }
     remove_marked(roster, marked);
-    index_free(&endpoints);
-    index_free(&names);
+    string_map_free(&endpoints);
+    string_map_free(&names);
     free(marked);
 }
 
@@ -225,7 +226,7 @@ static void take_group(struct roster_node *node, const struct collector *topolog
     struct strings names = names_of(node);
     size_t i = 0, place;
 
-    while (i < names.count && !index_find(&topology->ids, names.items[i], &place))
+    while (i < names.count && !name_find(&topology->ids, names.items[i], &place))
         i++;
     if (i < names.count) {
         free(node->group);

@@ -1,5 +1,6 @@
 /* Every reader of inventories and topologies. No name may come out that could be an option. */
 #include "inventory/inventory.h"
+#include "inventory/select.h"
 #include "tests/fuzz/fuzz.h"
 
 static void assert_harmless(const char *name)
@@ -35,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             assert_harmless(roster.nodes[i].user);
             assert(roster.nodes[i].port >= 0 && roster.nodes[i].port <= UINT16_MAX);
         }
-        inventory_drop_twins(&roster, 0, &remarks.notes);
+        inventory_drop_duplicates(&roster, 0, &remarks.notes);
     }
     roster_free(&roster);
     strings_free(&remarks.notes);

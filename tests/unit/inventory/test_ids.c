@@ -1,4 +1,5 @@
 /* The IDs of any cloud, which are read where a provider is named. */
+#include "inventory/select.h"
 #include "tests/unit/inventory/shown.h"
 
 #define AZURE                                                                                      \

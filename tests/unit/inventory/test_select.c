@@ -1,4 +1,5 @@
 /* Topologies, and changes to a roster by name. */
+#include "inventory/select.h"
 #include "tests/unit/inventory/shown.h"
 
 static struct roster roster_of(const char *text)
@@ -83,12 +84,13 @@ static void joining_adds_only_new_nodes(void **state)
     assert_taken(shown(&roster), "a.lab u=u g=x partner; b; c:8>c p=8 partner");
 }
 
-static void assert_without_twins(const char *text, int usual_port, const char *wanted, size_t noted)
+static void assert_without_duplicates(const char *text, int usual_port, const char *wanted,
+                                      size_t noted)
 {
     struct roster roster = roster_of(text);
     struct strings notes = {0};
 
-    inventory_drop_twins(&roster, usual_port, &notes);
+    inventory_drop_duplicates(&roster, usual_port, &notes);
     assert_taken(shown(&roster), wanted);
     assert_int_equal(notes.count, noted);
     strings_free(&notes);
@@ -97,11 +99,11 @@ static void assert_without_twins(const char *text, int usual_port, const char *w
 static void one_machine_is_kept_once(void **state)
 {
     (void)state;
-    assert_without_twins("a\nA:22\na:2222", 0, "a; a:2222>a p=2222", 1);
-    assert_without_twins("a\nA:22\na:2222", 2222, "a; A:22>A p=22", 1);
-    assert_without_twins("fd00::1\nFD00:0::0001", 0, "fd00::1", 1);
-    assert_without_twins("n[1:2] ansible_host=198.18.0.1\n198.18.0.1", 0, "n1>198.18.0.1", 2);
-    assert_without_twins("id,name\ni1,n\ni2,n\nn", 0, "i1 n=n; i2 n=n", 1);
+    assert_without_duplicates("a\nA:22\na:2222", 0, "a; a:2222>a p=2222", 1);
+    assert_without_duplicates("a\nA:22\na:2222", 2222, "a; A:22>A p=22", 1);
+    assert_without_duplicates("fd00::1\nFD00:0::0001", 0, "fd00::1", 1);
+    assert_without_duplicates("n[1:2] ansible_host=198.18.0.1\n198.18.0.1", 0, "n1>198.18.0.1", 2);
+    assert_without_duplicates("id,name\ni1,n\ni2,n\nn", 0, "i1 n=n; i2 n=n", 1);
 }
 
 static void the_second_of_two_instances_at_one_address_stays_as_untestable(void **state)
@@ -111,7 +113,7 @@ static void the_second_of_two_instances_at_one_address_stays_as_untestable(void 
 
     (void)state;
     roster.nodes[0].provided = roster.nodes[1].provided = true;
-    inventory_drop_twins(&roster, 0, &notes);
+    inventory_drop_duplicates(&roster, 0, &notes);
     assert_int_equal(roster.node_count, 2);
     assert_null(roster.nodes[0].provision_error);
     assert_contains(roster.nodes[1].provision_error, "is also that of i1");
@@ -121,8 +123,8 @@ static void the_second_of_two_instances_at_one_address_stays_as_untestable(void 
 static void a_title_that_reads_like_a_heading_gives_no_node(void **state)
 {
     (void)state;
-    assert_without_twins("Instances\n\nHost\nn1\nn2", 0, "n1; n2", 0);
-    assert_without_twins("host\nnode\nn2", 0, "node; n2", 0);
+    assert_without_duplicates("Instances\n\nHost\nn1\nn2", 0, "n1; n2", 0);
+    assert_without_duplicates("host\nnode\nn2", 0, "node; n2", 0);
 }
 
 int main(void)

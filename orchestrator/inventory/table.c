@@ -1,12 +1,74 @@
-/* CSV, TSV and the like, under a header that may have a title above it. */
+#include "inventory/table.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "common/alloc.h"
-#include "inventory/cells.h"
+#include "inventory/list.h"
 #include "inventory/record.h"
+
+static bool take_quoted(const char **at, struct buffer *cell, int *lines)
+{
+    for (++*at; **at; ++*at) {
+        if (**at == '"' && *++*at != '"')
+            return true;
+        *lines += **at == '\n';
+        buffer_add(cell, *at, 1);
+    }
+    return false;
+}
+
+static bool take_cell(const char **at, char delimiter, struct strings *cells, int *lines)
+{
+    struct buffer cell = {0};
+    bool closed = true;
+    size_t length;
+    char *text;
+
+    *at += strspn(*at, " ");
+    if (**at == '"')
+        closed = take_quoted(at, &cell, lines);
+    length = strcspn(*at, (char[]){delimiter, '\n', '\0'});
+    buffer_add(&cell, *at, length);
+    *at += length;
+    text = buffer_take(&cell);
+    strings_add(cells, text_trim(text));
+    free(text);
+    return closed;
+}
+
+/* "#" by itself heads a column of row numbers. */
+static bool says_nothing(const char *line, char delimiter)
+{
+    const char *start = line + strspn(line, " \t"), *end = line + strspn(line, " \t,;|+-=:\"");
+
+    return (*start == '#' && (start[1] != delimiter || delimiter == ' ')) || !*end || *end == '\n';
+}
+
+/*
+ * Appends the cells of the row at `*rest`, unquoted and trimmed, and moves past it. A quoted cell
+ * may span lines, which are added to `*lines`. A run of spaces is one delimiter. A comment, a ruler
+ * and a row of empty cells give none. Returns false for a quote that is not closed.
+ */
+static bool next_row(const char **rest, char delimiter, struct strings *cells, int *lines)
+{
+    bool closed = true;
+
+    if (says_nothing(*rest, delimiter)) {
+        *rest += strcspn(*rest, "\n");
+    } else {
+        closed = take_cell(rest, delimiter, cells, lines);
+        while (**rest == delimiter) {
+            ++*rest;
+            closed = take_cell(rest, delimiter, cells, lines);
+        }
+    }
+    ++*lines;
+    *rest += **rest == '\n';
+    return closed;
+}
 
 enum {
     TITLE_LINES_MAX = 20
@@ -48,7 +110,7 @@ static struct header try_header(const char *line, char delimiter)
     bool names_nodes = false;
     int lines = 0;
 
-    cells_next_row(&line, delimiter, &cells, &lines);
+    next_row(&line, delimiter, &cells, &lines);
     for (size_t i = 0; i < cells.count; i++) {
         enum column column = column_of(cells.items[i]);
 
@@ -57,7 +119,7 @@ static struct header try_header(const char *line, char delimiter)
             column = COLUMN_UNKNOWN;
         header.filled += *cells.items[i] != '\0';
         header.known += column != COLUMN_UNKNOWN;
-        names_nodes |= column <= COLUMN_PUBLIC_ADDRESS;
+        names_nodes |= column_names_node(column);
     }
     /* "node,gpu1,gpu2" with nothing below is a list, and "Hosts of rack 7" a title. */
     if (!names_nodes || (delimiter == ' ' && header.known < header.filled) ||
@@ -173,7 +235,7 @@ static int read_rows(struct collector *c, const char *rest, char delimiter,
         struct strings cells = {0};
 
         c->line = lines + 1;
-        if (!cells_next_row(&rest, delimiter, &cells, &lines))
+        if (!next_row(&rest, delimiter, &cells, &lines))
             status = error_set(err, "a quote is not closed");
         else if (!repeats(&cells, headings) && strcasecmp(cells.items[0], "total") != 0)
             status = read_row(c, &cells, columns, headings->count, err);
@@ -191,7 +253,7 @@ int read_table(struct collector *c, char *text, struct error *err)
     int status;
 
     c->line = header.lines_before;
-    cells_next_row(&rest, header.delimiter, &headings, &c->line);
+    next_row(&rest, header.delimiter, &headings, &c->line);
     if (header.filled == 1 &&
         !(c->rule == NAMING_IDS && column_of(headings.items[0]) == COLUMN_INSTANCE)) {
         c->remarks->form = "list under a heading";

@@ -1,9 +1,11 @@
-/* Lists of names or of objects, bare or as the oci CLI and railcheck wrap them. */
+#include "inventory/json.h"
+
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/alloc.h"
+#include "inventory/ansible.h"
 #include "inventory/record.h"
 
 #define BLANK " \t\n"
@@ -45,11 +47,12 @@ static int read_object(struct reader *r, json_t *object, struct error *err)
             strings_addf(&numbers, "%.17g", json_number_value(value));
             text = numbers.items[numbers.count - 1];
         }
-        if (json_is_integer(value) && column <= COLUMN_ID && r->c->rule == NAMING_IDS) {
+        if (json_is_integer(value) && (column == COLUMN_INSTANCE || column == COLUMN_ID) &&
+            r->c->rule == NAMING_IDS) {
             strings_addf(&numbers, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
             text = numbers.items[numbers.count - 1];
         }
-        if (column <= COLUMN_PUBLIC_ADDRESS && json_is_string(value) && !r->blamed)
+        if (column_names_node(column) && json_is_string(value) && !r->blamed)
             r->blamed = text;
         if (status == 0)
             status = record_set(&record, column, text, err);

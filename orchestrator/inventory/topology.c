@@ -1,10 +1,10 @@
-/* Slurm's topology.conf, tree or block, and what `scontrol show topology` prints. */
+#include "inventory/topology.h"
+
 #include <string.h>
 #include <strings.h>
 
 #include "common/alloc.h"
 #include "common/user_file.h"
-#include "inventory/collector.h"
 #include "inventory/words.h"
 
 static bool opens_statement(char *line)
