@@ -1,10 +1,6 @@
-add_subdirectory(discover)
-add_subdirectory(memory)
-add_subdirectory(checks)
-add_subdirectory(rdma)
-add_subdirectory(activity)
-add_subdirectory(setup)
+foreach(part os discover tools gpu ip rdma activity vnic)
+  add_subdirectory(${part})
+endforeach()
 
-railcheck_library(agent railcheck_discover railcheck_checks railcheck_rdma railcheck_activity
-                  railcheck_setup railcheck_protocol Threads::Threads)
+railcheck_library(agent railcheck_tools railcheck_ip railcheck_rdma railcheck_activity railcheck_vnic)
 railcheck_program(railcheck-agent railcheck_agent)

@@ -1,18 +1,18 @@
 #include "agent/handlers.h"
 
 #include "agent/activity/activity.h"
-#include "agent/checks/inspect.h"
-#include "agent/checks/ip.h"
-#include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
+#include "agent/discover/inspect.h"
+#include "agent/ip/ip.h"
 #include "agent/output.h"
 #include "agent/provision.h"
 #include "agent/rdma/engine.h"
+#include "agent/tools/tools.h"
 
 struct handlers {
     struct engine *engine;
     struct ip_service service;
-    struct inspector inspector;
+    struct root_access access;
 };
 
 /* `reply` starts as message_init leaves the kind that answers the request. */
@@ -32,7 +32,10 @@ static int on_discover(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err)
 {
     (void)err;
-    inspect_node(&handlers->inspector, &request->body.discovery_request, &reply->facts);
+    if (request->body.discovery_request.no_sudo)
+        handlers->access.sudo = SUDO_FORBIDDEN;
+    inspect_node(&(struct inspector){&handlers->access}, &request->body.discovery_request,
+                 &reply->facts);
     if (!request->body.discovery_request.brief)
         agent_log("discover: %zu HCAs", reply->facts.hca_count);
     return 0;
@@ -45,9 +48,11 @@ static int on_tools(struct handlers *handlers, const struct message *request,
 {
     struct node_facts facts;
 
-    (void)handlers, (void)request, (void)err;
+    (void)err;
+    if (request->body.tools_request.no_sudo)
+        handlers->access.sudo = SUDO_FORBIDDEN;
     discover_node("/sys", &facts);
-    tools_run(&facts, TOOL_LIMIT_MS, &reply->tool_results);
+    tools_run(&facts, &handlers->access, TOOL_LIMIT_MS, &reply->tool_results);
     schema_free(&node_facts_schema, &facts);
     return 0;
 }

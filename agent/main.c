@@ -4,13 +4,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/checks/inspect.h"
-#include "agent/checks/tools.h"
 #include "agent/discover/discover.h"
+#include "agent/discover/inspect.h"
+#include "agent/os/limits.h"
 #include "agent/self.h"
 #include "agent/serve.h"
-#include "agent/setup/keeper.h"
 #include "agent/supervisor.h"
+#include "agent/tools/tools.h"
+#include "agent/vnic/root_helper.h"
 
 enum {
     STATUS_OK = 0,
@@ -83,14 +84,17 @@ static int run_discover(struct option_given sysfs)
     return print_json(&node_facts_schema, &facts);
 }
 
-static int run_tools(struct option_given none)
+static int run_tools(struct option_given no_sudo)
 {
+    struct root_access access = {no_sudo.present ? SUDO_FORBIDDEN : SUDO_UNASKED};
     struct node_facts facts;
     struct tool_results results;
+    struct error err;
 
-    (void)none;
+    if (limits_raise(&err) < 0)
+        return complain(STATUS_FAILED, &err);
     discover_node("/sys", &facts);
-    tools_run(&facts, TOOL_LIMIT_MS, &results);
+    tools_run(&facts, &access, TOOL_LIMIT_MS, &results);
     schema_free(&node_facts_schema, &facts);
     return print_json(&tool_results_schema, &results);
 }
@@ -101,21 +105,22 @@ static int run_serve(struct option_given remove_self)
 
     if (remove_self.present && self_remove(&err) < 0)
         complain(STATUS_OK, &err);
-    self_raise_limits();
-    return supervise(serve, &err) < 0 ? complain(STATUS_FAILED, &err) : STATUS_OK;
+    if (limits_raise(&err) < 0 || supervise(serve, &err) < 0)
+        return complain(STATUS_FAILED, &err);
+    return STATUS_OK;
 }
 
 static int run_vnic(struct option_given none)
 {
     (void)none;
-    return keeper_serve() < 0 ? STATUS_FAILED : STATUS_OK;
+    return root_helper_serve() < 0 ? STATUS_FAILED : STATUS_OK;
 }
 
 static const struct command commands[] = {
     {"discover", "--sysfs", "DIR", "print what this node has, as JSON; DIR stands for /sys",
      run_discover},
-    {"tools", NULL, NULL, "query the cards with the OFED tools, and print the results as JSON",
-     run_tools},
+    {"tools", "--no-sudo", NULL,
+     "query the cards with the OFED tools, and print the results as JSON", run_tools},
     {"serve", "--remove-self", NULL,
      "answer railcheck on standard input and output, after deleting this file if asked", run_serve},
     {"vnic", NULL, NULL, "change the network for `serve`, which runs this as root", run_vnic},

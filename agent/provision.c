@@ -1,14 +1,14 @@
 #include "agent/provision.h"
 
 #include "agent/output.h"
-#include "agent/setup/kept.h"
-#include "agent/setup/vnic.h"
+#include "agent/self.h"
+#include "agent/vnic/vnic.h"
 
 static int keep_self(const char *tag, struct error *err)
 {
     int log_fd;
 
-    if (kept_create(tag, &log_fd, err) < 0)
+    if (self_keep(tag, &log_fd, err) < 0)
         return -1;
     output_copy_log(log_fd);
     agent_log("kept for the campaign tagged %s", tag);
@@ -36,7 +36,7 @@ int provision_set_up(const struct node_setup *setup, struct error *err)
 int provision_tear_down(const struct node_setup *setup, struct node_teardown *out,
                         struct error *err)
 {
-    if (tag_check(setup->tag, err) < 0 || kept_remove(setup->tag, &out->removed, err) < 0)
+    if (tag_check(setup->tag, err) < 0 || self_remove_kept(setup->tag, &out->removed, err) < 0)
         return -1;
-    return vnic_revert(setup->tag, &out->removed, err);
+    return vnic_revert(setup, &out->removed, err);
 }

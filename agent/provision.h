@@ -5,6 +5,6 @@
 
 int provision_set_up(const struct node_setup *setup, struct error *err);
 
-/* Only the tag of `setup` counts. The caller frees `out` by its schema. */
+/* Only `tag` and `no_sudo` count. The caller frees `out` by its schema. */
 int provision_tear_down(const struct node_setup *setup, struct node_teardown *out,
                         struct error *err);

@@ -8,8 +8,8 @@
 
 #include "agent/output.h"
 #include "agent/self.h"
-#include "agent/setup/keeper.h"
 #include "agent/supervisor.h"
+#include "agent/vnic/root_helper.h"
 #include "agent/worker.h"
 #include "common/clock.h"
 
@@ -107,7 +107,7 @@ int serve(struct error *err)
             beat_ms = clock_now_ms() + HEARTBEAT_MS;
         }
     }
-    keeper_release();
+    root_helper_release();
     buffer_free(&input.bytes);
     return status;
 }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/os/process.h"
 #include "common/clock.h"
 #include "protocol/message.h"
 
@@ -81,7 +82,17 @@ static _Noreturn void be_child(int (*work)(struct error *err))
         kill(0, SIGKILL);
 }
 
-static enum ending watch(int reports, struct error *err)
+/* The guards of programs that ran through sudo become this process's children. */
+static void reap_all_but(pid_t child)
+{
+    siginfo_t ended = {0};
+
+    while (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid &&
+           ended.si_pid != child)
+        waitpid(ended.si_pid, NULL, 0);
+}
+
+static enum ending watch(pid_t child, int reports, struct error *err)
 {
     /* A pipe hangs up with POLLHUP, a socket with POLLRDHUP. Neither needs the input read. */
     struct pollfd fds[] = {{reports, POLLIN, 0}, {STDIN_FILENO, POLLRDHUP, 0}};
@@ -91,6 +102,7 @@ static enum ending watch(int reports, struct error *err)
         struct report report;
         int ready = poll(fds, hung_up ? 1 : 2, hung_up ? GRACE_MS : PULSE_SILENCE_MS);
 
+        reap_all_but(child);
         if (ready == 0) {
             error_set(err, "the serving process hung%s, and was killed",
                       hung_up ? " after its input closed" : "");
@@ -123,6 +135,16 @@ static int kill_and_reap(pid_t child)
     return status;
 }
 
+/* Slurm kills what is left of a step as soon as its task has exited, which is this process. */
+static void await_programs(void)
+{
+    int64_t deadline_ms = clock_now_ms() + PROCESS_GENTLE_STOP_MS;
+
+    for (pid_t ended; (ended = waitpid(-1, NULL, WNOHANG)) >= 0 && clock_now_ms() < deadline_ms;)
+        if (ended == 0)
+            poll(NULL, 0, REAP_STEP_MS);
+}
+
 /* Keeps our own descriptors from taking the number of a standard one that is closed. */
 static void fill_standard_descriptors(void)
 {
@@ -137,9 +159,10 @@ static void fill_standard_descriptors(void)
 
 static int await_child(pid_t child, int reports, struct error *err)
 {
-    enum ending ending = watch(reports, err);
+    enum ending ending = watch(child, reports, err);
     int status = kill_and_reap(child);
 
+    await_programs();
     if (ending != ENDED_UNANNOUNCED)
         return ending == ENDED_WELL ? 0 : -1;
     if (WIFSIGNALED(status))
@@ -156,6 +179,7 @@ int supervise(int (*work)(struct error *err), struct error *err)
     fill_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_errno(err, errno, "cannot make a pipe");
     supervisor_pid = getpid();

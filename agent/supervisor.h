@@ -12,8 +12,8 @@
  *   - the calling process dies.
  *
  * Programs that `work` starts are in groups of their own, each with a guard that ends it when
- * `work` is gone: see checks/process.h. Fails with the error of `work`, or with how it ended. Call
- * it before any thread is started.
+ * `work` is gone: see os/spawn.h. It returns once those have had their time to stop. Fails with the
+ * error of `work`, or with how it ended. Call it before any thread is started.
  */
 int supervise(int (*work)(struct error *err), struct error *err);
 

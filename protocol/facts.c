@@ -194,6 +194,7 @@ static const struct field request_fields[] = {
     FIELD(struct discovery_request, pause_ms),
     FIELD(struct discovery_request, brief),
     FIELD(struct discovery_request, silent),
+    FIELD(struct discovery_request, no_sudo),
 };
 const struct schema discovery_request_schema = SCHEMA(struct discovery_request, request_fields);
 

@@ -263,6 +263,7 @@ struct discovery_request {
     int pause_ms; /* before looking, for a caller that asks again and again */
     bool brief;   /* only sysfs's quick facts and what tells whether ports are ready */
     bool silent;  /* sends no packet, so InfiniBand's switches stay unknown */
+    bool no_sudo;
 };
 
 enum {

@@ -18,7 +18,7 @@ static const struct kind {
     [MESSAGE_SET_UP] = {"set-up", &node_setup_schema, MESSAGE_DONE},
     [MESSAGE_TEAR_DOWN] = {"tear-down", &node_setup_schema, MESSAGE_TORN_DOWN},
     [MESSAGE_DISCOVER] = {"discover", &discovery_request_schema, MESSAGE_FACTS},
-    [MESSAGE_TOOLS] = {"tools", &empty_schema, MESSAGE_TOOL_RESULTS},
+    [MESSAGE_TOOLS] = {"tools", &tools_request_schema, MESSAGE_TOOL_RESULTS},
     [MESSAGE_PROGRAMS] = {"programs", &empty_schema, MESSAGE_IP_PROGRAMS},
     [MESSAGE_WATCH] = {"watch", &watch_schema, MESSAGE_ACTIVITY},
     [MESSAGE_IP_SERVE] = {"ip-serve", &ip_step_schema, MESSAGE_IP_RESULTS},

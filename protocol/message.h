@@ -13,7 +13,7 @@
 
 enum {
     MESSAGE_BYTES_MAX = 1 << 20,
-    TOOLS_ANSWER_MS = 364000,       /* the longest that MESSAGE_TOOLS takes */
+    TOOLS_ANSWER_MS = 374000,       /* the longest that MESSAGE_TOOLS takes */
     HEARTBEAT_MS = 1000,            /* how often the agent shows that it lives */
     ORCHESTRATOR_SILENCE_MS = 60000 /* after which the agent ends itself */
 };
@@ -25,9 +25,9 @@ enum message_kind {
 
     /* Requests, with their bodies. */
     MESSAGE_SET_UP,    /* node_setup */
-    MESSAGE_TEAR_DOWN, /* node_setup, of which only the tag counts */
+    MESSAGE_TEAR_DOWN, /* node_setup, of which only `tag` and `no_sudo` count */
     MESSAGE_DISCOVER,  /* discovery_request */
-    MESSAGE_TOOLS,
+    MESSAGE_TOOLS,     /* tools_request */
     MESSAGE_PROGRAMS,
     MESSAGE_WATCH,    /* watch */
     MESSAGE_IP_SERVE, /* ip_step */
@@ -68,6 +68,7 @@ struct message {
         struct node_teardown node_teardown;
         struct discovery_request discovery_request;
         struct node_facts facts;
+        struct tools_request tools_request;
         struct tool_results tool_results;
         struct watch watch;
         struct activity activity;

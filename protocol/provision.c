@@ -23,6 +23,7 @@ static const struct field setup_fields[] = {
     FIELD(struct node_setup, keep),
     OBJECT_FIELD(struct node_setup, vnic, vnic_schema),
     FIELD(struct node_setup, appear_ms),
+    FIELD(struct node_setup, no_sudo),
 };
 const struct schema node_setup_schema = SCHEMA(struct node_setup, setup_fields);
 

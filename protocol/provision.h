@@ -8,7 +8,7 @@
 enum {
     TAG_DIGITS = 16,
     VNIC_CARRIER_MS = 30000,
-    VNIC_KEEPER_MS = 30000, /* for sudo and the changes themselves */
+    VNIC_HELPER_MS = 30000, /* for sudo and the changes themselves */
 };
 
 /* A secondary VNIC, in the words of a provider's `attach`. Without `address` there is none. */
@@ -26,6 +26,7 @@ struct node_setup {
     bool keep;
     struct vnic vnic;
     int appear_ms; /* how long to wait for its interface */
+    bool no_sudo;
 };
 
 /* What was taken down, in words for a person. */

@@ -23,6 +23,9 @@ const char *const tool_reason_names[] = {
     NULL,
 };
 
+static const struct field request_fields[] = {FIELD(struct tools_request, no_sudo)};
+const struct schema tools_request_schema = SCHEMA(struct tools_request, request_fields);
+
 static const struct field value_fields[] = {
     NAME_FIELD(struct tool_value, name),
     NAME_FIELD(struct tool_value, value),

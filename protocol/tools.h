@@ -35,6 +35,11 @@ enum tool_reason {
     TOOL_BUSY,
     TOOL_NOT_RUN,
     TOOL_LIMITED, /* by a resource limit of the login, which the detail names */
+    TOOL_REASON_COUNT
+};
+
+struct tools_request {
+    bool no_sudo;
 };
 
 struct tool_value {
@@ -65,4 +70,5 @@ const char *tool_result_value(const struct tool_result *result, const char *name
 extern const char *const tool_status_names[];
 extern const char *const tool_reason_names[];
 
-extern const struct schema tool_value_schema, tool_result_schema, tool_results_schema;
+extern const struct schema tools_request_schema, tool_value_schema, tool_result_schema,
+    tool_results_schema;

@@ -1,2 +1,2 @@
-railcheck_library(activity railcheck_protocol railcheck_discover railcheck_checks railcheck_rdma)
+railcheck_library(activity railcheck_discover railcheck_rdma)
 set_property(TARGET railcheck_activity PROPERTY CIRCLES_ALLOWED ON)

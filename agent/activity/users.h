@@ -1,7 +1,7 @@
 /* The other processes that hold RDMA devices or GPUs. `top` is the folder that stands for /. */
 #pragma once
 
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 #include "protocol/activity.h"
 
 /* Both add to the `users` and the `blind` of `out`. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "agent/activity/users.h"
-#include "agent/checks/process.h"
+#include "agent/os/process.h"
 
 enum {
     SMI_LIMIT_MS = 15000,    /* without persistence mode it first starts every GPU */

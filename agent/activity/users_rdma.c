@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "agent/activity/users.h"
-#include "agent/discover/netlink_query.h"
+#include "agent/os/netlink.h"
 
 #define DEVICE_FILE "uverbs"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 #include "protocol/facts.h"
 
 enum {

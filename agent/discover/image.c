@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/discover/command_line.h"
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 
 enum {
     PRIORITIES = 8 /* of Ethernet */

@@ -1,7 +1,7 @@
 /* PCI IDs, and addresses as sysfs writes them: "0000:0c:00.0". */
 #pragma once
 
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 
 /* Whether all of `text` is one, domain included. NULL is not. */
 bool pci_address_is_valid(const char *text);

@@ -10,7 +10,7 @@
 
 #include "agent/discover/address.h"
 #include "agent/discover/host.h"
-#include "agent/discover/netlink_query.h"
+#include "agent/os/netlink.h"
 #include "common/alloc.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* How interfaces are stacked: a VLAN on its parent, a bond or bridge on its members. */
 #pragma once
 
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 
 /* Adds `name` and all that is under it to `stack`. `root` stands for /sys. */
 void netdev_stack(struct folder root, const char *name, struct strings *stack);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/discover/host.h"
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 #include "protocol/facts.h"
 
 struct discovery {

@@ -1,3 +1,2 @@
-railcheck_library(rdma railcheck_protocol railcheck_discover railcheck_memory Threads::Threads
-                  ${CMAKE_DL_LIBS})
+railcheck_library(rdma railcheck_discover railcheck_gpu)
 set_property(TARGET railcheck_rdma PROPERTY CIRCLES_ALLOWED ON)

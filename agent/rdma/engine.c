@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/os/limits.h"
 #include "agent/rdma/request.h"
 #include "agent/rdma/task.h"
 #include "common/clock.h"
@@ -40,18 +41,32 @@ static void report_failure(const struct rail *rail, struct rdma_outcome *out)
     out->detail = xstrdup(rail->why.text);
 }
 
+/* The rail is out of use from now on. */
+static void fail_rail(struct rail *rail, enum symptom symptom, const char *why,
+                      struct rdma_outcome *out)
+{
+    char *limited = limits_explain(why, symptom == SYMPTOM_SETUP);
+
+    rail->failure = limited ? SYMPTOM_LIMITED : symptom;
+    error_set(&rail->why, "%s", limited ? limited : why);
+    free(limited);
+    free(out->detail);
+    report_failure(rail, out);
+}
+
 static void start_task(struct rail *rail, struct task *task, struct rdma_outcome *out)
 {
+    struct error err;
+
     task->endpoint = rail->endpoint;
     rail->endpoint = NULL;
     rail->work = task_job(task);
-    if (job_start(rail->work, &rail->job, &rail->why) == 0)
+    if (job_start(rail->work, &rail->job, &err) == 0)
         return;
     rail->endpoint = task->endpoint;
     task->endpoint = NULL;
     task_destroy(task);
-    rail->failure = SYMPTOM_SETUP;
-    report_failure(rail, out);
+    fail_rail(rail, SYMPTOM_SETUP, err.text, out);
 }
 
 static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_outcome *out)
@@ -70,10 +85,8 @@ static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_o
     rail->endpoint = task->endpoint;
     task->endpoint = NULL;
     task_destroy(task);
-    if (out->symptom != SYMPTOM_NONE && out->symptom != SYMPTOM_CORRUPT) {
-        rail->failure = out->symptom;
-        error_set(&rail->why, "%s", out->detail);
-    }
+    if (out->symptom != SYMPTOM_NONE && out->symptom != SYMPTOM_CORRUPT)
+        fail_rail(rail, out->symptom, out->detail, out);
 }
 
 /* Logs each new symptom, and one line for the rails that went well where that says something. */

@@ -38,7 +38,10 @@ static int64_t memlock_bytes(void)
 int64_t memory_ram_budget(void)
 {
     int64_t ram = (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
+    struct rlimit space;
 
+    if (getrlimit(RLIMIT_AS, &space) == 0 && ram > 0 && space.rlim_cur < (rlim_t)ram)
+        ram = (int64_t)space.rlim_cur;
     return ram > 0 ? ram / 2 : INT64_MAX;
 }
 

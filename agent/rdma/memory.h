@@ -1,7 +1,7 @@
 /* A rail's registered buffer, and how the memory that may be locked is shared among rails. */
 #pragma once
 
-#include "agent/memory/gpu.h"
+#include "agent/gpu/buffer.h"
 #include "agent/rdma/verbs.h"
 #include "protocol/rdma.h"
 
@@ -23,7 +23,8 @@ struct memory_share {
     int depth; /* of each queue pair, whose queues are locked memory too */
 };
 
-/* Half of the RAM: the most for all buffers, or for the host's copies of those on GPUs. */
+/* Half of the RAM, or of `ulimit -v`: the most for all buffers, or for the host's copies of those
+ * on GPUs. */
 int64_t memory_ram_budget(void);
 
 /* How much this process may lock in all: its memlock limit, and never over memory_ram_budget. */

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "agent/discover/discover.h"
-#include "agent/discover/sysfs.h"
+#include "agent/os/sysfs.h"
 
 enum {
     NUMA_NODES_MAX = 1024,

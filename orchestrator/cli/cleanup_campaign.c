@@ -59,7 +59,7 @@ static int visit_nodes(struct provisioning *p, const struct survey *survey, stru
         }
     }
     if ((status = command_prepare_logins(&p->options->login, count, err)) == 0)
-        teardown_run(&p->options->login, ledger->tag, visits, count);
+        teardown_run(&p->options->login, ledger->tag, p->options->settings.no_sudo, visits, count);
     for (size_t i = 0; status == 0 && i < count; i++)
         take_visit(&visits[i], json_object_get(survey->soiled, visits[i].node->id) != NULL,
                    &ledger->holdings[owners[i]]);

@@ -67,6 +67,8 @@ const struct option_spec option_specs[] = {
      "the host keys (default: ssh's files)"},
     {"host-keys", 0, VISITS, OPTION_CHOICE, AT(login.host_keys), "POLICY",
      "for unknown hosts; a changed key is always refused", "accept-new", .names = host_keys_names},
+    {"no-sudo", 0, VISITS, OPTION_FLAG, AT(settings.no_sudo), NULL,
+     "never try sudo on a node, and skip what needs root"},
     {"via", 0, VISITS, OPTION_CHOICE, AT(login.via), "WAY", "how agents are reached", "auto",
      .names = via_names},
     {"fanout", 'f', VISITS, OPTION_INT, AT(login.fanout), "N", "logins in progress at once", "64",

@@ -105,6 +105,7 @@ struct settings {
     enum severity fail_on;
     bool test_excluded;
     bool passive;
+    bool no_sudo;
     bool force;
     struct strings daemons; /* further processes that are no job, as shell patterns */
     int wait_ready_ms;      /* these three are off at 0 */

@@ -89,12 +89,13 @@ static void on_set_up(void *owner, struct message *reply)
 
 static bool set_up(struct intake *intake)
 {
-    const struct node_setup *setup = &intake->node->setup;
+    struct node_setup setup = intake->node->setup;
 
-    if (!setup->tag)
+    setup.no_sudo = intake->settings->no_sudo;
+    if (!setup.tag)
         return false;
-    agent_ask(intake->agent, &(struct message){MESSAGE_SET_UP, .body.node_setup = *setup},
-              setup->appear_ms + VNIC_KEEPER_MS + VNIC_CARRIER_MS, on_set_up, intake);
+    agent_ask(intake->agent, &(struct message){MESSAGE_SET_UP, .body.node_setup = setup},
+              setup.appear_ms + VNIC_HELPER_MS + VNIC_CARRIER_MS, on_set_up, intake);
     return true;
 }
 
@@ -112,7 +113,8 @@ static void on_facts(void *owner, struct message *reply)
 static bool ask_facts(struct intake *intake)
 {
     struct message request = {.kind = MESSAGE_DISCOVER,
-                              .body.discovery_request.silent = intake->settings->passive};
+                              .body.discovery_request = {.silent = intake->settings->passive,
+                                                         .no_sudo = intake->settings->no_sudo}};
 
     agent_ask(intake->agent, &request, DISCOVERY_ANSWER_MS, on_facts, intake);
     return true;
@@ -149,8 +151,10 @@ static bool ask_tools(struct intake *intake)
 {
     if (!settings_want(intake->settings, CHECK_TOOLS) || !look_allows_load(intake))
         return false;
-    agent_ask(intake->agent, &(struct message){.kind = MESSAGE_TOOLS}, TOOLS_ANSWER_MS, on_tools,
-              intake);
+    agent_ask(
+        intake->agent,
+        &(struct message){MESSAGE_TOOLS, .body.tools_request.no_sudo = intake->settings->no_sudo},
+        TOOLS_ANSWER_MS, on_tools, intake);
     return true;
 }
 

@@ -15,7 +15,9 @@ static void look(struct intake *intake, int64_t pause_ms)
 {
     struct message request = {
         .kind = MESSAGE_DISCOVER,
-        .body.discovery_request = {.pause_ms = (int)pause_ms, .brief = true},
+        .body.discovery_request = {.pause_ms = (int)pause_ms,
+                                   .brief = true,
+                                   .no_sudo = intake->settings->no_sudo},
     };
 
     agent_ask(intake->agent, &request, DISCOVERY_ANSWER_MS, on_look, intake);

@@ -13,6 +13,7 @@ struct caller {
 struct round {
     uv_timer_t ticker;
     char *tag;
+    bool no_sudo;
     struct caller *callers;
     size_t count;
     size_t open;
@@ -47,7 +48,8 @@ static void on_ready(void *user, const char *address)
     caller->visit->reached = true;
     message_init(&request, MESSAGE_TEAR_DOWN);
     request.body.node_setup.tag = caller->round->tag;
-    agent_ask(caller->agent, &request, VNIC_KEEPER_MS, on_torn_down, caller);
+    request.body.node_setup.no_sudo = caller->round->no_sudo;
+    agent_ask(caller->agent, &request, VNIC_HELPER_MS, on_torn_down, caller);
 }
 
 static void on_lost(void *user, const struct node_loss *loss)
@@ -84,10 +86,10 @@ static void visit_all(uv_loop_t *loop, struct transport *transport, struct round
     free(round->callers);
 }
 
-void teardown_run(const struct transport_options *login, char *tag, struct teardown *visits,
-                  size_t count)
+void teardown_run(const struct transport_options *login, char *tag, bool no_sudo,
+                  struct teardown *visits, size_t count)
 {
-    struct round round = {.tag = tag, .count = count, .open = count};
+    struct round round = {.tag = tag, .no_sudo = no_sudo, .count = count, .open = count};
     struct transport *transport = NULL;
     struct error err = {"cannot start the event loop"};
     uv_loop_t loop;

@@ -12,5 +12,5 @@ struct teardown {
 };
 
 /* Visits all at once, under the limits of `login`. Each visit that fails gets an error. */
-void teardown_run(const struct transport_options *login, char *tag, struct teardown *visits,
-                  size_t count);
+void teardown_run(const struct transport_options *login, char *tag, bool no_sudo,
+                  struct teardown *visits, size_t count);

@@ -1,6 +1,7 @@
 # Only clang can build these, so `all` leaves them out; tests/fuzz/run builds them. The code under
 # test is named by file, since whole layers would bring the transport along.
-set(fuzzed common/* protocol/* agent/checks/* agent/discover/* agent/memory/* orchestrator/model/*
+set(fuzzed common/* protocol/* agent/os/* agent/discover/* agent/tools/* agent/ip/* agent/gpu/*
+           orchestrator/model/*
            orchestrator/inventory/* orchestrator/campaign/* orchestrator/campaign/*/*
            orchestrator/provision/reply orchestrator/report/format orchestrator/history/*)
 foreach(name expectation option_table parse suggest values)

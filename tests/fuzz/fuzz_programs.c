@@ -1,9 +1,9 @@
 /* What ping, iperf3, rping, ucmatose and ucx_perftest print, and /proc/stat. */
-#include "agent/checks/iperf3_output.h"
-#include "agent/checks/ping.h"
-#include "agent/checks/procfs.h"
-#include "agent/checks/rdmacm.h"
-#include "agent/checks/ucx.h"
+#include "agent/ip/iperf3.h"
+#include "agent/ip/ping.h"
+#include "agent/ip/rdmacm.h"
+#include "agent/ip/ucx.h"
+#include "agent/os/procfs.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_iperf3(const struct process_result *ended, struct ip_result *out)

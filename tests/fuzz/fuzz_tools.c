@@ -1,5 +1,5 @@
 /* What the OFED and firmware tools print, as read for each of them. */
-#include "agent/checks/tool_output.h"
+#include "agent/tools/table.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -8,11 +8,6 @@ firewall() {
     twin ssh --root node2 "nft 'table inet checks { chain in { type filter hook input priority 0; $1; }; }'"
 }
 
-# shadow NODE PROGRAM SCRIPT: puts a shell script before the program on PATH.
-shadow() {
-    twin file "$1" "/usr/local/bin/$2" "#!/bin/sh"$'\n'"$3"
-}
-
 # check STATUS CHECKS OPTION...: on two nodes and one rail, with no gate that a busy machine trips.
 check() {
     campaign "$1" "node1 node2" --checks "$2" --hca mlx5_0 --min-ratio 0 --tcp-min-gbps 0 \

@@ -55,6 +55,11 @@ at_login() {
     twin ssh "$1" 'cat >>.bashrc' <<<"$2"
 }
 
+# shadow NODE PROGRAM SCRIPT: puts a shell script before the program on PATH.
+shadow() {
+    twin file "$1" "/usr/local/bin/$2" "#!/bin/sh"$'\n'"$3"
+}
+
 # give_standin NODE FILE: puts it into /tmp.
 give_standin() {
     twin ssh "$1" "cat >/tmp/$2" <"$BUILD_DIR/standin/$2"

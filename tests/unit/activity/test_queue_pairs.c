@@ -3,7 +3,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "agent/activity/users.h"
-#include "agent/discover/netlink_query.h"
+#include "agent/os/netlink.h"
 #include "tests/unit/discover/tree.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "agent/activity/activity.h"
-#include "tests/unit/checks/stand_in.h"
 #include "tests/unit/discover/tree.h"
+#include "tests/unit/os/stand_in.h"
 
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 /* No kernel has a device of this name. */

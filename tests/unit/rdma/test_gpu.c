@@ -1,7 +1,7 @@
 /* Buffers on GPUs, with stand-ins for both the CUDA driver and libibverbs. */
 #include "tests/unit/rdma/bench.h"
 
-#include "agent/memory/gpu.h"
+#include "agent/gpu/buffer.h"
 #include "tests/standin/cuda.h"
 
 static int set_up_gpus(void **state)

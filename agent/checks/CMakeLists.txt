@@ -1,2 +1,0 @@
-railcheck_library(checks railcheck_protocol railcheck_discover railcheck_memory Threads::Threads)
-set_property(TARGET railcheck_checks PROPERTY CIRCLES_ALLOWED ON)

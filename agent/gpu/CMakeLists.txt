@@ -1,0 +1,1 @@
+railcheck_library(gpu railcheck_os)

@@ -1,0 +1,1 @@
+railcheck_library(ip railcheck_os railcheck_gpu)

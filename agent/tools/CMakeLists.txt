@@ -1,0 +1,1 @@
+railcheck_library(tools railcheck_discover)

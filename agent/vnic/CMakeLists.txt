@@ -1,0 +1,1 @@
+railcheck_library(vnic railcheck_os)
