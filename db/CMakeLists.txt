@@ -1,4 +1,5 @@
-# migrations/NNN_*.sql takes a database from format NNN-1 to NNN. They are compiled in, in order.
+# The first of migrations/NNN_*.sql makes a database of format NNN, and each later one takes it to
+# the next format. They are compiled in, in order.
 file(GLOB migrations CONFIGURE_DEPENDS migrations/*.sql)
 list(SORT migrations)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
@@ -12,4 +13,3 @@ file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/migrations.inc CONTENT "${embed
 
 railcheck_library(db railcheck_model PkgConfig::SQLITE)
 target_include_directories(railcheck_db PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-set_property(TARGET railcheck_db PROPERTY CIRCLES_ALLOWED ON)

@@ -1,6 +1,7 @@
 #include "db/amend.h"
 
-#include "db/stored.h"
+#include "db/batch.h"
+#include "db/open_findings.h"
 
 static const struct field followup_fields[] = {
     FIELD(struct followup, serial),
@@ -33,12 +34,25 @@ int followups_of_findings(struct db *db, int campaign, struct followups *out, st
 
 int amend_begin(struct db *db, struct error *err)
 {
-    return sql_run(db, "BEGIN IMMEDIATE", NULL, err);
+    return sql_begin_writing(db, err);
 }
 
 int amend_end(struct db *db, int status, struct error *err)
 {
     return sql_end_transaction(db, status, err);
+}
+
+static int store_finding(struct db *db, struct finding_place place, const struct finding *finding,
+                         struct tracking tracking, struct error *err)
+{
+    struct batch batch = {0};
+    int status;
+
+    tracking.time_s = sql_now_s(db);
+    open_findings_store(&batch, place, finding, tracking);
+    status = batch_run(&batch, db, err);
+    batch_free(&batch);
+    return status;
 }
 
 int amend_drift(struct db *db, const struct campaign_node *node, int64_t hca, int64_t peer,
@@ -131,7 +145,8 @@ int amend_conclude(struct db *db, int campaign, struct campaign_end outcome, enu
                     VALUES(INTEGER(campaign), TEXT(severity_names[fail_on])), &failures, err) < 0)
         return -1;
     *status = campaign_status_of(outcome, (size_t)failures);
-    return sql_run(db,
-                   "UPDATE campaigns SET status = ?, finished = strftime('%s', 'now') WHERE id = ?",
-                   VALUES(TEXT(campaign_status_names[*status]), INTEGER(campaign)), err);
+    return sql_run(
+        db, "UPDATE campaigns SET status = ?, finished = ? WHERE id = ?",
+        VALUES(TEXT(campaign_status_names[*status]), INTEGER(sql_now_s(db)), INTEGER(campaign)),
+        err);
 }

@@ -4,6 +4,7 @@
 #include "db/upgrade.h"
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,7 +131,7 @@ static int reopen_as_copy(struct db *db, struct error *err)
 enum {
     APPLICATION_ID = 0x5261696c, /* "Rail" */
     FORMAT_WITH_TRACKING = 4,
-    BUSY_TIMEOUT_MS = 20000,
+    FORMAT_FIRST = 3, /* that was released */
     BUSY_PAUSE_MS = 20,
     PAGE_BYTES_LEAST = 512,
     /* To look at every page takes about a second for 200 MB, so large files are spared it. */
@@ -142,19 +143,63 @@ static const char *const migrations[] = {
 #include "migrations.inc"
 };
 
-static int make_folders_for(const char *path, struct error *err)
+enum {
+    FORMAT_LATEST = FORMAT_FIRST + COUNT_OF(migrations) - 1
+};
+
+static int make_folders_for(const char *path, mode_t mode, struct error *err)
 {
     char *folder = xstrdup(path);
     int status = 0;
 
     for (char *slash = strchr(folder + 1, '/'); slash && !status; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(folder, 0777) < 0 && errno != EEXIST)
+        if (mkdir(folder, mode) < 0 && errno != EEXIST)
             status = error_errno(err, errno, "cannot make the database's folder %s", folder);
         *slash = '/';
     }
     free(folder);
     return status;
+}
+
+/* What another user owns is left alone, and so is a file system that has no modes. */
+static void keep_others_out(const char *path, const struct stat *about)
+{
+    if (about->st_uid == geteuid() && about->st_mode & (S_IRWXG | S_IRWXO))
+        (void)chmod(path, about->st_mode & S_IRWXU);
+}
+
+int db_make_private(const char *path, enum db_mode mode, struct error *err)
+{
+    static const char *const endings[] = {"", "-wal", "-shm", "-journal", "-running"};
+    char *copy, *folder, *file;
+    struct stat about;
+
+    if (mode == DB_CREATE && make_folders_for(path, S_IRWXU, err) < 0)
+        return -1;
+    if (mode == DB_CREATE && access(path, F_OK) < 0) {
+        /* SQLite gives each file beside it the same mode. If this fails, db_open tells why. */
+        int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+        if (fd >= 0)
+            close(fd);
+    }
+    copy = xstrdup(path);
+    folder = dirname(copy);
+    /* A link may lead to a folder that has other uses, such as /tmp. */
+    if (lstat(folder, &about) == 0 && S_ISDIR(about.st_mode))
+        keep_others_out(folder, &about);
+    free(copy);
+    file = realpath(path, NULL);
+    for (size_t i = 0; file && i < COUNT_OF(endings); i++) {
+        char *name = xasprintf("%s%s", file, endings[i]);
+
+        if (lstat(name, &about) == 0 && S_ISREG(about.st_mode))
+            keep_others_out(name, &about);
+        free(name);
+    }
+    free(file);
+    return 0;
 }
 
 static int execute_script(struct db *db, const char *script, struct error *err)
@@ -173,11 +218,16 @@ static int read_format(struct db *db, int64_t *format, struct error *err)
         return -1;
     if (*format < 0 || (application != APPLICATION_ID && (application || objects || *format)))
         return error_set(err, "%s is another program's database", db->path);
-    if (*format > (int64_t)COUNT_OF(migrations))
+    if (*format > FORMAT_LATEST)
         return error_set(err,
-                         "database %s has format %lld, and this railcheck knows up to %zu; "
+                         "database %s has format %lld, and this railcheck knows up to %d; "
                          "upgrade railcheck",
-                         db->path, (long long)*format, COUNT_OF(migrations));
+                         db->path, (long long)*format, FORMAT_LATEST);
+    if (*format && *format < FORMAT_FIRST)
+        return error_set(err,
+                         "database %s has format %lld, from before the first release, and cannot "
+                         "be migrated; move it aside",
+                         db->path, (long long)*format);
     return 0;
 }
 
@@ -190,13 +240,13 @@ static int migrate(struct db *db, struct error *err)
     /* Another process may have done it since we looked. */
     if (read_format(db, &format, err) < 0)
         return -1;
-    for (size_t i = (size_t)format; i < COUNT_OF(migrations); i++)
+    for (size_t i = format ? (size_t)format - FORMAT_FIRST + 1 : 0; i < COUNT_OF(migrations); i++)
         if (execute_script(db, migrations[i], err) < 0)
             return -1;
     if (format < FORMAT_WITH_TRACKING && upgrade_open_findings(db, err) < 0)
         return -1;
-    stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %zu", APPLICATION_ID,
-                      COUNT_OF(migrations));
+    stamp = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID,
+                      FORMAT_LATEST);
     status = execute_script(db, stamp, err);
     free(stamp);
     return status;
@@ -206,7 +256,7 @@ static int migrate(struct db *db, struct error *err)
 static int change_journal(struct db *db, const char *pragma, struct error *err)
 {
     for (int waited_ms = 0; execute_script(db, pragma, err) < 0; waited_ms += BUSY_PAUSE_MS) {
-        if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited_ms >= BUSY_TIMEOUT_MS)
+        if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited_ms >= SQL_WAIT_MS)
             return -1;
         sqlite3_sleep(BUSY_PAUSE_MS);
     }
@@ -252,7 +302,7 @@ static int inspect(struct db *db, enum db_mode mode, int64_t *format, struct err
     bytes = db_bytes(db);
     if (bytes % PAGE_BYTES_LEAST)
         return sql_damage(db, "it ends within a page", err);
-    if (*format < (int64_t)COUNT_OF(migrations) ||
+    if (*format < FORMAT_LATEST ||
         bytes <= (mode == DB_CREATE ? VERIFIED_TO_WRITE_BYTES : VERIFIED_TO_READ_BYTES))
         return db_verify(db, err);
     return 0;
@@ -260,9 +310,9 @@ static int inspect(struct db *db, enum db_mode mode, int64_t *format, struct err
 
 static int bring_up_to_date(struct db *db, int64_t format, struct error *err)
 {
-    if (format == (int64_t)COUNT_OF(migrations))
+    if (format == FORMAT_LATEST)
         return 0;
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
+    if (sql_begin_writing(db, err) < 0)
         return -1;
     return sql_end_transaction(db, migrate(db, err), err);
 }
@@ -273,9 +323,10 @@ static int prepare_read_only(struct db *db, enum db_mode mode, struct error *err
 
     if (mode == DB_CREATE)
         return error_set(err, "database %s or its folder is read-only", db->path);
+    db->readers_block_writers = !uses_wal(db); /* Its owner may be running a campaign. */
     if (reopen_immutable(db, err) < 0 || inspect(db, mode, &format, err) < 0)
         return -1;
-    if (format < (int64_t)COUNT_OF(migrations) &&
+    if (format < FORMAT_LATEST &&
         (reopen_as_copy(db, err) < 0 || bring_up_to_date(db, format, err) < 0))
         return -1;
     return execute_script(db, "PRAGMA query_only = ON", err);
@@ -287,7 +338,7 @@ static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
     int keep_log = log_bytes(db) > 0;
     int64_t format = 0;
 
-    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    sql_configure(db);
     if (!is_writable(db))
         return prepare_read_only(db, mode, err);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, keep_log, NULL);
@@ -296,6 +347,7 @@ static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     if (choose_journal(db, format, err) < 0 || bring_up_to_date(db, format, err) < 0)
         return -1;
+    db->readers_block_writers = db_bytes(db) && !uses_wal(db);
     /* Only with a write-ahead log does NORMAL survive a loss of power. */
     if (log_bytes(db) != UNKNOWN && execute_script(db, "PRAGMA synchronous = NORMAL", err) < 0)
         return -1;
@@ -311,7 +363,7 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
     char *name;
     int status;
 
-    if (mode == DB_CREATE && make_folders_for(path, err) < 0)
+    if (mode == DB_CREATE && make_folders_for(path, 0777, err) < 0)
         return -1;
     /* Its statistics take a lock at each allocation. This has no effect after the first time. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
@@ -336,9 +388,16 @@ void db_close(struct db *db)
     if (!db)
         return;
     sql_disconnect(db);
+    free(db->given_up.why);
     free(db->caution);
     free(db->path);
     free(db);
+}
+
+void db_wait_longer(struct db *db, bool (*go_on)(void *user, int64_t waited_ms), void *user)
+{
+    db->waiting.go_on = go_on;
+    db->waiting.user = user;
 }
 
 const char *db_path(const struct db *db)

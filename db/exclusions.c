@@ -87,7 +87,7 @@ int exclusions_add(struct db *db, const struct exclusion_target *targets, size_t
     int status = 0;
 
     *out = (struct standing_exclusions){0};
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
+    if (sql_begin_writing(db, err) < 0)
         return -1;
     for (size_t i = 0; status == 0 && i < count; i++)
         status = add(db, &targets[i], reason, out, err);
@@ -125,7 +125,7 @@ int exclusions_clear(struct db *db, const struct exclusion_target *targets, size
 
     *out = (struct standing_exclusions){0};
     *unmatched = NULL;
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
+    if (sql_begin_writing(db, err) < 0)
         return -1;
     for (size_t i = 0; status == 0 && i < count; i++)
         status = clear(db, &targets[i], out, unmatched, err);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "db/sql.h"
 
@@ -54,7 +55,7 @@ int ledger_store(struct db *db, struct ledger *ledger, bool ended, struct error 
 
     while (stored < ledger->holding_count && ledger->holdings[stored].id != UNKNOWN)
         stored++;
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) == 0 &&
+    if (sql_begin_writing(db, err) == 0 &&
         sql_end_transaction(db, store_all(db, ledger, ended, err), err) == 0)
         return 0;
     /* The ids that were rolled back may go to another campaign's rows. */
@@ -66,14 +67,10 @@ int ledger_store(struct db *db, struct ledger *ledger, bool ended, struct error 
 int ledger_read(struct db *db, int campaign, struct ledger *out, struct error *err)
 {
     const struct value *key = VALUES(INTEGER(campaign));
-    struct ledger *rows = NULL;
-    size_t count = 0;
-    int status = sql_rows(db, "SELECT * FROM provisions WHERE campaign = ?", key, &ledger_schema,
-                          &rows, &count, err);
 
-    *out = count ? rows[0] : (struct ledger){campaign};
-    free(rows);
-    if (status < 0)
+    *out = (struct ledger){campaign};
+    if (sql_row(db, "SELECT * FROM provisions WHERE campaign = ?", key, &ledger_schema, out, err) <
+        0)
         return -1;
     return sql_rows(db, "SELECT * FROM holdings WHERE campaign = ? ORDER BY id", key,
                     &holding_schema, &out->holdings, &out->holding_count, err);
@@ -114,16 +111,11 @@ int provision_reached(struct db *db, int campaign, struct strings *out, struct e
 
 int provision_lease(struct db *db, int campaign, struct holding *out, struct error *err)
 {
-    struct holding *rows = NULL;
-    size_t count = 0;
-    int status = sql_rows(db,
-                          LINEAGE "SELECT holdings.* FROM holdings JOIN lineage USING (campaign)"
-                                  " WHERE kind = 'lease' ORDER BY id LIMIT 1",
-                          VALUES(INTEGER(campaign)), &holding_schema, &rows, &count, err);
-
-    *out = count ? rows[0] : (struct holding){UNKNOWN, HOLDING_LEASE, HOLDING_FOUND};
-    free(rows);
-    return status;
+    *out = (struct holding){UNKNOWN, HOLDING_LEASE, HOLDING_FOUND};
+    return sql_row(db,
+                   LINEAGE "SELECT holdings.* FROM holdings JOIN lineage USING (campaign)"
+                           " WHERE kind = 'lease' ORDER BY id LIMIT 1",
+                   VALUES(INTEGER(campaign)), &holding_schema, out, err);
 }
 
 int provision_claim(struct db *db, int campaign, enum claim claim, int *fd, struct error *err)
@@ -132,10 +124,13 @@ int provision_claim(struct db *db, int campaign, enum claim claim, int *fd, stru
                          .l_whence = SEEK_SET,
                          .l_start = campaign,
                          .l_len = 1};
-    char *path = xasprintf("%s-running", sqlite3_db_filename(db->handle, "main"));
+    const char *file = sqlite3_db_filename(db->handle, "main");
+    char *path = xasprintf("%s-running", file);
+    struct stat database;
+    mode_t mode = stat(file, &database) == 0 ? database.st_mode & 0666 : 0600;
     int status = 1;
 
-    if (*fd < 0 && (*fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) < 0)
+    if (*fd < 0 && (*fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, mode)) < 0)
         status = error_errno(err, errno, "cannot open %s", path);
     else if (fcntl(*fd, F_OFD_SETLK, &byte) < 0)
         status = errno == EAGAIN || errno == EACCES

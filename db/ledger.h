@@ -1,12 +1,9 @@
 /* Ledgers, and what a rerun or a cleanup needs to know of the campaign that kept one. */
 #pragma once
 
-#include "db/writer.h"
+#include "db/db.h"
 #include "model/ledger.h"
 #include "model/roster.h"
-
-/* Before any record is stored: replaces the campaign's options and nodes, as after a launch. */
-int writer_restart(struct writer *writer, const struct campaign_start *start, struct error *err);
 
 /* Stores all of it. Until it is stored as `ended` with nothing left, a cleanup looks at it. */
 int ledger_store(struct db *db, struct ledger *ledger, bool ended, struct error *err);

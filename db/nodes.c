@@ -86,11 +86,9 @@ static const struct field campaign_nodes_fields[] = {
 const struct schema campaign_nodes_schema = SCHEMA(struct campaign_nodes, campaign_nodes_fields);
 
 #define CAMPAIGN_NODES                                                                             \
-    "SELECT n.id, n.campaign, n.image_id,"                                                         \
-    " date(c.started, 'unixepoch') AS started, l.settings AS load,"                                \
-    " l.options AS typed_load,"                                                                    \
-    " n.machine, n.name, n.address, n.status, n.facts IS NOT NULL AS reached, n.spare, n.partner"  \
-    " FROM nodes n JOIN campaigns c ON c.id = n.campaign JOIN loads l ON l.campaign = c.id"
+    "SELECT n.id, n.campaign, n.image_id, date(c.started, 'unixepoch') AS started, c.load,"        \
+    " c.typed_load, n.machine, n.name, n.address, n.status, n.facts IS NOT NULL AS reached,"       \
+    " n.spare, n.partner FROM nodes n JOIN campaigns c ON c.id = n.campaign"
 
 int campaign_nodes_read(struct db *db, int campaign, struct campaign_nodes *out, struct error *err)
 {
@@ -106,7 +104,7 @@ int campaign_nodes_comparable(struct db *db, const struct campaign_node *node, i
     *out = (struct campaign_nodes){0};
     return sql_rows(
         db,
-        CAMPAIGN_NODES " WHERE n.machine = ? AND n.campaign < ? AND l.settings = ?"
+        CAMPAIGN_NODES " WHERE n.machine = ? AND n.campaign < ? AND c.load = ?"
                        " AND c.finished IS NOT NULL"
                        " AND EXISTS (SELECT 1 FROM pairs p JOIN attempts t ON t.pair = p.id"
                        " WHERE p.a = n.id OR p.b = n.id) ORDER BY n.campaign DESC LIMIT ?",
@@ -128,25 +126,20 @@ struct campaign_node *campaign_nodes_find(const struct campaign_nodes *nodes, in
     return bsearch(&id, nodes->items, nodes->count, sizeof *nodes->items, compare_ids);
 }
 
-#define ADDRESS(side)                                                                              \
-    "coalesce(m." side "_address, (SELECT address FROM ends WHERE id = m." side "_end))"
 #define EITHER(from, to) "CASE m.from_node WHEN ?1 THEN " from " ELSE " to " END"
 
 // clang-format off
 static const char figures_sql[] =
     "SELECT " EITHER("m.from_hca", "m.to_hca") " AS hca,"
-    " " EITHER(ADDRESS("from"), ADDRESS("to")) " AS address,"
+    " " EITHER("m.from_address", "m.to_address") " AS address,"
     " m.\"check\", m.test, m.from_node = ?1 AS sent, p.retest,"
     " " EITHER("m.to_node", "m.from_node") " AS partner,"
     " " EITHER("m.to_hca", "m.from_hca") " AS partner_hca,"
-    " " EITHER(ADDRESS("to"), ADDRESS("from")) " AS partner_address,"
+    " " EITHER("m.to_address", "m.from_address") " AS partner_address,"
     " sum(m.status = 'pass') AS passed, sum(m.status = 'fail') AS failed,"
     " max(m.gbps) FILTER (WHERE m.gbps > 0 AND m.test != 'read-cold' AND m.status != 'skipped'"
-    "  AND NOT EXISTS (SELECT 1 FROM (SELECT coalesce(m.figures, '') || coalesce("
-    "   (SELECT text FROM templates WHERE id = m.template), '') AS said)"
-    "   WHERE instr(said, '\"congested\":true') OR instr(said, '\"intervals\":'))) AS gbps"
-    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id"
-    " WHERE (p.a = ?1 OR p.b = ?1) AND p.a != p.b AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
+    "  AND m.congested IS NOT 1 AND m.intervals IS NULL) AS gbps" MEASUREMENTS_OF("?1")
+    " AND p.a != p.b AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
     " AND (NOT ?3 OR (m.gbps > 0 AND m.test != 'read-cold'))"
     " GROUP BY 1, 2, 3, 4, 5, 6, 7";
 // clang-format on
@@ -244,7 +237,7 @@ const struct schema node_details_schema = SCHEMA(struct node_details, node_field
 
 #define MEMBER(of, key) "'" key "', json_extract(" of ", '$." key "')"
 #define NODE " FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware"
-#define ITEMS(list) ", json_each(coalesce(w.lists, n.facts), '$." list "')"
+#define ITEMS(list) ", json_each(w.lists, '$." list "')"
 #define WANTED " WHERE n.name = ?2 AND n.campaign = ?1 AND json_valid(n.facts)"
 
 /* There is always an image, if only one of which nothing is known. */

@@ -1,7 +1,8 @@
 #include "db/open_findings.h"
 
 #include "common/string_map.h"
-#include "db/sql.h"
+#include "db/batch.h"
+#include "db/stored_json.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,8 +10,8 @@
 /* What a provider left behind names no node, and is for `cleanup` to follow. */
 static const char finding_sql[] =
     "INSERT INTO tracked_findings"
-    " SELECT NULL, f.campaign, f.id, verdict, coalesce(c.finished, strftime('%s', 'now')),"
-    " f.campaign, coalesce(c.finished, strftime('%s', 'now')), severity, kind,"
+    " SELECT NULL, f.campaign, f.id, verdict, coalesce(c.finished, ?13),"
+    " f.campaign, coalesce(c.finished, ?13), severity, kind,"
     " (SELECT name FROM nodes WHERE id = f.node), hca, (SELECT name FROM nodes WHERE id = f.peer),"
     " message, advice, ?2, ?3, coalesce(?4, 0), coalesce(?5, 0), coalesce(?6, 0), ?7, ?8,"
     " (SELECT CASE WHEN ?10 IS NULL THEN terms ELSE json_insert(terms, '$[#]', 'subject=' || ?10)"
@@ -29,9 +30,8 @@ static const char port_sql[] =
     "  OR (c.known_guid IS NOT NULL AND NOT f.same_partner AND f.kind != 'fabric'))";
 
 #define END(side) \
-    " SELECT coalesce(m." side "_address, (SELECT address FROM ends WHERE id = m." side "_end))" \
-    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id" \
-    " WHERE (p.a = ?2 OR p.b = ?2) AND m." side "_node = ?2 AND m." side "_hca IS NULL" \
+    " SELECT m." side "_address" MEASUREMENTS_OF("?2") \
+    " AND m." side "_node = ?2 AND m." side "_hca IS NULL" \
     " AND m.\"check\" = f.\"check\" AND m.status != 'pass'"
 
 static const char node_sql[] =
@@ -42,7 +42,7 @@ static const char node_sql[] =
     " (" END("from") " UNION ALL " END("to") " LIMIT 1)," PORTS
     " FROM tracked_findings f, nodes n WHERE f.id = ?1 AND n.id = ?2 AND NOT n.partner";
 
-static const char witnesses_sql[] =
+static const char whole_fleet_sql[] =
     "INSERT INTO parts (finding, role, node, machine, hca, ports)"
     " SELECT f.id, 'witness', n.name, n.machine, f.hca," PORTS
     " FROM tracked_findings f JOIN nodes n ON n.campaign = f.campaign"
@@ -51,32 +51,50 @@ static const char witnesses_sql[] =
     "  OR EXISTS (SELECT 1 FROM hcas WHERE node = n.id AND f.hca IN (rail, label)))";
 // clang-format on
 
-int tracking_enter(struct db *db, const struct tracking *t, struct error *err)
+void open_findings_track(struct batch *batch, const struct tracking *t)
 {
     const struct demand *d = &t->demand;
-    int64_t id;
+    int64_t id = batch_insert(batch, finding_sql,
+                              VALUES(INTEGER(t->serial), TEXT(check_names[d->check]),
+                                     INTEGER(d->tests), REAL(d->gate_gbps), REAL(d->limit_us),
+                                     INTEGER(d->load), INTEGER(d->soak), INTEGER(d->same_partner),
+                                     INTEGER(t->compared), TEXT(d->subject), INTEGER(t->stops_port),
+                                     TEXT(node_status_names[t->node_status]), INTEGER(t->time_s)));
 
-    if (sql_run(db, finding_sql,
-                VALUES(INTEGER(t->serial), TEXT(check_names[d->check]), INTEGER(d->tests),
-                       REAL(d->gate_gbps), REAL(d->limit_us), INTEGER(d->load), INTEGER(d->soak),
-                       INTEGER(d->same_partner), INTEGER(t->compared), TEXT(d->subject),
-                       INTEGER(t->stops_port), TEXT(node_status_names[t->node_status])),
-                err) < 0)
-        return -1;
-    if (sqlite3_changes(db->handle) == 0)
-        return 0;
-    id = sqlite3_last_insert_rowid(db->handle);
     for (const struct tracked_part *p = t->parts; p < END_OF(t->parts, t->part_count); p++)
-        if (sql_run(db, p->hca == UNKNOWN ? node_sql : port_sql,
-                    VALUES(INTEGER(id), INTEGER(p->hca == UNKNOWN ? p->node : p->hca)), err) < 0)
-            return -1;
-    return t->part_count ? 0 : sql_run(db, witnesses_sql, VALUES(INTEGER(id)), err);
+        batch_add(batch, p->hca == UNKNOWN ? node_sql : port_sql,
+                  VALUES(INTEGER(id), INTEGER(p->hca == UNKNOWN ? p->node : p->hca)));
+    if (t->part_count == 0)
+        batch_add(batch, whole_fleet_sql, VALUES(INTEGER(id)));
 }
 
-int tracking_withdraw(struct db *db, int64_t campaign, struct error *err)
+void open_findings_store(struct batch *batch, struct finding_place place, const struct finding *f,
+                         struct tracking tracking)
 {
-    return sql_run(db, "DELETE FROM tracked_findings WHERE campaign = ? AND verdict",
-                   VALUES(INTEGER(campaign)), err);
+    struct buffer evidence = {0};
+
+    stored_json_strings(&f->evidence, &evidence);
+    tracking.serial = batch_insert(
+        batch,
+        "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"
+        " evidence, advice, cause) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
+        VALUES(INTEGER(place.campaign), INTEGER(place.verdict), TEXT(severity_names[f->severity]),
+               TEXT(finding_kind_names[f->kind]), INTEGER(place.node), TEXT(f->hca),
+               INTEGER(place.peer), TEXT(f->message), TEXT(evidence.data), TEXT(f->advice),
+               TEXT(cause_names[f->cause])));
+    tracking.demand = f->demand;
+    tracking.node_status = finding_node_status(f->kind, f->severity, f->harm);
+    tracking.stops_port = finding_kind_rows[f->kind].stops_port;
+    open_findings_track(batch, &tracking);
+    buffer_free(&evidence);
+}
+
+void open_findings_withdraw_verdicts(struct batch *batch, int64_t campaign)
+{
+    const struct value *key = VALUES(INTEGER(campaign));
+
+    batch_add(batch, "DELETE FROM tracked_findings WHERE campaign = ? AND verdict", key);
+    batch_add(batch, "DELETE FROM findings WHERE campaign = ? AND verdict", key);
 }
 
 // clang-format off
@@ -99,20 +117,16 @@ static const char on_nodes_sql[] =
 static const char parts_sql[] =
     "SELECT *, " SEEN_NODE("?2", "?3") " AS seen_node FROM parts p WHERE finding = ?1 ORDER BY id";
 
-#define ADDRESS(side) \
-    "coalesce(m." side "_address, (SELECT address FROM ends WHERE id = m." side "_end))"
 #define EITHER(from, to) " CASE m.from_node WHEN ?1 THEN " from " ELSE " to " END"
 
 static const char figures_sql[] =
     "SELECT m.attempt," EITHER("m.from_hca", "m.to_hca") " AS hca,"
-    EITHER(ADDRESS("from"), ADDRESS("to")) " AS address,"
+    EITHER("m.from_address", "m.to_address") " AS address,"
     " m.\"check\", m.test, m.from_node = ?1 AS sent," EITHER("m.to_node", "m.from_node") " AS partner,"
     " min(m.status = 'pass') AS passed, p.alone, min(m.gbps) AS gbps,"
     " max(m.latency_us) AS latency_us,"
-    " max(instr(coalesce(m.figures, '') || coalesce((SELECT text FROM templates"
-    "  WHERE id = m.template), ''), '\"congested\":true')) AS congested"
-    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id"
-    " WHERE (p.a = ?1 OR p.b = ?1) AND p.a != p.b AND m.status != 'skipped'"
+    " max(m.congested) AS congested" MEASUREMENTS_OF("?1")
+    " AND p.a != p.b AND m.status != 'skipped'"
     " GROUP BY 1, 2, 3, 4, 5, 6";
 // clang-format on
 
@@ -186,19 +200,12 @@ int open_findings_add_made_by(struct db *db, int origin, int campaign, struct op
 int open_findings_see_node(struct db *db, int64_t node, struct seen_node *out, struct error *err)
 {
     const struct value *key = VALUES(INTEGER(node));
-    struct seen_node *rows = NULL;
-    size_t count = 0;
-    int status =
-        sql_rows(db,
-                 "SELECT id, name, status, reason, facts IS NOT NULL AS reached, partner, spare"
-                 " FROM nodes WHERE id = ?",
-                 key, &seen_node_schema, &rows, &count, err);
 
     schema_init(&seen_node_schema, out);
-    if (count)
-        *out = rows[0];
-    free(rows);
-    if (status < 0 ||
+    if (sql_row(db,
+                "SELECT id, name, status, reason, facts IS NOT NULL AS reached, partner, spare"
+                " FROM nodes WHERE id = ?",
+                key, &seen_node_schema, out, err) < 0 ||
         sql_rows(db,
                  "SELECT id, label, known_guid AS guid, pci, rail, port, status,"
                  " state GLOB 'ACTIVE*' AS active FROM cards WHERE node = ? ORDER BY id",

@@ -4,6 +4,7 @@
 #include "model/open_finding.h"
 #include "model/record.h"
 
+struct batch;
 struct db;
 
 /* The parts of each have their `seen_node` in `campaign`. */
@@ -23,7 +24,8 @@ int open_findings_add_made_by(struct db *db, int origin, int campaign, struct op
 /* `node` is a part's `seen_node`. */
 int open_findings_see_node(struct db *db, int64_t node, struct seen_node *out, struct error *err);
 
-/* Rows of the database. */
+/* The rest is private to db/. Its numbers are rows, or a batch's placeholders for them. */
+
 struct tracked_part {
     int64_t node;
     int64_t hca; /* or UNKNOWN */
@@ -37,9 +39,21 @@ struct tracking {
     enum node_status node_status;
     bool stops_port;
     int64_t compared; /* how many nodes the campaign has reached */
+    int64_t time_s;   /* for a campaign that has not ended */
 };
 
-int tracking_enter(struct db *db, const struct tracking *tracking, struct error *err);
+struct finding_place {
+    int64_t campaign;
+    int64_t node;
+    int64_t peer;
+    bool verdict;
+};
 
-/* Goes with the withdrawal of a campaign's verdicts. */
-int tracking_withdraw(struct db *db, int64_t campaign, struct error *err);
+/* Opens a finding that is stored already. */
+void open_findings_track(struct batch *batch, const struct tracking *tracking);
+
+/* Stores a finding and opens it. Of `tracking` it needs the parts, `compared` and `time_s`. */
+void open_findings_store(struct batch *batch, struct finding_place place,
+                         const struct finding *finding, struct tracking tracking);
+
+void open_findings_withdraw_verdicts(struct batch *batch, int64_t campaign);

@@ -95,7 +95,7 @@ static int read_parent(struct db *db, int campaign, struct parent *out, struct e
                     "SELECT name || '=' || value FROM options WHERE campaign = ? ORDER BY rowid",
                     key, &out->options, err) < 0 ||
         sql_rows(db,
-                 "SELECT nullif(product, '') AS product, link_gbps, read_gbps, write_gbps FROM "
+                 "SELECT nullif(model, '') AS product, link_gbps, read_gbps, write_gbps FROM "
                  "medians WHERE campaign = ?",
                  key, &median_schema, &out->medians, &out->median_count, err) < 0 ||
         read_passed_on(db, campaign, out, err) < 0 || read_open(db, campaign, out, err) < 0 ||

@@ -13,7 +13,7 @@ static int is_running(struct db *db, int campaign, bool *running, struct error *
     int64_t pid; /* 0 for one that is taken to be running */
     int status = sql_integer(db,
                              "SELECT CASE WHEN place = ?1 THEN pid"
-                             " WHEN started > strftime('%s', 'now', '-7 days') + 0 THEN 0 END"
+                             " WHEN abs(started - strftime('%s', 'now')) < 7 * 86400 THEN 0 END"
                              " FROM campaigns WHERE id = ?2 AND finished IS NULL",
                              VALUES(TEXT(place), INTEGER(campaign)), &pid, err);
 
@@ -85,8 +85,6 @@ static int sweep(struct db *db, bool *deferred, struct error *err)
         "DELETE FROM images WHERE id NOT IN (SELECT image FROM nodes WHERE image NOT NULL)",
         "DELETE FROM ceilings WHERE id NOT IN (SELECT ceiling FROM hcas WHERE ceiling NOT NULL)",
         "DELETE FROM tool_results WHERE id NOT IN (SELECT result FROM node_tools)",
-        "DELETE FROM templates WHERE id NOT IN"
-        " (SELECT template FROM measurements WHERE template NOT NULL)",
         "DELETE FROM ends WHERE id NOT IN (SELECT from_end FROM measurements WHERE from_end NOT "
         "NULL)"
         " AND id NOT IN (SELECT to_end FROM measurements WHERE to_end NOT NULL)",
@@ -104,7 +102,7 @@ static int shrink(struct db *db, bool *deferred, struct error *err)
     int64_t free_pages;
 
     if (sql_integer(db, "PRAGMA freelist_count", NULL, &free_pages, err) < 0 ||
-        sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0 ||
+        sql_begin_writing(db, err) < 0 ||
         sql_end_transaction(db, sweep(db, deferred, err), err) < 0)
         return -1;
     if (*deferred || free_pages == 0)

@@ -1,8 +1,12 @@
 #include "db/query.h"
 
 #include "db/sql.h"
+#include "db/stored_json.h"
 #include "db/summary.h"
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* From the table, whose facts lack the long lists that the view joins in. */
 #define FACT(name) " CASE WHEN json_valid(n.facts) THEN json_extract(n.facts, '$." name "') END"
@@ -22,17 +26,35 @@ int query_find_campaign(struct db *db, int wanted, int *found, struct error *err
     return 0;
 }
 
-int query_ports_in_use(struct db *db, const char *node, bool judged, struct strings *out,
-                       struct error *err)
+static void take_port(sqlite3_stmt *row, void *into)
 {
-    return sql_strings(db,
-                       "SELECT guid || '/' || port FROM hcas WHERE node = (SELECT id FROM nodes"
-                       " WHERE name = ? AND facts IS NOT NULL AND NOT spare AND NOT partner"
-                       " ORDER BY campaign DESC LIMIT 1)"
-                       " AND guid IS NOT NULL AND status NOT IN ('unused', 'excluded')"
-                       " AND (state = 'ACTIVE' OR status = 'bad')"
-                       " AND (NOT ? OR status != 'untested')",
-                       VALUES(TEXT(node), INTEGER(judged)), out, err);
+    struct roster_node *node = &((struct roster *)into)->nodes[sqlite3_column_int64(row, 0)];
+
+    strings_add(&node->worked_before, sql_text(row, 1));
+    if (sqlite3_column_int(row, 2))
+        strings_add(&node->judged_before, sql_text(row, 1));
+}
+
+int query_ports_in_use(struct db *db, struct roster *roster, struct error *err)
+{
+    struct buffer ids = {0};
+    int status;
+
+    for (size_t i = 0; i < roster->node_count; i++) {
+        buffer_add(&ids, i ? "," : "", i > 0);
+        stored_json_text(roster->nodes[i].id, &ids);
+    }
+    status = sql_each(db,
+                      "SELECT wanted.key, guid || '/' || port, status != 'untested'"
+                      " FROM json_each('[' || ? || ']') wanted CROSS JOIN hcas ON node ="
+                      "  (SELECT id FROM nodes WHERE name = wanted.value AND facts IS NOT NULL"
+                      "  AND NOT spare AND NOT partner ORDER BY campaign DESC LIMIT 1)"
+                      " WHERE guid IS NOT NULL AND port IS NOT NULL"
+                      " AND status NOT IN ('unused', 'excluded')"
+                      " AND (state = 'ACTIVE' OR status = 'bad')",
+                      VALUES(TEXT(buffer_text(&ids))), take_port, roster, err);
+    buffer_free(&ids);
+    return status;
 }
 
 int query_begin(struct db *db, struct error *err)
@@ -45,35 +67,77 @@ int query_end(struct db *db, int status, struct error *err)
     return sql_end_transaction(db, status, err);
 }
 
-static int read_head(struct db *db, int campaign, struct campaign_row *out, struct error *err)
+static FILE *open_temporary_file(void)
 {
-    struct campaign_row *rows = NULL;
-    size_t count = 0;
-    int status = sql_rows(db, "SELECT * FROM v_campaigns WHERE id = ?", VALUES(INTEGER(campaign)),
-                          &campaign_row_schema, &rows, &count, err);
+    const char *folder = getenv("TMPDIR");
+    char *path = xasprintf("%s/railcheck-XXXXXX", folder && *folder ? folder : "/tmp");
+    int fd = mkstemp(path);
 
-    if (count)
-        *out = rows[0];
-    else if (status == 0)
-        status = error_set(err, "database %s has no campaign %d", db->path, campaign);
-    free(rows);
+    if (fd >= 0)
+        unlink(path);
+    free(path);
+    return fd < 0 ? NULL : fdopen(fd, "w+");
+}
+
+int query_begin_printing(struct db *db, FILE *out, FILE **stream, struct error *err)
+{
+    struct stat about;
+    bool may_wait = fstat(fileno(out), &about) == 0 && !S_ISREG(about.st_mode);
+
+    if (query_begin(db, err) < 0)
+        return -1;
+    *stream = db->readers_block_writers && may_wait ? open_temporary_file() : NULL;
+    if (!*stream)
+        *stream = out;
+    return 0;
+}
+
+int query_end_printing(struct db *db, int status, FILE *stream, FILE *out, struct error *err)
+{
+    char bytes[BUFSIZ];
+
+    status = query_end(db, status, err);
+    if (stream == out)
+        return status;
+    if (status == 0 && (fflush(stream) != 0 || ferror(stream) || fseek(stream, 0, SEEK_SET) != 0))
+        status = error_errno(err, errno, "cannot hold the output in $TMPDIR, or else /tmp");
+    while (status == 0 && !feof(stream) && !ferror(out)) {
+        size_t length = fread(bytes, 1, sizeof bytes, stream);
+
+        if (ferror(stream))
+            status = error_errno(err, errno, "cannot read the output back from its temporary file");
+        else
+            (void)fwrite(bytes, 1, length, out);
+    }
+    (void)fclose(stream);
     return status;
 }
 
-static int read_setup(struct db *db, int campaign, struct campaign_setup *out, struct error *err)
+static int read_head(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
 {
-    struct campaign_setup *rows = NULL;
-    size_t count = 0;
-    int status = sql_rows(db,
-                          "SELECT version, (SELECT json_group_object(name, json(value))"
-                          " FROM settings WHERE campaign = c.id AND json_valid(value)) AS options"
-                          " FROM campaigns c WHERE id = ?",
-                          VALUES(INTEGER(campaign)), &campaign_setup_schema, &rows, &count, err);
+    const struct value *key = VALUES(INTEGER(campaign));
 
-    if (count)
-        *out = rows[0];
-    free(rows);
-    return status;
+    if (sql_row(db, "SELECT * FROM v_campaigns WHERE id = ?", key, &campaign_row_schema,
+                &out->campaign, err) < 0)
+        return -1;
+    if (out->campaign.id == UNKNOWN)
+        return error_set(err, "database %s has no campaign %d", db->path, campaign);
+    return sql_row(db,
+                   "SELECT version, (SELECT json_group_object(name, json(value))"
+                   " FROM settings WHERE campaign = c.id AND json_valid(value)) AS options"
+                   " FROM campaigns c WHERE id = ?",
+                   key, &campaign_setup_schema, &out->setup, err);
+}
+
+static int read_notes(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
+{
+    if (sql_strings(db, "SELECT text FROM notes WHERE campaign = ? ORDER BY rowid",
+                    VALUES(INTEGER(campaign)), &out->notes, err) < 0)
+        return -1;
+    out->given_up = db->given_up.campaign == campaign;
+    if (out->given_up && !strings_contain(&out->notes, db->given_up.why))
+        strings_add(&out->notes, db->given_up.why);
+    return 0;
 }
 
 struct node_filler {
@@ -167,8 +231,7 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
     const struct value *key = VALUES(INTEGER(campaign));
 
     schema_init(&campaign_rows_schema, out);
-    if (read_head(db, campaign, &out->campaign, err) < 0 ||
-        read_setup(db, campaign, &out->setup, err) < 0 || read_nodes(db, campaign, out, err) < 0 ||
+    if (read_head(db, campaign, out, err) < 0 || read_nodes(db, campaign, out, err) < 0 ||
         read_pairs(db, campaign, out, err) < 0 || read_findings(db, campaign, out, err) < 0 ||
         summary_fill(db, out, err) < 0 ||
         sql_rows(db, "SELECT * FROM v_followups WHERE campaign = ? ORDER BY severity", key,
@@ -178,8 +241,7 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
         sql_rows(db, "SELECT * FROM v_exclusions WHERE campaign = ? ORDER BY serial", key,
                  &exclusion_row_schema, &out->exclusions, &out->exclusion_count, err) < 0)
         return -1;
-    return sql_strings(db, "SELECT text FROM notes WHERE campaign = ? ORDER BY rowid", key,
-                       &out->notes, err);
+    return read_notes(db, campaign, out, err);
 }
 
 int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,

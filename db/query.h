@@ -1,20 +1,29 @@
 /* Reads one campaign. The caller frees each `out` with schema_free, also after a failure. */
 #pragma once
 
+#include <stdio.h>
+
 #include "db/db.h"
 #include "db/rows.h"
+#include "model/roster.h"
 
 /* Sets `*found` to `wanted`, or to the latest campaign for UNKNOWN; to UNKNOWN if there is none. */
 int query_find_campaign(struct db *db, int wanted, int *found, struct error *err);
 
-/* Adds "GUID/PORT" for each HCA that was in use when the node was last reached. */
-/* With `judged`, only those that got a verdict. */
-int query_ports_in_use(struct db *db, const char *node, bool judged, struct strings *out,
-                       struct error *err);
+/* Gives each node its `worked_before` and `judged_before`, from when it was last reached. */
+int query_ports_in_use(struct db *db, struct roster *roster, struct error *err);
 
 /* Every query between these two sees the database as it was at the first. */
 int query_begin(struct db *db, struct error *err);
 int query_end(struct db *db, int status, struct error *err);
+
+/*
+ * The same for a reader that prints as it reads, to `*stream`. Where readers keep a campaign from
+ * storing its results, that is a temporary file, which query_end_printing copies to `out`: a pager
+ * then holds up nobody. The caller flushes `out`.
+ */
+int query_begin_printing(struct db *db, FILE *out, FILE **stream, struct error *err);
+int query_end_printing(struct db *db, int status, FILE *stream, FILE *out, struct error *err);
 
 int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struct error *err);
 

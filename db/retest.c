@@ -435,7 +435,7 @@ static int store_verdicts(struct db *db, int campaign, struct error *err)
          */
         "UPDATE latest_verdicts SET status = 'untested' WHERE status = 'good' AND campaign < ?1"
         " AND node IN (SELECT name FROM nodes WHERE campaign = ?1"
-        " AND reason = '" REASON_UNJUDGED_FAULT "')",
+        " AND unjudged_fault)",
         "UPDATE tracked_findings AS f SET convicts = 1 WHERE campaign = ?1 AND kind = 'slow'"
         " AND EXISTS (SELECT 1 FROM nodes n JOIN hcas h ON h.node = n.id"
         " WHERE n.name = f.node AND n.campaign = ?1 AND h.label = f.hca AND h.status = 'bad')",

@@ -187,3 +187,10 @@ int rows_compare_text(const char *a, const char *b)
 {
     return strcmp(a ? a : "", b ? b : "");
 }
+
+const char *rows_model(const struct node_row *node)
+{
+    if (node->shape)
+        return node->shape;
+    return node->product ? node->product : "";
+}

@@ -134,15 +134,15 @@ struct exclusion_row {
     char *reason;
 };
 
-/* The measurements of one rail, or of one check over IP. Figures are of those that passed. */
+/* The measurements of one rail, or of one check over IP. */
 struct summary_row {
     char *check;
     char *rail;
     int passed;
     int failed;
-    double least_gbps;
+    double least_gbps; /* these two are of those that passed */
     double most_gbps;
-    double most_latency_us;
+    double most_latency_us; /* of those that failed too, since it may be why they did */
 };
 
 /*
@@ -208,6 +208,7 @@ struct campaign_rows {
         char *version;   /* of the railcheck that ran it */
         json_t *options; /* the settings that were in effect, by name */
     } setup;
+    bool given_up; /* this process ran it, and could not store its end; the last note says why */
 };
 
 /* One of the two lists is filled. */
@@ -228,3 +229,6 @@ extern const struct schema campaign_row_schema, hca_row_schema, tool_row_schema,
 
 /* An order for the texts of rows, in which NULL counts as empty. */
 int rows_compare_text(const char *a, const char *b);
+
+/* What its medians are stored by: its shape, or else its product, or else "". */
+const char *rows_model(const struct node_row *node);

@@ -2,9 +2,17 @@
 
 #include <limits.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "common/clock.h"
+#include "common/stop_signals.h"
+
+enum {
+    WAIT_STEP_NS = 5000000
+};
 
 int sql_damage(struct db *db, const char *sign, struct error *err)
 {
@@ -25,6 +33,57 @@ int sql_error(struct db *db, struct error *err)
                            db->path);
     return error_set(err, "database %s: %s%s", db->path, sqlite3_errmsg(db->handle),
                      code == SQLITE_BUSY ? "; another program has not let go of it" : "");
+}
+
+/* Returns whether a signal to stop came meanwhile. It then takes its usual course. */
+static bool pause_for_signal(void)
+{
+    sigset_t stops, before;
+    int number;
+
+    sigemptyset(&stops);
+    for (size_t i = 0; i < STOP_SIGNAL_COUNT; i++)
+        if (stop_signal_at(i))
+            sigaddset(&stops, stop_signal_at(i));
+    sigprocmask(SIG_BLOCK, &stops, &before);
+    number = sigtimedwait(&stops, NULL, &(struct timespec){.tv_nsec = WAIT_STEP_NS});
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return number > 0 && raise(number) == 0;
+}
+
+static int on_busy(void *user, int calls_before)
+{
+    struct waiting *waiting = user;
+    int64_t waited_ms;
+    bool longer;
+
+    if (calls_before == 0)
+        waiting->since_ms = clock_now_ms();
+    waited_ms = clock_now_ms() - waiting->since_ms;
+    longer = waiting->go_on && waiting->go_on(waiting->user, waited_ms);
+    if (waited_ms >= waiting->limit_ms && !longer)
+        return false;
+    if (pause_for_signal())
+        waiting->go_on = NULL;
+    return true;
+}
+
+void sql_configure(struct db *db)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    db->clock_offset_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 - clock_now_ms();
+    db->waiting.limit_ms = SQL_WAIT_MS;
+    sqlite3_busy_handler(db->handle, on_busy, &db->waiting);
+    /* Or a statement on a table with a partial index is prepared anew each time that it is bound.
+     */
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
+}
+
+int64_t sql_now_s(const struct db *db)
+{
+    return (clock_now_ms() + db->clock_offset_ms) / 1000;
 }
 
 void sql_disconnect(struct db *db)
@@ -51,6 +110,18 @@ static sqlite3_stmt *prepare(struct db *db, const char *sql)
     return prepared;
 }
 
+static int bind_text(sqlite3_stmt *statement, int place, const char *text)
+{
+    size_t length = strlen(text);
+    unsigned char bits = 0;
+
+    for (size_t i = 0; i < length; i++)
+        bits |= (unsigned char)text[i];
+    if (bits < 0x80)
+        return sqlite3_bind_text64(statement, place, text, length, SQLITE_STATIC, SQLITE_UTF8);
+    return sqlite3_bind_text(statement, place, text_valid_utf8(text, length), -1, free);
+}
+
 static int bind(sqlite3_stmt *statement, int place, const struct value *value)
 {
     if (value->type == VALUE_INTEGER && value->integer >= 0)
@@ -58,8 +129,7 @@ static int bind(sqlite3_stmt *statement, int place, const struct value *value)
     if (value->type == VALUE_REAL && isfinite(value->real))
         return sqlite3_bind_double(statement, place, value->real);
     if (value->type == VALUE_TEXT && value->text)
-        return sqlite3_bind_text(statement, place,
-                                 text_valid_utf8(value->text, strlen(value->text)), -1, free);
+        return bind_text(statement, place, value->text);
     return sqlite3_bind_null(statement, place);
 }
 
@@ -215,6 +285,39 @@ int sql_rows(struct db *db, const char *sql, const struct value *values,
 
     free(list.fields);
     return status;
+}
+
+int sql_row(struct db *db, const char *sql, const struct value *values, const struct schema *schema,
+            void *out, struct error *err)
+{
+    char *rows = NULL;
+    size_t count = 0;
+    int status = sql_rows(db, sql, values, schema, &rows, &count, err);
+
+    if (count)
+        memcpy(out, rows, schema->size);
+    for (size_t i = 1; i < count; i++)
+        schema_free(schema, rows + i * schema->size);
+    free(rows);
+    return status;
+}
+
+int sql_begin_writing(struct db *db, struct error *err)
+{
+    return sql_run(db, "BEGIN EXCLUSIVE", NULL, err);
+}
+
+int sql_try_to_write(struct db *db, int wait_ms, struct error *err)
+{
+    struct waiting usual = db->waiting;
+    int status;
+
+    db->waiting = (struct waiting){wait_ms};
+    status = sql_begin_writing(db, err);
+    db->waiting = usual;
+    if (status == 0)
+        return 1;
+    return sqlite3_errcode(db->handle) == SQLITE_BUSY ? 0 : -1;
 }
 
 int sql_end_transaction(struct db *db, int status, struct error *err)

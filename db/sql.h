@@ -5,28 +5,47 @@
 #include <math.h>
 #include <sqlite3.h>
 
+enum {
+    SQL_WAIT_MS = 20000 /* for another program to let go of the file */
+};
+
 struct db {
     sqlite3 *handle;
     char *path;
     char *caution;
+    bool readers_block_writers; /* it has a rollback journal */
     struct statement {
         const char *sql;
         sqlite3_stmt *prepared;
     } * statements;
     size_t statement_count;
+    int64_t clock_offset_ms; /* from clock_now_ms to the time of day, when it was opened */
+    struct waiting {
+        int limit_ms;
+        int64_t since_ms;
+        bool (*go_on)(void *user, int64_t waited_ms); /* see db_wait_longer */
+        void *user;
+    } waiting;
+    struct given_up {
+        int64_t campaign;
+        char *why; /* see writer_give_up */
+    } given_up;
 };
 
 /* NULL text, a negative integer and a NAN are bound as NULL. */
 struct value {
-    enum {
+    enum value_type {
         VALUE_END,
+        VALUE_NULL,
         VALUE_INTEGER,
         VALUE_REAL,
         VALUE_TEXT
     } type;
-    int64_t integer;
-    double real;
-    const char *text;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+    };
 };
 
 // clang-format off
@@ -61,19 +80,39 @@ int sql_strings(struct db *db, const char *sql, const struct value *values, stru
 int sql_rows(struct db *db, const char *sql, const struct value *values,
              const struct schema *schema, void *items, size_t *count, struct error *err);
 
+/* The same for one row, into a struct. Where there is no row, `out` stays as it is. */
+int sql_row(struct db *db, const char *sql, const struct value *values, const struct schema *schema,
+            void *out, struct error *err);
+
 /* Sets `err` to SQLite's last error, with the file's name. */
 int sql_error(struct db *db, struct error *err);
 
 /* The same for damage that SQLite did not report as an error. */
 int sql_damage(struct db *db, const char *sign, struct error *err);
 
+/* Sets up a connection that has just been opened. */
+void sql_configure(struct db *db);
+
 /* Closes the connection, with its statements. */
 void sql_disconnect(struct db *db);
+
+/* Begins a transaction that writes. Its commit then has nobody to wait for. */
+int sql_begin_writing(struct db *db, struct error *err);
+
+/* The same, but returns 1 if it has begun, and 0 if another program still has the file. */
+int sql_try_to_write(struct db *db, int wait_ms, struct error *err);
 
 /* Commits when `status` is 0 and rolls back otherwise. Returns the status of the whole. */
 int sql_end_transaction(struct db *db, int status, struct error *err);
 
-/* Valid until the next row. */
+/*
+ * The time to store, in seconds since 1970. It goes on steadily from when the file was opened,
+ * whatever is done to the system's clock, so a campaign's times are in order and give its
+ * durations.
+ */
+int64_t sql_now_s(const struct db *db);
+
+/* A column of the row at hand, valid until the next row. */
 static inline const char *sql_text(sqlite3_stmt *row, int column)
 {
     return (const char *)sqlite3_column_text(row, column);

@@ -187,7 +187,7 @@ int closures_add(struct db *db, const struct exclusion_target *targets, size_t c
     int status;
 
     *out = (struct closures){0};
-    if (sql_run(db, "BEGIN IMMEDIATE", NULL, err) < 0)
+    if (sql_begin_writing(db, err) < 0)
         return -1;
     status = sql_integer(db, "SELECT coalesce(max(id), 0) FROM closures", NULL, &before, err);
     for (size_t i = 0; status == 0 && i < count; i++)

@@ -43,7 +43,7 @@ static double link_gbps(const struct rating *rating)
     return isnan(rating->hca->gbps) ? 0 : rating->hca->gbps;
 }
 
-static int compare_likes(const struct rating *a, const struct rating *b)
+static int compare_classes(const struct rating *a, const struct rating *b)
 {
     int order = rows_compare_text(a->node->shape, b->node->shape);
 
@@ -57,7 +57,7 @@ static int compare_likes(const struct rating *a, const struct rating *b)
 static int compare_figures(const void *x, const void *y)
 {
     const struct rating *a = x, *b = y;
-    int order = compare_likes(a, b);
+    int order = compare_classes(a, b);
 
     return order ? order : compare_reals(a->gbps, b->gbps);
 }
@@ -76,22 +76,18 @@ static int compare_ratios(const void *x, const void *y)
 }
 
 /* A rerun has few nodes, and those the doubtful ones, so it keeps the median of its parent. */
-static int raise_median(struct db *db, int rerun, const struct rating *like, double *median,
+static int raise_median(struct db *db, int rerun, const struct rating *rating, double *median,
                         struct error *err)
 {
-    struct card_row *kept = NULL;
-    size_t count = 0;
-    int status = sql_rows(
-        db,
-        "SELECT CASE ? WHEN 'read' THEN read_gbps ELSE write_gbps END AS gbps"
-        " FROM medians WHERE campaign = ? AND product = coalesce(?, '')"
-        " AND link_gbps = ?",
-        VALUES(TEXT(like->test), INTEGER(rerun), TEXT(like->node->product), REAL(link_gbps(like))),
-        &card_row_schema, &kept, &count, err);
+    struct card_row kept = {.gbps = NAN};
+    int status = sql_row(db,
+                         "SELECT CASE ? WHEN 'read' THEN read_gbps ELSE write_gbps END AS gbps"
+                         " FROM medians WHERE campaign = ? AND model = ? AND link_gbps = ?",
+                         VALUES(TEXT(rating->test), INTEGER(rerun), TEXT(rows_model(rating->node)),
+                                REAL(link_gbps(rating))),
+                         &card_row_schema, &kept, err);
 
-    if (count)
-        *median = fmax(*median, kept->gbps);
-    free(kept);
+    *median = fmax(*median, kept.gbps);
     return status;
 }
 
@@ -102,7 +98,7 @@ static int set_medians(struct db *db, const struct campaign_row *campaign, struc
     for (size_t first = 0, end = 0; first < count; first = end) {
         double median;
 
-        while (end < count && compare_likes(&ratings[first], &ratings[end]) == 0)
+        while (end < count && compare_classes(&ratings[first], &ratings[end]) == 0)
             end++;
         median = ratings[(first + end) / 2].gbps;
         if (campaign->parent != UNKNOWN &&
@@ -236,13 +232,16 @@ static struct summary_row *find_summary(struct campaign_rows *rows, const char *
 
 static void add_to_summary(struct summary_row *sum, sqlite3_stmt *row, double gbps)
 {
-    sum->failed += sqlite3_column_int(row, FAILED);
-    if (!sqlite3_column_int(row, PASSED))
+    bool passed = sqlite3_column_int(row, PASSED), failed = sqlite3_column_int(row, FAILED);
+
+    sum->failed += failed;
+    if (passed || failed)
+        sum->most_latency_us = fmax(sum->most_latency_us, sql_real(row, LATENCY_US));
+    if (!passed)
         return;
     sum->passed++;
     sum->least_gbps = fmin(sum->least_gbps, gbps);
     sum->most_gbps = fmax(sum->most_gbps, gbps);
-    sum->most_latency_us = fmax(sum->most_latency_us, sql_real(row, LATENCY_US));
 }
 
 static void keep_best(double *best, double gbps)

@@ -32,7 +32,7 @@ static int read_fleet_trend(struct db *db, int campaign, const struct node_row *
     return sql_rows(
         db,
         "SELECT v.*, v.id AS campaign, m.read_gbps AS gbps FROM v_campaigns v"
-        " LEFT JOIN medians m ON m.campaign = v.id AND m.product = coalesce(?2, '')"
+        " LEFT JOIN medians m ON m.campaign = v.id AND m.model = ?2"
         "  AND m.link_gbps = coalesce(?3, 0)"
         " WHERE v.id IN (SELECT id FROM campaigns c WHERE id <= ?1 AND (EXISTS ("
         "  SELECT 1 FROM nodes a CROSS JOIN nodes b ON b.machine = a.machine AND b.campaign = ?1"
@@ -40,7 +40,7 @@ static int read_fleet_trend(struct db *db, int campaign, const struct node_row *
         "  SELECT 1 FROM nodes WHERE campaign = c.id AND NOT spare AND shape IN"
         "   (SELECT shape FROM nodes WHERE campaign = ?1))) ORDER BY id DESC LIMIT ?4)"
         " ORDER BY v.id",
-        VALUES(INTEGER(campaign), TEXT(node ? node->product : NULL), REAL(hca ? hca->gbps : 0),
+        VALUES(INTEGER(campaign), TEXT(node ? rows_model(node) : ""), REAL(hca ? hca->gbps : 0),
                INTEGER(TREND_CAMPAIGNS), INTEGER(out->of_shape)),
         &trend_row_schema, &out->rows, &out->count, err);
 }

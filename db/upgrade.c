@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "db/batch.h"
 #include "db/open_findings.h"
 #include "db/retest.h"
-#include "db/sql.h"
 
 /* No gate was stored. A slow figure must rise by this much, or else to about its fleet's median. */
 #define RECOVERY 1.15
@@ -33,11 +33,8 @@ static const struct field part_fields[] = {FIELD(struct tracked_part, node),
 static const struct schema tracked_part_schema = SCHEMA(struct tracked_part, part_fields);
 
 // clang-format off
-#define MEASURED(node) \
-    " FROM pairs p JOIN attempts t ON t.pair = p.id JOIN measurements m ON m.attempt = t.id" \
-    " WHERE (p.a = " node " OR p.b = " node ")"
 #define HAS_FAILED \
-    " EXISTS (SELECT 1" MEASURED("h.node") " AND m.status = 'fail' AND h.id IN (m.from_hca, m.to_hca))"
+    " EXISTS (SELECT 1" MEASUREMENTS_OF("h.node") " AND m.status = 'fail' AND h.id IN (m.from_hca, m.to_hca))"
 #define OF_TRANSFERS " f.kind IN ('no-traffic', 'slow', 'corrupt', 'path', 'ambiguous', 'flaky')"
 
 /*
@@ -61,14 +58,14 @@ static const char nodes_sql[] =
 /* What failed of one part. RDMA comes first, since the checks over IP fail with it. */
 static const char failures_sql[] =
     "SELECT m.\"check\", max(m.gbps) FILTER (WHERE m.test != 'read-cold'),"
-    " max(m.test = 'latency' AND m.latency_us IS NOT NULL)" MEASURED("?1")
+    " max(m.test = 'latency' AND m.latency_us IS NOT NULL)" MEASUREMENTS_OF("?1")
     " AND (m.status = 'fail' OR (?3 AND m.status = 'skipped'))"
     " AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
     " GROUP BY 1 ORDER BY ?2 IS NULL AND min(m.from_hca IS NOT NULL), m.\"check\" != 'rdma' LIMIT 1";
 
 /* The same for a part that failed nothing: its best figure in its weakest test and direction. */
 static const char passes_sql[] =
-    "SELECT 'rdma', min(gbps), 0 FROM (SELECT max(m.gbps) AS gbps" MEASURED("?1")
+    "SELECT 'rdma', min(gbps), 0 FROM (SELECT max(m.gbps) AS gbps" MEASUREMENTS_OF("?1")
     " AND ?2 IN (m.from_hca, m.to_hca) AND m.test IN ('read', 'write') AND NOT ?3"
     " GROUP BY m.test, m.from_node = ?1)";
 
@@ -162,7 +159,7 @@ static enum check check_in_words(const struct old_finding *f)
     for (size_t i = 0; last && i < COUNT_OF(programs); i++)
         if (text_equal(last + 1, programs[i].program))
             return programs[i].check;
-    if (named >= CHECK_RDMA)
+    if (named >= 0 && check_tests((enum check)named))
         return (enum check)named;
     return f->kind == FINDING_TOOL ? CHECK_TOOLS : CHECK_LINKS;
 }
@@ -174,8 +171,9 @@ static bool rests_on_traffic(const struct old_finding *f)
                text_starts_with(f->message, "counts errors on its");
     if (f->kind == FINDING_FABRIC || f->kind == FINDING_MISMATCH)
         return f->verdict;
-    return f->kind <= FINDING_CORRUPT || f->kind == FINDING_ROUTING || f->kind == FINDING_PATH ||
-           f->kind == FINDING_AMBIGUOUS || f->kind == FINDING_FLAKY || f->kind == FINDING_BLOCKED;
+    return f->kind == FINDING_NO_TRAFFIC || f->kind == FINDING_SLOW || f->kind == FINDING_CORRUPT ||
+           f->kind == FINDING_ROUTING || f->kind == FINDING_PATH || f->kind == FINDING_AMBIGUOUS ||
+           f->kind == FINDING_FLAKY || f->kind == FINDING_BLOCKED;
 }
 
 static int work_out_demand(struct db *db, int campaign, const struct old_finding *f,
@@ -216,15 +214,21 @@ static int enter(struct db *db, int campaign, int64_t reached, const struct old_
 {
     struct tracking t = {f->id,
                          .node_status = finding_node_status(f->kind, f->severity, HARM_CERTAIN),
-                         .stops_port = finding_kind_rows[f->kind].stops_port, .compared = reached};
+                         .stops_port = finding_kind_rows[f->kind].stops_port, .compared = reached,
+                         .time_s = sql_now_s(db)};
+    struct batch batch = {0};
     const struct value *key = VALUES(INTEGER(f->id));
     int status = sql_rows(db, cards_sql, key, &tracked_part_schema, &t.parts, &t.part_count, err);
 
     if (status == 0 && !t.part_count)
         status = sql_rows(db, nodes_sql, key, &tracked_part_schema, &t.parts, &t.part_count, err);
-    if (status == 0 && (t.part_count || f->node == UNKNOWN) &&
-        (work_out_demand(db, campaign, f, &t, err) < 0 || tracking_enter(db, &t, err) < 0))
-        status = -1;
+    if (status == 0 && (t.part_count || f->node == UNKNOWN)) {
+        status = work_out_demand(db, campaign, f, &t, err);
+        open_findings_track(&batch, &t);
+    }
+    if (status == 0)
+        status = batch_run(&batch, db, err);
+    batch_free(&batch);
     free(t.parts);
     return status;
 }

@@ -67,11 +67,8 @@ int command_installed_path(const char *relative, char **out, struct error *err)
 
 static char *default_db_path(void)
 {
-    const char *named = getenv("RAILCHECK_DB"), *data = getenv("XDG_DATA_HOME");
-    const char *home = getenv("HOME");
+    const char *data = getenv("XDG_DATA_HOME"), *home = getenv("HOME");
 
-    if (named && *named)
-        return xstrdup(named);
     if (data && *data == '/')
         return xasprintf("%s/railcheck/railcheck.db", data);
     return home && *home ? xasprintf("%s/.local/share/railcheck/railcheck.db", home) : NULL;
@@ -80,12 +77,16 @@ static char *default_db_path(void)
 int command_open_db(const struct options *options, enum db_mode mode, struct db **out,
                     struct error *err)
 {
-    char *path = options->db ? xstrdup(options->db) : default_db_path();
+    const char *named = options->db ? options->db : getenv("RAILCHECK_DB");
+    bool by_default = !options->db && !(named && *named);
+    char *path = by_default ? default_db_path() : xstrdup(named);
     int status;
 
     if (!path)
         return error_set(err, "HOME is not set, so name the database with --db or RAILCHECK_DB");
-    status = db_open(path, mode, out, err);
+    /* It holds what sudo read on the nodes. A file that is named may be meant for a team. */
+    status =
+        by_default && db_make_private(path, mode, err) < 0 ? -1 : db_open(path, mode, out, err);
     free(path);
     if (status == 0 && mode == DB_CREATE && db_caution(*out)) {
         error_set(err, "%s", db_caution(*out));

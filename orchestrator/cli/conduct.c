@@ -3,12 +3,15 @@
 
 #include "cli/in_effect.h"
 #include "cli/provisioning.h"
+#include "common/clock.h"
 #include "common/stop_signals.h"
 #include "history/review.h"
 #include "runner/runner.h"
 
 enum {
-    EVIDENCE_LINES_MAX = 20
+    EVIDENCE_LINES_MAX = 20,
+    WAIT_TOLD_MS = 2000,
+    WAIT_MAX_MINUTES = 10,
 };
 
 struct conduct {
@@ -22,6 +25,8 @@ struct conduct {
     struct run_outcome outcome;
     enum campaign_status status;
     bool store_failed;
+    bool told_of_wait;
+    bool waited_in_vain;
 };
 
 static size_t nodes_to_launch(const struct options *options)
@@ -88,6 +93,25 @@ static int fit_to_nodes(struct conduct *c, struct error *err)
     return runner_create(&options->settings, &options->login, c->roster, &c->runner, err);
 }
 
+/* A campaign that has begun has its results to lose, so it waits longer than a command does. */
+static bool goes_on_waiting(void *user, int64_t waited_ms)
+{
+    struct conduct *c = user;
+    const struct settings *settings = &c->options->settings;
+    struct error notice;
+
+    c->waited_in_vain |=
+        waited_ms >= (int64_t)WAIT_MAX_MINUTES * 60000 ||
+        (settings->deadline_ms && clock_now_ms() >= settings->started_ms + settings->deadline_ms);
+    if (waited_ms >= WAIT_TOLD_MS && !c->told_of_wait) {
+        c->told_of_wait = true;
+        error_set(&notice, "another program holds database %s; waiting up to %d minutes for it",
+                  db_path(c->db), WAIT_MAX_MINUTES);
+        command_fail(EXIT_PASS, &notice);
+    }
+    return !c->waited_in_vain;
+}
+
 /* Until now the database was only read, so that bad usage would not even make it. */
 static int store_campaign(struct conduct *c, struct error *err)
 {
@@ -97,7 +121,10 @@ static int store_campaign(struct conduct *c, struct error *err)
         return -1;
     c->provisioning.db = c->db;
     list_settings(c);
-    return writer_create(c->db, &c->start, &c->writer, err);
+    if (writer_create(c->db, &c->start, &c->writer, err) < 0)
+        return -1;
+    db_wait_longer(c->db, goes_on_waiting, c);
+    return 0;
 }
 
 static int note_unproven_vnics(struct conduct *c, struct error *err)
@@ -126,16 +153,22 @@ static int provision(struct conduct *c, struct error *err)
     return provisioning_equip(&c->provisioning, c->roster, err);
 }
 
+static void give_up_storing(struct conduct *c, const struct error *why)
+{
+    c->store_failed = true;
+    c->status = CAMPAIGN_INCOMPLETE;
+    command_fail(EXIT_INCOMPLETE, why);
+    writer_give_up(c->writer, why->text);
+}
+
 /* Stores a reason that the core does not know of. */
 static void end_incomplete(struct conduct *c, struct record why)
 {
     struct error err;
 
     c->outcome.end.incomplete = true;
-    if (!c->store_failed && writer_store(c->writer, &why, 1, &err) < 0) {
-        c->store_failed = true;
-        command_fail(EXIT_INCOMPLETE, &err);
-    }
+    if (!c->store_failed && writer_store(c->writer, &why, 1, &err) < 0)
+        give_up_storing(c, &err);
 }
 
 static void end_with_finding(struct conduct *c, char *message, struct strings evidence,
@@ -163,8 +196,7 @@ static void measure(struct conduct *c)
     } else if (!ready) {
         end_with_finding(c, err.text, (struct strings){0}, "mend that, and run again");
     } else if (runner_run(c->runner, c->writer, &c->outcome, &err) < 0) {
-        c->store_failed = true;
-        command_fail(EXIT_INCOMPLETE, &err);
+        give_up_storing(c, &err);
     }
 }
 
@@ -192,11 +224,8 @@ static void review(struct conduct *c)
     struct error err;
 
     review.outcome.incomplete |= c->outcome.signal != 0;
-    if (!c->store_failed && review_campaign(c->db, &review, &c->status, &err) < 0) {
-        c->status = CAMPAIGN_INCOMPLETE;
-        command_fail(EXIT_INCOMPLETE, &err);
-        end_incomplete(c, (struct record){RECORD_NOTE, .note = err.text});
-    }
+    if (!c->store_failed && review_campaign(c->db, &review, &c->status, &err) < 0)
+        give_up_storing(c, &err);
 }
 
 static int report(const struct conduct *c)

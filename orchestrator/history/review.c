@@ -164,11 +164,8 @@ static int store_unmet(struct db *db, struct review *review, const struct retest
 
 int review_recall(struct db *db, struct roster *roster, struct error *err)
 {
-    for (struct roster_node *node = roster->nodes; node < END_OF(roster->nodes, roster->node_count);
-         node++)
-        if (query_ports_in_use(db, node->id, false, &node->worked_before, err) < 0 ||
-            query_ports_in_use(db, node->id, true, &node->judged_before, err) < 0)
-            return -1;
+    if (query_ports_in_use(db, roster, err) < 0)
+        return -1;
     return exclusions_recall(db, roster, err);
 }
 

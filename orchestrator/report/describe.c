@@ -38,6 +38,8 @@ char *describe_verdict(const struct campaign_rows *rows)
     buffer_printf(&line, ", %s", counted((size_t)campaign->rounds, "round").text);
     if (campaign->finished)
         buffer_printf(&line, ", %d s", campaign->seconds);
+    else if (rows->given_up)
+        buffer_printf(&line, "; it stopped, since the database failed");
     else
         buffer_printf(&line, "; it is still running, or was killed");
     return buffer_take(&line);

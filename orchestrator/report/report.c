@@ -28,9 +28,10 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
     const struct format_ops *format = &formats[style->format];
     struct short_names names = {0};
     struct campaign_rows rows;
+    FILE *stream;
     int status;
 
-    if (query_begin(db, err) < 0)
+    if (query_begin_printing(db, out, &stream, err) < 0)
         return -1;
     status = query_campaign(db, campaign, &rows, err);
     if (status == 0 && format->for_people) {
@@ -38,8 +39,8 @@ int report_campaign(struct db *db, int campaign, const struct report_style *styl
         short_names_apply(&names, &campaign_rows_schema, &rows);
     }
     if (status == 0)
-        status = format->write_campaign(&(struct report){db, style, out, &names}, &rows, err);
+        status = format->write_campaign(&(struct report){db, style, stream, &names}, &rows, err);
     short_names_free(&names);
     schema_free(&campaign_rows_schema, &rows);
-    return query_end(db, status, err) < 0 ? -1 : report_flush(out, err);
+    return query_end_printing(db, status, stream, out, err) < 0 ? -1 : report_flush(out, err);
 }

@@ -99,7 +99,7 @@ static void step(struct runner *r, struct event event)
         return;
     event.now_ms = (int64_t)uv_now(&r->loop);
     actions = campaign_step(r->campaign, &event);
-    if (writer_store(r->writer, actions->records, actions->record_count, &r->store_error) < 0) {
+    if (writer_add(r->writer, actions->records, actions->record_count, &r->store_error) < 0) {
         r->store_failed = true;
         shut_down(r);
         return;
@@ -110,6 +110,7 @@ static void step(struct runner *r, struct event event)
     last = actions->record_count ? &actions->records[actions->record_count - 1] : NULL;
     if (last && last->kind == RECORD_END) {
         r->outcome.end = last->end;
+        r->store_failed = writer_tick(r->writer, &r->store_error) < 0;
         shut_down(r);
     }
 }
@@ -190,6 +191,10 @@ static void on_tick(uv_timer_t *ticker)
         if (r->nodes[i].exchange &&
             (int64_t)uv_now(&r->loop) >= r->nodes[i].exchange->job->deadline_ms)
             time_out(r, &r->nodes[i]);
+    if (!r->ended && writer_tick(r->writer, &r->store_error) < 0) {
+        r->store_failed = true;
+        shut_down(r);
+    }
 }
 
 static void stop(struct runner *r, const char *reason, bool out_of_time)
@@ -305,7 +310,7 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     step(r, (struct event){.kind = EVENT_START});
     uv_run(&r->loop, UV_RUN_DEFAULT);
     *out = r->outcome;
-    if (r->store_failed)
+    if (r->store_failed || writer_store(writer, NULL, 0, &r->store_error) < 0)
         return error_set(err, "the campaign was stopped, since its results could not be stored: %s",
                          r->store_error.text);
     return 0;

@@ -4,6 +4,9 @@ import random
 import resource
 import signal
 import sqlite3
+import threading
+import time
+from contextlib import closing
 
 from puppet import Cue
 from rig import DEAD, IN_FULL, FaultCase, Rig
@@ -124,7 +127,37 @@ class Shortages(StopCase):
             self.assertEqual(rig.run(cues=[Cue("n1", limits, 2, "rdma-open")]), 3, rig.errors)
             self.assertIn("results could not be stored", rig.errors)
             self.assertEqual(rig.report()["campaign"]["status"], "incomplete")
+            self.assertIn("results could not be stored", rig.report()["notes"][-1])
             self.assert_recovers(rig)
+            self.assertEqual(rig.run("--format", "text",
+                                     cues=[Cue("n1", limits, 2, "rdma-open")]), 3, rig.errors)
+            self.assertIn("it stopped, since the database failed", rig.output)
+            self.assertNotIn("killed", rig.output)
+
+    def test_a_reader_that_holds_a_file_on_nfs_stops_no_campaign(self):
+        def read():
+            with closing(sqlite3.connect(rig.db)) as db:
+                db.executescript("BEGIN; SELECT count(*) FROM v_nodes")
+                held.set()
+                while rig.process.poll() is None and "waiting" not in errors.read_text():
+                    time.sleep(0.05)
+                seen.extend(db.execute("SELECT count(*) FROM v_measurements"))
+
+        def starts_reader(puppet, reply):
+            reader.start()
+            held.wait()
+            puppet.send(reply)
+
+        with Rig() as rig:
+            rig.query("PRAGMA journal_mode = DELETE")  # as it is on NFS
+            reader, held, seen = threading.Thread(target=read), threading.Event(), []
+            errors = rig.folder / "err"
+            status = rig.run(cues=[Cue("n1", starts_reader, 1, "rdma-open")])
+            reader.join()
+            self.assertEqual(status, 0, rig.errors)
+            self.assertIn(f"another program holds database {rig.db}", rig.errors)
+            self.assertLess(seen[0][0], len(rig.measurements()))
+            self.assert_sound(rig)
 
     def test_a_reader_that_goes_away_in_mid_campaign_costs_no_result(self):
         for stream, status in (("stdout", 3), ("stderr", 0)):

@@ -1,2 +1,4 @@
-target_compile_definitions(db_test_format
-                           PRIVATE FORMAT_1="${PROJECT_SOURCE_DIR}/db/migrations/001_campaigns.sql")
+target_compile_definitions(
+  db_test_format
+  PRIVATE RELEASED="${PROJECT_SOURCE_DIR}/tests/e2e/cli/format-3/database.sql"
+          SCHEMA_3="${PROJECT_SOURCE_DIR}/db/migrations/003_schema.sql")

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sqlite3.h>
 
+#include "db/amend.h"
+
 void assert_done(int status, const struct error *err)
 {
     if (status < 0) {
@@ -32,8 +34,6 @@ struct writer *sample_start(struct db *db)
     assert_done(writer_create(db, &start, &writer, &err), &err);
     return writer;
 }
-
-#include "db/amend.h"
 
 static struct record read_from(size_t node, enum test test, double gbps)
 {

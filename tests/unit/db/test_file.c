@@ -131,6 +131,8 @@ static void foreign_newer_and_damaged_files_are_refused_and_left_alone(void **st
     db_close(sample_open("newer.db"));
     free(sample_sql("newer.db", "PRAGMA user_version = 999"));
     assert_refused_and_untouched("newer.db", "upgrade railcheck");
+    free(sample_sql("newer.db", "PRAGMA user_version = 2"));
+    assert_refused_and_untouched("newer.db", "has format 2, from before the first release");
     db_close(sample_open("cut.db"));
     assert_int_equal(truncate("cut.db", 10000), 0);
     assert_refused_and_untouched("cut.db", "is damaged");

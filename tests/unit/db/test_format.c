@@ -8,11 +8,12 @@
 #include "common/file.h"
 #include "db/history.h"
 #include "db/nodes.h"
-#include "db/parent.h"
+#include "protocol/ip.h"
 #include "tests/unit/db/sample.h"
 
 enum {
-    NOBODY = 65534
+    NOBODY = 65534,
+    OLD_MEASUREMENTS = 110, /* of instance1 in the released file */
 };
 
 static struct error err;
@@ -26,62 +27,13 @@ int statfs(const char *file, struct statfs *buf)
     return 0;
 }
 
-static const char rows[] =
-    "PRAGMA application_id = 0x5261696c; PRAGMA user_version = 1; PRAGMA journal_mode = WAL;"
-    "INSERT INTO campaigns VALUES (1, NULL, 'old', 'fail', 1, 100, 130, NULL, '0.1.0'),"
-    " (2, 1, NULL, 'incomplete', 0, 200, NULL, NULL, '0.1.0');"
-    "INSERT INTO options VALUES (1, 'rails', '1');"
-    "INSERT INTO medians VALUES (1, '', 200, 190, 191);"
-    "INSERT INTO notes VALUES (1, 'a note');"
-    "INSERT INTO nodes VALUES"
-    " (1, 1, 'a', 'ha', 'ann', 22, 'leaf', 0, '198.18.0.1', 'good', NULL, '5.15', '23.10',"
-    "  '{\"kernel\":\"5.15\",\"hcas\":[],\"netdevs\":[{\"name\":\"eth0\",\"kind\":\"none\"}]}'),"
-    " (2, 1, 'b', 'hb', NULL, NULL, NULL, 0, NULL, 'bad', NULL, NULL, NULL, NULL),"
-    " (3, 2, 'a', 'ha', NULL, NULL, NULL, 0, NULL, 'untested', NULL, NULL, NULL, NULL),"
-    " (4, 2, 'b', 'hb', NULL, NULL, NULL, 0, NULL, 'untested', NULL, NULL, NULL, NULL);"
-    "INSERT INTO hcas VALUES"
-    " (1, 1, 'mlx5_0', 1, 'mlx5_0', 'g1', 'p', 'f', 'ACTIVE', 'Ethernet', 200, 'mlx5_0', 'good', "
-    "NULL),"
-    " (2, 2, 'mlx5_0', 1, 'mlx5_0', 'g2', 'p', 'f', 'ACTIVE', 'Ethernet', 200, 'mlx5_0', 'bad', "
-    "NULL);"
-    "INSERT INTO tools VALUES (1, 1, 'flint', 'p', 'mlx5_0', 'pass', NULL, 'fine', "
-    "'{\"psid\":\"x\"}'),"
-    " (2, 1, 'mst', NULL, NULL, 'missing', 'not-installed', NULL, '{}');"
-    "INSERT INTO pairs VALUES (1, 1, 1, 1, 2, 0, 'fail', 'slow');"
-    "INSERT INTO owed_pairs VALUES (2, 3, 4);"
-    "INSERT INTO attempts VALUES (1, 1, 1, '[\"mlx5_0\"]', '[]');"
-    "INSERT INTO measurements VALUES"
-    " (1, 1, 110, 'rdma', 'read', 'fail', 1, 1, NULL, 2, 2, NULL, 99.5, NULL, '{\"x\":\"%s\"}', "
-    "'slow'),"
-    " (2, 1, 111, 'ping', 'echo', 'pass', 2, NULL, '198.18.0.2', 1, NULL, '198.18.0.1', NULL, 7, "
-    "NULL, NULL);"
-    "INSERT INTO exclusions VALUES (1, 1, 2, 'slow', 112);"
-    "INSERT INTO findings VALUES (1, 1, 1, 'fault', 'slow', 2, 'mlx5_0', NULL, 'm', '[\"e\"]', "
-    "'a');";
-
-/* Every column that the first release's views had. A tool's `serial` promises only an order. */
-static const char everything[] =
-    "SELECT * FROM v_campaigns; SELECT * FROM v_pairs;"
-    "SELECT * FROM v_measurements; SELECT * FROM v_exclusions;"
-    "SELECT campaign, node, name, port, label, guid, status, reason, rail, pci, firmware, state,"
-    " link_layer, gbps FROM v_hcas;"
-    "SELECT campaign, severity, kind, node, hca, peer, message, evidence, advice, serial"
-    " FROM v_findings;"
-    "SELECT campaign, id, address, \"group\", status, reason, kernel, ofed, facts, serial FROM "
-    "v_nodes;"
-    "SELECT campaign, node, name, device, hca, status, reason, detail, said FROM v_tools ORDER BY "
-    "serial;"
-    "SELECT * FROM options; SELECT * FROM medians; SELECT * FROM notes; SELECT * FROM owed_pairs;"
-    "SELECT * FROM attempts";
-
-static void make_format_1(const char *path)
+static void run_script(const char *path, const char *script)
 {
-    struct buffer schema = {0};
+    struct buffer text = {0};
 
-    assert_done(file_read(FORMAT_1, 1 << 20, &schema, &err), &err);
-    free(sample_sql(path, schema.data));
-    free(sample_sql(path, rows));
-    buffer_free(&schema);
+    assert_done(file_read(script, 1 << 20, &text, &err), &err);
+    free(sample_sql(path, text.data));
+    buffer_free(&text);
 }
 
 static size_t count_history(struct db *db, char *node)
@@ -90,38 +42,55 @@ static size_t count_history(struct db *db, char *node)
     size_t count;
 
     assert_done(
-        query_measurement_history(db, &(struct history_filter){node, .limit = 99}, &found, &err),
+        query_measurement_history(db, &(struct history_filter){node, .limit = 9999}, &found, &err),
         &err);
     count = found.measurement_count;
     schema_free(&history_rows_schema, &found);
     return count;
 }
 
-static void a_file_of_format_1_opens_whole_and_its_history_goes_on(void **state)
+static void a_new_file_starts_as_the_release_made_it(void **state)
 {
-    struct node_facts facts;
-    struct parent parent;
-    struct db *db;
-    char *before;
+    static const char layout[] =
+        "SELECT m.type, m.name, c.* FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"
+        " ORDER BY m.name, c.cid;"
+        "SELECT name, sql FROM sqlite_master WHERE type != 'table' ORDER BY name;"
+        "SELECT m.name, k.* FROM sqlite_master m, pragma_foreign_key_list(m.name) k ORDER BY 1, 2";
+    char *released;
 
     (void)state;
-    make_format_1("r.db");
-    before = sample_sql("r.db", everything);
+    run_script("released.db", RELEASED);
+    run_script("new.db", SCHEMA_3);
+    released = sample_sql("released.db", layout);
+    assert_taken(sample_sql("new.db", layout), released);
+    free(released);
+}
+
+static void a_file_of_format_3_opens_and_its_history_goes_on(void **state)
+{
+    struct node_facts facts;
+    struct db *db;
+
+    (void)state;
+    run_script("r.db", RELEASED);
+    free(sample_sql("r.db", "UPDATE nodes SET name = 'a' WHERE name = 'instance1';"
+                            "UPDATE measurements SET figures = '\"congested\":true,\"odd\":[1]',"
+                            " template = 99 WHERE id = 4; INSERT INTO templates VALUES"
+                            " (99, '{\"moved_bytes\":%s%.0s%.0s%s%s%s,\"from\":%s,\"to\":%s,%s}');"
+                            "UPDATE campaigns SET finished = started - 86395 WHERE id = 1"));
     db = sample_open("r.db");
-    assert_taken(sample_sql("r.db", everything), before);
-    assert_taken(sample_sql("r.db", "PRAGMA integrity_check; PRAGMA foreign_key_check"), "ok");
-    assert_done(parent_read(db, 2, &parent, &err), &err);
-    assert_int_equal(parent.pair_count, 1);
+    assert_taken(sample_sql("r.db", "SELECT moved_bytes, congested, other_figures FROM measurements"
+                                    " WHERE id = 4; SELECT seconds FROM v_campaigns WHERE id = 1"),
+                 "1392640|1|{\"odd\":[1]}; 0");
     assert_done(campaign_node_facts(db, &(struct campaign_node){.id = 1}, &facts, &err), &err);
-    assert_int_equal(facts.netdevs[0].sysctl.rp_filter, UNKNOWN);
+    assert_int_equal(facts.nccl.tos, UNKNOWN);
     schema_free(&node_facts_schema, &facts);
+    assert_int_equal(count_history(db, "a"), OLD_MEASUREMENTS);
     sample_add(db, "w");
-    assert_int_equal(count_history(db, "a"), 2 + 3);
+    assert_int_equal(count_history(db, "a"), OLD_MEASUREMENTS + 3);
     assert_taken(sample_sql("r.db", "SELECT count(DISTINCT machine) FROM nodes WHERE name = 'a'"),
                  "1");
-    schema_free(&parent_schema, &parent);
     db_close(db);
-    free(before);
 }
 
 /* In a process of its own, since root may write anywhere and cannot come back from being nobody. */
@@ -153,16 +122,17 @@ static void a_read_only_file_is_read_and_nothing_is_left_beside_it(void **state)
     (void)state;
     sample_add(db, "w");
     db_close(db);
-    make_format_1("old.db");
+    run_script("old.db", RELEASED);
+    free(sample_sql("old.db", "UPDATE nodes SET name = 'a' WHERE name = 'instance1'"));
     assert_int_equal(chmod("n?e%20w.db", 0444) + chmod("old.db", 0444), 0);
     for (int closed = 0; closed < 2; closed++) {
         assert_int_equal(chmod(".", closed ? 0555 : 0777), 0);
         assert_read_only("n?e%20w.db", 3);
-        assert_read_only("old.db", 2);
+        assert_read_only("old.db", OLD_MEASUREMENTS);
         assert_int_equal(access("n?e%20w.db-shm", F_OK) + access("old.db-wal", F_OK), -2);
     }
     assert_int_equal(chmod(".", 0700), 0);
-    assert_taken(sample_sql("old.db", "PRAGMA user_version"), "1");
+    assert_taken(sample_sql("old.db", "PRAGMA user_version"), "3");
 }
 
 static void on_nfs_no_log_is_used_and_the_user_is_told(void **state)
@@ -189,11 +159,48 @@ static void on_nfs_no_log_is_used_and_the_user_is_told(void **state)
     }
 }
 
+static void assert_comes_back(struct writer *writer, enum test test, const json_t *sent)
+{
+    struct record record = {
+        RECORD_MEASUREMENT,
+        .measurement = {0, test, MEASUREMENT_PASS, {0, 1}, {0, 0}, {0}, NAN, NAN, sent}};
+    json_t *got;
+    char *text;
+
+    assert_done(writer_store(writer, &record, 1, &err), &err);
+    text = sample_sql("r.db", "SELECT figures FROM v_measurements ORDER BY serial DESC LIMIT 1");
+    got = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+    if (!json_equal(sent, got))
+        fail_msg("%s came back as %s", json_dumps(sent, 0), text);
+    json_decref(got);
+    free(text);
+}
+
+static void each_figure_of_the_checks_over_ip_has_its_column(void **state)
+{
+    struct db *db = sample_open("r.db");
+    struct writer *writer = sample_start(db);
+    json_t *figures = json_object();
+
+    (void)state;
+    for (int i = 0; ip_figure_names[i]; i++)
+        json_object_set_new(figures, ip_figure_names[i], json_real(i + 0.5));
+    assert_done(sample_store(writer, "w", &err), &err);
+    assert_comes_back(writer, TEST_TCP, figures);
+    assert_taken(sample_sql("r.db", "SELECT count(other_figures) FROM measurements"), "0");
+    json_decref(figures);
+    writer_destroy(writer);
+    db_close(db);
+}
+
 static void figures_come_back_as_they_were_whatever_their_form(void **state)
 {
     static const char *const cases[] = {
         "{}",
         "{\"from\": {\"gid\": \"%s%n\"}, \"to\": null}",
+        "{\"moved_bytes\": -1, \"window_ms\": 2, \"counted\": 1, \"connection\": null}",
+        "{\"moved_bytes\": 0, \"window_ms\": 2.0, \"counted\": false, \"connection\": \"\\\"\"}",
+        "{\"loss_percent\": 0, \"max_latency_us\": 0.5, \"sender_gpu\": \"\", \"congested\": true}",
         "{\"counters\": {\"a\": 1}}",
         "{\"to\": {}, \"intervals\": [1, 2.5], \"odd \\\"%d\": 1}",
         "{\"a\": 1, \"b\": 2.0, \"c\": 1e-7, \"d\": 0, \"e\": 0.123456789, \"f\": 6, \"g\": 7}",
@@ -205,28 +212,13 @@ static void figures_come_back_as_they_were_whatever_their_form(void **state)
     (void)state;
     assert_done(sample_store(writer, "w", &err), &err);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        json_t *sent = json_loads(cases[i], 0, NULL), *got;
-        struct record record = {RECORD_MEASUREMENT, .measurement = {0,
-                                                                    TEST_PING,
-                                                                    MEASUREMENT_PASS,
-                                                                    {0, 1},
-                                                                    {NONE, NONE},
-                                                                    {"198.18.0.1", NULL},
-                                                                    NAN,
-                                                                    NAN,
-                                                                    sent}};
-        char *text;
+        json_t *sent = json_loads(cases[i], 0, NULL);
 
-        assert_done(writer_store(writer, &record, 1, &err), &err);
-        text =
-            sample_sql("r.db", "SELECT figures FROM v_measurements WHERE from_address ="
-                               " '198.18.0.1' AND to_address IS NULL ORDER BY serial DESC LIMIT 1");
-        got = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-        if (!sent || !json_equal(sent, got))
-            fail_msg("%s came back as %s", cases[i], text);
+        assert_non_null(sent);
+        assert_comes_back(writer, TEST_READ, sent);
+        assert_comes_back(writer, TEST_PING, sent);
+        assert_comes_back(writer, TEST_IPERF3, sent);
         json_decref(sent);
-        json_decref(got);
-        free(text);
     }
     writer_destroy(writer);
     db_close(db);
@@ -255,7 +247,9 @@ static void facts_ceilings_and_tools_that_repeat_are_stored_once(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(a_file_of_format_1_opens_whole_and_its_history_goes_on),
+        SCRATCH_TEST(a_new_file_starts_as_the_release_made_it),
+        SCRATCH_TEST(a_file_of_format_3_opens_and_its_history_goes_on),
+        SCRATCH_TEST(each_figure_of_the_checks_over_ip_has_its_column),
         SCRATCH_TEST(a_read_only_file_is_read_and_nothing_is_left_beside_it),
         SCRATCH_TEST(on_nfs_no_log_is_used_and_the_user_is_told),
         SCRATCH_TEST(figures_come_back_as_they_were_whatever_their_form),

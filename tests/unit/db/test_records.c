@@ -1,6 +1,7 @@
 /* What is stored comes back. */
 #include "db/history.h"
 #include "db/parent.h"
+#include "db/trend.h"
 #include "tests/unit/db/sample.h"
 
 #define SAID "it's; DROP TABLE nodes"
@@ -107,7 +108,7 @@ static void history_gives_the_latest_matches_oldest_first(void **state)
 
 static void a_node_is_remembered_from_when_it_was_last_reached(void **state)
 {
-    struct strings ports = {0};
+    struct roster_node nodes[] = {{"\"new\""}, {"a"}};
 
     (void)state;
     sample_add(db, SAID);
@@ -115,9 +116,12 @@ static void a_node_is_remembered_from_when_it_was_last_reached(void **state)
     assert_sql("UPDATE hcas SET status = 'unused' WHERE node IN (SELECT id FROM nodes WHERE spare)",
                "");
     writer_destroy(sample_start(db));
-    assert_done(query_ports_in_use(db, "a", false, &ports, &err), &err);
-    assert_taken(strings_join(&ports, " "), "g1/1");
-    strings_free(&ports);
+    assert_done(query_ports_in_use(db, &(struct roster){nodes, 2}, &err), &err);
+    assert_int_equal(nodes[0].worked_before.count, 0);
+    assert_taken(strings_join(&nodes[1].worked_before, " "), "g1/1");
+    assert_taken(strings_join(&nodes[1].judged_before, " "), "g1/1");
+    strings_free(&nodes[1].worked_before);
+    strings_free(&nodes[1].judged_before);
 }
 
 static void a_rerun_gets_its_parents_options_logins_and_failures(void **state)
@@ -165,6 +169,26 @@ static void a_pair_that_a_rerun_never_got_to_is_still_owed(void **state)
     writer_destroy(writer);
 }
 
+static void medians_are_found_by_shape_and_else_by_product(void **state)
+{
+    struct campaign_rows rows;
+    struct trend trend;
+
+    (void)state;
+    sample_add(db, "w");
+    assert_sql("UPDATE campaigns SET parent = 1 WHERE id = 2;"
+               "UPDATE nodes SET facts = '{\"product\":\"X9\"}';"
+               "UPDATE nodes SET shape = 'BM.GPU' WHERE name = 'a'; INSERT INTO medians VALUES"
+               " (1, 'BM.GPU', 200, 299, 1), (2, 'BM.GPU', 200, 300, 1), (2, 'X9', 200, 250, 1)",
+               "");
+    assert_done(query_campaign(db, 2, &rows, &err), &err);
+    assert_true(rows.nodes[0].hcas->median_gbps == 300 && rows.nodes[1].hcas->median_gbps == 250);
+    assert_done(query_fleet_trend(db, 2, rows.nodes, rows.nodes->hcas, &trend, &err), &err);
+    assert_true(trend.count == 2 && trend.rows[0].gbps == 299 && trend.rows[1].gbps == 300);
+    schema_free(&trend_schema, &trend);
+    schema_free(&campaign_rows_schema, &rows);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +203,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_rerun_gets_its_parents_options_logins_and_failures, enter,
                                         leave),
         cmocka_unit_test_setup_teardown(a_pair_that_a_rerun_never_got_to_is_still_owed, enter,
+                                        leave),
+        cmocka_unit_test_setup_teardown(medians_are_found_by_shape_and_else_by_product, enter,
                                         leave),
     };
 

@@ -1,3 +1,149 @@
+-- Each figure of a measurement has a column. What readers ask for most comes first, since SQLite
+-- reads a row from its start.
+DROP VIEW v_measurements;
+DROP INDEX measurements_by_attempt;
+CREATE TABLE new_measurements (
+    id INTEGER PRIMARY KEY,
+    attempt INTEGER NOT NULL REFERENCES attempts ON DELETE CASCADE,
+    gbps REAL,
+    test TEXT NOT NULL,
+    status TEXT NOT NULL,
+    from_node INTEGER NOT NULL,
+    from_hca INTEGER,
+    to_node INTEGER NOT NULL,
+    to_hca INTEGER,
+    "check" TEXT NOT NULL,
+    time INTEGER NOT NULL DEFAULT (strftime('%s', 'now')),
+    from_address TEXT,
+    to_address TEXT,
+    latency_us REAL,
+    congested INTEGER,
+    intervals INTEGER, -- of a soak
+    error TEXT,
+    from_end INTEGER, -- these two are rows of `ends`
+    to_end INTEGER,
+    other_figures TEXT, -- a JSON object of any that have no column
+    -- Of RDMA:
+    moved_bytes INTEGER, checked_bytes INTEGER, buffer_bytes INTEGER, mtu_bytes INTEGER,
+    connection TEXT, checked_share REAL, register_ms REAL, connect_ms REAL, read_ms REAL,
+    p99_us REAL, round_trips INTEGER, window_ms REAL, counted INTEGER, stalled_ms INTEGER,
+    -- Of the checks over IP:
+    sent_packets INTEGER, size_bytes INTEGER, path_mtu_bytes INTEGER, processes INTEGER,
+    received_bytes INTEGER, retransmits INTEGER, streams INTEGER, threads INTEGER,
+    connections INTEGER, messages INTEGER, sender_gpu TEXT, receiver_gpu TEXT,
+    -- These are numbers too. Any type that SQLite has would change either 0 to 0.0 or 58.0 to 58.
+    max_latency_us, mean_latency_us, loss_percent, sender_core_percent, receiver_core_percent,
+    sender_cpu_percent, receiver_cpu_percent, messages_per_s, elapsed_ms
+);
+
+-- LIMIT and OFFSET keep SQLite from filling the template again for each column.
+INSERT INTO new_measurements
+SELECT id, attempt, gbps, test, status, from_node, from_hca, to_node, to_hca, "check", time,
+       from_address, to_address, latency_us,
+       json_extract(f, '$.congested'), json_extract(f, '$.intervals'), error, from_end, to_end,
+       nullif(json_remove(f,
+           '$.from', '$.to', '$.congested', '$.intervals', '$.moved_bytes', '$.checked_bytes',
+           '$.buffer_bytes', '$.mtu_bytes', '$.connection', '$.checked_share', '$.register_ms',
+           '$.connect_ms', '$.read_ms', '$.p99_us', '$.round_trips', '$.window_ms', '$.counted',
+           '$.stalled_ms', '$.max_latency_us', '$.sent_packets', '$.loss_percent', '$.size_bytes',
+           '$.path_mtu_bytes', '$.sender_core_percent', '$.receiver_core_percent', '$.processes',
+           '$.received_bytes', '$.retransmits', '$.sender_cpu_percent', '$.receiver_cpu_percent',
+           '$.streams', '$.threads', '$.mean_latency_us', '$.connections', '$.messages',
+           '$.messages_per_s', '$.elapsed_ms', '$.sender_gpu', '$.receiver_gpu'), '{}'),
+       json_extract(f, '$.moved_bytes'), json_extract(f, '$.checked_bytes'),
+       json_extract(f, '$.buffer_bytes'), json_extract(f, '$.mtu_bytes'),
+       json_extract(f, '$.connection'), json_extract(f, '$.checked_share'),
+       json_extract(f, '$.register_ms'), json_extract(f, '$.connect_ms'),
+       json_extract(f, '$.read_ms'), json_extract(f, '$.p99_us'), json_extract(f, '$.round_trips'),
+       json_extract(f, '$.window_ms'), json_extract(f, '$.counted'),
+       json_extract(f, '$.stalled_ms'), json_extract(f, '$.sent_packets'),
+       json_extract(f, '$.size_bytes'), json_extract(f, '$.path_mtu_bytes'),
+       json_extract(f, '$.processes'), json_extract(f, '$.received_bytes'),
+       json_extract(f, '$.retransmits'), json_extract(f, '$.streams'), json_extract(f, '$.threads'),
+       json_extract(f, '$.connections'), json_extract(f, '$.messages'),
+       json_extract(f, '$.sender_gpu'), json_extract(f, '$.receiver_gpu'),
+       json_extract(f, '$.max_latency_us'), json_extract(f, '$.mean_latency_us'),
+       json_extract(f, '$.loss_percent'), json_extract(f, '$.sender_core_percent'),
+       json_extract(f, '$.receiver_core_percent'), json_extract(f, '$.sender_cpu_percent'),
+       json_extract(f, '$.receiver_cpu_percent'), json_extract(f, '$.messages_per_s'),
+       json_extract(f, '$.elapsed_ms')
+FROM (SELECT m.id, attempt, gbps, test, status, from_node, from_hca, to_node, to_hca, "check", time,
+             fe.address AS from_address, te.address AS to_address, latency_us, error,
+             CASE WHEN fe.figures IS NOT NULL THEN fe.id END AS from_end,
+             CASE WHEN te.figures IS NOT NULL THEN te.id END AS to_end,
+             printf(s.text, n1, n2, n3, n4, n5, n6, fe.figures, te.figures, m.figures) AS f
+      FROM measurements m LEFT JOIN templates s ON s.id = m.template
+      LEFT JOIN ends fe ON fe.id = m.from_end LEFT JOIN ends te ON te.id = m.to_end
+      LIMIT -1 OFFSET 0);
+DROP TABLE measurements;
+DROP TABLE templates;
+ALTER TABLE new_measurements RENAME TO measurements;
+CREATE INDEX measurements_by_attempt ON measurements (attempt);
+
+-- `ends` keeps how an HCA took part in a transfer, as JSON. Its addresses are no longer used.
+DROP INDEX ends_by_words;
+DELETE FROM ends WHERE figures IS NULL;
+
+-- printf() shows nothing for a NULL, and so leaves out each figure that the row lacks.
+CREATE VIEW v_measurements AS
+SELECT p.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', m.time, 'unixepoch') AS time, p.round,
+       p.id AS pair, t.number AS attempt, m."check", m.test, m.status, m.gbps, m.latency_us, m.error,
+       fn.name AS from_node, fh.label AS from_hca, m.from_address,
+       tn.name AS to_node, th.label AS to_hca, m.to_address, fh.rail,
+       coalesce('{' || nullif(substr(printf(
+           '%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s%s',
+           ',"moved_bytes":' || m.moved_bytes, ',"checked_bytes":' || m.checked_bytes,
+           ',"buffer_bytes":' || m.buffer_bytes, ',"mtu_bytes":' || m.mtu_bytes,
+           ',"connection":' || nullif(json_quote(m.connection), 'null'),
+           ',"checked_share":' || m.checked_share, ',"register_ms":' || m.register_ms,
+           ',"connect_ms":' || m.connect_ms, ',"read_ms":' || m.read_ms, ',"p99_us":' || m.p99_us,
+           ',"round_trips":' || m.round_trips, ',"window_ms":' || m.window_ms,
+           CASE m.counted WHEN 1 THEN ',"counted":true' WHEN 0 THEN ',"counted":false' END,
+           ',"intervals":' || m.intervals, ',"stalled_ms":' || m.stalled_ms,
+           ',"max_latency_us":' || m.max_latency_us, ',"sent_packets":' || m.sent_packets,
+           ',"loss_percent":' || m.loss_percent, ',"size_bytes":' || m.size_bytes,
+           ',"path_mtu_bytes":' || m.path_mtu_bytes,
+           ',"sender_core_percent":' || m.sender_core_percent,
+           ',"receiver_core_percent":' || m.receiver_core_percent, ',"processes":' || m.processes,
+           ',"received_bytes":' || m.received_bytes, ',"retransmits":' || m.retransmits,
+           ',"sender_cpu_percent":' || m.sender_cpu_percent,
+           ',"receiver_cpu_percent":' || m.receiver_cpu_percent, ',"streams":' || m.streams,
+           ',"threads":' || m.threads, ',"mean_latency_us":' || m.mean_latency_us,
+           ',"connections":' || m.connections, ',"messages":' || m.messages,
+           ',"messages_per_s":' || m.messages_per_s, ',"elapsed_ms":' || m.elapsed_ms,
+           ',"sender_gpu":' || nullif(json_quote(m.sender_gpu), 'null'),
+           ',"receiver_gpu":' || nullif(json_quote(m.receiver_gpu), 'null'),
+           CASE m.congested WHEN 1 THEN ',"congested":true' WHEN 0 THEN ',"congested":false' END,
+           ',"from":' || (SELECT figures FROM ends WHERE id = m.from_end),
+           ',"to":' || (SELECT figures FROM ends WHERE id = m.to_end),
+           ',' || nullif(substr(m.other_figures, 2, length(m.other_figures) - 2), '')
+       ), 2), '') || '}', m.other_figures) AS figures,
+       m.id AS serial
+FROM pairs p
+JOIN attempts t ON t.pair = p.id
+JOIN measurements m ON m.attempt = t.id
+JOIN nodes fn ON fn.id = m.from_node
+JOIN nodes tn ON tn.id = m.to_node
+LEFT JOIN hcas fh ON fh.id = m.from_hca
+LEFT JOIN hcas th ON th.id = m.to_hca;
+
+-- An earlier campaign in which the clock was set back may have ended before it started.
+UPDATE campaigns SET finished = started WHERE finished < started;
+
+-- A node's shape, or else its product.
+ALTER TABLE medians RENAME COLUMN product TO model;
+
+-- The writer numbers machines itself.
+DROP TRIGGER number_machine;
+
+-- A partner or a spare showed a fault, which is no finding.
+ALTER TABLE nodes ADD COLUMN unjudged_fault INTEGER NOT NULL DEFAULT 0;
+
+CREATE INDEX standing_exclusions_by_node ON standing_exclusions (node);
+CREATE INDEX standing_exclusions_by_machine ON standing_exclusions (machine);
+CREATE INDEX troubled_nodes ON nodes (machine) WHERE status IN ('suspect', 'bad');
+CREATE INDEX troubled_hcas ON hcas (node) WHERE status IN ('suspect', 'bad');
+
 -- What a rail can carry. Like rails share a row, and an HCA that is no rail has none.
 CREATE TABLE ceilings (
     id INTEGER PRIMARY KEY,
@@ -123,6 +269,12 @@ SELECT c.id AS campaign,
               WHERE o.campaign = c.id AND s.bears_on_figures ORDER BY o.name, o.value)) AS options
 FROM campaigns c;
 
+-- Copies of those two, which are asked for once for each node.
+ALTER TABLE campaigns ADD COLUMN load TEXT;
+ALTER TABLE campaigns ADD COLUMN typed_load TEXT;
+UPDATE campaigns
+SET (load, typed_load) = (SELECT settings, options FROM loads WHERE campaign = campaigns.id);
+
 -- What a node's image is. Nodes with the same software and settings share a row.
 CREATE TABLE images (id INTEGER PRIMARY KEY, facts TEXT NOT NULL UNIQUE);
 ALTER TABLE nodes ADD COLUMN image INTEGER;
@@ -132,9 +284,9 @@ DROP VIEW v_nodes;
 CREATE VIEW v_nodes AS
 SELECT campaign, name AS id, coalesce(address, host) AS address, switch_group AS "group", status,
        reason, kernel, ofed,
-       coalesce(substr(facts, 1, length(facts) - 1) || ',' ||
-                coalesce((SELECT '"image":' || i.facts || ',' FROM images i WHERE i.id = image), '') ||
-                (SELECT substr(lists, 2) FROM hardware w WHERE w.id = hardware), facts) AS facts,
+       substr(facts, 1, length(facts) - 1) || ',' ||
+       coalesce((SELECT '"image":' || i.facts || ',' FROM images i WHERE i.id = image), '') ||
+       (SELECT substr(lists, 2) FROM hardware w WHERE w.id = hardware) AS facts,
        id AS serial, display_name AS name, shape, partner, image_id,
        (SELECT json_extract(i.facts, '$.os') FROM images i WHERE i.id = image) AS os
 FROM nodes
@@ -149,8 +301,7 @@ SELECT n.campaign, n.name AS node, json_extract(d.value, '$.name') AS name,
        json_extract(d.value, '$.default_route') AS default_route,
        json_extract(d.value, '$.addresses') AS addresses,
        json_extract(d.value, '$.master') AS master
-FROM nodes n LEFT JOIN hardware w ON w.id = n.hardware,
-     json_each(coalesce(w.lists, n.facts), '$.netdevs') d
+FROM nodes n JOIN hardware w ON w.id = n.hardware, json_each(w.lists, '$.netdevs') d
 WHERE NOT n.spare;
 
 -- Findings as they are followed until they close. These rows hold all that is needed to judge them,
