@@ -12,3 +12,15 @@ target_compile_definitions(
 target_link_libraries(scripted-fleet PRIVATE fleet_model railcheck_protocol PkgConfig::LIBUV)
 add_dependencies(scripted-fleet railcheck fleet_preload)
 add_subdirectory(preload)
+
+add_executable(fleet_test_model model/test_model.c)
+target_link_libraries(fleet_test_model PRIVATE fleet_model PkgConfig::CMOCKA)
+add_test(NAME fleet_test_model COMMAND fleet_test_model)
+
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+foreach(name Verdicts Bed Scorer)
+  add_test(NAME fleet_${name} COMMAND Python3::Interpreter -B -m unittest -v test_fleet.${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(fleet_${name} PROPERTIES TIMEOUT 300
+                                                ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()

@@ -201,7 +201,8 @@ static void on_heartbeat(uv_timer_t *timer)
 {
     struct agent *agent = timer->data;
 
-    if (uv_now(timer->loop) - agent->heard_ms < ORCHESTRATOR_SILENCE_MS) {
+    if (agent->agents->options.patient ||
+        uv_now(timer->loop) - agent->heard_ms < ORCHESTRATOR_SILENCE_MS) {
         send_message(agent, &(struct message){.kind = MESSAGE_HEARTBEAT});
         return;
     }

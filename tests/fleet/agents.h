@@ -8,6 +8,7 @@
 struct agents_options {
     double speed;        /* of the model's clock; heartbeats keep real time */
     bool drops_logs;     /* each task closes its log's connection at once, to save a file */
+    bool patient;        /* no agent gives up on a silent orchestrator */
     const char *capture; /* a folder for each node's NAME.in and NAME.out, or NULL */
 };
 

@@ -19,6 +19,7 @@ enum {
     IPERF3_RAMP_MS = 1000,
     IPERF3_PROCESSES = 2,
     IPERF3_STREAMS = 40,
+    SSH_PORT = 22, /* which an agent tells after a login by SSH, the usual way */
 };
 
 struct answers {
@@ -114,6 +115,7 @@ static void serve(struct service *service, const struct ip_step *step, struct ip
         if (!step->lanes[i].active)
             continue;
         service->active |= UINT64_C(1) << i;
+        result->login_port = SSH_PORT;
         for (int n = 0; step->test == IP_IPERF3 && n < IPERF3_PROCESSES; n++)
             APPEND(result->listeners, result->listener_count)->port = 40721 + n;
     }

@@ -27,6 +27,7 @@ static const char usage[] =
     "  --cpu SHARE     give railcheck only that share of a core\n"
     "  --fsync-ms N    make each of its fsyncs take so long\n"
     "  --nfs           make its database seem to be on NFS\n"
+    "  --patient       let no agent give up on a railcheck that is silent\n"
     "  --upload        let it upload its real agent, and not a few bytes\n"
     "  --all-counters  give each port the twin's 61 counters, and not 48\n"
     "  --under COMMAND start it under a command, such as 'perf record -g'\n"
@@ -91,6 +92,9 @@ static int take_option(struct bed *bed, int option, struct error *err)
     case 'n':
         bed->subject_options.on_nfs = true;
         return 0;
+    case 't':
+        bed->agents_options.patient = true;
+        return 0;
     case 'u':
         bed->uploads = true;
         return 0;
@@ -111,17 +115,12 @@ static int take_option(struct bed *bed, int option, struct error *err)
 static int read_arguments(int count, char **words, struct bed *bed, struct error *err)
 {
     static const struct option options[] = {
-        {"speed", true, NULL, 's'},
-        {"cpu", true, NULL, 'c'},
-        {"fsync-ms", true, NULL, 'f'},
-        {"nfs", false, NULL, 'n'},
-        {"upload", false, NULL, 'u'},
-        {"all-counters", false, NULL, 'a'},
-        {"under", true, NULL, 'w'},
-        {"capture", true, NULL, 'p'},
-        {"record", true, NULL, 'r'},
-        {"help", false, NULL, 'h'},
-        {NULL},
+        {"speed", true, NULL, 's'},    {"cpu", true, NULL, 'c'},
+        {"fsync-ms", true, NULL, 'f'}, {"nfs", false, NULL, 'n'},
+        {"upload", false, NULL, 'u'},  {"all-counters", false, NULL, 'a'},
+        {"under", true, NULL, 'w'},    {"capture", true, NULL, 'p'},
+        {"record", true, NULL, 'r'},   {"help", false, NULL, 'h'},
+        {"patient", false, NULL, 't'}, {NULL},
     };
 
     for (int option; (option = getopt_long(count, words, "-", options, NULL)) != -1;)

@@ -37,6 +37,7 @@ enum purpose {
 
 struct card {
     struct card_record record;
+    uint64_t shown_on; /* the connection on which its fault showed last */
     uint32_t figures;
     int running[WAYS];
     double counts[COUNT_KINDS];
@@ -185,6 +186,12 @@ static double path_gbps(const struct traffic *traffic, const struct transfer *tr
     return fmin(card_gbps(traffic, transfer->source), card_gbps(traffic, transfer->sink));
 }
 
+static void note_shown(struct card *card, const struct transfer *transfer)
+{
+    card->record.shown += card->record.shown == 0 || card->shown_on != transfer->connection;
+    card->shown_on = transfer->connection;
+}
+
 static void apply_fault(struct traffic *traffic, struct transfer *transfer, enum way way)
 {
     int card = card_at(transfer, way);
@@ -203,8 +210,8 @@ static void apply_fault(struct traffic *traffic, struct transfer *transfer, enum
     }
     transfer->dead |= fault->effect == EFFECT_DEAD;
     transfer->corrupt |= fault->effect == EFFECT_CORRUPT;
-    traffic->cards[card].record.shown +=
-        transfer->timed || fault->effect == EFFECT_DEAD || fault->effect == EFFECT_CORRUPT;
+    if (transfer->timed || fault->effect == EFFECT_DEAD || fault->effect == EFFECT_CORRUPT)
+        note_shown(&traffic->cards[card], transfer);
 }
 
 /* A switch picks the uplink by a hash of the connection, so its fate lasts as long as that. */
@@ -311,7 +318,8 @@ static double host_gbps(struct traffic *traffic, const struct transfer *transfer
     if (fault && fault->occasion == OCCASION_FULL_LOAD &&
         load_among(traffic, card, RAILS, way) >= RAILS) {
         gbps *= fault->rate / 100;
-        traffic->cards[card].record.shown += transfer->timed;
+        if (transfer->timed)
+            note_shown(&traffic->cards[card], transfer);
     }
     gbps /= load_among(traffic, card, 1, way);
     if (scenario->uplink_gbps > 0)

@@ -30,7 +30,7 @@ enum count {
 struct card_record {
     int connections;
     int timed_transfers;
-    int shown; /* how often its fault killed or corrupted a transfer, or slowed a timed one */
+    int shown; /* the connections on which its fault hit a timed transfer, or broke any */
 };
 
 struct transfer {

@@ -1,0 +1,143 @@
+#!/usr/bin/env -S python3 -B
+"""Runs a campaign for each kind of noise and fault, scores it, and says whether it is right."""
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from campaign import Campaign, run_campaign
+
+NOISE = "spread=5 collisions=20 stall=5 spine=2 shuffled=1"
+RETESTS_MAX = 40
+COLUMNS = {"named": "named", "missed": "missed", "good_cards_bad": "good bad",
+           "suspect_nodes": "suspect", "false_faults": "false faults",
+           "false_warnings": "false warnings"}
+
+
+def blames_nothing_good(run: Campaign) -> bool:
+    return not (run.score.good_cards_bad or run.score.false_faults or run.score.lost_nodes)
+
+
+def is_calm(run: Campaign) -> bool:
+    return blames_nothing_good(run) and len(run.score.false_warnings) <= 3 \
+        and len(run.score.suspect_nodes) * 200 <= run.record["nodes"]
+
+
+def passes(run: Campaign) -> bool:
+    return run.status == 0 and is_calm(run)
+
+
+def names_all(run: Campaign) -> bool:
+    return not run.score.missed and is_calm(run)
+
+
+def names_only(run: Campaign) -> bool:
+    return names_all(run) and not run.score.false_warnings
+
+
+def clears_none(run: Campaign) -> bool:
+    return run.score.missed == run.score.accused and not run.score.passed \
+        and blames_nothing_good(run)
+
+
+def names_most(run: Campaign) -> bool:
+    cards = run.record["bad_cards"]
+    return len(run.score.named) >= 0.9 * len(cards) and is_calm(run) \
+        and all(card["connections"] - 1 <= RETESTS_MAX for card in cards)
+
+
+def names_most_that_failed(run: Campaign) -> bool:
+    shown = {f"{card['node']} {card['hca']}": card["shown"] for card in run.record["bad_cards"]}
+    failed = {card for card, count in shown.items() if count}
+    return len(failed & run.score.named) >= 0.9 * len(failed) and is_calm(run) \
+        and all(shown[card] < 2 for card in run.score.passed)
+
+
+def finds_all(run: Campaign) -> bool:
+    return run.score.missed == run.score.warned and is_calm(run)
+
+
+def faults_the_fabric(run: Campaign) -> bool:
+    return run.status == 1 and bool(run.score.of_the_fleet) and blames_nothing_good(run) \
+        and not run.score.false_warnings
+
+
+def warns_of_the_limit(run: Campaign) -> bool:
+    return bool(run.score.of_the_fleet) and names_only(run) \
+        and run.status == int(bool(run.record["bad_cards"]))
+
+
+@dataclass
+class Row:
+    words: str
+    is_right: Callable[[Campaign], bool]
+    options: str = ""
+
+
+ROWS = [
+    Row("", passes),
+    *(Row(noise, passes) for noise in ("spread=5", "collisions=20 shuffled=1", "stall=5",
+                                       "spine=2 shuffled=1", NOISE, f"{NOISE} leaves=given")),
+    *(Row(f"{fault} {noise}".strip(), names_all)
+      for fault in ("dead=4", "corrupt=4", "slow=4,rate=70", "slow-sending=4,rate=70",
+                    "slow-receiving=4,rate=70", "slow-loaded=4,rate=70")
+      for noise in ("", NOISE)),
+    Row(f"dead=2 corrupt=2 slow=2 slow-sending=2 slow-loaded=2 {NOISE}", names_all),
+    Row("corrupt-once=2", clears_none),
+    Row("failing-transfers=10", names_most),
+    Row("slow-transfers=10", names_most),
+    Row("failing-connections=10", names_most_that_failed),
+    Row("dead-crossings=12.5 shuffled=1", faults_the_fabric),
+    Row("a100=50 shuffled=1 slow=8", names_only),
+    Row("slow=60%,rail=2,rate=70", names_only),
+    Row("slow=60%,rate=70", names_only),
+    Row("dead-leaf=1 shuffled=1", names_only),
+    Row("dead-leaf=1 shuffled=1 leaves=given", names_only),
+    Row("blinking-leaf=1 shuffled=1 rails-per-leaf=8", names_only),
+    Row("dead-leaf=1 shuffled=1 leaves=hidden", lambda run: not run.score.good_cards_bad),
+    Row("group-nodes=3 dead=2,group=0,rail=0 leaves=given", names_only),
+    Row("group-nodes=1 dead=2 slow=2", names_only),
+    *(Row(f"{limit} {fault}".strip(), warns_of_the_limit)
+      for limit in ("memory-gbps=800", "uplink-gbps=400") for fault in ("", "dead=1")),
+    Row("lossy=1", finds_all),
+    Row("latency=1", finds_all),
+    Row("job=50 lossy=1,loss=3,rate=57", finds_all, "--passive"),
+]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("match", nargs="?", default="", help="only the rows that hold this text")
+    parser.add_argument("--nodes", type=int, default=64)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--speed", type=float, default=1, help="times are judged only at 1")
+    parser.add_argument("--jobs", type=int, default=8, help="campaigns at once")
+    given = parser.parse_args()
+    rows = [row for row in ROWS if not row.words or given.match in row.words]
+
+    def run_row(row: Row) -> Campaign:
+        return run_campaign([str(given.nodes), f"seed={given.seed}", f"--speed={given.speed}",
+                             *row.words.split()], row.options.split())
+
+    print("     ", *COLUMNS.values(), "exit", "rounds", "time,s", "fleet", sep="  ")
+    wrong, quiet_s = 0, 0.0
+    with ThreadPoolExecutor(given.jobs) as pool:
+        for row, run in zip(rows, pool.map(run_row, rows)):
+            seconds, counts = run.record["cost"]["campaign_s"], run.score.counts()
+            quiet_s = quiet_s or seconds
+            is_late = given.speed == 1 and row.is_right is passes and seconds > 2 * quiet_s
+            verdict = "WRONG" if not row.is_right(run) else "LATE" if is_late else "right"
+            wrong += verdict != "right"
+            print(f"{verdict:5}",
+                  *(f"{counts[name]:{len(title)}}" for name, title in COLUMNS.items()),
+                  f"{run.status:4}", f"{run.report['campaign']['rounds']:6}", f"{seconds:6.0f}",
+                  f"{row.words or 'quiet'} {row.options}".strip(), sep="  ", flush=True)
+    print(f"{len(rows) - wrong} of {len(rows)} rows are right")
+    return int(wrong > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
