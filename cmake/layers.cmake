@@ -31,7 +31,7 @@ function(railcheck_check_layers)
     set(forbidden "<sqlite3.h>|db/sql.h")
     if(library STREQUAL "railcheck_db")
       set(forbidden "<uv.h>")
-    elseif(library MATCHES "^railcheck_(campaign|fleet|preflight)$") # No I/O and no clock.
+    elseif(library MATCHES "^railcheck_(campaign|fleet|job|preflight|evidence|plan|findings)$") # No I/O and no clock.
       string(APPEND forbidden "|<(time|unistd|fcntl|uv).h>|common/(file|clock).h")
     endif()
     railcheck_reach(${library} allowed)

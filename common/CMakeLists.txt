@@ -1,3 +1,2 @@
 railcheck_library(common ${JANSSON_ARCHIVE} m)
 target_include_directories(railcheck_common SYSTEM PUBLIC ${JANSSON_INCLUDE_DIRS})
-set_property(TARGET railcheck_common PROPERTY CIRCLES_ALLOWED ON)

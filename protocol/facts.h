@@ -239,12 +239,12 @@ struct node_facts {
     char *machine; /* "x86_64" */
     char *ofed;
     char *serial;
-    bool guest;             /* it is a virtual machine */
-    bool source_routing;    /* an IPv4 rule chooses routes by source address */
-    bool lockdown;          /* the kernel keeps even root from the registers of cards */
-    char *product;          /* the machine's model */
-    int64_t memlock_bytes;  /* the hard limit; INT64_MAX where there is none */
-    bool may_lock_any;      /* CAP_IPC_LOCK lifts that limit, as for root and in many pods */
+    bool guest;            /* it is a virtual machine */
+    bool source_routing;   /* an IPv4 rule chooses routes by source address */
+    bool lockdown;         /* the kernel keeps even root from the registers of cards */
+    char *product;         /* the machine's model */
+    int64_t memlock_bytes; /* the hard limit; INT64_MAX where there is none */
+    bool may_lock_any; /* there is none, or CAP_IPC_LOCK lifts it, as for root and in many pods */
     struct hca_facts *hcas; /* in natural order */
     size_t hca_count;
     struct netdev_facts *netdevs;

@@ -62,6 +62,7 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     out->guest = read_guest(discovery.root);
     out->ofed = xstrdup(host->ofed);
     out->memlock_bytes = host->memlock_bytes;
+    out->may_lock_any = host->may_lock_any;
     nccl_conf_parse(host->nccl_conf, &out->nccl);
     out->product = sysfs_text(discovery.root, "class/dmi/id/product_name");
     out->lockdown = read_lockdown(discovery.root);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "agent/os/limits.h"
 #include "common/file.h"
 #include "protocol/schema.h"
 
@@ -102,6 +103,7 @@ void host_read(struct host *out)
         .nccl_conf = read_text("/etc/nccl.conf"),
         .ipv4_conf = "/proc/sys/net/ipv4/conf",
         .memlock_bytes = read_memlock_bytes(),
+        .may_lock_any = limits_memlock_bytes() == INT64_MAX,
     };
     free(ofed_info);
     if (uname(&system) == 0) {

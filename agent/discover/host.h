@@ -35,6 +35,7 @@ struct host {
     const char *ipv4_conf; /* the folder of the interfaces' sysctls, or NULL */
     bool source_routing;
     int64_t memlock_bytes;
+    bool may_lock_any;
     struct host_address *addresses;
     size_t address_count;
     struct host_route *routes; /* in the kernel's order */

@@ -4,8 +4,10 @@
 #include <pthread.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "common/alloc.h"
 #include "common/text.h"
@@ -113,4 +115,21 @@ char *limits_explain(const char *failure, bool local)
     return best ? xasprintf("stopped by the login's limit on %s %ju): %s", best->name,
                             (uintmax_t)(limit_of(best->resource) / best->unit), failure)
                 : NULL;
+}
+
+int64_t limits_memlock_bytes(void)
+{
+    struct rlimit limit;
+    size_t beyond;
+    void *trial;
+
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur > INT64_MAX / 2)
+        return INT64_MAX;
+    /* CAP_IPC_LOCK lifts it, but not in a user namespace, so ask the kernel. This takes no RAM. */
+    beyond = limit.rlim_cur + (size_t)getpagesize();
+    trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    if (trial == MAP_FAILED)
+        return (int64_t)limit.rlim_cur;
+    munmap(trial, beyond);
+    return INT64_MAX;
 }

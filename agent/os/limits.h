@@ -1,6 +1,8 @@
 /* The resource limits that the login gave the agent, and through it its programs. */
 #pragma once
 
+#include <stdint.h>
+
 #include <stdbool.h>
 
 #include "common/error.h"
@@ -18,3 +20,6 @@ int limits_raise(struct error *err);
  * explained only by running out of files.
  */
 char *limits_explain(const char *failure, bool local);
+
+/* The limit on locked memory that is in force, or INT64_MAX. */
+int64_t limits_memlock_bytes(void);

@@ -1,5 +1,7 @@
 #include "agent/rdma/memory.h"
 
+#include "agent/os/limits.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,24 +19,6 @@ enum {
     DEPTH_MIN = 16,
 };
 
-/* The limit in force, or INT64_MAX. */
-static int64_t memlock_bytes(void)
-{
-    struct rlimit limit;
-    size_t beyond;
-    void *trial;
-
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur > INT64_MAX / 2)
-        return INT64_MAX;
-    /* CAP_IPC_LOCK lifts it, but not in a user namespace, so ask the kernel. This takes no RAM. */
-    beyond = limit.rlim_cur + (size_t)getpagesize();
-    trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-    if (trial == MAP_FAILED)
-        return (int64_t)limit.rlim_cur;
-    munmap(trial, beyond);
-    return INT64_MAX;
-}
-
 int64_t memory_ram_budget(void)
 {
     int64_t ram = (int64_t)sysconf(_SC_PHYS_PAGES) * getpagesize();
@@ -47,7 +31,7 @@ int64_t memory_ram_budget(void)
 
 int64_t memory_budget(void)
 {
-    int64_t limit = memlock_bytes(), ram = memory_ram_budget();
+    int64_t limit = limits_memlock_bytes(), ram = memory_ram_budget();
 
     return MIN(limit, ram);
 }
@@ -64,7 +48,7 @@ struct memory_share memory_share(int64_t budget_bytes, size_t rails, int qps, in
 
 int memory_error(struct error *err, int errnum, const char *what)
 {
-    int64_t limit = errnum == ENOMEM || errnum == EPERM ? memlock_bytes() : INT64_MAX;
+    int64_t limit = errnum == ENOMEM || errnum == EPERM ? limits_memlock_bytes() : INT64_MAX;
 
     if (limit == INT64_MAX)
         return error_errno(err, errnum, "%s", what);

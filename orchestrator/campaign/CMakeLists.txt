@@ -1,4 +1,5 @@
 add_subdirectory(fleet)
+add_subdirectory(job)
 add_subdirectory(preflight)
-railcheck_library(campaign railcheck_preflight)
+railcheck_library(campaign railcheck_job railcheck_preflight)
 set_property(TARGET railcheck_campaign PROPERTY CIRCLES_ALLOWED ON)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "model/record.h"
 #include "model/roster.h"
 #include "model/settings.h"

@@ -1,7 +1,7 @@
 /* What --passive has seen. Private to passive*.c. */
 #pragma once
 
-#include "campaign/congestion.h"
+#include "campaign/job/congestion.h"
 #include "campaign/live.h"
 
 struct watched_port {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "campaign/busy.h"
+#include "campaign/job/busy.h"
 #include "runner/look.h"
 
 static const struct check_ops *const checks[CHECK_COUNT] = {

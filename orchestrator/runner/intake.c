@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "campaign/busy.h"
+#include "campaign/job/busy.h"
 #include "runner/look.h"
 
 enum {

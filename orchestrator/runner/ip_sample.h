@@ -1,7 +1,7 @@
 /* Makes one sample of what the two agents said about one test on one lane. */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "protocol/ip.h"
 
 struct ip_accounts {

@@ -1,6 +1,6 @@
 #include "runner/look.h"
 
-#include "campaign/busy.h"
+#include "campaign/job/busy.h"
 
 #define OTHER_PORTS "it answered the look for another number of ports"
 

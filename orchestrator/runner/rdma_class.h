@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "model/settings.h"
 
 /* These two give UNKNOWN where nothing sets one. */

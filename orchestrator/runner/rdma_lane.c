@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "campaign/congestion.h"
+#include "campaign/job/congestion.h"
 #include "runner/rdma_class.h"
 
 /* The first address of the port's interfaces in one family, with its prefix length, or NULL. */

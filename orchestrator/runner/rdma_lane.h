@@ -1,7 +1,7 @@
 /* One lane of the `rdma` check: what its ends are asked to open, and what their answers come to. */
 #pragma once
 
-#include "campaign/routing.h"
+#include "campaign/job/routing.h"
 #include "protocol/rdma.h"
 
 /* It owns what it points to. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "campaign/busy.h"
+#include "campaign/job/busy.h"
 #include "tests/sim/sim.h"
 
 enum {

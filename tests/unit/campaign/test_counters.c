@@ -1,8 +1,8 @@
 /* What readings of a port come to: a busy node, congestion, and the figures that are stored. */
 #include <stdlib.h>
 
-#include "campaign/busy.h"
-#include "campaign/congestion.h"
+#include "campaign/job/busy.h"
+#include "campaign/job/congestion.h"
 #include "tests/unit/unit.h"
 
 #define TEST(test) cmocka_unit_test_teardown(test, clear)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "campaign/routing.h"
+#include "campaign/job/routing.h"
 
 enum {
     GPUS = 8,

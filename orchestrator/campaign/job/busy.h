@@ -1,7 +1,7 @@
 /* Whether a node is in use by others, from what its agent has seen. */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "model/settings.h"
 #include "protocol/activity.h"
 

@@ -1,4 +1,4 @@
-#include "campaign/routing.h"
+#include "campaign/job/routing.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* What a port's counters say of its traffic, and of what held that back. */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "protocol/activity.h"
 
 struct traffic {

@@ -1,12 +1,12 @@
-#include "campaign/busy.h"
+#include "campaign/job/busy.h"
 
 #include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "campaign/congestion.h"
 #include "campaign/fleet/selection.h"
+#include "campaign/job/congestion.h"
 #include "common/number_text.h"
 
 enum {

@@ -1,10 +1,10 @@
-#include "campaign/congestion.h"
+#include "campaign/job/congestion.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "campaign/fleet/ceilings.h"
-#include "campaign/routing.h"
+#include "campaign/job/routing.h"
 
 enum {
     RISE_LEAST = 100, /* of a counter, below which a quiet port proves nothing */

@@ -1,7 +1,7 @@
 /* Where a lane's buffers go, and whether its bytes went through the NICs under test. */
 #pragma once
 
-#include "campaign/job.h"
+#include "campaign/job/job.h"
 #include "model/settings.h"
 
 /* Where one end's buffer lives. */

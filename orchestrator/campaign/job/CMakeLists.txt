@@ -1,0 +1,1 @@
+railcheck_library(job railcheck_fleet)
