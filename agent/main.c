@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -183,6 +184,7 @@ int main(int argc, char **argv)
     const struct command *command;
     struct error err;
 
+    json_set_alloc_funcs(xmalloc, free);
     for (int i = 1; i < argc; i++)
         if (text_equal(argv[i], "--help") || text_equal(argv[i], "-h"))
             return print_help();

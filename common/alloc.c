@@ -3,14 +3,40 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+
+enum {
+    EXIT_OUT_OF_MEMORY = 3 /* that of a command that could not finish */
+};
+
+/* It allocates nothing, and flushes nothing: half a result must not look like a whole one. */
+void out_of_memory(void)
+{
+    struct rlimit limit;
+    char text[96] = "railcheck: out of memory\n";
+
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        snprintf(text, sizeof text, "railcheck: out of memory (ulimit -v is %llu)\n",
+                 (unsigned long long)limit.rlim_cur >> 10);
+    fputs(text, stderr);
+    _Exit(EXIT_OUT_OF_MEMORY);
+}
 
 void *alloc_checked(void *memory)
 {
-    if (!memory) {
-        fputs("railcheck: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
+}
+
+void *xmalloc(size_t size)
+{
+    return alloc_checked(malloc(size ? size : 1));
+}
+
+void *xrealloc(void *old, size_t size)
+{
+    return xreallocarray(old, size, 1);
 }
 
 void *xcalloc(size_t count, size_t size)

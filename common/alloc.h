@@ -1,4 +1,4 @@
-/* Allocation that cannot fail: without memory the process aborts. */
+/* Allocation that cannot fail: without memory the process says so and exits. */
 #pragma once
 
 #include <stdarg.h>
@@ -15,6 +15,11 @@
 /* Returns what a library's allocating call gave, unless that is NULL. */
 void *alloc_checked(void *memory) NEVER_NULL;
 
+/* For where a library reports that it has none. */
+_Noreturn void out_of_memory(void);
+
+void *xmalloc(size_t size) NEVER_NULL;
+void *xrealloc(void *old, size_t size) NEVER_NULL;
 void *xcalloc(size_t count, size_t size) NEVER_NULL;
 void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
 

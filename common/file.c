@@ -2,7 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "common/alloc.h"
 
 int file_read_fd(int fd, size_t limit, struct buffer *out, struct error *err)
 {
@@ -34,4 +39,29 @@ int file_read(const char *path, size_t limit, struct buffer *out, struct error *
     status = file_read_fd(fd, limit, out, err);
     close(fd);
     return status < 0 ? error_prefix(err, "%s", path) : 0;
+}
+
+bool file_is_stream(const char *path)
+{
+    struct stat about;
+
+    return stat(path, &about) == 0 && !S_ISDIR(about.st_mode) &&
+           (!S_ISREG(about.st_mode) || text_starts_with(path, "/dev/std") ||
+            text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/"));
+}
+
+int file_installed_path(const char *relative, char **out, struct error *err)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+
+    if (!self)
+        return error_errno(err, errno, "cannot tell where railcheck is installed");
+    *strrchr(self, '/') = '\0';
+    /* Programs are taken from beside this one, whatever its folder is called. */
+    if (text_starts_with(relative, "bin/"))
+        *out = xasprintf("%s/%s", self, relative + strlen("bin/"));
+    else
+        *out = xasprintf("%s/../%s", self, relative);
+    free(self);
+    return 0;
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "common/alloc.h"
 
@@ -235,5 +236,22 @@ int names_find(const char *const *names, const char *name)
     for (int i = 0; names[i]; i++)
         if (text_equal(names[i], name))
             return i;
+    return -1;
+}
+
+int names_parse(const char *const *names, const char *text, int *out, struct error *err)
+{
+    struct buffer known = {0};
+
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(names[i], text) == 0) {
+            *out = i;
+            return 0;
+        }
+    }
+    for (size_t i = 0; names[i]; i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", names[i]);
+    error_set(err, "'%.80s' is not one of %s", text, buffer_text(&known));
+    buffer_free(&known);
     return -1;
 }

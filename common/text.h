@@ -53,3 +53,5 @@ char *text_printable(const char *text);
 
 /* The place of `name` in a table of names that ends with NULL, or -1. */
 int names_find(const char *const *names, const char *name);
+/* The same for a name that a person typed, in any case. The error lists the names. */
+int names_parse(const char *const *names, const char *text, int *out, struct error *err);

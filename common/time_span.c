@@ -1,49 +1,33 @@
 #include "common/time_span.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "common/alloc.h"
+#include "common/quantity.h"
 #include "common/text.h"
 
 enum {
-    DAY_S = 86400,
-    AGE_DIGITS_MAX = 6,
+    AGE_DIGITS_MAX = 6
 };
 
-static const struct {
-    const char *letter;
-    const char *word; /* which also takes an s */
-    int seconds;
-} units[] = {
-    {"s", "second", 1},          {"m", "minute", 60},        {"min", "minute", 60},
-    {"h", "hour", 3600},         {"d", "day", DAY_S},        {"w", "week", 7 * DAY_S},
-    {"mo", "month", 30 * DAY_S}, {"y", "year", 365 * DAY_S},
-};
-
-static bool is_word(const char *text, size_t length, const char *word)
-{
-    return length == strlen(word) && text_starts_with(text, word);
-}
-
+/* A unit in capitals is refused, since "6M" may be meant as months. */
 static bool parse_age(const char *text, int64_t now_s, struct time_span *out)
 {
     size_t digits = strspn(text, "0123456789");
     const char *unit = text + digits + strspn(text + digits, " ");
-    size_t length = strcspn(unit, " ");
+    const char *end = unit + strspn(unit, "abcdefghijklmnopqrstuvwxyz");
+    char *age = xstrndup(text, (size_t)(end - text));
+    double seconds = quantity_parse(QUANTITY_TIME, age);
 
-    if (!digits || digits > AGE_DIGITS_MAX || !length ||
-        (unit[length] && !text_equal(unit + length, " ago")))
+    free(age);
+    if (!digits || digits > AGE_DIGITS_MAX || end == unit || isnan(seconds) ||
+        (*end && !text_equal(end, " ago")))
         return false;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (is_word(unit, length, units[i].letter) ||
-            is_word(unit, length - (unit[length - 1] == 's'), units[i].word)) {
-            out->first_s = out->last_s = now_s - strtoll(text, NULL, 10) * units[i].seconds;
-            return true;
-        }
-    }
-    return false;
+    out->first_s = out->last_s = now_s - (int64_t)seconds;
+    return true;
 }
 
 /* A day is not always 24 hours long, so its end is asked for too. */

@@ -354,6 +354,33 @@ static int prepare_file(struct db *db, enum db_mode mode, struct error *err)
     return execute_script(db, "PRAGMA foreign_keys = ON", err);
 }
 
+static sqlite3_mem_methods usual_allocator;
+
+static void *allocate(int size)
+{
+    return alloc_checked(usual_allocator.xMalloc(size));
+}
+
+static void *reallocate(void *old, int size)
+{
+    return alloc_checked(usual_allocator.xRealloc(old, size));
+}
+
+/* Without memory, SQLite would give NULL for a column that has a value. */
+static void set_allocator(void)
+{
+    sqlite3_mem_methods methods;
+
+    if (usual_allocator.xMalloc ||
+        sqlite3_config(SQLITE_CONFIG_GETMALLOC, &usual_allocator) != SQLITE_OK)
+        return;
+    methods = usual_allocator;
+    methods.xMalloc = allocate;
+    methods.xRealloc = reallocate;
+    sqlite3_config(SQLITE_CONFIG_MALLOC, &methods);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its statistics take a lock at each allocation. */
+}
+
 int db_open(const char *path, enum db_mode mode, struct db **out, struct error *err)
 {
     bool none = mode == DB_EMPTY_IF_NONE && access(path, F_OK) < 0 && errno == ENOENT;
@@ -365,8 +392,7 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
 
     if (mode == DB_CREATE && make_folders_for(path, 0777, err) < 0)
         return -1;
-    /* Its statistics take a lock at each allocation. This has no effect after the first time. */
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    set_allocator();
     db = xcalloc(1, sizeof *db);
     db->path = xstrdup(path);
     /* With "./" before it, no path is taken for ":memory:" or a URI. */

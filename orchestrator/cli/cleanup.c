@@ -2,7 +2,33 @@
 
 #include <stdlib.h>
 
+#include "common/string_map.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
+#include "lifecycle/provisioning.h"
 #include "report/listing.h"
+#include "runner/teardown.h"
+
+struct leftover {
+    int campaign;
+    char *kind; /* a holding's, or "campaign" */
+    char *node;
+    char *name;
+    enum leftover_status {
+        LEFTOVER_REMOVED,
+        LEFTOVER_PENDING,   /* in a dry run */
+        LEFTOVER_SKIPPED,   /* there may be nothing, and there is no way to look */
+        LEFTOVER_FORGOTTEN, /* it failed under --force */
+        LEFTOVER_RUNNING,
+        LEFTOVER_FAILED,
+    } status;
+    char *detail;
+};
+
+struct leftovers {
+    struct leftover *items;
+    size_t count;
+};
 
 static const char *const status_names[] = {"removed", "pending", "skipped", "forgotten",
                                            "running", "failed",  NULL};
@@ -12,6 +38,169 @@ static const struct field leftover_fields[] = {
     FIELD(struct leftover, name),     FIELD(struct leftover, detail),
 };
 static const struct schema leftover_schema = SCHEMA(struct leftover, leftover_fields);
+
+struct campaign_nodes {
+    struct roster roster;
+    struct string_map places; /* in the roster, by ID */
+    struct string_map kept;   /* 1 for each node on which something is known to be left */
+};
+
+/* Without --keep, an agent takes its own setup down: a visit is only for one that was killed. */
+static int read_nodes(const struct provisioning *p, struct campaign_nodes *out, struct error *err)
+{
+    struct strings reached = {0};
+    int status = provision_nodes(p->db, p->ledger.campaign, &out->roster, err);
+
+    if (status == 0 && p->ledger.kept)
+        status = provision_reached(p->db, p->ledger.campaign, &reached, err);
+    for (size_t i = 0; i < out->roster.node_count; i++)
+        string_map_set(&out->places, out->roster.nodes[i].id, i);
+    for (size_t i = 0; i < reached.count; i++)
+        string_map_set(&out->kept, reached.items[i], 1);
+    strings_free(&reached);
+    return status;
+}
+
+/* A setup that stays asked for is one that nobody knows to exist. */
+static void take_visit(struct teardown *visit, bool kept, struct holding *holding)
+{
+    holding_fail(holding, visit->error);
+    holding->removed = visit->removed.count > 0;
+    if (holding->removed) {
+        free(holding->name);
+        holding->name = strings_join(&visit->removed, ", ");
+    }
+    if (!visit->error)
+        holding->state = HOLDING_GONE;
+    else if (kept || visit->reached)
+        holding->state = HOLDING_HELD;
+    strings_free(&visit->removed);
+    free(visit->error);
+}
+
+static int visit_nodes(struct provisioning *p, const struct campaign_nodes *nodes,
+                       struct error *err)
+{
+    struct ledger *ledger = &p->ledger;
+    struct teardown *visits = xcalloc(ledger->holding_count, sizeof *visits);
+    size_t *owners = xcalloc(ledger->holding_count, sizeof *owners), count = 0;
+    int status;
+
+    for (size_t i = 0; i < ledger->holding_count; i++) {
+        const struct holding *holding = &ledger->holdings[i];
+        size_t place =
+            holding->node ? string_map_get(&nodes->places, holding->node, SIZE_MAX) : SIZE_MAX;
+
+        if (holding->kind == HOLDING_SETUP && holding_is_open(holding) && place != SIZE_MAX) {
+            visits[count].node = &nodes->roster.nodes[place];
+            owners[count++] = i;
+        }
+    }
+    if ((status = provisioning_prepare_logins(&p->options->login, count, err)) == 0)
+        teardown_run(&p->options->login, ledger->tag, p->options->settings.no_sudo, visits, count);
+    for (size_t i = 0; status == 0 && i < count; i++)
+        take_visit(&visits[i], string_map_get(&nodes->kept, visits[i].node->id, 0),
+                   &ledger->holdings[owners[i]]);
+    free(visits);
+    free(owners);
+    return status;
+}
+
+static int tear_down(struct provisioning *p, struct error *err)
+{
+    struct campaign_nodes nodes = {0};
+    struct holding lease;
+    int status = provision_lease(p->db, p->ledger.campaign, &lease, err);
+
+    if (lease.state == HOLDING_HELD)
+        provisioning_use_lease(p->options, lease.name);
+    if (status == 0 && (status = read_nodes(p, &nodes, err)) == 0)
+        status = visit_nodes(p, &nodes, err);
+    schema_free(&holding_schema, &lease);
+    roster_free(&nodes.roster);
+    string_map_free(&nodes.places);
+    string_map_free(&nodes.kept);
+    return status;
+}
+
+static bool has_asked_provider(const struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->holding_count; i++)
+        if (ledger->holdings[i].kind != HOLDING_SETUP)
+            return true;
+    return false;
+}
+
+static void fail_open_holdings(struct ledger *ledger, const char *cause)
+{
+    for (size_t i = 0; i < ledger->holding_count; i++)
+        if (ledger->holdings[i].kind != HOLDING_SETUP && holding_is_open(&ledger->holdings[i]))
+            holding_fail(&ledger->holdings[i], cause);
+}
+
+/* It always lists, so that a second cleanup finds what a cloud was slow to show to the first. */
+static void give_back(struct provisioning *p)
+{
+    struct error err = {"the campaign names no provider"};
+
+    if (!has_asked_provider(&p->ledger))
+        return;
+    if (!p->ledger.provider || provisioning_find_provider(p, &err) < 0) {
+        fail_open_holdings(&p->ledger, err.text);
+        return;
+    }
+    if (provision_look(p->provider, &p->ledger, &err) < 0 &&
+        !ledger_count(&p->ledger, HOLDING_VNIC, HOLDING_ASKED) &&
+        !ledger_count(&p->ledger, HOLDING_LEASE, HOLDING_ASKED))
+        command_fail(EXIT_INCOMPLETE, &err);
+    if (!p->options->dry_run)
+        provision_undo(p->provider, &p->ledger);
+}
+
+static enum leftover_status judge(const struct provisioning *p, const struct holding *holding,
+                                  bool released)
+{
+    if (!holding->error)
+        return holding->removed ? LEFTOVER_REMOVED : LEFTOVER_PENDING;
+    if (holding->kind == HOLDING_SETUP && (holding->state == HOLDING_ASKED || released))
+        return LEFTOVER_SKIPPED;
+    return p->options->settings.force && !p->options->dry_run ? LEFTOVER_FORGOTTEN
+                                                              : LEFTOVER_FAILED;
+}
+
+static void conclude(struct provisioning *p, struct leftovers *out)
+{
+    bool released = ledger_count(&p->ledger, HOLDING_LEASE, HOLDING_GONE) > 0;
+
+    for (size_t i = 0; i < p->ledger.holding_count; i++) {
+        struct holding *holding = &p->ledger.holdings[i];
+        enum leftover_status status = judge(p, holding, released);
+
+        if (!holding_is_open(holding) && !holding->removed)
+            continue;
+        *APPEND(out->items, out->count) =
+            (struct leftover){p->ledger.campaign,
+                              xstrdup(holding_kind_names[holding->kind]),
+                              xstrdup(holding->node),
+                              xstrdup(holding->name),
+                              status,
+                              xstrdup(holding->error)};
+        if (status == LEFTOVER_SKIPPED || status == LEFTOVER_FORGOTTEN)
+            holding->state = HOLDING_GONE;
+    }
+}
+
+/* Undoes what is in `p->ledger`, and adds to `out` what became of each thing. */
+static int cleanup_campaign(struct provisioning *p, struct leftovers *out, struct error *err)
+{
+    bool dry = p->options->dry_run;
+
+    if (!dry && tear_down(p, err) < 0)
+        return -1;
+    give_back(p);
+    conclude(p, out);
+    return dry ? 0 : ledger_store(p->db, &p->ledger, true, err);
+}
 
 /* The campaign's own logins and provider options, under those that were given now. */
 static int recall_options(struct invocation *call, struct db *db, int campaign, struct error *err)
@@ -24,12 +213,12 @@ static int recall_options(struct invocation *call, struct db *db, int campaign, 
 
     /* The campaign's --force loaded busy nodes. Ours gives up on a VNIC, and must be asked for. */
     for (size_t i = 0; i < all.count; i++)
-        if (all.settings[i].spec->commands & COMMAND_CLEANUP &&
-            !text_equal(all.settings[i].spec->name, "force"))
-            *APPEND(some.settings, some.count) = all.settings[i];
+        if (all.options[i].spec->commands & COMMAND_CLEANUP &&
+            !(all.options[i].spec->classes & CLASS_NOT_INHERITED))
+            *APPEND(some.options, some.count) = all.options[i];
     if (status == 0)
-        status = command_apply_sources(call, &some, err);
-    free(some.settings);
+        status = invocation_settle(call, &some, err);
+    free(some.options);
     given_free(&all);
     strings_free(&stored);
     return status;
@@ -90,8 +279,8 @@ static int choose_campaigns(const struct invocation *call, struct db **db,
     struct error err;
 
     if (call->operand)
-        return command_open_campaign(call, db, &APPEND(out->items, out->count)->campaign);
-    if (command_open_db(&call->options, DB_EMPTY_IF_NONE, db, &err) < 0)
+        return database_open_campaign(call, db, &APPEND(out->items, out->count)->campaign);
+    if (database_open(&call->options, DB_EMPTY_IF_NONE, db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
     return provision_unsettled(*db, out, &err) < 0 ? command_fail(EXIT_INCOMPLETE, &err)
                                                    : EXIT_PASS;

@@ -1,8 +1,11 @@
+#include "cli/close.h"
+
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/target.h"
 #include "db/status.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
 #include "report/listing.h"
 
 static int read_usage(const struct invocation *call, struct targets *out, struct error *err)
@@ -46,7 +49,7 @@ int command_close(struct invocation *call)
     int status = EXIT_PASS;
 
     if (read_usage(call, &targets, &err) < 0 ||
-        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+        database_open(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         status = command_fail(EXIT_USAGE, &err);
     else if (close_targets(db, &targets, &call->options, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);

@@ -1,9 +1,12 @@
+#include "cli/diff.h"
+
 #include <string.h>
 
-#include "cli/command.h"
 #include "history/diff.h"
 #include "history/fleets.h"
 #include "history/report_file.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
 #include "report/diff.h"
 
 enum {
@@ -37,7 +40,7 @@ static int open_side(const struct invocation *call, size_t side, struct comparis
                    : EXIT_PASS;
     db_close(c->db);
     c->db = NULL;
-    return command_open_campaign(&one, &c->db, &c->campaigns[side]);
+    return database_open_campaign(&one, &c->db, &c->campaigns[side]);
 }
 
 static int compare_nodes(struct comparison *c, struct difference *out, struct error *err)

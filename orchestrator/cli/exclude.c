@@ -1,5 +1,8 @@
-#include "cli/command.h"
+#include "cli/exclude.h"
+
 #include "cli/target.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
 #include "report/listing.h"
 
 enum verb {
@@ -34,10 +37,8 @@ static int show(const struct standing_exclusions *rows, enum verb verb,
 {
     static const char *const titles[] = {[VERB_ADD] = "Excluded:", [VERB_CLEAR] = "Cleared:"};
 
-    for (size_t i = 0; i < rows->remarks.count; i++) {
-        error_set(err, "%s", rows->remarks.items[i]);
-        command_fail(EXIT_PASS, err);
-    }
+    for (size_t i = 0; i < rows->remarks.count; i++)
+        output_say("railcheck: %s", rows->remarks.items[i]);
     return report_listing(&(struct listing){"exclusions", &standing_exclusion_schema, rows->items,
                                             rows->count, titles[verb], "No standing exclusions",
                                             .versioned = true},
@@ -76,8 +77,8 @@ int command_exclude(struct invocation *call)
     for (size_t i = 1; status == 0 && i < operands->count; i++)
         status = targets_parse(operands->items[i], &targets, &err);
     if (status == 0)
-        status = command_open_db(&call->options, verb == VERB_ADD ? DB_CREATE : DB_EMPTY_IF_NONE,
-                                 &db, &err);
+        status = database_open(&call->options, verb == VERB_ADD ? DB_CREATE : DB_EMPTY_IF_NONE, &db,
+                               &err);
     status =
         status < 0 ? command_fail(EXIT_USAGE, &err) : carry_out(db, verb, &targets, &call->options);
     targets_free(&targets);

@@ -1,9 +1,11 @@
-#include "report/history.h"
+#include "cli/history.h"
 
 #include <time.h>
 
-#include "cli/command.h"
 #include "common/time_span.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
+#include "report/history.h"
 
 static int settle_times(struct history_filter *filter, struct error *err)
 {
@@ -45,7 +47,7 @@ int command_history(struct invocation *call)
 
     filter->terse = call->options.style.format == FORMAT_TEXT;
     if (settle_times(filter, &err) < 0 || check_status(filter, &err) < 0 ||
-        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+        database_open(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
     if (history_write(db, filter, &call->options.style, stdout, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);

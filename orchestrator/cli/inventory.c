@@ -1,10 +1,12 @@
-#include "inventory/inventory.h"
+#include "cli/inventory.h"
 
 #include <stdlib.h>
 
-#include "cli/gather.h"
 #include "common/number_text.h"
 #include "common/user_file.h"
+#include "inventory/inventory.h"
+#include "lifecycle/gather.h"
+#include "lifecycle/output.h"
 #include "report/listing.h"
 
 /* It borrows from a node. */

@@ -1,10 +1,13 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "cli/help.h"
+#include "lifecycle/output.h"
 
 static int finish_output(void)
 {
@@ -19,6 +22,7 @@ static int finish_output(void)
 /* Without a command, the list of them. */
 static int write_help(const struct command_spec *command)
 {
+    output_start(WITHOUT_READER_END);
     if (command)
         help_write_command(command, stdout);
     else
@@ -42,7 +46,7 @@ static int read_invocation(const struct command_spec *command, char *const *word
     const char *term = getenv("TERM"), *no_color = getenv("NO_COLOR");
 
     if (given_from_arguments(command->id, words, &call->arguments, err) < 0 ||
-        command_apply_sources(call, NULL, err) < 0)
+        invocation_settle(call, NULL, err) < 0)
         return -1;
     if (operands->count > most)
         return error_set(err, "%s does not expect '%.80s'; see railcheck %s --help", command->name,
@@ -51,7 +55,7 @@ static int read_invocation(const struct command_spec *command, char *const *word
     call->colour = isatty(STDOUT_FILENO) && !(no_color && *no_color) && !text_equal(term, "dumb");
     if (given_from_configs(command->id, &call->options.configs, &call->config, err) < 0)
         return -1;
-    return command_settle_options(call, NULL, err);
+    return invocation_settle(call, NULL, err);
 }
 
 static int dispatch(char *const *words)
@@ -61,13 +65,15 @@ static int dispatch(char *const *words)
     const struct command_spec *command = command_find(words[0], &err);
     int status;
 
-    if (!command || read_invocation(command, words + 1, &call, &err) < 0)
+    if (!command || read_invocation(command, words + 1, &call, &err) < 0) {
         status = command_fail(EXIT_USAGE, &err);
-    else
-        status = call.options.help ? write_help(command) : command->run(&call);
-    options_free(&call.options);
-    given_free(&call.config);
-    given_free(&call.arguments);
+    } else if (call.options.help) {
+        status = write_help(command);
+    } else {
+        output_start(command->changes ? WITHOUT_READER_GO_ON : WITHOUT_READER_END);
+        status = command->run(&call);
+    }
+    invocation_free(&call);
     return status;
 }
 
@@ -84,8 +90,10 @@ static void hold_closed_streams(void)
 
 int main(int argc, char **argv)
 {
+    json_set_alloc_funcs(xmalloc, free);
+    uv_replace_allocator(xmalloc, xrealloc, xcalloc, free);
     hold_closed_streams();
-    /* A closed socket or output is an error to handle, not a reason to leave agents behind. */
+    /* A closed socket or a full file is an error to handle, not a reason to leave agents behind. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) {
@@ -95,6 +103,7 @@ int main(int argc, char **argv)
     if (text_equal(argv[1], "--help") || text_equal(argv[1], "-h") || text_equal(argv[1], "help"))
         return write_help_on(argv[2]);
     if (text_equal(argv[1], "--version")) {
+        output_start(WITHOUT_READER_END);
         puts("railcheck " RAILCHECK_VERSION);
         return finish_output();
     }

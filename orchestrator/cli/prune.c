@@ -1,11 +1,13 @@
-#include "db/prune.h"
+#include "cli/prune.h"
 
 #include <string.h>
 #include <time.h>
 
-#include "cli/command.h"
 #include "common/number_text.h"
 #include "common/time_span.h"
+#include "db/prune.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
 #include "report/listing.h"
 
 /* "6m" is minutes everywhere else. Here, one who meant months would lose all history. */
@@ -58,7 +60,7 @@ int command_prune(struct invocation *call)
     int status;
 
     if (make_rule(&call->options, &rule, &err) < 0 ||
-        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+        database_open(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
     status = prune_campaigns(db, &rule, &pruning, &err);
     if (status == 0)

@@ -1,4 +1,7 @@
-#include "cli/command.h"
+#include "cli/report.h"
+
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
 
 int command_report(struct invocation *call)
 {
@@ -6,10 +9,10 @@ int command_report(struct invocation *call)
     struct error err;
     int campaign, status;
 
-    if (command_check_outputs(&call->options, &err) < 0)
+    if (output_check(&call->options, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
-    status = command_open_campaign(call, &db, &campaign);
-    if (status == EXIT_PASS && command_write_reports(db, campaign, &call->options, &err) < 0)
+    status = database_open_campaign(call, &db, &campaign);
+    if (status == EXIT_PASS && output_write_reports(db, campaign, &call->options, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);
     db_close(db);
     return status;

@@ -1,14 +1,19 @@
-#include "cli/command.h"
+#include "cli/run.h"
+
+#include "lifecycle/gather.h"
+#include "lifecycle/lifecycle.h"
+#include "lifecycle/output.h"
 
 int command_run(struct invocation *call)
 {
     struct roster roster;
     struct error err;
+    const char *form;
     int status;
 
-    if (command_gather_nodes(call, &roster, &err) < 0)
+    if (gather_nodes("run", call, &roster, &form, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
-    status = command_conduct(&call->options, &roster, UNKNOWN);
+    status = lifecycle_run(call, &roster, UNKNOWN);
     roster_free(&roster);
     return status;
 }

@@ -1,10 +1,13 @@
-#include "report/status.h"
+#include "cli/status.h"
 
 #include <stdlib.h>
 
-#include "cli/command.h"
 #include "common/hostlist.h"
 #include "common/string_map.h"
+#include "lifecycle/database.h"
+#include "lifecycle/output.h"
+#include "model/roster.h"
+#include "report/status.h"
 
 /* Puts a node's ID in place of the name that its provider gave it. */
 static void resolve(const struct fleet_status *status, struct strings *names)
@@ -79,7 +82,7 @@ int command_status(struct invocation *call)
     int status = EXIT_PASS;
 
     if (read_usage(&call->options, &names, &err) < 0 ||
-        command_open_db(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
+        database_open(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         status = command_fail(EXIT_USAGE, &err);
     else if (show(db, &names, &call->options, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);

@@ -638,12 +638,14 @@ int read_yaml(struct collector *c, char *text, struct error *err)
     int status = 0;
 
     if (!yaml_parser_initialize(&parser))
-        abort();
+        out_of_memory();
     yaml_parser_set_input_string(&parser, (unsigned char *)text, strlen(text));
     for (bool more = true; more && status == 0;) {
         yaml_node_t *root;
 
         if (!yaml_parser_load(&parser, &r.document)) {
+            if (parser.error == YAML_MEMORY_ERROR)
+                out_of_memory();
             c->line = parser.error == YAML_READER_ERROR ? 0 : (int)parser.problem_mark.line + 1;
             status = error_set(err, "not valid YAML: %s", parser.problem);
             break;

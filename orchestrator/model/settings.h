@@ -74,7 +74,9 @@ struct baseline {
 
 /* UNKNOWN and NAN stand for a default that depends on the hardware or the check. */
 struct settings {
-    unsigned checks; /* a bit for each enum check that was named; 0 for the default set */
+    unsigned checks;       /* a bit for each enum check of a plain list; 0 for the default set */
+    unsigned added_checks; /* +NAME and -NAME, which change the default set */
+    unsigned dropped_checks;
     struct strings hcas;
     struct strings excluded_hcas;
     int rails;
@@ -114,17 +116,29 @@ struct settings {
     int64_t started_ms; /* when the command began, by clock_now_ms; the deadline counts from then */
 };
 
+/* Adds a value of --checks: "rdma,ping", or changes to the default set, "+tcp,-iperf3". */
+int settings_add_checks(struct settings *settings, const char *list, struct error *err);
+
+/* A bit for each check that --checks chooses, whatever --passive says. */
+unsigned settings_chosen_checks(const struct settings *settings);
+
+/* A bit for each of them that it names, and that so must run. */
+static inline unsigned settings_named_checks(const struct settings *settings)
+{
+    return settings->checks | settings->added_checks;
+}
+
 /* Whether the check is to run, and whether it then must. */
 static inline bool settings_want(const struct settings *settings, enum check check)
 {
     if (settings->passive && check_needs_partner(check))
         return false;
-    return settings->checks ? settings->checks >> check & 1 : check_rows[check].by_default;
+    return settings_chosen_checks(settings) >> check & 1;
 }
 
 static inline bool settings_require(const struct settings *settings, enum check check)
 {
-    return settings->checks >> check & 1;
+    return settings_named_checks(settings) >> check & 1;
 }
 
 /* Whether any of these checks, a bit for each, is to run. */

@@ -1,17 +1,142 @@
 #include "model/terms.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-#include "model/settings.h"
-#include "model/terms_expect.h"
+#include "model/expectation.h"
+
+const char *terms_value_in(const char *entry, const char *name)
+{
+    return text_starts_with(entry, name) && entry[strlen(name)] == '=' ? entry + strlen(name) + 1
+                                                                       : NULL;
+}
+
+const char *terms_value(const struct strings *terms, const char *name)
+{
+    for (size_t i = terms->count; i-- > 0;)
+        if (terms_value_in(terms->items[i], name))
+            return terms_value_in(terms->items[i], name);
+    return NULL;
+}
+
+char *terms_list(const struct strings *terms, const char *name)
+{
+    struct buffer list = {0};
+
+    for (size_t i = 0; i < terms->count; i++) {
+        const char *value = terms_value_in(terms->items[i], name);
+
+        if (value && *value)
+            buffer_printf(&list, "%s%s", list.length ? "," : "", value);
+    }
+    return buffer_take(&list);
+}
+
+/* The list was checked when it was given. */
+static struct settings checks_of(const struct strings *terms)
+{
+    char *list = terms_list(terms, "checks");
+    struct settings settings = {0};
+    struct error ignored;
+
+    settings_add_checks(&settings, list, &ignored);
+    free(list);
+    return settings;
+}
+
+static unsigned named_checks(const struct strings *terms)
+{
+    struct settings settings = checks_of(terms);
+
+    return settings_named_checks(&settings);
+}
+
+bool terms_want(const struct strings *terms, enum check check)
+{
+    struct settings settings = checks_of(terms);
+
+    return settings_want(&settings, check);
+}
+
+/* The value that --expect gives the key, or NULL. The caller frees it. */
+static char *expected(const struct strings *terms, const char *key)
+{
+    char *list = terms_list(terms, "expect"), *value = expectation_value(list, key);
+
+    free(list);
+    return value;
+}
+
+/* A finding without a subject may rest on any key. */
+static bool is_subject(const struct open_finding *finding, const struct expectation_key *key)
+{
+    const char *subject = terms_value(&finding->terms, "subject");
+
+    return !subject || text_equal(subject, key->name);
+}
+
+static bool rests_on_baseline(const struct open_finding *finding)
+{
+    const char *subject = terms_value(&finding->terms, "subject");
+    char *asked = subject ? expected(&finding->terms, subject) : NULL;
+    bool rests = !subject || (*subject && !asked);
+
+    free(asked);
+    return rests;
+}
+
+/* Whether `now` asks less than the finding rests on, or overrides that part of its baseline. */
+static bool expects_less(const struct open_finding *finding, const struct strings *now)
+{
+    bool less = false;
+
+    for (const struct expectation_key *key = expectation_keys; key->name; key++) {
+        char *was = expected(&finding->terms, key->name), *is = expected(now, key->name);
+
+        if (is_subject(finding, key))
+            less |= was ? !is || !expectation_includes(key, is, was)
+                        : is && terms_value(&finding->terms, "subject");
+        free(was);
+        free(is);
+    }
+    return less;
+}
+
+/*
+ * Adds "expect=..." entries: those of `now`, and then what it lacks; none if it lacks none. Another
+ * version, or a value in place of the baseline's, is a decision of the user's and stays.
+ */
+static void restore_expect(const struct open_finding *finding, const struct strings *now,
+                           struct strings *out)
+{
+    struct strings lacking = {0};
+
+    for (const struct expectation_key *key = expectation_keys; key->name; key++) {
+        char *was = expected(&finding->terms, key->name), *is = expected(now, key->name);
+
+        if (was && is_subject(finding, key) &&
+            (!is || (key->kind != EXPECT_VERSION && !expectation_includes(key, is, was)))) {
+            bool joins = is && key->kind == EXPECT_TOOLS && strcasecmp(is, "none") != 0;
+
+            strings_addf(&lacking, "expect=%s=%s%s%s", key->name, joins ? is : "", joins ? "+" : "",
+                         was);
+        }
+        free(was);
+        free(is);
+    }
+    for (size_t i = 0; lacking.count && i < now->count; i++)
+        if (terms_value_in(now->items[i], "expect"))
+            strings_add(out, now->items[i]);
+    strings_add_all(out, &lacking);
+    strings_free(&lacking);
+}
 
 enum comparison {
     SAME,
     AT_LEAST,
-    NO_NEW,   /* the same limit, or none */
-    INCLUDES, /* each item of a list */
+    NO_NEW,      /* the same limit, or none */
+    SAME_CHECKS, /* it names at least the same */
 };
 
 /* What a soak has heated stays slow, so its last failure may have been outside the soak. */
@@ -60,7 +185,7 @@ static bool may_be_expected(const struct open_finding *f)
 
 static bool may_be_of_baseline(const struct open_finding *f)
 {
-    return may_be_expected(f) && terms_rest_on_baseline(f);
+    return may_be_expected(f) && rests_on_baseline(f);
 }
 
 static bool may_be_required(const struct open_finding *f)
@@ -79,95 +204,25 @@ static const struct term {
     enum comparison comparison;
     bool (*bears_on)(const struct open_finding *finding);
     const char *lowered;
-    const char *least; /* the value that asks for nothing */
-    const char *usual; /* the value without the option */
-    bool by_user;      /* a rerun does not bring it back by itself */
+    const char *least;      /* the value that asks for nothing */
+    const char *usual;      /* the value without the option */
+    enum quantity quantity; /* for AT_LEAST */
+    bool by_user;           /* a rerun does not bring it back by itself */
 } all_terms[] = {
-    {"soak", AT_LEAST, is_soaked, "it needs as long a --soak"},
+    {"soak", AT_LEAST, is_soaked, "it needs as long a --soak", .quantity = QUANTITY_TIME},
     {"memory", SAME, is_of_memory, "it needs the same --memory", "host"},
-    {"size", AT_LEAST, is_sporadic, "it needs as large a --size", .usual = "16M"},
-    {"duration", AT_LEAST, is_sporadic, "it needs as long a --duration", .usual = "2"},
+    {"size", AT_LEAST, is_sporadic, "it needs as large a --size", .usual = "16M", QUANTITY_BYTES},
+    {"duration", AT_LEAST, is_sporadic, "it needs as long a --duration", .usual = "2",
+     QUANTITY_SECONDS},
     {"qps", AT_LEAST, is_sporadic, "it needs as many --qps", .usual = "4"},
     {"rails", AT_LEAST, counts_rails, "it needs as many --rails", "all"},
     {"rails", NO_NEW, needs_all_rails, "it needs the load that --rails takes away", "all"},
     {"hca", NO_NEW, needs_all_rails, "it needs the load that --hca takes away", ""},
     {"exclude-hca", NO_NEW, needs_all_rails, "it needs the load that --exclude-hca takes away", ""},
     {"baseline", SAME, may_be_of_baseline, "it needs the same --baseline", "none"},
-    {"checks", INCLUDES, may_be_required, "it needs the same --checks", .by_user = true},
+    {"checks", SAME_CHECKS, may_be_required, "it needs the same --checks", .by_user = true},
     {"secondary-vnic", SAME, may_be_of_vnic, "it needs the same --secondary-vnic", .by_user = true},
 };
-
-static const char *value_in(const char *entry, const char *name)
-{
-    return text_starts_with(entry, name) && entry[strlen(name)] == '=' ? entry + strlen(name) + 1
-                                                                       : NULL;
-}
-
-const char *terms_value(const struct strings *terms, const char *name)
-{
-    for (size_t i = terms->count; i-- > 0;)
-        if (value_in(terms->items[i], name))
-            return value_in(terms->items[i], name);
-    return NULL;
-}
-
-static void list_items(const struct strings *terms, const char *name, struct strings *out)
-{
-    for (size_t i = 0; i < terms->count; i++) {
-        char *copy = xstrdup(value_in(terms->items[i], name)), *rest = copy;
-
-        for (const char *item; (item = strsep(&rest, ", \t"));)
-            if (*item)
-                strings_add(out, item);
-        free(copy);
-    }
-}
-
-static unsigned named_checks(const struct strings *terms)
-{
-    struct strings names = {0};
-    unsigned checks = 0;
-
-    list_items(terms, "checks", &names);
-    for (size_t i = 0; i < names.count; i++)
-        for (enum check check = 0; check < CHECK_COUNT; check++)
-            checks |= (unsigned)(strcasecmp(names.items[i], check_names[check]) == 0) << check;
-    strings_free(&names);
-    return checks;
-}
-
-bool terms_want(const struct strings *terms, enum check check)
-{
-    return settings_want(&(struct settings){.checks = named_checks(terms)}, check);
-}
-
-/* The value was checked when it was given. */
-static double amount(const struct term *term, const char *value)
-{
-    static const double of_size[] = {0x1p10, 0x1p20, 0x1p30}, of_time[] = {60, 3600, 86400};
-    bool size = text_equal(term->name, "size");
-    const char *letters = size ? "kmg" : "mhd", *letter;
-    char *unit;
-    double number = strtod(value, &unit);
-
-    unit += strspn(unit, " ");
-    letter = *unit ? strchr(letters, tolower((unsigned char)*unit)) : NULL;
-    return letter ? number * (size ? of_size : of_time)[letter - letters] : number;
-}
-
-static bool includes(const struct strings *now, const struct strings *then, const char *name)
-{
-    struct strings have = {0}, wanted = {0};
-    bool all = true;
-
-    list_items(now, name, &have);
-    list_items(then, name, &wanted);
-    for (size_t i = 0; i < wanted.count; i++)
-        all &= strings_contain(&have, wanted.items[i]);
-    strings_free(&have);
-    strings_free(&wanted);
-    return all;
-}
 
 static const char *value_of(const struct term *term, const struct strings *terms)
 {
@@ -187,10 +242,10 @@ static bool is_lowered(const struct term *term, const struct open_finding *findi
         return is && !text_equal(is, was) && term->bears_on(finding);
     if (!was || !term->bears_on(finding))
         return false;
-    if (term->comparison == INCLUDES)
-        return !includes(now, &finding->terms, term->name);
+    if (term->comparison == SAME_CHECKS)
+        return named_checks(&finding->terms) & ~named_checks(now);
     if (term->comparison == AT_LEAST)
-        return (is ? amount(term, is) : 0) < amount(term, was);
+        return (is ? quantity_parse(term->quantity, is) : 0) < quantity_parse(term->quantity, was);
     return !text_equal(is, was);
 }
 
@@ -199,7 +254,7 @@ const char *terms_lowered(const struct open_finding *finding, const struct strin
     for (const struct term *term = all_terms; term < all_terms + COUNT_OF(all_terms); term++)
         if (is_lowered(term, finding, now))
             return term->lowered;
-    if (may_be_expected(finding) && terms_expect_less(finding, now))
+    if (may_be_expected(finding) && expects_less(finding, now))
         return "--expect asks for less than it fell short of";
     return NULL;
 }
@@ -209,7 +264,7 @@ void terms_restore(const struct open_finding *finding, const struct strings *now
                    struct strings *out)
 {
     if (may_be_expected(finding))
-        terms_restore_expect(finding, now, out);
+        restore_expect(finding, now, out);
     for (const struct term *term = all_terms; term < all_terms + COUNT_OF(all_terms); term++) {
         const char *is = value_of(term, now);
 
@@ -221,7 +276,7 @@ void terms_restore(const struct open_finding *finding, const struct strings *now
             continue;
         }
         for (size_t i = 0; i < finding->terms.count; i++)
-            if (value_in(finding->terms.items[i], term->name))
+            if (terms_value_in(finding->terms.items[i], term->name))
                 strings_add(out, finding->terms.items[i]);
     }
 }

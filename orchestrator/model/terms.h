@@ -6,6 +6,12 @@
 
 #include "model/open_finding.h"
 
+/* The value of one entry, or NULL if it is another option's. */
+const char *terms_value_in(const char *entry, const char *name);
+
+/* All values of the option with commas between, or "". The caller frees it. */
+char *terms_list(const struct strings *terms, const char *name);
+
 /* The last value of the option, or NULL. */
 const char *terms_value(const struct strings *terms, const char *name);
 

@@ -14,7 +14,7 @@ enum value_kind {
 static enum value_kind value_kind_of(const struct option_spec *spec)
 {
     if (spec->names)
-        return spec->type == OPTION_SET ? VALUE_LIST : VALUE_CHOICE;
+        return option_is_list(spec) ? VALUE_LIST : VALUE_CHOICE;
     if (spec->type == OPTION_PATH || spec->type == OPTION_PATHS ||
         strstr(spec->value_name, "FILE") || strstr(spec->value_name, "PATH"))
         return VALUE_FILE;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/file.h"
+#include "lifecycle/output.h"
 #include "packaging/manual/parts.h"
 
 #define VERSION_MARKER "@version@"

@@ -4,8 +4,8 @@ set(fuzzed common/* protocol/* agent/os/* agent/discover/* agent/tools/* agent/i
            orchestrator/model/*
            orchestrator/inventory/* orchestrator/campaign/* orchestrator/campaign/*/*
            orchestrator/provision/reply orchestrator/report/format orchestrator/history/*)
-foreach(name expectation option_table parse suggest values)
-  list(APPEND fuzzed orchestrator/cli/${name})
+foreach(name given table values)
+  list(APPEND fuzzed orchestrator/options/${name})
 endforeach()
 list(TRANSFORM fuzzed REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.c")
 file(GLOB sources CONFIGURE_DEPENDS ${fuzzed})

@@ -1,5 +1,5 @@
 /* A --config file. What it sets is stored, and a rerun must accept that. */
-#include "cli/options.h"
+#include "options/values.h"
 #include "tests/fuzz/fuzz.h"
 
 static void assert_inheritable(const struct strings *stored)

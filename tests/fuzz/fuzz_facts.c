@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "campaign/campaign.h"
-#include "cli/options.h"
+#include "options/values.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

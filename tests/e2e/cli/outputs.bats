@@ -42,9 +42,9 @@ refused() {
     refused "add --format hostlist" --status good
     refused "it is the inventory" -o ./hosts.txt
     echo 'tos = 1' >site.txt
-    refused "it is a config file" --config site.txt -o site.txt
+    refused "it is the file of --config" --config site.txt -o site.txt
     echo '{"campaign": {"id": 1}, "nodes": [{"status": "good", "hcas": [{"rail": "r", "state": "ACTIVE"}]}]}' >good.json
-    refused "it is the baseline" --baseline good.json -o good.json
+    refused "it is the file of --baseline" --baseline good.json -o good.json
     [[ ! -e out.json ]]
 }
 

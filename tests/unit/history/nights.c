@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/rerun_plan.h"
+#include "cli/rerun.h"
 #include "common/random.h"
 #include "db/exclusions.h"
 #include "db/parent.h"
@@ -95,15 +95,14 @@ bool night_begin_command(size_t nodes, size_t rails, const char *line)
     assert_done(given_from_arguments(is_rerun ? COMMAND_RERUN : COMMAND_RUN, words.items,
                                      &call.arguments, &err),
                 &err);
-    assert_done(command_settle_options(&call, NULL, &err), &err);
+    assert_done(invocation_settle(&call, NULL, &err), &err);
     if (is_rerun)
         any = plan_rerun(&call);
     night.sim->settings = call.options.settings;
     call.options.settings.hcas = call.options.settings.excluded_hcas = (struct strings){0};
     strings_add_all(&night.options, &call.options.inherited);
     strings_add_all(&night.passed_on, is_rerun ? &call.options.passed_on : &night.options);
-    options_free(&call.options);
-    given_free(&call.arguments);
+    invocation_free(&call);
     strings_free(&words);
     free(copy);
     return any;

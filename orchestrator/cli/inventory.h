@@ -1,0 +1,6 @@
+/* railcheck inventory: shows how an inventory is read. */
+#pragma once
+
+#include "options/values.h"
+
+int command_inventory(struct invocation *call);

@@ -1,0 +1,1 @@
+railcheck_library(options railcheck_transport railcheck_report)
