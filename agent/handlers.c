@@ -13,6 +13,7 @@ struct handlers {
     struct engine *engine;
     struct ip_service service;
     struct root_access access;
+    struct counters opened[RDMA_SIDES][RDMA_RAILS_MAX]; /* as `open` gave them */
 };
 
 /* `reply` starts as message_init leaves the kind that answers the request. */
@@ -100,10 +101,39 @@ static int on_ip_stop(struct handlers *handlers, const struct message *request,
     return 0;
 }
 
+static void remember_counters(struct counters *opened, const struct rdma_outcomes *outcomes)
+{
+    for (size_t i = 0; i < outcomes->rail_count; i++) {
+        const struct counters *given = &outcomes->rails[i].counters;
+
+        schema_free(&counters_schema, &opened[i]);
+        for (size_t c = 0; c < given->count; c++)
+            *APPEND(opened[i].items, opened[i].count) =
+                (struct counter){xstrdup(given->items[c].name), given->items[c].value};
+    }
+}
+
+/* The engine has checked the side and the number of rails. */
+static void trim_counters(struct handlers *handlers, const struct message *request,
+                          struct rdma_outcomes *outcomes)
+{
+    const struct rdma_step *step = &request->body.rdma_step;
+
+    if (request->kind == MESSAGE_RDMA_OPEN)
+        remember_counters(handlers->opened[request->body.rdma_open.side], outcomes);
+    for (size_t i = 0; i < outcomes->rail_count; i++)
+        if (request->kind == MESSAGE_RDMA_CLOSE ||
+            (request->kind == MESSAGE_RDMA_FILL && step->count && step->rails[i].active))
+            counters_keep_changed(&outcomes->rails[i].counters, &handlers->opened[step->side][i]);
+}
+
 static int on_rdma(struct handlers *handlers, const struct message *request,
                    union message_body *reply, struct error *err)
 {
-    return engine_answer(handlers->engine, request, &reply->rdma_outcomes, err);
+    if (engine_answer(handlers->engine, request, &reply->rdma_outcomes, err) < 0)
+        return -1;
+    trim_counters(handlers, request, &reply->rdma_outcomes);
+    return 0;
 }
 
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {

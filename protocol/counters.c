@@ -1,5 +1,6 @@
 #include "protocol/counters.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const struct field counter_fields[] = {
@@ -24,12 +25,48 @@ const struct meter meters[] = {
 };
 const size_t meter_count = COUNT_OF(meters);
 
-int64_t counters_value(const struct counters *counters, const char *name)
+struct counter *counters_find(const struct counters *counters, const char *name)
 {
     for (size_t i = 0; i < counters->count; i++)
-        if (text_equal(counters->items[i].name, name))
-            return counters->items[i].value;
-    return UNKNOWN;
+        if (*counters->items[i].name == *name && strcmp(counters->items[i].name, name) == 0)
+            return &counters->items[i];
+    return NULL;
+}
+
+int64_t counters_value(const struct counters *counters, const char *name)
+{
+    const struct counter *counter = counters_find(counters, name);
+
+    return counter ? counter->value : UNKNOWN;
+}
+
+static bool is_metered(const char *name)
+{
+    for (size_t i = 0; i < meter_count; i++)
+        for (int sent = 0; sent < 2; sent++)
+            if (text_equal(meters[i].names[sent][0], name) ||
+                text_equal(meters[i].names[sent][1], name))
+                return true;
+    return false;
+}
+
+void counters_keep_changed(struct counters *now, const struct counters *opened)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < opened->count; i++)
+        if (!counters_find(now, opened->items[i].name))
+            *APPEND(now->items, now->count) =
+                (struct counter){xstrdup(opened->items[i].name), UNKNOWN};
+    for (size_t i = 0; i < now->count; i++) {
+        struct counter counter = now->items[i];
+
+        if (counter.value != counters_value(opened, counter.name) || is_metered(counter.name))
+            now->items[kept++] = counter;
+        else
+            free(counter.name);
+    }
+    now->count = kept;
 }
 
 int64_t counters_rise(const struct counters *before, const struct counters *after, const char *name)

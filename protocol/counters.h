@@ -9,9 +9,18 @@ struct counter {
 };
 
 struct counters {
-    struct counter *items; /* in natural order, each name once */
+    struct counter *items; /* each name once */
     size_t count;
 };
+
+/* NULL where there is none of that name. */
+struct counter *counters_find(const struct counters *counters, const char *name);
+
+/*
+ * Leaves in `now` only the counters that differ from those in `opened`, and the meters, of which
+ * standing still says something too. One that has gone is added as UNKNOWN.
+ */
+void counters_keep_changed(struct counters *now, const struct counters *opened);
 
 /* The value of `name`, or UNKNOWN. */
 int64_t counters_value(const struct counters *counters, const char *name);

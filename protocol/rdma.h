@@ -150,7 +150,11 @@ struct rdma_outcome {
     int round_trips;                /* latency: how many were timed */
     double median_us;               /* latency: of a whole round trip */
     double p99_us;
-    struct counters counters; /* open and close, even for a rail that failed; fill, with `count` */
+    /*
+     * open: all, even for a rail that failed. close, and fill with `count`: a counter that is not
+     * listed has the value that it had at `open`.
+     */
+    struct counters counters;
 };
 
 /* The reply to every RDMA request. */

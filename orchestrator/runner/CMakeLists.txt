@@ -1,2 +1,1 @@
 railcheck_library(runner railcheck_campaign railcheck_transport railcheck_db)
-set_property(TARGET railcheck_runner PROPERTY CIRCLES_ALLOWED ON)

@@ -5,6 +5,8 @@
 #include "protocol/message.h"
 #include "transport/transport.h"
 
+#define AGENT_MISCOUNTED_PORTS "it answered for another number of ports"
+
 struct agent;
 
 /* Takes over `reply`, which is of the request's reply kind or MESSAGE_REFUSED. NULL when lost. */

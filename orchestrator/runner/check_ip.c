@@ -1,12 +1,10 @@
-/* The checks of protocol/ip.h, as turns of serve, drive and stop. A lane that fails leaves the
- * later ones. */
+#include "runner/check_ip.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/exchange.h"
-#include "runner/ip_memory.h"
 #include "runner/ip_sample.h"
-#include "runner/rdma_class.h"
+#include "runner/traffic_class.h"
 
 enum {
     BUSY_TRIES = 3
@@ -14,7 +12,7 @@ enum {
 
 static const struct plan {
     enum test test;
-    enum ip_test wire;
+    enum ip_test agent_test;
     int default_ms;
     bool both_ways;    /* at once */
     bool lane_by_lane; /* since they may share an interface, and do share the cores */
@@ -43,11 +41,11 @@ struct ip_state {
     struct ip_results served[2], driven[2]; /* by the end that the data comes from */
 };
 
-static exchange_step_fn serve;
+static job_run_step_fn serve;
 
-static const struct turn *turn_of(const struct exchange *x)
+static const struct turn *turn_of(const struct job_run *run)
 {
-    const struct ip_state *state = x->state;
+    const struct ip_state *state = run->state;
 
     return &state->turns[state->at];
 }
@@ -80,9 +78,37 @@ static void describe_lane(const struct job_lane *lane, int side, const struct ip
         *APPEND(out->listeners, out->listener_count) = served->listeners[i];
 }
 
-static void place_buffers(const struct exchange *x, size_t lane, int side, struct ip_lane *out)
+static const struct hca_facts *card_under(const struct node_facts *node,
+                                          const struct netdev_facts *netdev)
 {
-    struct placement place = ip_memory_place(x->job, lane, side, x->settings->memory);
+    static const struct hca_facts plain_nic = {.numa = UNKNOWN};
+
+    for (size_t i = 0; netdev->hca && i < node->hca_count; i++)
+        if (text_equal(node->hcas[i].name, netdev->hca))
+            return &node->hcas[i];
+    return &plain_nic;
+}
+
+struct placement check_ip_place(const struct job *job, size_t lane, int side, enum memory memory)
+{
+    struct job_lane network = job->lanes[lane];
+    struct node_facts nodes[2];
+    struct placement places[2];
+
+    for (int end = 0; end < 2; end++) {
+        network.ends[end].card = card_under(job->facts[end], network.ends[end].netdev);
+        nodes[end] = *job->facts[end];
+        nodes[end].hca_count = 0; /* Networks run one at a time, so GPUs need not be dealt out. */
+    }
+    routing_place(
+        &(struct job){.facts = {&nodes[0], &nodes[1]}, .lanes = &network, .lane_count = 1}, 0,
+        memory, places);
+    return places[side];
+}
+
+static void place_buffers(const struct job_run *run, size_t lane, int side, struct ip_lane *out)
+{
+    struct placement place = check_ip_place(run->job, lane, side, run->settings->memory);
 
     out->on_gpu = place.on_gpu;
     out->gpu = xstrdup(place.gpu);
@@ -90,20 +116,20 @@ static void place_buffers(const struct exchange *x, size_t lane, int side, struc
 }
 
 /* ip-drive if `served` is given, else ip-serve. */
-static void ask(struct exchange *x, int side, const struct ip_results *served)
+static void ask(struct job_run *run, int side, const struct ip_results *served)
 {
-    const struct settings *settings = x->settings;
-    const struct ip_state *state = x->state;
-    const struct turn *turn = turn_of(x);
+    const struct settings *settings = run->settings;
+    const struct ip_state *state = run->state;
+    const struct turn *turn = turn_of(run);
     struct message request = {.kind = served ? MESSAGE_IP_DRIVE : MESSAGE_IP_SERVE};
     struct ip_step *step = &request.body.ip_step;
     int gpu_ms = 0;
 
-    *step = (struct ip_step){turn->plan->wire, turn->plan->default_ms, settings->tos, settings->sl,
-                             settings->pkey};
-    if (x->job->check == CHECK_RDMACM || x->job->check == CHECK_UCX) {
-        step->tos = rdma_class_tos(x->job, settings, turn->first_lane, side);
-        step->sl = rdma_class_sl(x->job, settings, side);
+    *step = (struct ip_step){turn->plan->agent_test, turn->plan->default_ms, settings->tos,
+                             settings->sl, settings->pkey};
+    if (check_rows[run->job->check].traffic == TRAFFIC_RAIL_TOOL) {
+        step->tos = traffic_class_tos(run->job, settings, turn->first_lane, side);
+        step->sl = traffic_class_sl(run->job, settings, side);
     }
     if (step->duration_ms && settings->duration_ms >= 0)
         step->duration_ms = settings->duration_ms;
@@ -112,38 +138,38 @@ static void ask(struct exchange *x, int side, const struct ip_results *served)
 
         schema_init(&ip_lane_schema, lane);
         if (!state->failed[turn->first_lane + i])
-            describe_lane(&x->job->lanes[turn->first_lane + i], side,
+            describe_lane(&run->job->lanes[turn->first_lane + i], side,
                           served ? &served->lanes[i] : NULL, lane);
         if (lane->active && step->test == IP_TCP)
-            place_buffers(x, turn->first_lane + i, side, lane);
+            place_buffers(run, turn->first_lane + i, side, lane);
         gpu_ms += lane->on_gpu ? IP_GPU_START_MS : 0;
     }
-    exchange_ask(x, side, &request,
-                 gpu_ms + (served ? step->duration_ms + IP_DRIVE_EXTRA_MS
-                                  : (int)(turn->lane_count + 1) * IP_LANE_SETUP_MS));
+    job_run_ask(run, side, &request,
+                gpu_ms + (served ? step->duration_ms + IP_DRIVE_EXTRA_MS
+                                 : (int)(turn->lane_count + 1) * IP_LANE_SETUP_MS));
     message_free(&request);
 }
 
-static void ask_stop(struct exchange *x, int side)
+static void ask_stop(struct job_run *run, int side)
 {
-    exchange_ask(x, side, &(struct message){.kind = MESSAGE_IP_STOP},
-                 (int)x->job->lane_count * IP_LANE_SETUP_MS);
+    job_run_ask(run, side, &(struct message){.kind = MESSAGE_IP_STOP},
+                (int)run->job->lane_count * IP_LANE_SETUP_MS);
 }
 
 /* The reply of that side, or NULL if the job broke. */
-static struct ip_results *reply_of(struct exchange *x, int side)
+static struct ip_results *reply_of(struct job_run *run, int side)
 {
-    struct ip_results *reply = &exchange_reply(x, side, 0)->ip_results;
+    struct ip_results *reply = &job_run_reply(run, side, 0)->ip_results;
 
-    if (reply->lane_count == turn_of(x)->lane_count)
+    if (reply->lane_count == turn_of(run)->lane_count)
         return reply;
-    exchange_break(x, "an agent answered for another number of lanes");
+    job_run_break(run, "an agent answered for another number of lanes");
     return NULL;
 }
 
-static bool keep_reply(struct exchange *x, int side, struct ip_results *kept)
+static bool keep_reply(struct job_run *run, int side, struct ip_results *kept)
 {
-    struct ip_results *reply = reply_of(x, side);
+    struct ip_results *reply = reply_of(run, side);
 
     if (!reply)
         return false;
@@ -161,44 +187,44 @@ static bool has_lane_left(const struct ip_state *state, const struct turn *turn)
     return false;
 }
 
-static void go_to_next_turn(struct exchange *x)
+static void go_to_next_turn(struct job_run *run)
 {
-    struct ip_state *state = x->state;
+    struct ip_state *state = run->state;
 
     state->tries = 0;
     do
         state->at++;
-    while (state->at < state->turn_count && !has_lane_left(state, turn_of(x)));
+    while (state->at < state->turn_count && !has_lane_left(state, turn_of(run)));
     if (state->at < state->turn_count)
-        exchange_then(x, serve);
+        job_run_then(run, serve);
 }
 
-static void sample_lane(struct exchange *x, size_t i)
+static void sample_lane(struct job_run *run, size_t i)
 {
-    struct ip_state *state = x->state;
-    const struct turn *turn = turn_of(x);
+    struct ip_state *state = run->state;
+    const struct turn *turn = turn_of(run);
     size_t lane = turn->first_lane + i;
 
     for (int from = 0; from < 2; from++) {
-        struct ip_accounts accounts;
+        struct ip_replies replies;
         struct sample *sample;
 
         if (!turn->from[from])
             continue;
-        accounts = (struct ip_accounts){
-            .lane = &x->job->lanes[lane],
+        replies = (struct ip_replies){
+            .lane = &run->job->lanes[lane],
             .served = &state->served[from].lanes[i],
             .driven = &state->driven[from].lanes[i],
-            .stopped = &exchange_reply(x, !from, 0)->ip_results.lanes[i],
+            .stopped = &job_run_reply(run, !from, 0)->ip_results.lanes[i],
             .driven_back = turn->from[!from] ? &state->driven[!from].lanes[i] : NULL,
         };
-        sample = exchange_sample(x, lane, turn->plan->test, from);
-        ip_sample_fill(&accounts, sample);
+        sample = job_run_sample(run, lane, turn->plan->test, from);
+        ip_sample_fill(&replies, sample);
         state->failed[lane] |= sample->outcome != OUTCOME_MEASURED;
     }
 }
 
-static bool met_a_stranger(const struct ip_state *state, const struct turn *turn)
+static bool server_was_busy(const struct ip_state *state, const struct turn *turn)
 {
     for (int from = 0; from < 2; from++)
         for (size_t i = 0; turn->from[from] && i < turn->lane_count; i++)
@@ -208,72 +234,72 @@ static bool met_a_stranger(const struct ip_state *state, const struct turn *turn
 }
 
 /* Some servers take whoever comes first, such as a port scanner, and then listen no more. */
-static bool lost_its_server(struct exchange *x)
+static bool lost_its_server(struct job_run *run)
 {
-    const struct ip_state *state = x->state;
-    const struct turn *turn = turn_of(x);
+    const struct ip_state *state = run->state;
+    const struct turn *turn = turn_of(run);
 
     for (int from = 0; from < 2; from++)
         for (size_t i = 0; turn->from[from] && i < turn->lane_count; i++)
             if (state->served[from].lanes[i].listener_count &&
                 state->driven[from].lanes[i].symptom == IP_CLOSED &&
-                !exchange_reply(x, !from, 0)->ip_results.lanes[i].listening)
+                !job_run_reply(run, !from, 0)->ip_results.lanes[i].listening)
                 return true;
     return false;
 }
 
-static void conclude(struct exchange *x)
+static void conclude(struct job_run *run)
 {
-    struct ip_state *state = x->state;
-    const struct turn *turn = turn_of(x);
+    struct ip_state *state = run->state;
+    const struct turn *turn = turn_of(run);
 
     for (int from = 0; from < 2; from++)
-        if (turn->from[from] && !reply_of(x, !from))
+        if (turn->from[from] && !reply_of(run, !from))
             return;
-    if (met_a_stranger(state, turn)) {
+    if (server_was_busy(state, turn)) {
         if (++state->tries < BUSY_TRIES)
-            exchange_then(x, serve);
+            job_run_then(run, serve);
         else
-            exchange_break(x, "%d times, the %s server was busy with another client", BUSY_TRIES,
-                           test_name(turn->plan->test));
+            job_run_break(run, "%d times, the %s server was busy with another client", BUSY_TRIES,
+                          test_name(turn->plan->test));
         return;
     }
-    if (lost_its_server(x) && ++state->tries < BUSY_TRIES) {
-        exchange_then(x, serve);
+    if (lost_its_server(run) && ++state->tries < BUSY_TRIES) {
+        job_run_then(run, serve);
         return;
     }
     for (size_t i = 0; i < turn->lane_count; i++)
         if (!state->failed[turn->first_lane + i])
-            sample_lane(x, i);
-    go_to_next_turn(x);
+            sample_lane(run, i);
+    go_to_next_turn(run);
 }
 
-static void stop(struct exchange *x)
+static void stop(struct job_run *run)
 {
-    struct ip_state *state = x->state;
+    struct ip_state *state = run->state;
 
     for (int from = 0; from < 2; from++)
-        if (turn_of(x)->from[from] && keep_reply(x, from, &state->driven[from]))
-            ask_stop(x, !from);
-    exchange_then(x, conclude);
+        if (turn_of(run)->from[from] && keep_reply(run, from, &state->driven[from]))
+            ask_stop(run, !from);
+    job_run_then(run, conclude);
 }
 
-static void drive(struct exchange *x)
+static void drive(struct job_run *run)
 {
-    struct ip_state *state = x->state;
+    struct ip_state *state = run->state;
 
     for (int from = 0; from < 2; from++)
-        if (turn_of(x)->from[from] && keep_reply(x, !from, &state->served[from]))
-            ask(x, from, &state->served[from]);
-    exchange_then(x, stop);
+        if (turn_of(run)->from[from] && keep_reply(run, !from, &state->served[from]))
+            ask(run, from, &state->served[from]);
+    job_run_then(run, stop);
 }
 
-static void serve(struct exchange *x)
+static void serve(struct job_run *run)
 {
     for (int from = 0; from < 2; from++)
-        if (turn_of(x)->from[from])
-            ask(x, !from, NULL);
-    exchange_then(x, drive);
+        if (turn_of(run)->from[from])
+            ask(run, !from, NULL);
+    job_run_then(run, drive);
 }
 
 static void add_turns(struct ip_state *state, const struct job *job, const struct plan *plan)
@@ -289,34 +315,35 @@ static void add_turns(struct ip_state *state, const struct job *job, const struc
     }
 }
 
-static void finish(struct exchange *x)
+static void finish(struct job_run *run)
 {
-    struct ip_state *state = x->state;
+    struct ip_state *state = run->state;
 
     for (int side = 0; side < 2; side++) {
-        ask_stop(x, side);
+        ask_stop(run, side);
         schema_free(&ip_results_schema, &state->served[side]);
         schema_free(&ip_results_schema, &state->driven[side]);
     }
     free(state->turns);
+    free(state);
 }
 
-static void start(struct exchange *x)
+static void start(struct job_run *run)
 {
-    struct ip_state *state = x->state;
+    struct ip_state *state = run->state = xcalloc(1, sizeof *state);
 
     for (size_t i = 0; i < COUNT_OF(plans); i++)
-        if (test_check(plans[i].test) == x->job->check && x->job->tests >> plans[i].test & 1)
-            add_turns(state, x->job, &plans[i]);
-    if (x->job->check == CHECK_IPERF3 && x->settings->memory != MEMORY_HOST)
-        strings_add(&x->result.notes,
+        if (test_check(plans[i].test) == run->job->check && run->job->tests >> plans[i].test & 1)
+            add_turns(state, run->job, &plans[i]);
+    if (run->job->check == CHECK_IPERF3 && run->settings->memory != MEMORY_HOST)
+        strings_add(&run->result.notes,
                     "iperf3 cannot use GPU memory, so it ran in host memory; the tcp check can");
     if (state->turn_count) {
-        serve(x);
+        serve(run);
         return;
     }
     for (int side = 0; side < 2; side++) /* A job ends only with a reply. */
-        ask_stop(x, side);
+        ask_stop(run, side);
 }
 
-const struct check_ops ip_check_ops = {sizeof(struct ip_state), start, finish};
+const struct check_ops ip_check_ops = {start, finish};

@@ -1,16 +1,15 @@
-/*
- * The `rdma` check, in the order of protocol/rdma.h. A rail that fails leaves the later steps. To
- * spare round trips, each transfer's fills go out with the connects or with the check before them.
- * A reach probe only opens, connects, reads once and closes.
- */
+#include "runner/check_rdma.h"
+
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "campaign/job/routing.h"
 #include "common/clock.h"
-#include "runner/rdma_class.h"
-#include "runner/rdma_replies.h"
+#include "runner/rdma_results.h"
+#include "runner/traffic_class.h"
 
 enum {
     /* Just longer than a ConnectX takes to give up by itself, which is 4.3 s at the least. */
@@ -36,21 +35,21 @@ static const struct transfer transfers[] = {
     {TEST_LATENCY, RDMA_LATENCY, 1, 20},
 };
 
-static exchange_step_fn on_ran;
+static job_run_step_fn on_ran;
 
-static int64_t size_bytes(const struct exchange *x)
+static int64_t size_bytes(const struct job_run *run)
 {
-    return x->job->reach ? RDMA_SIZE_MIN : x->settings->size_bytes;
+    return run->job->reach ? RDMA_SIZE_MIN : run->settings->size_bytes;
 }
 
-static int setup_ms(const struct exchange *x)
+static int setup_ms(const struct job_run *run)
 {
-    return RDMA_SETUP_MS + (int)(size_bytes(x) / SETUP_BYTES_PER_MS);
+    return RDMA_SETUP_MS + (int)(size_bytes(run) / SETUP_BYTES_PER_MS);
 }
 
-static int duration_ms(const struct exchange *x, int parts)
+static int duration_ms(const struct job_run *run, int parts)
 {
-    return MAX(1, (x->settings->duration_ms < 0 ? RDMA_DURATION_MS : x->settings->duration_ms) /
+    return MAX(1, (run->settings->duration_ms < 0 ? RDMA_DURATION_MS : run->settings->duration_ms) /
                       parts);
 }
 
@@ -60,326 +59,381 @@ static int initiator_of(const struct transfer *transfer)
 }
 
 /* The first wanted transfer from `at` on, or NULL. */
-static const struct transfer *seek(const struct exchange *x, const struct transfer *at)
+static const struct transfer *seek(const struct job_run *run, const struct transfer *at)
 {
     for (; at < transfers + COUNT_OF(transfers); at++)
-        if (x->job->tests >> at->test & 1 && !(x->job->one_way && at->from))
+        if (run->job->tests >> at->test & 1 && !(run->job->one_way && at->from))
             return at;
     return NULL;
 }
 
-static bool soak_goes_on(const struct exchange *x)
+static bool soak_goes_on(const struct job_run *run)
 {
-    const struct rdma_state *state = x->state;
+    const struct rdma_state *state = run->state;
 
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        if (state->rails[i].active && x->job->lanes[i].soaking)
+    for (size_t i = 0; i < run->job->lane_count; i++)
+        if (state->rails[i].active && run->job->lanes[i].soaking)
             return clock_now_ms() < state->soak_end_ms;
     return false;
 }
 
 /* A soak goes round the reads and writes, on the same connections. */
-static const struct transfer *following(const struct exchange *x, const struct transfer *now)
+static const struct transfer *following(const struct job_run *run, const struct transfer *now)
 {
-    const struct transfer *next = seek(x, now + 1);
+    const struct transfer *next = seek(run, now + 1);
 
-    if (!transfer_is_bandwidth(now) || (next && transfer_is_bandwidth(next)) || !soak_goes_on(x))
+    if (!transfer_is_bandwidth(now) || (next && transfer_is_bandwidth(next)) || !soak_goes_on(run))
         return next;
-    for (next = seek(x, transfers); !transfer_is_bandwidth(next);)
-        next = seek(x, next + 1);
+    for (next = seek(run, transfers); !transfer_is_bandwidth(next);)
+        next = seek(run, next + 1);
     return next;
 }
 
-static bool any_active(const struct exchange *x)
+static bool any_active(const struct job_run *run)
 {
-    const struct rdma_state *state = x->state;
+    const struct rdma_state *state = run->state;
 
-    for (size_t i = 0; i < x->job->lane_count; i++)
+    for (size_t i = 0; i < run->job->lane_count; i++)
         if (state->rails[i].active)
             return true;
     return false;
 }
 
 /* `step` holds what is particular to the request. */
-static void ask(struct exchange *x, int side, enum message_kind kind, struct rdma_step step)
+static void ask(struct job_run *run, int side, enum message_kind kind, struct rdma_step step)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
     step.side = side;
-    step.stall_ms = x->job->reach ? REACH_STALL_MS : STALL_MS;
+    step.stall_ms = run->job->reach ? REACH_STALL_MS : STALL_MS;
     step.rails = state->rails;
-    step.rail_count = x->job->lane_count;
-    exchange_ask(x, side, &(struct message){.kind = kind, .body.rdma_step = step},
-                 kind == MESSAGE_RDMA_RUN ? step.duration_ms + 3 * STALL_MS : setup_ms(x));
+    step.rail_count = run->job->lane_count;
+    job_run_ask(run, side, &(struct message){.kind = kind, .body.rdma_step = step},
+                kind == MESSAGE_RDMA_RUN ? step.duration_ms + 3 * STALL_MS : setup_ms(run));
 }
 
-static void ask_fill(struct exchange *x, int side, int64_t bytes, bool count)
+static void ask_fill(struct job_run *run, int side, int64_t bytes, bool count)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
-    for (size_t i = 0; i < x->job->lane_count; i++) {
+    for (size_t i = 0; i < run->job->lane_count; i++) {
         state->rails[i].pattern = state->next_pattern++;
         state->rails[i].bytes = bytes;
     }
-    ask(x, side, MESSAGE_RDMA_FILL, (struct rdma_step){.count = count});
+    ask(run, side, MESSAGE_RDMA_FILL, (struct rdma_step){.count = count});
 }
 
 /*
  * The source's pattern is new, so what was never moved cannot pass the check. The sink is filled
  * only the first time, so that such bytes can be told from altered ones.
  */
-static void ask_fills(struct exchange *x, const struct transfer *transfer, bool count)
+static void ask_fills(struct job_run *run, const struct transfer *transfer, bool count)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
     int64_t bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
 
     count |= transfer_is_bandwidth(transfer);
-    ask_fill(x, !transfer->from, state->filled ? 0 : bytes, count);
-    ask_fill(x, transfer->from, bytes, count); /* The check needs the last patterns. */
+    ask_fill(run, !transfer->from, state->filled ? 0 : bytes, count);
+    ask_fill(run, transfer->from, bytes, count); /* The check needs the last patterns. */
     state->filled = true;
     state->next = transfer;
 }
 
-static void ask_closes(struct exchange *x)
+static void ask_closes(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
     for (int side = 0; side < 2; side++)
-        ask(x, side, MESSAGE_RDMA_CLOSE, (struct rdma_step){0});
+        ask(run, side, MESSAGE_RDMA_CLOSE, (struct rdma_step){0});
     state->next = NULL;
 }
 
-static void on_closed(struct exchange *x)
+static void on_closed(struct job_run *run)
 {
-    struct rdma_outcome *const closed[2] = {rdma_reply(x, 0, 0), rdma_reply(x, 1, 0)};
+    struct rdma_outcome *const closed[2] = {rdma_reply(run, 0, 0), rdma_reply(run, 1, 0)};
 
     if (closed[0] && closed[1])
-        rdma_take_closed(x, closed);
+        rdma_take_closed(run, closed);
 }
 
 /* Runs the pass in hand on the rails that are left, or closes if there is none. */
-static void start_run(struct exchange *x)
+static void start_run(struct job_run *run)
 {
-    const struct rdma_state *state = x->state;
+    const struct rdma_state *state = run->state;
     int parts = state->pass ? PASS_DURATION_PARTS : state->now->duration_parts;
 
-    if (!any_active(x)) {
-        ask_closes(x);
-        exchange_then(x, on_closed);
+    if (!any_active(run)) {
+        ask_closes(run);
+        job_run_then(run, on_closed);
         return;
     }
-    ask(x, initiator_of(state->now), MESSAGE_RDMA_RUN,
+    ask(run, initiator_of(state->now), MESSAGE_RDMA_RUN,
         (struct rdma_step){.test = state->now->verb,
-                           .duration_ms = duration_ms(x, parts),
+                           .duration_ms = duration_ms(run, parts),
                            .once = state->pass > 0});
-    exchange_then(x, on_ran);
+    job_run_then(run, on_ran);
 }
 
 /* Takes the fills, which are each side's reply `at`, and runs their transfer. */
-static void start_next(struct exchange *x, const size_t at[2])
+static void start_next(struct job_run *run, const size_t at[2])
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
     state->now = state->next;
     state->pass = 0;
     for (int side = 0; side < 2; side++) {
-        if (!rdma_take_filled(x, side, at[side]))
+        if (!rdma_take_filled(run, side, at[side]))
             return;
     }
-    start_run(x);
+    start_run(run);
 }
 
 /* The sink has answered its check, and the source a fill. */
-static void on_pass_filled(struct exchange *x)
+static void on_pass_filled(struct job_run *run)
 {
-    if (rdma_take(x, 0, 0) && rdma_take(x, 1, 0))
-        start_run(x);
+    if (rdma_take(run, 0, 0) && rdma_take(run, 1, 0))
+        start_run(run);
 }
 
-static void ask_pass_fill(struct exchange *x)
+static void ask_pass_fill(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
     state->pass++;
-    for (size_t i = 0; i < x->job->lane_count; i++) {
+    for (size_t i = 0; i < run->job->lane_count; i++) {
         state->rails[i].pattern = state->next_pattern++;
         state->rails[i].bytes =
-            rdma_lane_pass_bytes(&state->lanes[i], duration_ms(x, PASS_DURATION_PARTS));
+            rdma_pass_bytes(&state->lanes[i].measured, duration_ms(run, PASS_DURATION_PARTS));
     }
-    ask(x, state->now->from, MESSAGE_RDMA_FILL, (struct rdma_step){0});
-    exchange_then(x, on_pass_filled);
+    ask(run, state->now->from, MESSAGE_RDMA_FILL, (struct rdma_step){0});
+    job_run_then(run, on_pass_filled);
 }
 
 /* The sink has answered its check, and then both sides a fill or a close. */
-static void on_checked(struct exchange *x)
+static void on_checked(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
     int sink = !state->now->from;
     const size_t at[2] = {sink == 0, sink == 1};
-    struct rdma_outcome *const after[2] = {rdma_reply(x, 0, at[0]), rdma_reply(x, 1, at[1])};
+    struct rdma_outcome *const after[2] = {rdma_reply(run, 0, at[0]), rdma_reply(run, 1, at[1])};
 
-    if (!after[0] || !after[1] || !rdma_take(x, sink, 0))
+    if (!after[0] || !after[1] || !rdma_take(run, sink, 0))
         return;
-    rdma_add_samples(x, after);
+    rdma_add_samples(run, after);
     if (state->next)
-        start_next(x, at);
+        start_next(run, at);
     else
-        rdma_take_closed(x, after);
+        rdma_take_closed(run, after);
 }
 
 /* A rail that shows no symptom has been measured. Without its figure, no gate could fail it. */
-static bool has_figures(struct exchange *x, const struct rdma_outcome *ran)
+static bool has_figures(struct job_run *run, const struct rdma_outcome *ran)
 {
-    const struct rdma_state *state = x->state;
+    const struct rdma_state *state = run->state;
 
-    for (size_t i = 0; i < x->job->lane_count; i++)
+    for (size_t i = 0; i < run->job->lane_count; i++)
         if (state->rails[i].active &&
             isnan(state->now->verb == RDMA_LATENCY ? ran[i].median_us : ran[i].gbps))
-            exchange_break(x, "an agent gave no figure for a transfer");
-    return !x->result.broken;
+            job_run_break(run, "an agent gave no figure for a transfer");
+    return !run->result.broken;
 }
 
-static void on_ran(struct exchange *x)
+static void on_ran(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
-    struct rdma_outcome *ran = rdma_take(x, initiator_of(state->now), 0);
-    const struct transfer *next = following(x, state->now);
+    struct rdma_state *state = run->state;
+    struct rdma_outcome *ran = rdma_take(run, initiator_of(state->now), 0);
+    const struct transfer *next = following(run, state->now);
 
-    if (!ran || !has_figures(x, ran))
+    if (!ran || !has_figures(run, ran))
         return;
-    for (size_t i = 0; i < x->job->lane_count; i++) {
-        state->rails[i].bytes = ran[i].bytes;
-        if (state->pass)
-            rdma_lane_add_pass(&state->lanes[i], &ran[i]);
-        else
-            rdma_lane_take_run(&state->lanes[i], &ran[i]);
-    }
-    ask(x, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
-    if (transfer_is_bandwidth(state->now) && state->pass < UNTIMED_PASSES && any_active(x)) {
-        ask_pass_fill(x);
+    rdma_take_run(run, ran);
+    ask(run, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
+    if (transfer_is_bandwidth(state->now) && state->pass < UNTIMED_PASSES && any_active(run)) {
+        ask_pass_fill(run);
         return;
     }
-    if (next && any_active(x))
-        ask_fills(x, next, transfer_is_bandwidth(state->now));
+    if (next && any_active(run))
+        ask_fills(run, next, transfer_is_bandwidth(state->now));
     else
-        ask_closes(x);
-    exchange_then(x, on_checked);
+        ask_closes(run);
+    job_run_then(run, on_checked);
 }
 
-static void on_reached(struct exchange *x)
+static void on_reached(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
-    if (!rdma_take(x, initiator_of(state->now), 0))
+    if (!rdma_take(run, initiator_of(state->now), 0))
         return;
-    for (size_t i = 0; i < x->job->lane_count; i++)
+    for (size_t i = 0; i < run->job->lane_count; i++)
         if (state->rails[i].active)
-            exchange_sample(x, i, state->now->test, state->now->from);
+            rdma_add_sample(run, i);
 }
 
 /* Whatever the duration, the first request is posted and waited for, and that is enough. */
-static void start_reach(struct exchange *x)
+static void start_reach(struct job_run *run)
 {
-    const struct rdma_state *state = x->state;
+    const struct rdma_state *state = run->state;
 
-    if (!any_active(x))
+    if (!any_active(run))
         return;
-    ask(x, initiator_of(state->now), MESSAGE_RDMA_RUN,
+    ask(run, initiator_of(state->now), MESSAGE_RDMA_RUN,
         (struct rdma_step){.test = state->now->verb, .duration_ms = 1});
-    exchange_then(x, on_reached);
+    job_run_then(run, on_reached);
 }
 
-static void on_connected(struct exchange *x)
+static void on_connected(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
     const size_t connects[2] = {state->confirming ? 2 : 1, 1};
 
     for (int side = 0; side < 2; side++) {
         for (size_t n = 0; n < connects[side]; n++) {
-            const struct rdma_outcome *connected = rdma_take(x, side, n);
+            const struct rdma_outcome *connected = rdma_take(run, side, n);
 
             if (!connected)
                 return;
-            for (size_t i = 0; i < x->job->lane_count; i++)
-                state->lanes[i].connect_ms[side] += connected[i].elapsed_ms;
+            for (size_t i = 0; i < run->job->lane_count; i++)
+                state->lanes[i].ends[side].connect_ms += connected[i].elapsed_ms;
         }
     }
-    if (x->job->reach)
-        start_reach(x);
+    if (run->job->reach)
+        start_reach(run);
     else
-        start_next(x, connects);
+        start_next(run, connects);
 }
 
-static void on_opened(struct exchange *x)
+static void on_opened(struct job_run *run)
 {
-    struct rdma_outcome *const opened[2] = {rdma_reply(x, 0, 0), rdma_reply(x, 1, 0)};
-    struct rdma_state *state = x->state;
+    struct rdma_outcome *const opened[2] = {rdma_reply(run, 0, 0), rdma_reply(run, 1, 0)};
+    struct rdma_state *state = run->state;
 
     if (!opened[0] || !opened[1])
         return;
-    for (size_t i = 0; i < x->job->lane_count; i++)
+    for (size_t i = 0; i < run->job->lane_count; i++)
         for (int side = 0; side < 2; side++)
-            rdma_take_opened(x, i, side, &opened[side][i]);
+            rdma_take_opened(run, i, side, &opened[side][i]);
     for (int side = 0; side < 2; side++) {
-        for (size_t i = 0; i < x->job->lane_count; i++)
-            state->rails[i].peer = state->lanes[i].opened[!side].endpoint;
-        ask(x, side, MESSAGE_RDMA_CONNECT, (struct rdma_step){0});
+        for (size_t i = 0; i < run->job->lane_count; i++)
+            state->rails[i].peer = state->lanes[i].ends[!side].endpoint;
+        ask(run, side, MESSAGE_RDMA_CONNECT, (struct rdma_step){0});
     }
-    for (size_t i = 0; i < x->job->lane_count; i++) /* They were borrowed. */
+    for (size_t i = 0; i < run->job->lane_count; i++) /* They were borrowed. */
         schema_init(&rdma_endpoint_schema, &state->rails[i].peer);
     if (state->confirming)
-        ask(x, 0, MESSAGE_RDMA_CONNECT, (struct rdma_step){.confirm = true});
-    if (!x->job->reach)
-        ask_fills(x, state->now, false);
-    exchange_then(x, on_connected);
+        ask(run, 0, MESSAGE_RDMA_CONNECT, (struct rdma_step){.confirm = true});
+    if (!run->job->reach)
+        ask_fills(run, state->now, false);
+    job_run_then(run, on_connected);
 }
 
-static void ask_open(struct exchange *x, int side)
+/* The first address of the port's interfaces in one family, with its prefix length, or NULL. */
+static const char *find_address(const struct job *job, size_t lane, int side, bool ipv6)
 {
-    const struct settings *settings = x->settings;
+    const struct node_facts *node = job->facts[side];
+    const struct port_facts *port = job->lanes[lane].ends[side].port;
+
+    for (size_t i = 0; i < node->netdev_count; i++) {
+        const struct netdev_facts *netdev = &node->netdevs[i];
+
+        for (size_t a = 0; a < netdev->addresses.count; a++)
+            if (strings_contain(&port->netdevs, netdev->name) &&
+                (strchr(netdev->addresses.items[a], ':') != NULL) == ipv6)
+                return netdev->addresses.items[a];
+    }
+    return NULL;
+}
+
+/* Both ends get one, of the same family, or neither does. */
+static char *cm_address(const struct job *job, size_t lane, int side)
+{
+    const struct job_end *ends = job->lanes[lane].ends;
+
+    for (int ipv6 = 0; ipv6 < 2 && ends[0].card->iwarp && ends[1].card->iwarp; ipv6++) {
+        const char *own = find_address(job, lane, side, ipv6);
+
+        if (own && find_address(job, lane, !side, ipv6))
+            return xstrndup(own, strcspn(own, "/"));
+    }
+    return NULL;
+}
+
+/* It borrows from the job, but the caller frees `cm_address`. */
+static struct rdma_port describe_port(const struct job *job, const struct settings *settings,
+                                      size_t lane, int side, bool *on_gpu)
+{
+    const struct job_end *end = &job->lanes[lane].ends[side];
+    bool by_index = settings->gid_index != UNKNOWN;
+    struct rdma_port port = {.hca = end->card->name,
+                             .port = end->port->port,
+                             .gid_index = by_index ? settings->gid_index : end->gid_index,
+                             .cm_address = cm_address(job, lane, side),
+                             .tos = traffic_class_tos(job, settings, lane, side)};
+    struct placement places[2];
+
+    if (!by_index && end->port->link_layer == LINK_INFINIBAND)
+        port.gid_index = UNKNOWN; /* The agent looks for a GID that routers know. */
+    for (size_t i = 0; i < end->port->gid_count && !by_index; i++) {
+        const struct gid_facts *gid = &end->port->gids[i];
+
+        if (gid->index == end->gid_index &&
+            (gid->type == GID_ROCE_V1 || gid->type == GID_ROCE_V2)) {
+            port.gid = gid->gid;
+            port.roce_v2 = gid->type == GID_ROCE_V2;
+        }
+    }
+    routing_place(job, lane, job->reach ? MEMORY_HOST : settings->memory, places);
+    port.numa = places[side].numa;
+    port.gpu = places[side].gpu;
+    port.gpu_turn = places[side].gpu_turn;
+    *on_gpu = places[side].on_gpu;
+    return port;
+}
+
+static void ask_open(struct job_run *run, int side)
+{
+    const struct settings *settings = run->settings;
     struct rdma_port ports[RDMA_RAILS_MAX];
     struct rdma_open open = {.side = side,
-                             .size_bytes = size_bytes(x),
-                             .qps = x->job->reach ? 1 : settings->qps,
-                             .sl = rdma_class_sl(x->job, settings, side),
+                             .size_bytes = size_bytes(run),
+                             .qps = run->job->reach ? 1 : settings->qps,
+                             .sl = traffic_class_sl(run->job, settings, side),
                              .pkey = settings->pkey,
                              .ports = ports,
-                             .port_count = x->job->lane_count,
-                             .reach = x->job->reach};
+                             .port_count = run->job->lane_count,
+                             .reach = run->job->reach};
 
     for (size_t i = 0; i < open.port_count; i++)
-        ports[i] = rdma_lane_port(x->job, settings, i, side, &open.on_gpu);
-    exchange_ask(x, side, &(struct message){.kind = MESSAGE_RDMA_OPEN, .body.rdma_open = open},
-                 setup_ms(x) + (open.on_gpu ? RDMA_GPU_START_MS : 0));
+        ports[i] = describe_port(run->job, settings, i, side, &open.on_gpu);
+    job_run_ask(run, side, &(struct message){.kind = MESSAGE_RDMA_OPEN, .body.rdma_open = open},
+                setup_ms(run) + (open.on_gpu ? RDMA_GPU_START_MS : 0));
     for (size_t i = 0; i < open.port_count; i++)
         free(ports[i].cm_address);
 }
 
-static void start(struct exchange *x)
+static void start(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state = rdma_state_create(run->job->lane_count);
     uint64_t seed = uv_hrtime();
 
-    state->now = state->next = seek(x, transfers);
-    assert(state->now && x->job->lane_count <= RDMA_RAILS_MAX);
+    state->now = state->next = seek(run, transfers);
+    assert(state->now && run->job->lane_count <= RDMA_RAILS_MAX);
     uv_random(NULL, NULL, &seed, sizeof seed, 0, NULL);
-    state->soak_end_ms = clock_now_ms() + x->job->soak_ms;
+    state->soak_end_ms = clock_now_ms() + run->job->soak_ms;
     state->next_pattern = (int64_t)(seed >> 2);
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        state->rails[i].active = true;
     for (int side = 0; side < 2; side++)
-        ask_open(x, side);
-    exchange_then(x, on_opened);
+        ask_open(run, side);
+    job_run_then(run, on_opened);
 }
 
-static void finish(struct exchange *x)
+static void finish(struct job_run *run)
 {
-    struct rdma_state *state = x->state;
+    struct rdma_state *state = run->state;
 
     if (state->next)
-        ask_closes(x);
-    for (size_t i = 0; i < x->job->lane_count; i++)
-        rdma_lane_free(&state->lanes[i]);
+        ask_closes(run);
+    rdma_add_figures(run);
+    rdma_state_destroy(state, run->job->lane_count);
 }
 
-const struct check_ops rdma_ops = {sizeof(struct rdma_state), start, finish};
+const struct check_ops rdma_ops = {start, finish};

@@ -72,9 +72,9 @@ static json_t *encode_figure(double value)
                                  : json_real(round(value * 10) / 10);
 }
 
-static void take_figures(const struct ip_accounts *accounts, struct sample *sample)
+static void take_figures(const struct ip_replies *replies, struct sample *sample)
 {
-    const struct ip_result *const ends[] = {accounts->driven, accounts->stopped};
+    const struct ip_result *const ends[] = {replies->driven, replies->stopped};
     struct ip_result all;
 
     schema_init(&ip_result_schema, &all);
@@ -85,16 +85,16 @@ static void take_figures(const struct ip_accounts *accounts, struct sample *samp
     for (size_t i = 0; i < all.figure_count; i++)
         json_object_set_new(sample->figures, ip_figure_names[all.figures[i].name],
                             encode_figure(all.figures[i].value));
-    if (sample->figures && accounts->driven->gpu)
-        json_object_set_new(sample->figures, "sender_gpu", json_text(accounts->driven->gpu));
-    if (sample->figures && accounts->served->gpu)
-        json_object_set_new(sample->figures, "receiver_gpu", json_text(accounts->served->gpu));
+    if (sample->figures && replies->driven->gpu)
+        json_object_set_new(sample->figures, "sender_gpu", json_text(replies->driven->gpu));
+    if (sample->figures && replies->served->gpu)
+        json_object_set_new(sample->figures, "receiver_gpu", json_text(replies->served->gpu));
     if (sample->outcome == OUTCOME_MEASURED) {
         sample->gbps =
-            isnan(accounts->driven->gbps) ? accounts->stopped->gbps : accounts->driven->gbps;
-        sample->latency_us = accounts->driven->latency_us;
+            isnan(replies->driven->gbps) ? replies->stopped->gbps : replies->driven->gbps;
+        sample->latency_us = replies->driven->latency_us;
         if (sample->test == TEST_IPERF3 || sample->test == TEST_TCP)
-            sample->detail = explain_limit(accounts->lane, &all);
+            sample->detail = explain_limit(replies->lane, &all);
     }
     schema_free(&ip_result_schema, &all);
 }
@@ -111,7 +111,7 @@ static void conclude(struct sample *sample, enum outcome outcome, int side, char
     sample->detail = detail;
 }
 
-static void take_at_its_word(const struct ip_result *result, int side, struct sample *sample)
+static void take_symptom(const struct ip_result *result, int side, struct sample *sample)
 {
     static const enum outcome outcomes[] = {
         [IP_UNSUPPORTED] = OUTCOME_NOT_TESTABLE,
@@ -129,13 +129,13 @@ static void take_at_its_word(const struct ip_result *result, int side, struct sa
     conclude(sample, outcomes[result->symptom], side, xstrdup(detail_of(result)));
 }
 
-static void judge_closed(const struct ip_accounts *accounts, struct sample *sample)
+static void judge_closed(const struct ip_replies *replies, struct sample *sample)
 {
-    const struct ip_result *served = accounts->served;
-    const char *detail = detail_of(accounts->driven);
+    const struct ip_result *served = replies->served;
+    const char *detail = detail_of(replies->driven);
     int server = !sample->from;
 
-    if (!accounts->stopped->listening)
+    if (!replies->stopped->listening)
         conclude(sample, OUTCOME_TOOL, server,
                  xasprintf("its server ended before the peer came: %s", detail));
     else if (served->listener_count)
@@ -148,59 +148,59 @@ static void judge_closed(const struct ip_accounts *accounts, struct sample *samp
 
 /* Where rails share a subnet, answers leave by the first of them, and their loss says nothing of
  * this one. */
-static void judge_silence(const struct ip_accounts *accounts, struct sample *sample)
+static void judge_silence(const struct ip_replies *replies, struct sample *sample)
 {
-    const struct ip_result *served = accounts->served, *driven = accounts->driven;
+    const struct ip_result *served = replies->served, *driven = replies->driven;
     int side = served->detour ? !sample->from : sample->from;
 
     if (served->detour || driven->detour)
         conclude(sample, OUTCOME_NOT_TESTABLE, side,
                  xasprintf("%s, but packets from %s are routed through %s; give each interface of "
                            "a shared subnet its own routing table",
-                           detail_of(driven), accounts->lane->ends[side].netdev->name,
+                           detail_of(driven), replies->lane->ends[side].netdev->name,
                            served->detour ? served->detour : driven->detour));
-    else if (sample->test == TEST_PING && accounts->driven_back &&
-             !isnan(accounts->driven_back->latency_us))
+    else if (sample->test == TEST_PING && replies->driven_back &&
+             !isnan(replies->driven_back->latency_us))
         conclude(sample, OUTCOME_BLOCKED, !sample->from,
                  xasprintf("a firewall blocks ping: %s, though those the other way were answered",
                            detail_of(driven)));
     else
-        take_at_its_word(driven, sample->from, sample);
+        take_symptom(driven, sample->from, sample);
 }
 
-static bool lacks_its_figure(const struct ip_accounts *accounts, enum test test)
+static bool lacks_its_figure(const struct ip_replies *replies, enum test test)
 {
     if (test == TEST_PING || test == TEST_PING_MTU || test == TEST_TAG_LAT)
-        return isnan(accounts->driven->latency_us);
+        return isnan(replies->driven->latency_us);
     if (test == TEST_RPING || test == TEST_UCMATOSE)
-        return isnan(ip_result_figure(accounts->driven, IP_MESSAGES));
-    return isnan(accounts->driven->gbps) && isnan(accounts->stopped->gbps);
+        return isnan(ip_result_figure(replies->driven, IP_MESSAGES));
+    return isnan(replies->driven->gbps) && isnan(replies->stopped->gbps);
 }
 
-/* A server that breaks takes its client with it, so its word counts first. */
-static void judge_failure(const struct ip_accounts *accounts, struct sample *sample)
+/* A server that breaks takes its client with it, so its symptom counts first. */
+static void judge_failure(const struct ip_replies *replies, struct sample *sample)
 {
-    enum ip_symptom symptom = accounts->driven->symptom;
+    enum ip_symptom symptom = replies->driven->symptom;
 
-    if (ip_symptom_is_local(accounts->stopped->symptom))
-        take_at_its_word(accounts->stopped, !sample->from, sample);
-    else if (symptom == IP_FINE && accounts->stopped->symptom != IP_FINE)
-        take_at_its_word(accounts->stopped, sample->from, sample);
+    if (ip_symptom_is_local(replies->stopped->symptom))
+        take_symptom(replies->stopped, !sample->from, sample);
+    else if (symptom == IP_FINE && replies->stopped->symptom != IP_FINE)
+        take_symptom(replies->stopped, sample->from, sample);
     else if (symptom == IP_FINE)
         conclude(sample, OUTCOME_TOOL, sample->from, xstrdup("the agent gave no figure"));
     else if (symptom == IP_CLOSED)
-        judge_closed(accounts, sample);
+        judge_closed(replies, sample);
     else if (symptom == IP_UNREACHABLE || (symptom == IP_FAILED && sample->test == TEST_PING_MTU))
-        judge_silence(accounts, sample);
+        judge_silence(replies, sample);
     else
-        take_at_its_word(accounts->driven, sample->from, sample);
+        take_symptom(replies->driven, sample->from, sample);
 }
 
-void ip_sample_fill(const struct ip_accounts *accounts, struct sample *sample)
+void ip_sample_fill(const struct ip_replies *replies, struct sample *sample)
 {
-    if (accounts->served->symptom != IP_FINE)
-        take_at_its_word(accounts->served, !sample->from, sample);
-    else if (accounts->driven->symptom != IP_FINE || lacks_its_figure(accounts, sample->test))
-        judge_failure(accounts, sample);
-    take_figures(accounts, sample);
+    if (replies->served->symptom != IP_FINE)
+        take_symptom(replies->served, !sample->from, sample);
+    else if (replies->driven->symptom != IP_FINE || lacks_its_figure(replies, sample->test))
+        judge_failure(replies, sample);
+    take_figures(replies, sample);
 }

@@ -4,14 +4,14 @@
 #include "campaign/job/job.h"
 #include "protocol/ip.h"
 
-struct ip_accounts {
+struct ip_replies {
     const struct job_lane *lane;
     const struct ip_result *served, *driven, *stopped; /* the replies to the three requests */
     const struct ip_result *driven_back; /* of the same test the other way at once, or NULL */
 };
 
 /* Fills in `sample`, whose lane, test and `from` are set. */
-void ip_sample_fill(const struct ip_accounts *accounts, struct sample *sample);
+void ip_sample_fill(const struct ip_replies *replies, struct sample *sample);
 
 /* The speed of the slower interface, or NAN. */
 double ip_lane_gbps(const struct job_lane *lane);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -12,7 +13,81 @@ enum {
     LINES_PER_ROUND = 8,
     USUAL_COLUMNS = 80,
     SECONDS_SHOWN_MAX = 120,
+    /* How many transfers of --duration each check makes. */
+    RDMA_TRANSFERS = 4,
+    TCP_TRANSFERS = 2,
+    OTHERS_MS = 2000, /* connecting, pings and the short transfers */
 };
+
+/* Pairs are numbered as in records. */
+static void forecast_start_round(struct forecast *forecast, size_t first_pair, size_t pairs)
+{
+    free(forecast->started_ms);
+    forecast->started_ms = xcalloc(pairs, sizeof *forecast->started_ms);
+    forecast->first_pair = first_pair;
+    forecast->pairs = pairs;
+    forecast->ended = 0;
+}
+
+/* NULL for a pair that is over: a verdict may change one afterwards, even rounds later. */
+static int64_t *start_of(const struct forecast *forecast, size_t pair)
+{
+    size_t place = pair - forecast->first_pair;
+
+    return place < forecast->pairs && forecast->started_ms[place] != UNKNOWN
+               ? &forecast->started_ms[place]
+               : NULL;
+}
+
+static void forecast_start_pair(struct forecast *forecast, size_t pair, int64_t now_ms)
+{
+    int64_t *started_ms = start_of(forecast, pair);
+
+    if (started_ms && *started_ms == 0)
+        *started_ms = now_ms;
+}
+
+static void forecast_end_pair(struct forecast *forecast, size_t pair, bool passed, int64_t now_ms)
+{
+    int64_t *started_ms = start_of(forecast, pair);
+
+    if (!started_ms)
+        return;
+    if (passed && *started_ms) {
+        forecast->passed_ms += now_ms - *started_ms;
+        forecast->passed++;
+    }
+    *started_ms = UNKNOWN;
+    forecast->ended++;
+}
+
+static int64_t planned_ms(const struct settings *s)
+{
+    int64_t rdma_ms = s->duration_ms < 0 ? RDMA_DURATION_MS : s->duration_ms;
+    int64_t tcp_ms = s->duration_ms < 0 ? TCP_DURATION_MS : s->duration_ms;
+    int tcp_checks = settings_want(s, CHECK_IPERF3) + settings_want(s, CHECK_TCP);
+
+    return (settings_want(s, CHECK_RDMA) ? RDMA_TRANSFERS * rdma_ms + s->soak_ms : 0) +
+           tcp_ms * TCP_TRANSFERS * tcp_checks + OTHERS_MS;
+}
+
+/* UNKNOWN where no pair runs, and once the round has taken longer than was foreseen. */
+static int64_t forecast_left_ms(const struct forecast *forecast, const struct settings *settings,
+                                int64_t now_ms)
+{
+    int64_t pair_ms =
+        forecast->passed ? forecast->passed_ms / forecast->passed : planned_ms(settings);
+    int64_t running = 0, waiting = 0, longest_ms = 0, left_ms;
+
+    for (size_t i = 0; i < forecast->pairs; i++) {
+        waiting += forecast->started_ms[i] == 0;
+        running += forecast->started_ms[i] > 0;
+        if (forecast->started_ms[i] > 0)
+            longest_ms = MAX(longest_ms, forecast->started_ms[i] + pair_ms - now_ms);
+    }
+    left_ms = running ? longest_ms + (waiting + running - 1) / running * pair_ms : 0;
+    return left_ms ? left_ms : UNKNOWN;
+}
 
 /* 0 where there is no terminal, or a shell has put the campaign in the background. */
 static size_t terminal_columns(void)
@@ -163,9 +238,7 @@ static bool someone_prompts(void)
 void progress_tick(struct progress *progress, const struct settings *settings, int64_t now_ms)
 {
     progress->now_ms = now_ms;
-    progress->sends_nothing = true;
-    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++)
-        progress->sends_nothing &= !settings_want(settings, check);
+    progress->sends_nothing = !settings_want_any(settings, checks_of_pairs());
     if (!someone_prompts())
         draw_state(progress, settings);
 }
@@ -173,5 +246,6 @@ void progress_tick(struct progress *progress, const struct settings *settings, i
 void progress_stop(struct progress *progress)
 {
     draw(progress, "", 0);
-    forecast_free(&progress->forecast);
+    free(progress->forecast.started_ms);
+    progress->forecast = (struct forecast){0};
 }

@@ -5,7 +5,19 @@
 #pragma once
 
 #include "campaign/campaign.h"
-#include "runner/forecast.h"
+
+/*
+ * How long a round will still take. Whether another follows depends on its results, so nothing is
+ * said of the campaign's end.
+ */
+struct forecast {
+    size_t pairs; /* of this round */
+    size_t first_pair;
+    int64_t *started_ms; /* for each; 0 before it starts, UNKNOWN once it has ended */
+    size_t ended;
+    int64_t passed_ms; /* summed over the campaign's pairs that passed; failures end early */
+    int64_t passed;
+};
 
 struct progress {
     const struct roster *roster;

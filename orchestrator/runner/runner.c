@@ -5,8 +5,10 @@
 
 #include "common/clock.h"
 #include "common/stop_signals.h"
-#include "runner/exchange.h"
-#include "runner/intake.h"
+#include "runner/check_ip.h"
+#include "runner/check_links.h"
+#include "runner/check_rdma.h"
+#include "runner/inspection.h"
 #include "runner/progress.h"
 
 enum {
@@ -17,11 +19,17 @@ enum {
 #define ADVICE_SET_UP                                                                              \
     "log in as root or as a user with passwordless sudo, and look at ip link there"
 
+static const struct check_ops *const ops_by_traffic[] = {
+    [TRAFFIC_NONE] = &links_ops,         [TRAFFIC_VERBS] = &rdma_ops,
+    [TRAFFIC_ECHO] = &ip_check_ops,      [TRAFFIC_STREAM] = &ip_check_ops,
+    [TRAFFIC_RAIL_TOOL] = &ip_check_ops,
+};
+
 struct runner_node {
     struct runner *runner;
     struct agent *agent;
-    struct intake intake;
-    struct exchange *exchange; /* the job in which it is node a */
+    struct inspection inspection;
+    struct job_run *job_run; /* the job in which it is node a */
 };
 
 struct runner {
@@ -36,6 +44,7 @@ struct runner {
     struct campaign *campaign;
     struct writer *writer;
     struct runner_node *nodes;
+    struct inspections inspections;
     struct progress progress;
     struct run_outcome outcome;
     bool ended;
@@ -46,25 +55,25 @@ struct runner {
 static void step(struct runner *r, struct event event);
 
 /* Only while the campaign still holds the jobs, which it frees when it stops. */
-static void let_agents_go(struct runner *r, const char *why)
+static void close_agents(struct runner *r, const char *why)
 {
     for (size_t i = 0; i < r->roster->node_count; i++)
         if (r->nodes[i].agent)
             agent_close(r->nodes[i].agent);
     for (size_t i = 0; i < r->roster->node_count; i++)
-        if (r->nodes[i].exchange)
-            exchange_abandon(r->nodes[i].exchange, why);
+        if (r->nodes[i].job_run)
+            job_run_abandon(r->nodes[i].job_run, why);
 }
 
 static void shut_down(struct runner *r)
 {
     r->ended = true;
     progress_stop(&r->progress);
-    let_agents_go(r, "the campaign ended");
+    close_agents(r, "the campaign ended");
     for (size_t i = 0; i < r->roster->node_count; i++) {
-        if (r->nodes[i].exchange)
-            exchange_destroy(r->nodes[i].exchange);
-        r->nodes[i].exchange = NULL;
+        if (r->nodes[i].job_run)
+            job_run_destroy(r->nodes[i].job_run);
+        r->nodes[i].job_run = NULL;
     }
     uv_close((uv_handle_t *)&r->deadline, NULL);
     uv_close((uv_handle_t *)&r->ticker, NULL);
@@ -73,13 +82,13 @@ static void shut_down(struct runner *r)
         uv_close((uv_handle_t *)&r->signals[i], NULL);
 }
 
-static void on_job_done(void *user, struct exchange *x)
+static void on_job_done(void *user, struct job_run *run)
 {
     struct runner_node *node = user;
 
-    node->exchange = NULL;
-    step(node->runner, (struct event){.kind = EVENT_JOB_DONE, .result = &x->result});
-    exchange_destroy(x);
+    node->job_run = NULL;
+    step(node->runner, (struct event){.kind = EVENT_JOB_DONE, .result = &run->result});
+    job_run_destroy(run);
 }
 
 static void start_job(struct runner *r, const struct job *job)
@@ -87,7 +96,8 @@ static void start_job(struct runner *r, const struct job *job)
     struct runner_node *a = &r->nodes[job->nodes[0]];
     struct agent *const agents[2] = {a->agent, r->nodes[job->nodes[1]].agent};
 
-    a->exchange = exchange_start(job, r->settings, agents, on_job_done, a);
+    a->job_run = job_run_start(job, ops_by_traffic[check_rows[job->check].traffic], r->settings,
+                               agents, on_job_done, a);
 }
 
 static void step(struct runner *r, struct event event)
@@ -128,7 +138,7 @@ static void on_node_lost(void *user, const struct node_loss *loss)
          (struct event){.kind = EVENT_NODE_LOST, .node = place_of(node), .loss = *loss});
 }
 
-static void on_intake_done(void *user, const char *refusal)
+static void on_inspection_done(void *user, const char *refusal)
 {
     struct runner_node *node = user;
     struct strings log = {0};
@@ -137,13 +147,13 @@ static void on_intake_done(void *user, const char *refusal)
     if (!refusal) {
         step(node->runner, (struct event){.kind = EVENT_NODE_READY,
                                           .node = place_of(node),
-                                          .report = &node->intake.report});
+                                          .report = &node->inspection.report});
         return;
     }
     error_set(&cause, "the agent could not describe the node: %s", refusal);
     agent_log_tail(node->agent, &log);
     agent_close(node->agent);
-    if (node->intake.unprovisioned)
+    if (node->inspection.unprovisioned)
         on_node_lost(node, &(struct node_loss){refusal, ADVICE_SET_UP, &log, true});
     else
         on_node_lost(node,
@@ -155,28 +165,24 @@ static void on_agent_ready(void *user, const char *address)
 {
     struct runner_node *node = user;
 
-    node->intake = (struct intake){.agent = node->agent,
-                                   .settings = node->runner->settings,
-                                   .node = &node->runner->roster->nodes[place_of(node)],
-                                   .loop = &node->runner->loop,
-                                   .on_done = on_intake_done,
-                                   .user = node};
-    intake_start(&node->intake, address);
+    node->inspection = (struct inspection){&node->runner->inspections, node->agent,
+                                           &node->runner->roster->nodes[place_of(node)], node};
+    inspection_start(&node->inspection, address);
 }
 
 static void time_out(struct runner *r, struct runner_node *node)
 {
-    struct exchange *x = node->exchange;
-    size_t b = x->job->nodes[1];
+    struct job_run *run = node->job_run;
+    size_t b = run->job->nodes[1];
     struct error why;
 
     error_set(&why, "not done within --timeout (%g s)", r->settings->timeout_ms / 1000.0);
-    exchange_abandon(x, why.text);
-    node->exchange = NULL;
+    job_run_abandon(run, why.text);
+    node->job_run = NULL;
     /* If one of them has gone quiet, that is the cause to report, and the other is free again. */
     agent_expect_life(node->agent, SILENCE_LEAST_MS);
     agent_expect_life(r->nodes[b].agent, SILENCE_LEAST_MS);
-    on_job_done(node, x);
+    on_job_done(node, run);
 }
 
 static void on_tick(uv_timer_t *ticker)
@@ -188,8 +194,8 @@ static void on_tick(uv_timer_t *ticker)
         if (r->nodes[i].agent)
             agent_tick(r->nodes[i].agent, r->silence_limit_ms);
     for (size_t i = 0; i < r->roster->node_count; i++)
-        if (r->nodes[i].exchange &&
-            (int64_t)uv_now(&r->loop) >= r->nodes[i].exchange->job->deadline_ms)
+        if (r->nodes[i].job_run &&
+            (int64_t)uv_now(&r->loop) >= r->nodes[i].job_run->job->deadline_ms)
             time_out(r, &r->nodes[i]);
     if (!r->ended && writer_tick(r->writer, &r->store_error) < 0) {
         r->store_failed = true;
@@ -202,10 +208,10 @@ static void stop(struct runner *r, const char *reason, bool out_of_time)
     const struct job_result **results = NULL;
     size_t count = 0;
 
-    let_agents_go(r, reason);
+    close_agents(r, reason);
     for (size_t i = 0; i < r->roster->node_count; i++)
-        if (r->nodes[i].exchange)
-            *APPEND(results, count) = &r->nodes[i].exchange->result;
+        if (r->nodes[i].job_run)
+            *APPEND(results, count) = &r->nodes[i].job_run->result;
     step(r, (struct event){.kind = EVENT_STOP,
                            .reason = reason,
                            .cut_short = results,
@@ -292,6 +298,7 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     struct runner *r = runner;
 
     r->writer = writer;
+    r->inspections = (struct inspections){r->settings, &r->loop, on_inspection_done};
     r->campaign = campaign_create(r->settings, r->roster);
     watch_signals(r);
     progress_start(&r->progress, writer_campaign(writer), r->roster);
@@ -322,9 +329,10 @@ void runner_destroy(struct runner *runner)
         return;
     campaign_destroy(runner->campaign);
     for (size_t i = 0; i < runner->roster->node_count; i++) {
-        intake_free(&runner->nodes[i].intake);
+        inspection_free(&runner->nodes[i].inspection);
         agent_destroy(runner->nodes[i].agent);
     }
+    region_free(&runner->inspections.region);
     transport_destroy(runner->transport);
     uv_loop_close(&runner->loop);
     free(runner->nodes);

@@ -11,6 +11,6 @@ struct teardown {
     bool reached;
 };
 
-/* Visits all at once, under the limits of `login`. Each visit that fails gets an error. */
-void teardown_run(const struct transport_options *login, char *tag, bool no_sudo,
+/* Visits all at once, under the limits of `options`. Each visit that fails gets an error. */
+void teardown_run(const struct transport_options *options, char *tag, bool no_sudo,
                   struct teardown *visits, size_t count);

@@ -36,7 +36,7 @@ static void assert_sample(enum test test, enum outcome outcome, int side, const 
 
     forget_sample();
     sample.test = test;
-    ip_sample_fill(&(struct ip_accounts){&lane, &served, &driven, &stopped, &driven_back}, &sample);
+    ip_sample_fill(&(struct ip_replies){&lane, &served, &driven, &stopped, &driven_back}, &sample);
     assert_int_equal(sample.outcome, outcome);
     assert_int_equal(sample.side, side);
     assert_contains(sample.detail, detail);

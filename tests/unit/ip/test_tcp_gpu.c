@@ -5,7 +5,7 @@
 
 #include "agent/ip/ip.h"
 #include "agent/ip/tcp_flow.h"
-#include "runner/ip_memory.h"
+#include "runner/check_ip.h"
 #include "tests/standin/cuda.h"
 #include "tests/unit/unit.h"
 
@@ -151,11 +151,11 @@ static void an_interface_takes_its_nearest_gpu_or_else_the_first(void **state)
     struct job job = {.facts = {&node, &node}, .lanes = lanes, .lane_count = 2};
 
     (void)state;
-    assert_string_equal(ip_memory_place(&job, 0, 1, MEMORY_GPU).gpu, "third");
-    assert_string_equal(ip_memory_place(&job, 1, 1, MEMORY_GPU).gpu, "first");
-    assert_true(ip_memory_place(&job, 1, 0, MEMORY_GPU_HOST).on_gpu);
-    assert_false(ip_memory_place(&job, 1, 1, MEMORY_GPU_HOST).on_gpu);
-    assert_false(ip_memory_place(&job, 0, 0, MEMORY_HOST).on_gpu);
+    assert_string_equal(check_ip_place(&job, 0, 1, MEMORY_GPU).gpu, "third");
+    assert_string_equal(check_ip_place(&job, 1, 1, MEMORY_GPU).gpu, "first");
+    assert_true(check_ip_place(&job, 1, 0, MEMORY_GPU_HOST).on_gpu);
+    assert_false(check_ip_place(&job, 1, 1, MEMORY_GPU_HOST).on_gpu);
+    assert_false(check_ip_place(&job, 0, 0, MEMORY_HOST).on_gpu);
 }
 
 int main(void)

@@ -7,8 +7,8 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
-#include "runner/exchange.h"
-#include "runner/rdma_lane.h"
+#include "runner/check_rdma.h"
+#include "runner/rdma_results.h"
 
 enum {
     WAITING_MAX = 8
@@ -27,7 +27,7 @@ static struct rig {
     struct job_lane lanes[RDMA_RAILS_MAX];
     struct job job;
     struct settings settings;
-    struct exchange *exchange;
+    struct job_run *job_run;
     bool done;
     void (*before)(const struct message *request); /* called as each request is asked */
     int passes;
@@ -75,9 +75,9 @@ static PRINTF_LIKE(1, 2) void log_nothing(const char *format, ...)
     (void)format;
 }
 
-static void on_done(void *user, struct exchange *x)
+static void on_done(void *user, struct job_run *run)
 {
-    (void)user, (void)x;
+    (void)user, (void)run;
     rig.done = true;
 }
 
@@ -116,8 +116,8 @@ static int set_up_rig(void **state)
 static int tear_down_rig(void **state)
 {
     (void)state;
-    if (rig.exchange)
-        exchange_destroy(rig.exchange);
+    if (rig.job_run)
+        job_run_destroy(rig.job_run);
     for (size_t side = 0; side < 2; side++)
         engine_destroy(rig.agents[side].engine);
     return standin_objects;
@@ -133,10 +133,10 @@ static const struct job_result *run_job(void)
 {
     struct agent *const agents[2] = {&rig.agents[0], &rig.agents[1]};
 
-    if (rig.exchange)
-        exchange_destroy(rig.exchange);
+    if (rig.job_run)
+        job_run_destroy(rig.job_run);
     rig.done = false;
-    rig.exchange = exchange_start(&rig.job, &rig.settings, agents, on_done, NULL);
+    rig.job_run = job_run_start(&rig.job, &rdma_ops, &rig.settings, agents, on_done, NULL);
     while (rig.waiting_count) {
         struct waiting first = rig.waiting[0];
 
@@ -144,9 +144,9 @@ static const struct job_result *run_job(void)
         first.on_reply(first.owner, &first.reply);
     }
     assert_true(rig.done);
-    assert_null(rig.exchange->result.broken);
+    assert_null(rig.job_run->result.broken);
     assert_int_equal(standin_objects, 0);
-    return &rig.exchange->result;
+    return &rig.job_run->result;
 }
 
 /* Each port of one node against each of the other's, over and over. */
@@ -313,14 +313,14 @@ static void a_sink_that_is_not_filled_again_cannot_pass_on_its_old_bytes(void **
 
 static void a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it(void **state)
 {
-    struct rdma_lane lane = {.ran = {.gbps = 400, .bytes = 16 << 20}};
+    struct rdma_figures timed = {.gbps = 400, .bytes = 16 << 20};
 
     (void)state;
-    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), 16 << 20);
-    lane.ran.gbps = 0.5;
-    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), 6250000);
-    lane.ran.gbps = 1e-6;
-    assert_int_equal(rdma_lane_pass_bytes(&lane, 100), RDMA_SIZE_MIN);
+    assert_int_equal(rdma_pass_bytes(&timed, 100), 16 << 20);
+    timed.gbps = 0.5;
+    assert_int_equal(rdma_pass_bytes(&timed, 100), 6250000);
+    timed.gbps = 1e-6;
+    assert_int_equal(rdma_pass_bytes(&timed, 100), RDMA_SIZE_MIN);
 }
 
 static void note_stall_limit(const struct message *request)
@@ -392,7 +392,7 @@ static void plan_mixed_job(void)
 static void assert_class(const struct standin_hca *hca, size_t lane, const char *end, int tos,
                          int sl)
 {
-    const json_t *figures = json_object_get(rig.exchange->result.samples[lane].figures, end);
+    const json_t *figures = json_object_get(rig.job_run->result.samples[lane].figures, end);
     int told_tos, told_sl;
 
     assert_int_equal(hca->rtr.ah_attr.grh.traffic_class, tos);

@@ -1,4 +1,4 @@
-#include "runner/rdma_class.h"
+#include "runner/traffic_class.h"
 
 #include <sys/param.h>
 
@@ -10,7 +10,7 @@ static bool is_roce(const struct job_end *end)
 }
 
 /* NCCL applies its traffic class only on RoCE, and its service level everywhere. */
-int rdma_class_tos(const struct job *job, const struct settings *settings, size_t lane, int side)
+int traffic_class_tos(const struct job *job, const struct settings *settings, size_t lane, int side)
 {
     int site = job->facts[side]->nccl.tos;
 
@@ -19,7 +19,7 @@ int rdma_class_tos(const struct job *job, const struct settings *settings, size_
     return is_roce(&job->lanes[lane].ends[side]) && site <= RDMA_TOS_MAX ? site : UNKNOWN;
 }
 
-int rdma_class_sl(const struct job *job, const struct settings *settings, int side)
+int traffic_class_sl(const struct job *job, const struct settings *settings, int side)
 {
     int site = job->facts[side]->nccl.sl;
 
@@ -28,10 +28,11 @@ int rdma_class_sl(const struct job *job, const struct settings *settings, int si
     return site <= RDMA_SL_MAX ? site : UNKNOWN;
 }
 
-struct strings rdma_class_notes(const struct job *job, const struct settings *settings, size_t lane,
-                                int side)
+struct strings traffic_class_notes(const struct job *job, const struct settings *settings,
+                                   size_t lane, int side)
 {
-    int tos = rdma_class_tos(job, settings, lane, side), sl = rdma_class_sl(job, settings, side);
+    int tos = traffic_class_tos(job, settings, lane, side),
+        sl = traffic_class_sl(job, settings, side);
     struct strings notes = {0};
 
     if (tos != settings->tos)
@@ -47,17 +48,4 @@ struct strings rdma_class_notes(const struct job *job, const struct settings *se
         strings_add(&notes,
                     "RoCE was tested in traffic class 0: if jobs use another, give it with --tos");
     return notes;
-}
-
-void rdma_class_add_figures(const struct job *job, const struct settings *settings,
-                            struct sample *sample)
-{
-    for (int side = 0; side < 2; side++) {
-        json_t *end = json_object_get(sample->figures, side == sample->from ? "from" : "to");
-        int tos = rdma_class_tos(job, settings, sample->lane, side);
-        int sl = rdma_class_sl(job, settings, side);
-
-        json_object_set_new(end, "tos", json_integer(MAX(tos, 0)));
-        json_object_set_new(end, "sl", json_integer(MAX(sl, 0)));
-    }
 }
