@@ -48,6 +48,13 @@ int text_compare_natural(const char *a, const char *b);
 char *text_trim(char *text);
 /* A copy that is valid UTF-8: NUL and each invalid byte become U+FFFD. The caller frees it. */
 char *text_valid_utf8(const char *bytes, size_t length);
+/* Nearly all text is, and so needs no closer look. */
+static inline bool text_is_printable_ascii(const char *text)
+{
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    return !*text;
+}
 /* A copy that cannot steer a terminal: controls and invalid bytes become \xNN. */
 char *text_printable(const char *text);
 

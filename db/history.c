@@ -121,15 +121,15 @@ static int appearances_find(struct db *db, const struct history_filter *filter,
 }
 
 int query_campaign_history(struct db *db, const struct history_filter *filter,
-                           struct history_rows *out, struct error *err)
+                           struct campaign_history *out, struct error *err)
 {
-    *out = (struct history_rows){0};
+    *out = (struct campaign_history){0};
     return sql_rows(db,
                     "SELECT * FROM v_campaigns WHERE id IN (SELECT id FROM campaigns c"
                     " WHERE (?1 IS NULL OR status = ?1) AND" STARTED_IN_WINDOW
                     "ORDER BY id DESC LIMIT ?2) ORDER BY id",
                     VALUES(TEXT(filter->status), INTEGER(filter->limit), WINDOW(filter)),
-                    &campaign_row_schema, &out->campaigns, &out->campaign_count, err);
+                    &campaign_row_schema, &out->items, &out->count, err);
 }
 
 /* Hands on the measurements that match a filter, by their ids. */
@@ -275,37 +275,6 @@ int query_stream_history(struct db *db, const struct history_filter *filter,
     schema_free(&appearances_schema, &seen);
     buffer_free(&checks);
     return status;
-}
-
-static void keep_measurement(void *user, const struct measurement_view *m)
-{
-    struct history_rows *rows = user;
-    int status = names_find(measurement_status_names, m->status);
-
-    *APPEND(rows->measurements, rows->measurement_count) =
-        (struct measurement_row){m->campaign,
-                                 xstrdup(m->time),
-                                 xstrdup(m->check),
-                                 xstrdup(m->test),
-                                 m->attempt,
-                                 status < 0 ? MEASUREMENT_SKIPPED : (enum measurement_status)status,
-                                 m->gbps,
-                                 m->latency_us,
-                                 xstrdup(m->error),
-                                 xstrdup(m->from),
-                                 xstrdup(m->from_hca),
-                                 xstrdup(m->from_address),
-                                 xstrdup(m->to),
-                                 xstrdup(m->to_hca),
-                                 xstrdup(m->to_address),
-                                 m->figures ? json_loads(m->figures, 0, NULL) : NULL};
-}
-
-int query_measurement_history(struct db *db, const struct history_filter *filter,
-                              struct history_rows *out, struct error *err)
-{
-    *out = (struct history_rows){0};
-    return query_stream_history(db, filter, keep_measurement, out, err);
 }
 
 static const struct field point_fields[] = {FIELD(struct timeline_point, started)};

@@ -28,13 +28,11 @@ static inline bool history_is_of_measurements(const struct history_filter *filte
  */
 int query_node_name(struct db *db, const char *typed, char **out, struct error *err);
 
-/* The latest `limit` campaigns or measurements, oldest first. */
+/* The latest `limit` campaigns, oldest first. */
 int query_campaign_history(struct db *db, const struct history_filter *filter,
-                           struct history_rows *out, struct error *err);
-int query_measurement_history(struct db *db, const struct history_filter *filter,
-                              struct history_rows *out, struct error *err);
+                           struct campaign_history *out, struct error *err);
 
-/* The same measurements one at a time, in memory that does not grow with their number. */
+/* Likewise measurements, one at a time, in memory that does not grow with their number. */
 int query_stream_history(struct db *db, const struct history_filter *filter,
                          measurement_taker *take, void *user, struct error *err);
 

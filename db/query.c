@@ -13,7 +13,6 @@
 #define HOSTNAME FACT("hostname")
 #define PRODUCT FACT("product")
 #define NODE_SERIAL FACT("serial")
-#define MEASUREMENTS "SELECT *, from_node AS \"from\", to_node AS \"to\" FROM v_measurements"
 
 int query_find_campaign(struct db *db, int wanted, int *found, struct error *err)
 {
@@ -163,11 +162,21 @@ static void fill_node(sqlite3_stmt *row, void *into)
                      " WHERE node = ? ORDER BY h.id",
                      VALUES(INTEGER(sqlite3_column_int64(row, 0))), &hca_row_schema, &node->hcas,
                      &node->hca_count, f->err);
-    if (f->status == 0)
-        f->status =
-            sql_rows(f->db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
-                     VALUES(INTEGER(f->rows->campaign.id), TEXT(node->id)), &tool_row_schema,
-                     &node->tools, &node->tool_count, f->err);
+}
+
+int query_add_tools(struct db *db, int campaign, struct node_row *node, struct error *err)
+{
+    return sql_rows(db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
+                    VALUES(INTEGER(campaign), TEXT(node->id)), &tool_row_schema, &node->tools,
+                    &node->tool_count, err);
+}
+
+void query_free_tools(struct node_row *node)
+{
+    while (node->tool_count)
+        schema_free(&tool_row_schema, &node->tools[--node->tool_count]);
+    free(node->tools);
+    node->tools = NULL;
 }
 
 static int read_nodes(struct db *db, int campaign, struct campaign_rows *out, struct error *err)
@@ -242,14 +251,6 @@ int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struc
                  &exclusion_row_schema, &out->exclusions, &out->exclusion_count, err) < 0)
         return -1;
     return read_notes(db, campaign, out, err);
-}
-
-int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,
-                            struct error *err)
-{
-    *out = (struct history_rows){0};
-    return sql_rows(db, MEASUREMENTS " WHERE pair = ? ORDER BY serial", VALUES(INTEGER(pair->pair)),
-                    &measurement_row_schema, &out->measurements, &out->measurement_count, err);
 }
 
 #define VIEW_TEXT(member)                                                                          \

@@ -27,11 +27,14 @@ int query_end_printing(struct db *db, int status, FILE *stream, FILE *out, struc
 
 int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struct error *err);
 
-/* Fills `out->measurements`. */
-int query_pair_measurements(struct db *db, const struct pair_row *pair, struct history_rows *out,
-                            struct error *err);
+/*
+ * query_campaign leaves out a node's `tools`, which are several times the size of the rest. The
+ * caller frees them also after a failure.
+ */
+int query_add_tools(struct db *db, int campaign, struct node_row *node, struct error *err);
+void query_free_tools(struct node_row *node);
 
-/* As struct measurement_row, but it owns nothing and lasts only for the call. */
+/* A row of v_measurements. It owns nothing, and lasts only for the call. */
 struct measurement_view {
     int campaign;
     const char *time;

@@ -78,26 +78,6 @@ static const struct field pair_row_fields[] = {
 };
 const struct schema pair_row_schema = SCHEMA(struct pair_row, pair_row_fields);
 
-static const struct field measurement_row_fields[] = {
-    FIELD(struct measurement_row, campaign),
-    FIELD(struct measurement_row, time),
-    FIELD(struct measurement_row, check),
-    FIELD(struct measurement_row, test),
-    FIELD(struct measurement_row, attempt),
-    ENUM_FIELD(struct measurement_row, status, measurement_status_names),
-    FIELD(struct measurement_row, gbps),
-    FIELD(struct measurement_row, latency_us),
-    FIELD(struct measurement_row, error),
-    FIELD(struct measurement_row, from),
-    FIELD(struct measurement_row, from_hca),
-    FIELD(struct measurement_row, from_address),
-    FIELD(struct measurement_row, to),
-    FIELD(struct measurement_row, to_hca),
-    FIELD(struct measurement_row, to_address),
-    FIELD(struct measurement_row, figures),
-};
-const struct schema measurement_row_schema = SCHEMA(struct measurement_row, measurement_row_fields);
-
 static const struct field finding_row_fields[] = {
     ENUM_FIELD(struct finding_row, severity, severity_names),
     ENUM_FIELD(struct finding_row, kind, finding_kind_names),
@@ -177,11 +157,11 @@ static const struct field campaign_rows_fields[] = {
 };
 const struct schema campaign_rows_schema = SCHEMA(struct campaign_rows, campaign_rows_fields);
 
-static const struct field history_rows_fields[] = {
-    LIST_FIELD(struct history_rows, campaigns, campaign_count, campaign_row_schema),
-    LIST_FIELD(struct history_rows, measurements, measurement_count, measurement_row_schema),
+static const struct field campaign_history_fields[] = {
+    LIST_FIELD(struct campaign_history, items, count, campaign_row_schema),
 };
-const struct schema history_rows_schema = SCHEMA(struct history_rows, history_rows_fields);
+const struct schema campaign_history_schema =
+    SCHEMA(struct campaign_history, campaign_history_fields);
 
 int rows_compare_text(const char *a, const char *b)
 {

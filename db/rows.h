@@ -68,7 +68,7 @@ struct node_row {
     bool partner; /* it served others and was not judged, so `status` says nothing */
     struct hca_row *hcas;
     size_t hca_count;
-    struct tool_row *tools;
+    struct tool_row *tools; /* see query_add_tools */
     size_t tool_count;
 };
 
@@ -89,25 +89,6 @@ struct pair_row {
     char *reason;
     struct attempt_row *attempts;
     size_t attempt_count;
-};
-
-struct measurement_row {
-    int campaign;
-    char *time;
-    char *check;
-    char *test;
-    int attempt;
-    enum measurement_status status;
-    double gbps;
-    double latency_us;
-    char *error;
-    char *from;
-    char *from_hca;
-    char *from_address;
-    char *to;
-    char *to_hca;
-    char *to_address;
-    json_t *figures;
 };
 
 struct finding_row {
@@ -211,12 +192,9 @@ struct campaign_rows {
     bool given_up; /* this process ran it, and could not store its end; the last note says why */
 };
 
-/* One of the two lists is filled. */
-struct history_rows {
-    struct campaign_row *campaigns;
-    size_t campaign_count;
-    struct measurement_row *measurements;
-    size_t measurement_count;
+struct campaign_history {
+    struct campaign_row *items;
+    size_t count;
 };
 
 extern const char *const followup_outcome_names[];
@@ -224,8 +202,8 @@ extern const char *const followup_outcome_names[];
 extern const struct schema campaign_setup_schema;
 extern const struct schema card_row_schema, followup_row_schema, obeyed_row_schema;
 extern const struct schema campaign_row_schema, hca_row_schema, tool_row_schema, node_row_schema,
-    attempt_row_schema, pair_row_schema, measurement_row_schema, finding_row_schema,
-    exclusion_row_schema, summary_row_schema, campaign_rows_schema, history_rows_schema;
+    attempt_row_schema, pair_row_schema, finding_row_schema, exclusion_row_schema,
+    summary_row_schema, campaign_rows_schema, campaign_history_schema;
 
 /* An order for the texts of rows, in which NULL counts as empty. */
 int rows_compare_text(const char *a, const char *b);

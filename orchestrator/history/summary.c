@@ -254,6 +254,8 @@ static int take_stored_node(struct db *db, struct node_row *row, struct fleet_su
     struct node_details d;
     int status = node_details_read(db, out->campaign, row->id, &d, err);
 
+    if (status == 0)
+        status = query_add_tools(db, out->campaign, row, err);
     summary_add_node(
         out, &(struct summary_node){row->id,      row->address,    row->status, row->group,
                                     row->kernel,  row->ofed,       row->name,   row->shape,

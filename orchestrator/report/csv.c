@@ -102,7 +102,7 @@ static void write_text(struct csv *csv, const char *safe)
 
 void csv_text(struct csv *csv, const char *text)
 {
-    char *escaped = text && !format_is_ascii(text) ? text_printable(text) : NULL;
+    char *escaped = text && !text_is_printable_ascii(text) ? text_printable(text) : NULL;
 
     start_cell(csv);
     if (text)

@@ -39,11 +39,3 @@ struct report {
 enum {
     REAL_DIGITS = 9
 };
-
-/* Whether it has only printable ASCII, as nearly all text does, and so needs no closer look. */
-static inline bool format_is_ascii(const char *text)
-{
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return !*text;
-}

@@ -6,6 +6,8 @@
 #include "common/number_text.h"
 #include "common/statistics.h"
 #include "db/status.h"
+#include "report/csv.h"
+#include "report/json.h"
 #include "report/listing.h"
 #include "report/page.h"
 #include "report/text.h"
@@ -143,9 +145,9 @@ static void add_trend(struct page *page, const struct timelines *trend, bool uni
         page_add(page, (struct margin){0}, "%s", trend->remarks.items[i]);
 }
 
-/* All of one answer is read before any is written, so that a slow reader holds no lock. */
+/* All but the measurements, which are written as they are read. */
 struct answer {
-    struct history_rows rows;
+    struct campaign_history campaigns;
     struct timelines trend;
     struct ranking ranking;
     struct closures closures;
@@ -164,7 +166,7 @@ static bool speaks_utf8(void)
     return false;
 }
 
-static void add_campaigns(struct page *page, const struct history_rows *rows)
+static void add_campaigns(struct page *page, const struct campaign_history *rows)
 {
     static const char *const head[] = {"campaign", "started",  "status",   "nodes",
                                        "faults",   "warnings", "rerun of", "label"};
@@ -172,8 +174,8 @@ static void add_campaigns(struct page *page, const struct history_rows *rows)
 
     for (size_t i = 0; i < COUNT_OF(head); i++)
         strings_add(&cells, head[i]);
-    for (size_t i = 0; i < rows->campaign_count; i++) {
-        const struct campaign_row *row = &rows->campaigns[i];
+    for (size_t i = 0; i < rows->count; i++) {
+        const struct campaign_row *row = &rows->items[i];
 
         strings_addf(&cells, "%d", row->id);
         strings_add(&cells, row->started);
@@ -206,13 +208,18 @@ static int write_text(struct db *db, const struct history_filter *filter,
                       const struct answer *answer, FILE *out, struct error *err)
 {
     bool filtered = filter->status || filter->since || filter->until || filter->label;
+    struct measurement_table table = {out, .dated = true};
     struct page page = {0};
+    int status = history_is_of_measurements(filter)
+                     ? query_stream_history(db, filter, text_add_measurement, &table, err)
+                     : 0;
 
-    if (answer->rows.campaign_count)
-        add_campaigns(&page, &answer->rows);
-    else if (answer->rows.measurement_count)
-        text_add_measurements(&page, &answer->rows, true);
-    else
+    text_end_measurements(&table);
+    if (status < 0)
+        return -1;
+    if (answer->campaigns.count)
+        add_campaigns(&page, &answer->campaigns);
+    else if (!table.count)
         page_add(&page, (struct margin){0}, "No %s in %s",
                  history_is_of_measurements(filter) ? "such measurements"
                  : filtered                         ? "such campaigns"
@@ -221,25 +228,55 @@ static int write_text(struct db *db, const struct history_filter *filter,
     add_closures(&page, &answer->closures);
     add_trend(&page, &answer->trend, speaks_utf8());
     page_flush(&page, out);
-    return report_flush(out, err);
+    return 0;
 }
 
-static int write_rows(const struct history_filter *filter, const struct answer *answer,
-                      const struct report_style *style, FILE *out, struct error *err)
+static int write_campaigns(const struct answer *answer, const struct report_style *style, FILE *out,
+                           struct error *err)
 {
-    const struct history_rows *rows = &answer->rows;
-    const struct listing campaigns = {"campaigns", &campaign_row_schema, rows->campaigns,
-                                      rows->campaign_count, .versioned = true};
-    const struct listing measurements = {"measurements", &measurement_row_schema,
-                                         rows->measurements, rows->measurement_count,
-                                         .versioned = true};
     const struct listing both[] = {
-        history_is_of_measurements(filter) ? measurements : campaigns,
+        {"campaigns", &campaign_row_schema, answer->campaigns.items, answer->campaigns.count,
+         .versioned = true},
         {"closures", &closure_schema, answer->closures.items, answer->closures.count},
     };
     bool one = style->format == FORMAT_CSV || answer->closures.count == 0;
 
     return report_listings(both, one ? 1 : COUNT_OF(both), style, out, err);
+}
+
+static void write_csv_row(void *csv, const struct measurement_view *measurement)
+{
+    csv_values(csv, &measurement_view_schema, measurement);
+    csv_text(csv, measurement->figures);
+    csv_end_row(csv);
+}
+
+static int write_measurements_csv(struct db *db, const struct history_filter *filter, FILE *out,
+                                  struct error *err)
+{
+    struct csv csv = {out};
+
+    csv_keys(&csv, &measurement_view_schema);
+    csv_text(&csv, "figures");
+    csv_end_row(&csv);
+    return query_stream_history(db, filter, write_csv_row, &csv, err);
+}
+
+static int write_measurements_json(struct db *db, const struct history_filter *filter,
+                                   const struct closures *closures, FILE *out, struct error *err)
+{
+    struct json_writer writer = {out};
+
+    writer_open(&writer, NULL, '{');
+    writer_integer(&writer, "format", JSON_FORMAT);
+    writer_open(&writer, "measurements", '[');
+    if (query_stream_history(db, filter, writer_measurement, &writer, err) < 0)
+        return -1;
+    writer_close(&writer, ']');
+    if (closures->count)
+        writer_list(&writer, "closures", &closure_schema, closures->items, closures->count);
+    writer_close(&writer, '}');
+    return 0;
 }
 
 /* A spreadsheet wants one table, in which a node's own row has no HCA. */
@@ -282,29 +319,40 @@ static int read_answer(struct db *db, const struct history_filter *filter, bool 
         closures_list(db, filter, &out->closures, err) < 0)
         return -1;
     if (!history_is_of_measurements(filter))
-        return query_campaign_history(db, filter, &out->rows, err);
-    if (query_measurement_history(db, filter, &out->rows, err) < 0)
-        return -1;
+        return query_campaign_history(db, filter, &out->campaigns, err);
     return text ? query_timelines(db, filter, TREND_CAMPAIGNS, &out->trend, err) : 0;
+}
+
+static int write_answer(struct db *db, const struct history_filter *filter,
+                        const struct answer *answer, const struct report_style *style, FILE *out,
+                        struct error *err)
+{
+    if (filter->worst)
+        return write_ranking(&answer->ranking, style, out, err);
+    if (style->format == FORMAT_TEXT)
+        return write_text(db, filter, answer, out, err);
+    if (history_is_of_measurements(filter) && style->format == FORMAT_CSV)
+        return write_measurements_csv(db, filter, out, err);
+    if (history_is_of_measurements(filter) && style->format == FORMAT_JSON)
+        return write_measurements_json(db, filter, &answer->closures, out, err);
+    return write_campaigns(answer, style, out, err);
 }
 
 int history_write(struct db *db, const struct history_filter *filter,
                   const struct report_style *style, FILE *out, struct error *err)
 {
-    bool text = style->format == FORMAT_TEXT;
     struct answer answer = {0};
-    int status = query_begin(db, err);
+    FILE *stream;
+    int status;
 
+    if (query_begin_printing(db, out, &stream, err) < 0)
+        return -1;
+    status = read_answer(db, filter, style->format == FORMAT_TEXT, &answer, err);
     if (status == 0)
-        status = query_end(db, read_answer(db, filter, text, &answer, err), err);
-    if (status == 0 && filter->worst)
-        status = write_ranking(&answer.ranking, style, out, err);
-    else if (status == 0)
-        status = text ? write_text(db, filter, &answer, out, err)
-                      : write_rows(filter, &answer, style, out, err);
-    schema_free(&history_rows_schema, &answer.rows);
+        status = write_answer(db, filter, &answer, style, stream, err);
+    schema_free(&campaign_history_schema, &answer.campaigns);
     schema_free(&timelines_schema, &answer.trend);
     schema_free(&closures_schema, &answer.closures);
     schema_free(&ranking_schema, &answer.ranking);
-    return status;
+    return query_end_printing(db, status, stream, out, err) < 0 ? -1 : report_flush(out, err);
 }

@@ -62,7 +62,8 @@ void writer_open(struct json_writer *writer, const char *key, char bracket)
     writer->filled = false;
 }
 
-void writer_open_line(struct json_writer *writer)
+/* Opens an object, as an item of a list, that is written on one line and holds no other. */
+static void writer_open_line(struct json_writer *writer)
 {
     writer_open(writer, NULL, '{');
     writer->one_line = true;
@@ -96,12 +97,13 @@ static void put_json(struct json_writer *writer, const json_t *json)
     free(text);
 }
 
-void writer_verbatim(struct json_writer *writer, const char *key, const char *json)
+/* `json` is valid JSON on one line, or NULL. */
+static void writer_verbatim(struct json_writer *writer, const char *key, const char *json)
 {
     json_t *parsed;
 
     start_member(writer, key);
-    if (!json || format_is_ascii(json)) {
+    if (!json || text_is_printable_ascii(json)) {
         put(writer, json ? json : "null");
         return;
     }
@@ -157,7 +159,7 @@ static void write_real(struct json_writer *writer, const char *key, double numbe
         put(writer, ".0");
 }
 
-void writer_strings(struct json_writer *writer, const char *key, const struct strings *list)
+static void writer_strings(struct json_writer *writer, const char *key, const struct strings *list)
 {
     writer_open(writer, key, '[');
     for (size_t i = 0; i < list->count; i++)
@@ -232,7 +234,7 @@ void writer_fields(struct json_writer *writer, const struct schema *schema, cons
         write_field(writer, &schema->fields[i], value);
 }
 
-static void write_measurement(void *writer, const struct measurement_view *measurement)
+void writer_measurement(void *writer, const struct measurement_view *measurement)
 {
     writer_open_line(writer);
     writer_fields(writer, &measurement_view_schema, measurement);
@@ -264,14 +266,18 @@ static int write_nodes(struct db *db, struct json_writer *writer, const struct c
 
     writer_open(writer, "nodes", '[');
     for (size_t i = 0; status == 0 && i < rows->node_count; i++) {
-        struct node_pieces pieces;
+        struct node_row node = rows->nodes[i];
+        struct node_pieces pieces = {0};
 
-        status = node_pieces_read(db, rows->campaign.id, rows->nodes[i].id, &pieces, err);
+        if (query_add_tools(db, rows->campaign.id, &node, err) < 0 ||
+            node_pieces_read(db, rows->campaign.id, node.id, &pieces, err) < 0)
+            status = -1;
         writer_open(writer, NULL, '{');
-        writer_fields(writer, &node_row_schema, &rows->nodes[i]);
+        writer_fields(writer, &node_row_schema, &node);
         write_details(writer, &pieces);
         writer_close(writer, '}');
         node_pieces_free(&pieces);
+        query_free_tools(&node);
     }
     writer_close(writer, ']');
     return status;
@@ -283,7 +289,7 @@ static int write_pair(struct db *db, struct json_writer *writer, const struct pa
     writer_open(writer, NULL, '{');
     writer_fields(writer, &pair_row_schema, pair);
     writer_open(writer, "measurements", '[');
-    if (query_stream_measurements(db, pair, true, write_measurement, writer, err) < 0)
+    if (query_stream_measurements(db, pair, true, writer_measurement, writer, err) < 0)
         return -1;
     writer_close(writer, ']');
     writer_close(writer, '}');

@@ -24,14 +24,10 @@ struct json_writer {
 void writer_open(struct json_writer *writer, const char *key, char bracket);
 void writer_close(struct json_writer *writer, char bracket);
 
-/* Opens an object, as an item of a list, that is written on one line and holds no other. */
-void writer_open_line(struct json_writer *writer);
-
-/* `json` is valid JSON on one line, or NULL. */
-void writer_verbatim(struct json_writer *writer, const char *key, const char *json);
+/* A measurement_taker. It adds an item of one line to the list that is open. */
+void writer_measurement(void *writer, const struct measurement_view *measurement);
 
 void writer_integer(struct json_writer *writer, const char *key, int64_t number);
-void writer_strings(struct json_writer *writer, const char *key, const struct strings *list);
 void writer_object(struct json_writer *writer, const char *key, const struct schema *schema,
                    const void *value);
 

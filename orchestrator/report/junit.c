@@ -217,20 +217,26 @@ static void write_head(const struct suite *suite)
     free(started);
 }
 
+static void write_suite(const struct suite *suite)
+{
+    write_head(suite);
+    write_verdict(suite);
+    for (size_t i = 0; i < suite->cases.count; i++)
+        write_fleet_case(suite->out, &suite->cases.items[i]);
+    for (size_t i = 0; i < suite->rows->node_count; i++)
+        write_node(suite, &suite->rows->nodes[i]);
+    markup(suite->out, "  </testsuite>\n</testsuites>\n");
+}
+
 int junit_write_campaign(const struct report *report, const struct campaign_rows *rows,
                          struct error *err)
 {
-    struct suite suite = {report->out, rows, mentions_create(rows), fleet_cases_create(rows)};
+    struct suite suite = {report->out, rows, mentions_create(rows)};
+    int status = fleet_cases_read(report->db, rows, &suite.cases, err);
 
-    (void)err;
-    write_head(&suite);
-    write_verdict(&suite);
-    for (size_t i = 0; i < suite.cases.count; i++)
-        write_fleet_case(suite.out, &suite.cases.items[i]);
-    for (size_t i = 0; i < rows->node_count; i++)
-        write_node(&suite, &rows->nodes[i]);
-    markup(suite.out, "  </testsuite>\n</testsuites>\n");
+    if (status == 0)
+        write_suite(&suite);
     free(suite.mentions.items);
     fleet_cases_free(&suite.cases);
-    return 0;
+    return status;
 }

@@ -18,10 +18,11 @@ enum {
 /* What the nodes showed of one check, tool or rail. */
 struct case_results {
     const char *name;
-    struct strings passed; /* nodes */
-    struct strings open;   /* nodes on which it should have passed, and did not */
-    const char *why_open;  /* of the first of those */
-    const char *why_idle;  /* why it does not apply to some node */
+    size_t passed; /* nodes */
+    const char *last_passed;
+    struct strings open;  /* nodes on which it should have passed, and did not */
+    const char *why_open; /* of the first of those */
+    const char *why_idle; /* why it does not apply to some node */
     struct mentions findings;
 };
 
@@ -33,6 +34,7 @@ struct case_results_list {
 
 struct fleet_results {
     const struct campaign_rows *rows;
+    struct pool *texts; /* of tools, which are read node by node */
     struct case_results checks[CHECK_COUNT];
     struct case_results_list tools;
     struct case_results_list rails;
@@ -75,17 +77,18 @@ static struct case_results *results_of(struct case_results_list *all, const char
 }
 
 /* A node's results come together, so a repeat is always of the last. */
-static void add_node(struct strings *nodes, const char *id)
+static void add_pass(struct case_results *results, const char *id)
 {
-    if (nodes->count == 0 || !text_equal(nodes->items[nodes->count - 1], id))
-        strings_add(nodes, id);
+    results->passed += results->last_passed != id;
+    results->last_passed = id;
 }
 
 static void add_open(struct case_results *results, const char *id, const char *why)
 {
     if (results->open.count == 0)
         results->why_open = why;
-    add_node(&results->open, id);
+    if (results->open.count == 0 || !text_equal(results->open.items[results->open.count - 1], id))
+        strings_add(&results->open, id);
 }
 
 static void add_finding(struct case_results *results, const struct finding_row *finding)
@@ -98,14 +101,17 @@ static void add_finding(struct case_results *results, const struct finding_row *
 
 static void count_tool(struct fleet_results *s, const char *id, const struct tool_row *tool)
 {
-    struct case_results *own = results_of(&s->tools, tool->name), *check = &s->checks[CHECK_TOOLS];
+    struct case_results *own = results_of(&s->tools, pool_text(s->texts, tool->name)),
+                        *check = &s->checks[CHECK_TOOLS];
     int status = names_find(tool_status_names, tool->status);
     int reason = tool->reason ? names_find(tool_reason_names, tool->reason) : TOOL_NO_REASON;
-    const char *why = tool->detail ? tool->detail : tool->reason;
+    const char *why = status == TOOL_PASS
+                          ? NULL
+                          : pool_text(s->texts, tool->detail ? tool->detail : tool->reason);
 
     if (status == TOOL_PASS) {
-        add_node(&own->passed, id);
-        add_node(&check->passed, id);
+        add_pass(own, id);
+        add_pass(check, id);
     } else if (reason == TOOL_NOT_INSTALLED) {
         add_open(own, id, "not installed");
     } else if (status != TOOL_SKIPPED || reason >= TOOL_NEEDS_ROOT) {
@@ -124,7 +130,7 @@ static void count_hca(struct fleet_results *s, const char *id, const struct hca_
     if (hca->status == HCA_UNUSED || hca->status == HCA_EXCLUDED)
         rail->why_idle = why;
     else if (hca->status == HCA_GOOD)
-        add_node(&rail->passed, id);
+        add_pass(rail, id);
     else
         add_open(rail, id, why);
 }
@@ -141,7 +147,7 @@ static void count_node(struct fleet_results *s, const struct node_row *node)
     for (size_t i = 0; i < node->hca_count; i++)
         if (node->hcas[i].rail)
             count_hca(s, node->id, &node->hcas[i]);
-    add_node(&s->checks[CHECK_LINKS].passed, node->id);
+    add_pass(&s->checks[CHECK_LINKS], node->id);
 }
 
 static bool is_word_letter(char letter)
@@ -290,15 +296,13 @@ static void add_case(struct fleet_results *s, struct fleet_cases *out, const cha
         made->account = xstrdup(measured);
     }
     free(measured);
-    strings_free(&results->passed);
     strings_free(&results->open);
 }
 
 static char *describe_passes(const struct case_results *results)
 {
-    return results->passed.count
-               ? xasprintf("passed on %s", counted(results->passed.count, "node").text)
-               : NULL;
+    return results->passed ? xasprintf("passed on %s", counted(results->passed, "node").text)
+                           : NULL;
 }
 
 /* Of one rail, or with NULL of all. */
@@ -355,30 +359,36 @@ static void free_results(struct case_results_list *all)
     string_map_free(&all->places);
 }
 
-struct fleet_cases fleet_cases_create(const struct campaign_rows *rows)
+int fleet_cases_read(struct db *db, const struct campaign_rows *rows, struct fleet_cases *out,
+                     struct error *err)
 {
-    struct fleet_results s = {rows};
-    struct fleet_cases cases = {0};
+    struct fleet_results s = {rows, &out->texts};
+    int status = 0;
 
-    for (size_t i = 0; i < rows->node_count; i++)
-        if (!rows->nodes[i].partner)
-            count_node(&s, &rows->nodes[i]);
+    *out = (struct fleet_cases){0};
+    for (size_t i = 0; status == 0 && i < rows->node_count; i++) {
+        struct node_row node = rows->nodes[i];
+
+        status = query_add_tools(db, rows->campaign.id, &node, err);
+        if (!node.partner)
+            count_node(&s, &node);
+        query_free_tools(&node);
+    }
     file_findings(&s);
     array_sort(s.rails.items, s.rails.count, sizeof *s.rails.items, compare_names);
     for (enum check check = 0; check < CHECK_COUNT; check++)
-        add_check(&s, &cases, check);
+        add_check(&s, out, check);
     for (size_t i = 0; i < s.tools.count; i++)
-        add_case(&s, &cases, "railcheck.tools", &s.tools.items[i],
-                 describe_passes(&s.tools.items[i]));
+        add_case(&s, out, "railcheck.tools", &s.tools.items[i], describe_passes(&s.tools.items[i]));
     for (size_t i = 0; i < s.rails.count; i++)
-        add_case(&s, &cases, "railcheck.rails", &s.rails.items[i],
-                 s.rails.items[i].passed.count
+        add_case(&s, out, "railcheck.rails", &s.rails.items[i],
+                 s.rails.items[i].passed
                      ? describe_measurements(rows, CHECK_RDMA, s.rails.items[i].name)
                      : NULL);
     free_results(&s.tools);
     free_results(&s.rails);
     strings_free(&s.unmeasured);
-    return cases;
+    return status;
 }
 
 void fleet_cases_free(struct fleet_cases *cases)
@@ -388,4 +398,5 @@ void fleet_cases_free(struct fleet_cases *cases)
         free(cases->items[i].findings.items);
     }
     free(cases->items);
+    pool_free(&cases->texts);
 }

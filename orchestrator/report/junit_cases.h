@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "db/query.h"
+#include "history/pool.h"
 #include "report/describe.h"
 
 enum result {
@@ -25,6 +27,7 @@ struct fleet_case {
 struct fleet_cases {
     struct fleet_case *items;
     size_t count;
+    struct pool texts;
 };
 
 /* Whether the finding is one of those that kept the campaign from passing. */
@@ -33,6 +36,7 @@ bool finding_fails(const struct campaign_row *campaign, const struct finding_row
 /* Whether a standing exclusion kept the whole node out. */
 bool node_is_excluded(const struct campaign_rows *rows, const struct node_row *node);
 
-/* The cases borrow from `rows`. */
-struct fleet_cases fleet_cases_create(const struct campaign_rows *rows);
+/* The cases borrow from `rows`. The caller frees them also after a failure. */
+int fleet_cases_read(struct db *db, const struct campaign_rows *rows, struct fleet_cases *out,
+                     struct error *err);
 void fleet_cases_free(struct fleet_cases *cases);

@@ -26,33 +26,51 @@ static void add_row(struct strings *cells, const struct schema *schema, const vo
     }
 }
 
-static void add_table(struct page *page, const struct listing *listing)
+static void add_keys(struct strings *cells, const struct schema *schema)
 {
-    struct strings cells = {0};
-    size_t columns;
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (cell_fits(&schema->fields[i]))
+            strings_add(cells, schema->fields[i].key);
+}
 
-    for (size_t i = 0; i < listing->schema->field_count; i++)
-        if (cell_fits(&listing->schema->fields[i]))
-            strings_add(&cells, listing->schema->fields[i].key);
-    columns = cells.count;
-    for (size_t i = 0; i < listing->count; i++)
+/* It goes through the items twice, so as to hold only one row. */
+static void write_table(struct page *page, const struct listing *listing, FILE *out)
+{
+    int *widths = xcalloc(listing->schema->field_count, sizeof *widths);
+    struct strings cells = {0};
+
+    for (size_t i = 0; i < listing->count; i++) {
         add_row(&cells, listing->schema, item_at(listing, i));
+        page_widen_columns(widths, &cells, cells.count);
+        strings_free(&cells);
+    }
     if (listing->title)
         page_add(page, (struct margin){0}, "%s", listing->title);
-    page_add_table(page, &cells, columns);
+    add_keys(&cells, listing->schema);
+    page_add_rows(page, &cells, cells.count, widths);
+    for (size_t i = 0; i < listing->count; i++) {
+        add_row(&cells, listing->schema, item_at(listing, i));
+        page_add_rows(page, &cells, cells.count, widths);
+        page_flush(page, out);
+    }
+    free(widths);
 }
 
 static void write_text(const struct listing *listings, size_t count, FILE *out)
 {
     struct page page = {0};
+    bool written = false;
 
-    for (size_t i = 0; i < count; i++) {
-        if (page.lines.count && (listings[i].count || listings[i].empty))
+    for (const struct listing *listing = listings; listing < END_OF(listings, count); listing++) {
+        if (!listing->count && !listing->empty)
+            continue;
+        if (written)
             page_blank(&page);
-        if (listings[i].count)
-            add_table(&page, &listings[i]);
-        else if (listings[i].empty)
-            page_add(&page, (struct margin){0}, "%s", listings[i].empty);
+        if (listing->count)
+            write_table(&page, listing, out);
+        else
+            page_add(&page, (struct margin){0}, "%s", listing->empty);
+        written = true;
     }
     page_flush(&page, out);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/alloc.h"
 
@@ -89,28 +90,41 @@ char *page_shorten(const char *text, size_t width)
     return safe;
 }
 
-void page_add_table(struct page *page, struct strings *cells, size_t columns)
+void page_widen_columns(int *widths, struct strings *cells, size_t columns)
 {
-    int *widths = xcalloc(columns, sizeof *widths);
+    for (size_t i = 0; i < cells->count; i++) {
+        char *cell = cells->items[i];
+
+        if (!cell || !text_is_printable_ascii(cell)) {
+            cells->items[i] = text_printable(cell ? cell : "-");
+            free(cell);
+        }
+        widths[i % columns] = MAX(widths[i % columns], (int)strlen(cells->items[i]));
+    }
+}
+
+void page_add_rows(struct page *page, struct strings *cells, size_t columns, int *widths)
+{
     struct buffer line = {0};
 
-    for (size_t i = 0; i < cells->count; i++) {
-        char *safe = text_printable(cells->items[i] ? cells->items[i] : "-");
-
-        free(cells->items[i]);
-        cells->items[i] = safe;
-        if ((int)strlen(safe) > widths[i % columns])
-            widths[i % columns] = (int)strlen(safe);
-    }
+    page_widen_columns(widths, cells, columns);
     for (size_t i = 0; i < cells->count; i++) {
         buffer_printf(&line, "%-*s  ", widths[i % columns], cells->items[i]);
         if (i % columns == columns - 1) {
             text_trim(line.data); /* for its end only: the first cell may be indented */
             strings_add(&page->lines, line.data);
-            buffer_free(&line);
+            line.length = 0;
         }
     }
+    buffer_free(&line);
     strings_free(cells);
+}
+
+void page_add_table(struct page *page, struct strings *cells, size_t columns)
+{
+    int *widths = xcalloc(columns, sizeof *widths);
+
+    page_add_rows(page, cells, columns, widths);
     free(widths);
 }
 

@@ -45,5 +45,11 @@ char *page_shorten(const char *text, size_t width);
 /* Adds `cells`, row after row, as aligned columns, and frees them. */
 void page_add_table(struct page *page, struct strings *cells, size_t columns);
 
+/* The same for some rows of a longer table. Its columns have `widths`, which grow as need be. */
+void page_add_rows(struct page *page, struct strings *cells, size_t columns, int *widths);
+
+/* Makes the cells printable, and `widths` enough for them. */
+void page_widen_columns(int *widths, struct strings *cells, size_t columns);
+
 /* Writes the lines out and frees them. */
 void page_flush(struct page *page, FILE *out);

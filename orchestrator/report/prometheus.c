@@ -11,10 +11,11 @@
 /* Names and values in turn. */
 #define LABELS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* The samples of the metric that is being put together. */
+/* The metric that is being written. */
 struct metrics {
     FILE *out;
-    struct strings samples;
+    struct strings samples; /* not yet written */
+    bool headed;
 };
 
 static void add_label_value(struct buffer *line, const char *value)
@@ -46,14 +47,15 @@ static void add(struct metrics *metrics, const char *const *labels, double value
 }
 
 /* Writes the samples that were added. A node may give two HCAs one name; one of them is kept. */
-static void finish(struct metrics *metrics, const char *name, const char *help)
+static void write_samples(struct metrics *metrics, const char *name, const char *help)
 {
     struct strings *samples = &metrics->samples;
 
     strings_sort(samples);
-    if (samples->count)
+    if (samples->count && !metrics->headed)
         fprintf(metrics->out, "# HELP railcheck_%s %s\n# TYPE railcheck_%s gauge\n", name, help,
                 name);
+    metrics->headed |= samples->count > 0;
     for (size_t i = 0; i < samples->count; i++) {
         const char *sample = samples->items[i];
         size_t series = (size_t)(strrchr(sample, ' ') - sample) + 1;
@@ -62,6 +64,12 @@ static void finish(struct metrics *metrics, const char *name, const char *help)
             fprintf(metrics->out, "railcheck_%s%s\n", name, sample);
     }
     strings_free(samples);
+}
+
+static void finish(struct metrics *metrics, const char *name, const char *help)
+{
+    write_samples(metrics, name, help);
+    metrics->headed = false;
 }
 
 static void write_one(struct metrics *metrics, const char *name, double value, const char *help)
@@ -159,33 +167,51 @@ static void write_nodes(struct metrics *m, const struct campaign_rows *rows,
     finish(m, "nodes", "Nodes, by status.");
 }
 
-static void write_hcas(FILE *out, const struct campaign_rows *rows)
+static const struct hca_metric {
+    const char *name;
+    const char *help;
+    size_t offset; /* of its figure in struct hca_row */
+    double scale;  /* 0 for the status, which is a label */
+} hca_metrics[] = {
+    {"hca_status", "1 for the status that an HCA has."},
+    {"hca_bandwidth_bytes_per_second", "An HCA's best figure, in its weakest test and direction.",
+     offsetof(struct hca_row, measured_gbps), BYTES_PER_GIGABIT},
+    {"hca_bandwidth_ratio", "That figure against the median of like HCAs.",
+     offsetof(struct hca_row, ratio), 1},
+    {"hca_ceiling_bytes_per_second",
+     "The most that an HCA can carry with all of its node's rails loaded.",
+     offsetof(struct hca_row, ceiling_gbps), BYTES_PER_GIGABIT},
+    {"hca_floor_bytes_per_second", "An HCA that carries less has a fault.",
+     offsetof(struct hca_row, floor_gbps), BYTES_PER_GIGABIT},
+    {"hca_ceiling_ratio", "The share of its ceiling that an HCA reached.",
+     offsetof(struct hca_row, share), 1},
+};
+
+static void add_hca(struct metrics *m, const struct hca_metric *metric, const char *node,
+                    const struct hca_row *hca)
 {
-    struct metrics statuses = {out}, speeds = {out}, ratios = {out};
-    struct metrics ceilings = {out}, floors = {out}, shares = {out};
+    double value;
 
-    for (const struct node_row *n = rows->nodes; n < END_OF(rows->nodes, rows->node_count); n++) {
-        for (size_t i = 0; !n->partner && i < n->hca_count; i++) {
-            const struct hca_row *h = &n->hcas[i];
-            const char *const *labels = LABELS("node", n->id, "hca", h->label);
-
-            add(&statuses,
-                LABELS("node", n->id, "hca", h->label, "status", hca_status_names[h->status]), 1);
-            add(&speeds, labels, h->measured_gbps * BYTES_PER_GIGABIT);
-            add(&ratios, labels, h->ratio);
-            add(&ceilings, labels, h->ceiling_gbps * BYTES_PER_GIGABIT);
-            add(&floors, labels, h->floor_gbps * BYTES_PER_GIGABIT);
-            add(&shares, labels, h->share);
-        }
+    if (metric->scale == 0) {
+        add(m, LABELS("node", node, "hca", hca->label, "status", hca_status_names[hca->status]), 1);
+        return;
     }
-    finish(&statuses, "hca_status", "1 for the status that an HCA has.");
-    finish(&speeds, "hca_bandwidth_bytes_per_second",
-           "An HCA's best figure, in its weakest test and direction.");
-    finish(&ratios, "hca_bandwidth_ratio", "That figure against the median of like HCAs.");
-    finish(&ceilings, "hca_ceiling_bytes_per_second",
-           "The most that an HCA can carry with all of its node's rails loaded.");
-    finish(&floors, "hca_floor_bytes_per_second", "An HCA that carries less has a fault.");
-    finish(&shares, "hca_ceiling_ratio", "The share of its ceiling that an HCA reached.");
+    memcpy(&value, (const char *)hca + metric->offset, sizeof value);
+    add(m, LABELS("node", node, "hca", hca->label), value * metric->scale);
+}
+
+static void write_hcas(struct metrics *m, const struct campaign_rows *rows)
+{
+    for (const struct hca_metric *metric = hca_metrics;
+         metric < hca_metrics + COUNT_OF(hca_metrics); metric++) {
+        for (const struct node_row *n = rows->nodes; n < END_OF(rows->nodes, rows->node_count);
+             n++) {
+            for (size_t i = 0; !n->partner && i < n->hca_count; i++)
+                add_hca(m, metric, n->id, &n->hcas[i]);
+            write_samples(m, metric->name, metric->help);
+        }
+        finish(m, metric->name, metric->help);
+    }
 }
 
 int prometheus_write_campaign(const struct report *report, const struct campaign_rows *rows,
@@ -199,7 +225,7 @@ int prometheus_write_campaign(const struct report *report, const struct campaign
         write_verdict(&metrics, rows);
         write_counts(&metrics, rows);
         write_nodes(&metrics, rows, &now);
-        write_hcas(report->out, rows);
+        write_hcas(&metrics, rows);
     }
     schema_free(&fleet_status_schema, &now);
     return status;

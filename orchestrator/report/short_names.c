@@ -143,12 +143,12 @@ static size_t replace_range(const struct short_names *names, const char *text, s
     return length;
 }
 
-static void apply_to_text(const struct short_names *names, char **text)
+void short_names_apply_to_text(const struct short_names *names, char **text)
 {
     size_t total = *text ? strlen(*text) : 0;
     struct buffer out = {0};
 
-    if (total <= SHORT_ID_BYTES)
+    if (!names->count || total <= SHORT_ID_BYTES)
         return;
     for (size_t at = 0; at < total;) {
         const char *here = *text + at;
@@ -173,11 +173,11 @@ static void apply_to_field(const struct short_names *names, const struct field *
     switch (field->type) {
     case FIELD_TEXT:
     case FIELD_NAME:
-        apply_to_text(names, at);
+        short_names_apply_to_text(names, at);
         break;
     case FIELD_STRINGS:
         for (size_t i = 0; i < ((struct strings *)at)->count; i++)
-            apply_to_text(names, &((struct strings *)at)->items[i]);
+            short_names_apply_to_text(names, &((struct strings *)at)->items[i]);
         break;
     case FIELD_OBJECT:
         short_names_apply(names, field->schema, at);

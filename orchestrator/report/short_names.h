@@ -29,6 +29,7 @@ void short_names_free(struct short_names *names);
 
 /* Replaces each ID, also in a sentence or a folded list, in every text of `value`. */
 void short_names_apply(const struct short_names *names, const struct schema *schema, void *value);
+void short_names_apply_to_text(const struct short_names *names, char **text);
 
 /* The ID of the node that is shown as `shown`. */
 const char *short_names_id(const struct short_names *names, const char *shown);

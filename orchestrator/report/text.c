@@ -8,9 +8,12 @@
 #include "common/number_text.h"
 #include "report/ceilings.h"
 #include "report/describe.h"
+#include "report/page.h"
 #include "report/text_ports.h"
 
 enum {
+    DATE_COLUMNS = 2,
+    ALIGNED_ROWS = 10000, /* measurements that are held at once; later ones may widen a column */
     FINDING_MARGIN = 7,
     FINDING_NAMES_WIDTH = 40,
     SUBJECT_WIDTH = 64, /* so that the cause starts on the first line */
@@ -252,31 +255,42 @@ static void add_place(struct strings *cells, const char *node, const char *hca, 
     strings_addf(cells, "%s %s", node, hca ? hca : address ? address : "");
 }
 
-void text_add_measurements(struct page *page, const struct history_rows *rows, bool dated)
+void text_end_measurements(struct measurement_table *table)
 {
-    static const char *const head[] = {"time", "campaign", "attempt", "test", "from",
-                                       "to",   "status",   "Gb/s",    "us",   "error"};
-    size_t first = dated ? 0 : 2;
-    struct strings cells = {0};
+    struct page page = {0};
 
-    add_cells(&cells, head + first, COUNT_OF(head) - first);
-    for (size_t i = 0; i < rows->measurement_count; i++) {
-        const struct measurement_row *row = &rows->measurements[i];
+    page_add_rows(&page, &table->cells, MEASUREMENT_COLUMNS - (table->dated ? 0 : DATE_COLUMNS),
+                  table->widths);
+    page_flush(&page, table->out);
+}
 
-        if (dated) {
-            strings_add(&cells, row->time);
-            strings_addf(&cells, "%d", row->campaign);
-        }
-        strings_addf(&cells, "%d", row->attempt);
-        strings_addf(&cells, "%s %s", row->check, row->test);
-        add_place(&cells, row->from, row->from_hca, row->from_address);
-        add_place(&cells, row->to, row->to_hca, row->to_address);
-        strings_add(&cells, measurement_status_names[row->status]);
-        add_figure(&cells, row->gbps);
-        add_figure(&cells, row->latency_us);
-        strings_add(&cells, row->error ? row->error : "");
+void text_add_measurement(void *measurement_table, const struct measurement_view *m)
+{
+    static const char *const head[MEASUREMENT_COLUMNS] = {
+        "time", "campaign", "attempt", "test", "from", "to", "status", "Gb/s", "us", "error"};
+    struct measurement_table *table = measurement_table;
+    struct strings *cells = &table->cells;
+    size_t first = table->dated ? 0 : DATE_COLUMNS, row;
+
+    if (table->count == 0)
+        add_cells(cells, head + first, COUNT_OF(head) - first);
+    row = cells->count;
+    if (table->dated) {
+        strings_add(cells, m->time);
+        strings_addf(cells, "%d", m->campaign);
     }
-    page_add_table(page, &cells, COUNT_OF(head) - first);
+    strings_addf(cells, "%d", m->attempt);
+    strings_addf(cells, "%s %s", m->check, m->test);
+    add_place(cells, m->from, m->from_hca, m->from_address);
+    add_place(cells, m->to, m->to_hca, m->to_address);
+    strings_add(cells, m->status);
+    add_figure(cells, m->gbps);
+    add_figure(cells, m->latency_us);
+    strings_add(cells, m->error ? m->error : "");
+    for (size_t i = row; table->names && i < cells->count; i++)
+        short_names_apply_to_text(table->names, &cells->items[i]);
+    if (++table->count % ALIGNED_ROWS == 0)
+        text_end_measurements(table);
 }
 
 /* One line for the nodes whose status is the margin's word. */
@@ -577,18 +591,16 @@ static void write_screen(const struct report *report, const struct campaign_rows
 static int write_pair(const struct report *report, const struct pair_row *pair, struct error *err)
 {
     struct page page = {0};
-    struct history_rows rows;
-    int status = query_pair_measurements(report->db, pair, &rows, err);
+    struct measurement_table table = {report->out, report->names};
+    int status;
 
-    short_names_apply(report->names, &history_rows_schema, &rows);
     page_blank(&page);
     page_add(&page, (struct margin){0}, "Round %d, %s and %s: %s%s%s", pair->round, pair->a,
              pair->b, pair_status_names[pair->status], pair->reason ? ": " : "",
              pair->reason ? pair->reason : "");
-    if (rows.measurement_count)
-        text_add_measurements(&page, &rows, false);
     page_flush(&page, report->out);
-    schema_free(&history_rows_schema, &rows);
+    status = query_stream_measurements(report->db, pair, false, text_add_measurement, &table, err);
+    text_end_measurements(&table);
     return status;
 }
 

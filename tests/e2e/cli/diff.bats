@@ -66,3 +66,10 @@ slower() {
     expect_exit 2 railcheck diff odd.json old.json
     assert_says errors.txt "odd.json is not as railcheck writes a report: nodes[1]: hcas"
 }
+
+@test "a long report is read in little memory" {
+    jq '.pairs[0].measurements |= [range(1000) as $_ | .[]]' old.json >long.json
+    (($(stat -c %s long.json) > 10000000))
+    expect_exit 0 prlimit --data=10000000 railcheck diff old.json long.json --format json
+    assert_json '[.fleets.figures[].percent] | unique' '[0]'
+}

@@ -112,3 +112,20 @@ refused() {
     done
     cmp before "$RAILCHECK_DB"
 }
+
+@test "long output takes no more memory than short output, in any format" {
+    local command rows=60000
+    rm -f "$RAILCHECK_DB"
+    sqlite3 -bail "$RAILCHECK_DB" <"$BATS_TEST_DIRNAME/format-3/database.sql" >/dev/null
+    railcheck history >/dev/null
+    sqlite3 -bail "$RAILCHECK_DB" "CREATE TEMP TABLE more AS SELECT m.* FROM measurements m, generate_series(1, $rows)
+        WHERE m.id = (SELECT max(serial) FROM v_measurements WHERE campaign = 4 AND \"check\" = 'rdma');
+        UPDATE more SET id = NULL; INSERT INTO measurements SELECT * FROM more"
+    for command in "history --check rdma --limit 999999" "report 4 --verbose"; do
+        for format in text json csv; do
+            # shellcheck disable=SC2086 # The command has several words.
+            expect_exit 0 prlimit --data=20000000 railcheck $command --format $format
+            (($(grep -c rdma report.json) > rows))
+        done
+    done
+}

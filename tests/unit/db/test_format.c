@@ -36,16 +36,19 @@ static void run_script(const char *path, const char *script)
     buffer_free(&text);
 }
 
+static void count_measurement(void *count, const struct measurement_view *m)
+{
+    (void)m;
+    ++*(size_t *)count;
+}
+
 static size_t count_history(struct db *db, char *node)
 {
-    struct history_rows found;
-    size_t count;
+    size_t count = 0;
 
-    assert_done(
-        query_measurement_history(db, &(struct history_filter){node, .limit = 9999}, &found, &err),
-        &err);
-    count = found.measurement_count;
-    schema_free(&history_rows_schema, &found);
+    assert_done(query_stream_history(db, &(struct history_filter){node, .limit = 99},
+                                     count_measurement, &count, &err),
+                &err);
     return count;
 }
 

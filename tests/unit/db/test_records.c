@@ -64,6 +64,7 @@ static void a_campaign_comes_back_whole_and_apart_from_others(void **state)
     assert_string_equal(rows.nodes[2].address, "host-c");
     assert_true(rows.nodes[0].hca_count == 1 && rows.nodes[0].hcas[0].status == HCA_GOOD);
     assert_true(rows.nodes[1].status == NODE_BAD && rows.nodes[1].hcas[0].status == HCA_UNTESTED);
+    assert_done(query_add_tools(db, rows.campaign.id, &rows.nodes[0], &err), &err);
     assert_string_equal(json_string_value(json_object_get(rows.nodes[0].tools[0].said, "psid")),
                         "w");
     assert_true(rows.pairs[0].status == PAIR_FAIL && rows.pairs[0].attempt_count == 1);
@@ -82,16 +83,17 @@ static void a_campaign_that_never_ends_claims_nothing(void **state)
     assert_sql("SELECT DISTINCT status FROM v_nodes WHERE campaign = 2", "untested");
 }
 
+static void add_sender(void *buffer, const struct measurement_view *m)
+{
+    buffer_printf(buffer, "%d%s ", m->campaign, m->from);
+}
+
 static void assert_history(struct history_filter filter, const char *wanted)
 {
-    struct history_rows rows;
     struct buffer got = {0};
 
-    assert_done(query_measurement_history(db, &filter, &rows, &err), &err);
-    for (size_t i = 0; i < rows.measurement_count; i++)
-        buffer_printf(&got, "%d%s ", rows.measurements[i].campaign, rows.measurements[i].from);
+    assert_done(query_stream_history(db, &filter, add_sender, &got, &err), &err);
     assert_taken(buffer_take(&got), wanted);
-    schema_free(&history_rows_schema, &rows);
 }
 
 static void history_gives_the_latest_matches_oldest_first(void **state)

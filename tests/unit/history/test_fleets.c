@@ -192,6 +192,33 @@ static void a_link_counts_in_its_worse_direction_and_only_under_load_over_a_cabl
     assert_median(TEST_WRITE, NAN);
 }
 
+static void a_tool_that_has_gone_is_a_change_of_the_image(void **state)
+{
+    struct fleet_summary later;
+    struct fleet_difference d;
+
+    (void)state;
+    for (int gone = 0; gone < 2; gone++) {
+        night_begin(2, 1);
+        for (size_t n = 0; n < 2; n++) {
+            struct tool_results *all = &night.sim->nodes[n].report.tools;
+
+            *APPEND(all->tools, all->tool_count) =
+                (struct tool_result){.name = xstrdup("mst"),
+                                     .status = gone ? TOOL_SKIPPED : TOOL_PASS,
+                                     .reason = gone ? TOOL_NOT_INSTALLED : TOOL_NO_REASON};
+        }
+        night_run();
+    }
+    read_report(1, &earlier);
+    assert_done(summary_of_campaign(night.db, 2, &later, &err), &err);
+    fleets_compare(&earlier, &later, 0.75, &(struct strings){0}, &d);
+    assert_int_equal(d.change_count, 1);
+    assert_string_equal(d.changes->after, "not installed");
+    schema_free(&fleet_difference_schema, &d);
+    summary_free(&later);
+}
+
 static void the_next_campaign_undoes_one_kind_of_change(void **state)
 {
     static const struct {
@@ -230,6 +257,7 @@ int main(void)
         FLEET_TEST(congested_figures_prove_nothing),
         FLEET_TEST(a_figure_that_was_not_measured_is_a_note),
         FLEET_TEST(a_link_counts_in_its_worse_direction_and_only_under_load_over_a_cable),
+        FLEET_TEST(a_tool_that_has_gone_is_a_change_of_the_image),
         cmocka_unit_test(the_next_campaign_undoes_one_kind_of_change),
     };
 

@@ -46,19 +46,24 @@ static void assert_diff(int before, enum format format, const char *part)
     free(text);
 }
 
+static void add_campaign(void *campaigns, const struct measurement_view *m)
+{
+    char number[16];
+
+    snprintf(number, sizeof number, "%d", m->campaign);
+    if (!strings_contain(campaigns, number))
+        strings_add(campaigns, number);
+}
+
 /* "1 2 4": the campaigns whose measurements match. */
 static void assert_campaigns(struct history_filter filter, const char *wanted)
 {
-    struct history_rows rows;
-    struct buffer got = {0};
+    struct strings got = {0};
 
     filter.limit = 1000;
-    assert_done(query_measurement_history(night.db, &filter, &rows, &err), &err);
-    for (size_t i = 0; i < rows.measurement_count; i++)
-        if (i == 0 || rows.measurements[i].campaign != rows.measurements[i - 1].campaign)
-            buffer_printf(&got, "%s%d", i ? " " : "", rows.measurements[i].campaign);
-    assert_taken(buffer_take(&got), wanted);
-    schema_free(&history_rows_schema, &rows);
+    assert_done(query_stream_history(night.db, &filter, add_campaign, &got, &err), &err);
+    assert_taken(strings_join(&got, " "), wanted);
+    strings_free(&got);
 }
 
 static void a_renamed_card_stays_itself_and_a_replaced_one_starts_afresh(void **state)

@@ -46,7 +46,7 @@ static void run(void)
 {
     stored_require(query_campaign(db, stored_run(db, sim, UNKNOWN), &rows, &err), &err);
     json_object_set_new(rows.setup.options, "checks", json_pack("[s]", "links"));
-    cases = fleet_cases_create(&rows);
+    stored_require(fleet_cases_read(db, &rows, &cases, &err), &err);
 }
 
 static void assert_cases(enum result result, const char *wanted)
