@@ -2,7 +2,6 @@
 
 #include "agent/activity/activity.h"
 #include "agent/discover/discover.h"
-#include "agent/discover/inspect.h"
 #include "agent/ip/ip.h"
 #include "agent/output.h"
 #include "agent/provision.h"

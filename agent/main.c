@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "agent/discover/discover.h"
-#include "agent/discover/inspect.h"
 #include "agent/os/limits.h"
 #include "agent/self.h"
 #include "agent/serve.h"

@@ -1,2 +1,1 @@
-railcheck_library(activity railcheck_discover railcheck_rdma)
-set_property(TARGET railcheck_activity PROPERTY CIRCLES_ALLOWED ON)
+railcheck_library(activity railcheck_discover)

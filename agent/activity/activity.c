@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/activity/users.h"
-#include "agent/rdma/sysfs.h"
+#include "agent/discover/counters.h"
 #include "common/clock.h"
 
 enum {
@@ -38,12 +38,10 @@ static void read_traffic(struct folder root, const struct watch_port *port, stru
     for (const struct meter *meter = meters; meter < END_OF(meters, meter_count); meter++) {
         for (size_t i = 0; i < 4 && !(stale && text_starts_with(meter->folder, "hw_")); i++) {
             const char *name = meter->names[i / 2][i % 2];
-            char *path = name ? xasprintf("%s/%s", meter->folder, name) : NULL;
-            int64_t value = path ? sysfs_int64(folder, path) : UNKNOWN;
+            int64_t value = name ? sysfs_int64(folder, "%s/%s", meter->folder, name) : UNKNOWN;
 
             if (value != UNKNOWN)
                 *APPEND(out->items, out->count) = (struct counter){xstrdup(name), value};
-            free(path);
         }
     }
     sysfs_close(folder);
@@ -56,7 +54,7 @@ static double read_port(const char *root, struct folder top, const struct watch 
     if (watch->for_users)
         read_traffic(top, &watch->ports[at], out);
     else
-        hca_read_counters(root, watch->ports[at].hca, watch->ports[at].port, out);
+        discover_fresh_counters(root, watch->ports[at].hca, watch->ports[at].port, out);
     return (double)clock_now_ns() / 1e6;
 }
 

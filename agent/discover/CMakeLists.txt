@@ -1,2 +1,1 @@
 railcheck_library(discover railcheck_os)
-set_property(TARGET railcheck_discover PROPERTY CIRCLES_ALLOWED ON)

@@ -1,10 +1,10 @@
-/* Which GPU and which HCA are nearest to each other. */
+#include "agent/discover/affinity.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/discover/pci.h"
-#include "agent/discover/steps.h"
 
 /* A GPU or an HCA. */
 struct place {

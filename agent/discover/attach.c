@@ -1,9 +1,11 @@
-/* Which HCA and port each interface belongs to. */
+#include "agent/discover/attach.h"
+
 #include <net/if_arp.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/steps.h"
+#include "agent/discover/discovery.h"
+#include "agent/discover/netdevs.h"
 
 /* An IPoIB address is 20 bytes, each written as "xx:"; the last 8 are the port's GUID. */
 enum {
@@ -19,7 +21,7 @@ struct search {
 };
 
 /* Returns whether the interface is on `hca`, and sets `port` where it can tell which. */
-typedef bool evidence(const struct search *search, const struct hca_facts *hca, int *port);
+typedef bool matcher(const struct search *search, const struct hca_facts *hca, int *port);
 
 static bool by_port_guid(const struct search *search, const struct hca_facts *hca, int *port)
 {
@@ -63,10 +65,8 @@ static int find_port(const struct search *search, const struct hca_facts *hca)
 
 static bool by_shared_device(const struct search *search, const struct hca_facts *hca, int *port)
 {
-    char *path = xasprintf("device/infiniband/%s", hca->name);
-    bool found = sysfs_exists(search->folder, path);
+    bool found = sysfs_exists(search->folder, "device/infiniband/%s", hca->name);
 
-    free(path);
     if (found)
         *port = find_port(search, hca);
     return found;
@@ -75,34 +75,27 @@ static bool by_shared_device(const struct search *search, const struct hca_facts
 /* Soft-RoCE names its interface even while that is down and has no GID. */
 static bool by_software_parent(const struct search *search, const struct hca_facts *hca, int *port)
 {
-    char *path, *parent;
-    bool found;
+    char *parent = sysfs_text(search->discovery->root, "class/infiniband/%s/parent", hca->name);
+    bool found = !hca->pci && text_equal(parent, search->netdev->name);
 
-    if (hca->pci)
-        return false;
-    path = xasprintf("class/infiniband/%s/parent", hca->name);
-    parent = sysfs_text(search->discovery->root, path);
-    found = text_equal(parent, search->netdev->name);
     free(parent);
-    free(path);
     if (found)
         *port = find_port(search, hca);
     return found;
 }
 
 /* The surest first. */
-static evidence *const evidences[] = {by_port_guid, by_gid_table, by_shared_device,
-                                      by_software_parent};
+static matcher *const matchers[] = {by_port_guid, by_gid_table, by_shared_device,
+                                    by_software_parent};
 
 /* A management device may share a GUID or a function with the one that carries the data. */
 static struct hca_facts *find_hca(const struct search *search, bool management, int *port)
 {
     const struct node_facts *node = search->discovery->node;
 
-    for (size_t e = 0; e < COUNT_OF(evidences); e++)
+    for (size_t e = 0; e < COUNT_OF(matchers); e++)
         for (size_t i = 0; i < node->hca_count; i++)
-            if (node->hcas[i].management == management &&
-                evidences[e](search, &node->hcas[i], port))
+            if (node->hcas[i].management == management && matchers[e](search, &node->hcas[i], port))
                 return &node->hcas[i];
     return NULL;
 }
@@ -133,9 +126,9 @@ static struct hca_facts *locate(const struct discovery *discovery,
 
 static void attach_netdev(const struct discovery *discovery, struct netdev_facts *netdev)
 {
-    struct folder folder = sysfs_open(discovery->root, "class/net/%s", netdev->name);
-    bool ipoib = sysfs_int(folder, "type") == ARPHRD_INFINIBAND;
-    char *parent_name = ipoib ? sysfs_text(folder, "parent") : NULL;
+    bool ipoib = sysfs_int(discovery->root, "class/net/%s/type", netdev->name) == ARPHRD_INFINIBAND;
+    char *parent_name =
+        ipoib ? sysfs_text(discovery->root, "class/net/%s/parent", netdev->name) : NULL;
     const struct netdev_facts *parent = netdev_find(discovery->node, parent_name);
     int port = UNKNOWN;
     struct hca_facts *hca = parent ? locate(discovery, parent, ipoib, &port) : NULL;
@@ -145,7 +138,6 @@ static void attach_netdev(const struct discovery *discovery, struct netdev_facts
     if (hca)
         attach(netdev, hca, port, ipoib);
     free(parent_name);
-    sysfs_close(folder);
 }
 
 static const struct netdev_facts *find_fellow_member(const struct node_facts *node,
@@ -163,9 +155,9 @@ static const struct netdev_facts *find_fellow_member(const struct node_facts *no
 static void attach_lag_member(const struct discovery *discovery, struct netdev_facts *member)
 {
     struct node_facts *node = discovery->node;
-    struct folder folder = sysfs_open(discovery->root, "class/net/%s", member->name);
-    struct folder bond = sysfs_open(discovery->root, "class/net/%s/bonding", member->master);
-    char *function = sysfs_is_open(bond) ? sysfs_link_name(folder, "device") : NULL;
+    char *function = sysfs_exists(discovery->root, "class/net/%s/bonding", member->master)
+                         ? sysfs_link_name(discovery->root, "class/net/%s/device", member->name)
+                         : NULL;
 
     for (size_t i = 0; i < node->hca_count && !member->rdma; i++) {
         const struct netdev_facts *fellow = pci_same_card(function, node->hcas[i].pci)
@@ -176,8 +168,6 @@ static void attach_lag_member(const struct discovery *discovery, struct netdev_f
             attach(member, &node->hcas[i], fellow->port, false);
     }
     free(function);
-    sysfs_close(bond);
-    sysfs_close(folder);
 }
 
 void netdevs_attach(struct discovery *discovery)
@@ -192,4 +182,101 @@ void netdevs_attach(struct discovery *discovery)
     for (size_t i = 0; i < node->hca_count; i++)
         for (size_t p = 0; p < node->hcas[i].port_count; p++)
             strings_sort(&node->hcas[i].ports[p].netdevs);
+}
+
+/*
+ * The `rate` of an Ethernet port is only the nearest that InfiniBand's widths and speeds can say.
+ * Older kernels give 100 Gb/s for anything above 40, and a LAG gives the rate of one member. The
+ * interfaces know better.
+ */
+
+static bool is_active_backup(const struct discovery *discovery, const struct netdev_facts *member)
+{
+    char *mode = sysfs_text(discovery->root, "class/net/%s/bonding/mode", member->master);
+    bool backup = mode && text_starts_with(mode, "active-backup");
+
+    free(mode);
+    return backup;
+}
+
+static void read_port(const struct discovery *discovery, const struct hca_facts *hca,
+                      struct port_facts *port)
+{
+    const char *top =
+        port->gid_count && port->gids[0].netdev ? port->gids[0].netdev : port->netdevs.items[0];
+    struct strings links = netdev_links_of_hca(discovery->root, top, hca->name);
+    double gbps = 0;
+
+    for (size_t i = 0; i < links.count; i++) {
+        const struct netdev_facts *link = netdev_find(discovery->node, links.items[i]);
+
+        if (!link)
+            continue;
+        if (links.count > 1 && link->master) {
+            *APPEND(port->members, port->member_count) =
+                (struct member_facts){xstrdup(link->name), link->up, link->gbps};
+            port->active_backup = is_active_backup(discovery, link);
+        }
+        if (link->up && link->gbps > 0 && !(port->active_backup && gbps > 0))
+            gbps += link->gbps;
+    }
+    if (gbps > 0)
+        port->gbps = gbps;
+    strings_free(&links);
+}
+
+void port_rates_read(struct discovery *discovery)
+{
+    for (size_t i = 0; i < discovery->node->hca_count; i++) {
+        struct hca_facts *hca = &discovery->node->hcas[i];
+
+        for (size_t p = 0; p < hca->port_count; p++)
+            if (hca->ports[p].link_layer == LINK_ETHERNET && hca->ports[p].netdevs.count)
+                read_port(discovery, hca, &hca->ports[p]);
+    }
+}
+
+/* The ports that carry the node's ordinary traffic. */
+
+/*
+ * IPv4 comes first whatever the metrics: rails often learn an IPv6 default route from their
+ * switches while the front end has none. Of equal routes the kernel takes the first.
+ */
+static const struct host_route *find_best_route(const struct host *host)
+{
+    const struct host_route *best = NULL;
+
+    for (size_t i = 0; i < host->route_count; i++) {
+        const struct host_route *route = &host->routes[i];
+
+        if (!best || (route->ipv6 == best->ipv6 ? route->metric < best->metric : best->ipv6))
+            best = route;
+    }
+    return best;
+}
+
+static void mark_ports(struct hca_facts *hca, const struct strings *netdevs)
+{
+    for (size_t p = 0; p < hca->port_count; p++)
+        for (size_t i = 0; i < netdevs->count; i++)
+            if (strings_contain(&hca->ports[p].netdevs, netdevs->items[i]))
+                hca->ports[p].front_end = true;
+}
+
+void front_end_mark(struct discovery *discovery)
+{
+    const struct host_route *best = find_best_route(discovery->host);
+    struct strings stack = {0};
+
+    for (size_t i = 0; best && i < best->netdevs.count; i++) {
+        struct netdev_facts *netdev = netdev_find(discovery->node, best->netdevs.items[i]);
+
+        if (!netdev)
+            continue;
+        netdev->default_route = true;
+        netdev_stack(discovery->root, netdev->name, &stack);
+    }
+    for (size_t i = 0; i < discovery->node->hca_count; i++)
+        mark_ports(&discovery->node->hcas[i], &stack);
+    strings_free(&stack);
 }

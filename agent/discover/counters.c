@@ -1,4 +1,5 @@
-/* A port's counters: the InfiniBand standard's, the driver's, its interface's and its card's. */
+#include "agent/discover/counters.h"
+
 #include <errno.h>
 #include <linux/ethtool.h>
 #include <linux/sockios.h>
@@ -11,11 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "agent/discover/discover.h"
-#include "agent/discover/stack.h"
+#include "agent/discover/netdevs.h"
 
 enum {
     LIFESPAN_MAX_MS = 10000, /* the most that the kernel accepts */
+    LIFESPAN_WAIT_MS = 250,  /* the most that a test waits for */
     JIFFY_MAX_MS = 10,       /* it measures the cache's age in these */
     STATISTICS_MAX = 1 << 16,
     STATISTICS_SPARE = 4096, /* the kernel writes all that it has, were they more by then */
@@ -63,23 +64,22 @@ static void sum_counter(struct counters *counters, const char *name, int64_t val
 
 static void read_group(struct folder port, const char *group, struct counters *counters)
 {
-    struct folder folder = sysfs_open(port, "%s", group);
-    struct strings names = sysfs_list(folder, ".");
+    struct strings names = sysfs_list(port, "%s", group);
 
     for (size_t i = 0; i < names.count; i++)
         if (strcmp(names.items[i], "lifespan") != 0)
-            add_counter(counters, names.items[i], sysfs_int64(folder, names.items[i]));
+            add_counter(counters, names.items[i],
+                        sysfs_int64(port, "%s/%s", group, names.items[i]));
     strings_free(&names);
-    sysfs_close(folder);
 }
 
 /* Each file lists the kinds of error, and then their total. */
-static void read_pcie_errors(struct folder card, struct counters *counters)
+static void read_pcie_errors(struct folder port, struct counters *counters)
 {
     static const char *const files[] = {"aer_dev_correctable", "aer_dev_nonfatal", "aer_dev_fatal"};
 
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        char *text = sysfs_text(card, files[i]);
+        char *text = sysfs_text(port, "../../device/%s", files[i]);
         const char *total = text ? strstr(text, "TOTAL_ERR_") : NULL;
         long long value = total ? strtoll(total + strcspn(total, " "), NULL, 10) : UNKNOWN;
 
@@ -137,23 +137,21 @@ static void read_statistics(const char *netdev, struct counters *counters)
 
 static void read_link(struct folder root, const char *netdev, struct counters *counters)
 {
-    struct folder folder = sysfs_open(root, "class/net/%s", netdev);
 
-    sum_counter(counters, "carrier_down_count", sysfs_int64(folder, "carrier_down_count"));
-    sum_counter(counters, "rx_crc_errors", sysfs_int64(folder, "statistics/rx_crc_errors"));
+    sum_counter(counters, "carrier_down_count",
+                sysfs_int64(root, "class/net/%s/carrier_down_count", netdev));
+    sum_counter(counters, "rx_crc_errors",
+                sysfs_int64(root, "class/net/%s/statistics/rx_crc_errors", netdev));
     read_statistics(netdev, counters);
-    sysfs_close(folder);
 }
 
 /* In switchdev mode a function also has an interface for each of its children: "pf0vf1". */
 static bool is_representor(struct folder root, const char *netdev)
 {
-    struct folder folder = sysfs_open(root, "class/net/%s", netdev);
-    char *name = sysfs_text(folder, "phys_port_name");
+    char *name = sysfs_text(root, "class/net/%s/phys_port_name", netdev);
     bool representor = name && strstr(name, "pf");
 
     free(name);
-    sysfs_close(folder);
     return representor;
 }
 
@@ -186,7 +184,7 @@ static int compare_counters(const void *a, const void *b)
 
 void discover_counters(const char *sysfs, const char *hca, int port, struct counters *out)
 {
-    struct folder root, folder, card;
+    struct folder root, folder;
 
     schema_init(&counters_schema, out);
     if (strchr(hca, '/'))
@@ -197,10 +195,19 @@ void discover_counters(const char *sysfs, const char *hca, int port, struct coun
     read_group(folder, "counters", out);
     read_group(folder, "hw_counters", out);
     read_links(root, folder, hca, out);
-    card = sysfs_open(folder, "../../device");
-    read_pcie_errors(card, out);
-    sysfs_close(card);
+    read_pcie_errors(folder, out);
     array_sort(out->items, out->count, sizeof *out->items, compare_counters);
     sysfs_close(folder);
     sysfs_close(root);
+}
+
+void discover_fresh_counters(const char *root, const char *hca, int port, struct counters *out)
+{
+    char *sysfs = xasprintf("%s/sys", root);
+
+    schema_init(&counters_schema, out);
+    if (sysfs_int(WORKING_FOLDER, "%s/class/infiniband/%s/ports/%d/hw_counters/lifespan", sysfs,
+                  hca, port) <= LIFESPAN_WAIT_MS)
+        discover_counters(sysfs, hca, port, out);
+    free(sysfs);
 }

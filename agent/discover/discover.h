@@ -1,8 +1,8 @@
-/* Reads sysfs into the facts of this node. */
+/* The facts of this node. */
 #pragma once
 
 #include "agent/discover/host.h"
-#include "protocol/counters.h"
+#include "agent/discover/inspector.h"
 #include "protocol/facts.h"
 
 /*
@@ -12,15 +12,16 @@
  */
 void discover_node(const char *sysfs, struct node_facts *out);
 
-/* Whether `sysfs` is /sys itself. */
-bool discover_is_running_system(const char *sysfs);
-
 /* As discover_node, with what sysfs does not hold given by the caller. */
 void discover_node_on(const char *sysfs, const struct host *host, struct node_facts *out);
 
 /*
- * Every counter of a port, none older than this call: the kernel caches hardware counters for
- * their `lifespan` (10 ms by default, 10 s at most), so the call takes that long. A port that is
- * not there has none. The caller frees `out` with schema_free(&counters_schema, out).
+ * Adds to discover_node what other programs know, and what only root may read. Answers within
+ * DISCOVERY_ANSWER_MS, and never fails: what cannot be learnt stays unknown. The caller frees `out`
+ * with schema_free(&node_facts_schema, out).
  */
-void discover_counters(const char *sysfs, const char *hca, int port, struct counters *out);
+void inspect_node(struct inspector *inspector, const struct discovery_request *request,
+                  struct node_facts *out);
+
+/* For a person's command: all of it, without sudo. Programs are asked only if `sysfs` is /sys. */
+void inspect_as_user(const char *sysfs, struct node_facts *out);

@@ -1,10 +1,10 @@
-/* A port's GID table, and which of its entries a transfer should use. */
+#include "agent/discover/gids.h"
+
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/address.h"
-#include "agent/discover/steps.h"
+#include "agent/discover/host.h"
 
 /* What speaks against a GID. A higher bit outweighs all lower ones together. */
 enum drawback {
@@ -29,7 +29,7 @@ struct table {
 
 static bool read_gid(struct folder folder, const char *name, struct in6_addr *gid)
 {
-    char *text = sysfs_text(folder, name);
+    char *text = sysfs_text(folder, "%s", name);
     bool valid = text && inet_pton(AF_INET6, text, gid) == 1;
 
     free(text);
@@ -74,7 +74,7 @@ static void read_infiniband(struct folder folder, struct port_facts *port)
 /* A kernel that names no type knows only RoCE v1. */
 static enum gid_type read_roce_type(const struct table *table, const char *name)
 {
-    char *text = sysfs_text(table->types, name);
+    char *text = sysfs_text(table->types, "%s", name);
     enum gid_type type = text_equal(text, "RoCE v2") ? GID_ROCE_V2 : GID_ROCE_V1;
 
     free(text);
@@ -90,7 +90,7 @@ static void read_slot(struct table *table, const char *name, bool iwarp, struct 
 
     if (index == UNKNOWN || (readable && is_empty(&gid)))
         return;
-    netdev = sysfs_text(table->netdevs, name);
+    netdev = sysfs_text(table->netdevs, "%s", name);
     if (netdev && !strings_contain(&port->netdevs, netdev))
         strings_add(&port->netdevs, netdev);
     if (!readable) {

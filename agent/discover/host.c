@@ -1,19 +1,169 @@
 #include "agent/discover/host.h"
 
+#include <arpa/inet.h>
 #include <ifaddrs.h>
+#include <linux/fib_rules.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/utsname.h>
 
 #include "agent/os/limits.h"
+#include "agent/os/netlink.h"
+#include "common/alloc.h"
 #include "common/file.h"
 #include "protocol/schema.h"
 
 enum {
-    FILE_MAX = 1 << 20
+    IPV4_AT = 12,
+    FILE_MAX = 1 << 20,
+    DESTINATIONS_MAX = 4096, /* a host that speaks BGP may have a route to every other */
 };
+
+bool address_is_link_local(const struct in6_addr *address)
+{
+    if (IN6_IS_ADDR_V4MAPPED(address))
+        return address->s6_addr[IPV4_AT] == 169 && address->s6_addr[IPV4_AT + 1] == 254;
+    return IN6_IS_ADDR_LINKLOCAL(address);
+}
+
+char *address_text(const struct in6_addr *address, int prefix_bits)
+{
+    char text[INET6_ADDRSTRLEN];
+
+    if (IN6_IS_ADDR_V4MAPPED(address))
+        inet_ntop(AF_INET, address->s6_addr + IPV4_AT, text, sizeof text);
+    else
+        inet_ntop(AF_INET6, address, text, sizeof text);
+    return xasprintf("%s/%d", text, prefix_bits);
+}
+
+char *address_subnet(const struct in6_addr *address, int prefix_bits)
+{
+    struct in6_addr subnet = *address;
+
+    for (int bit = prefix_bits + (IN6_IS_ADDR_V4MAPPED(address) ? IPV4_AT * 8 : 0); bit < 128;
+         bit++)
+        subnet.s6_addr[bit / 8] &= (uint8_t) ~(0x80u >> bit % 8);
+    return address_text(&subnet, prefix_bits);
+}
+
+char *address_guid(const uint8_t bytes[8])
+{
+    return xasprintf("%02x%02x:%02x%02x:%02x%02x:%02x%02x", bytes[0], bytes[1], bytes[2], bytes[3],
+                     bytes[4], bytes[5], bytes[6], bytes[7]);
+}
+
+/*
+ * Routes, by netlink. /proc/net/ipv6_route will not do: it mixes all tables without naming
+ * them, and a RoCE rail often has a default route in a table of its own.
+ */
+
+static void add_netdev(struct host_route *route, unsigned index)
+{
+    char name[IF_NAMESIZE];
+
+    if (if_indextoname(index, name))
+        strings_add(&route->netdevs, name);
+}
+
+static void add_next_hops(struct host_route *route, struct span hops)
+{
+    for (struct rtnexthop hop; hops.length >= sizeof hop; hops = netlink_skip(hops, hop.rtnh_len)) {
+        memcpy(&hop, hops.at, sizeof hop);
+        if (hop.rtnh_len < sizeof hop)
+            return;
+        add_netdev(route, (unsigned)hop.rtnh_ifindex);
+    }
+}
+
+static void read_attributes(struct host_route *route, struct span attributes)
+{
+    uint32_t number;
+
+    if (netlink_copy(attributes, RTA_OIF, &number, sizeof number))
+        add_netdev(route, number);
+    if (netlink_copy(attributes, RTA_PRIORITY, &number, sizeof number))
+        route->metric = number;
+    add_next_hops(route, netlink_next(&attributes, RTA_MULTIPATH));
+}
+
+/* RTA_DST is absent from a default route. */
+static void add_destination(struct host *host, const struct rtmsg *head, struct span attributes,
+                            const struct strings *netdevs)
+{
+    struct in6_addr address = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
+
+    if (head->rtm_family == AF_INET6) {
+        address = (struct in6_addr){0};
+        netlink_copy(attributes, RTA_DST, &address, sizeof address);
+    } else {
+        netlink_copy(attributes, RTA_DST, address.s6_addr + 12, sizeof(struct in_addr));
+    }
+    for (size_t i = 0; i < netdevs->count && !address_is_link_local(&address) &&
+                       host->destination_count < DESTINATIONS_MAX;
+         i++)
+        *APPEND(host->destinations, host->destination_count) = (struct host_destination){
+            xstrdup(netdevs->items[i]), address_text(&address, head->rtm_dst_len)};
+}
+
+static void on_route(struct span payload, void *user)
+{
+    struct host *host = user;
+    struct host_route route = {0};
+    struct rtmsg head;
+    struct span attributes = netlink_head(payload, &head, sizeof head);
+    bool main_default = head.rtm_table == RT_TABLE_MAIN && !head.rtm_dst_len && !head.rtm_src_len;
+
+    if (head.rtm_type != RTN_UNICAST ||
+        (head.rtm_family != AF_INET && head.rtm_family != AF_INET6) ||
+        (!main_default && host->destination_count >= DESTINATIONS_MAX))
+        return;
+    route.ipv6 = head.rtm_family == AF_INET6;
+    read_attributes(&route, attributes);
+    add_destination(host, &head, attributes, &route.netdevs);
+    if (main_default)
+        *APPEND(host->routes, host->route_count) = route;
+    else
+        strings_free(&route.netdevs);
+}
+
+static void on_rule(struct span payload, void *user)
+{
+    struct host *host = user;
+    struct fib_rule_hdr head;
+
+    netlink_head(payload, &head, sizeof head);
+    host->source_routing |= head.family == AF_INET && head.src_len > 0;
+}
+
+/* As in NCCL, the first line for a name counts, and a number may be in any of C's bases. */
+static void read_setting(const char *text, const char *assignment, long most, int *out)
+{
+    const char *line = text;
+    char *end;
+    long value;
+
+    while (line && !text_starts_with(line, assignment))
+        line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL;
+    if (!line)
+        return;
+    line += strlen(assignment);
+    value = strtol(line, &end, 0);
+    if (end > line && !memchr(line, '\n', (size_t)(end - line)) && value >= 0 && value <= most)
+        *out = (int)value;
+}
+
+void nccl_conf_parse(const char *text, struct nccl_facts *out)
+{
+    read_setting(text, "NCCL_IB_TC=", 255, &out->tos);
+    read_setting(text, "NCCL_IB_SL=", 15, &out->sl);
+    read_setting(text, "NCCL_IB_GID_INDEX=", 255, &out->gid_index);
+}
 
 static char *read_text(const char *path)
 {
@@ -112,7 +262,8 @@ void host_read(struct host *out)
         out->machine = xstrdup(system.machine);
     }
     read_addresses(out);
-    host_read_routes(out);
+    netlink_dump(RTM_GETROUTE, sizeof(struct rtmsg), on_route, out);
+    netlink_dump(RTM_GETRULE, sizeof(struct fib_rule_hdr), on_rule, out);
 }
 
 void host_free(struct host *host)

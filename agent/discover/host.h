@@ -2,9 +2,28 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "common/text.h"
+#include "protocol/facts.h"
+
+/* Addresses of both families in the form that a GID gives them: IPv4 is mapped into IPv6. */
+
+/* fe80::/10 or 169.254.0.0/16. */
+bool address_is_link_local(const struct in6_addr *address);
+
+/* "198.18.1.1/24". The caller frees it. */
+char *address_text(const struct in6_addr *address, int prefix_bits);
+
+/* "198.18.1.0/24". The caller frees it. */
+char *address_subnet(const struct in6_addr *address, int prefix_bits);
+
+/* Eight bytes as sysfs writes a GUID: "0015:5dff:fd33:ff5f". The caller frees it. */
+char *address_guid(const uint8_t bytes[8]);
+
+/* `text` is that of /etc/nccl.conf, or NULL. What it does not set is left as it is. */
+void nccl_conf_parse(const char *text, struct nccl_facts *out);
 
 struct host_address {
     char *netdev;
@@ -47,9 +66,6 @@ struct host {
 /* Describes the running machine. Never fails: what cannot be read is left unknown. */
 void host_read(struct host *out);
 void host_free(struct host *host);
-
-/* For host_read: adds the running machine's routes, and whether it routes by source. */
-void host_read_routes(struct host *host);
 
 /* The release that an ofed_info script would print, or NULL. The caller frees it. */
 char *host_ofed_release(const char *script);

@@ -1,11 +1,84 @@
 #include "agent/discover/image.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/command_line.h"
 #include "agent/os/sysfs.h"
+#include "common/alloc.h"
+#include "common/text.h"
+
+#define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
+
+enum {
+    IDENTIFIER_DIGITS = 8 /* the first part of a UUID */
+};
+
+/* A secret can have any name, so this lists the values to keep and not those to leave out. */
+// clang-format off
+static const char *const tuning[] = {
+    "iommu", "iommu.*", "intel_iommu", "amd_iommu", "swiotlb", "pci", "pcie_*",
+    "mitigations", "spectre_*", "spec_*", "retbleed", "pti", "l1tf", "mds", "tsx", "nosmt",
+    "idle", "intel_idle.*", "processor.*", "cpuidle.*", "cpufreq.*", "intel_pstate", "amd_pstate",
+    "isolcpus", "irqaffinity", "nohz", "nohz_full", "rcu_nocbs", "maxcpus", "nr_cpus", "preempt",
+    "clocksource", "tsc", "numa", "numa_balancing", "mem", "init_on_alloc", "init_on_free",
+    "hugepages", "hugepagesz", "default_hugepagesz", "transparent_hugepage",
+    "mlx[45]_*.*", "ib_*.*", "nvidia*.*", "amdgpu.*", "net.ifnames", "ipv6.disable",
+    "modprobe.blacklist", "module_blacklist", "selinux", "apparmor", "audit", "lockdown",
+};
+// clang-format on
+
+/* White space within quotes belongs to the word. */
+static size_t measure_word(const char *word)
+{
+    size_t length = 0;
+
+    for (char quote = 0; word[length] && (quote || !isspace((unsigned char)word[length])); length++)
+        if (word[length] == quote)
+            quote = 0;
+        else if (!quote && (word[length] == '"' || word[length] == '\''))
+            quote = word[length];
+    return length;
+}
+
+static bool is_plain_name(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (strspn(at, "0123456789abcdefABCDEF") >= IDENTIFIER_DIGITS)
+            return false;
+    return *name && !name[strspn(name, NAME_LETTERS)];
+}
+
+static bool is_tuning(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(tuning); i++)
+        if (fnmatch(tuning[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+char *command_line_public(const char *command_line)
+{
+    struct buffer kept = {0};
+    size_t length;
+
+    for (const char *word = command_line; *(word += strspn(word, " \t\n\v\f\r")); word += length) {
+        char *name;
+
+        length = measure_word(word);
+        if (length == 2 && text_starts_with(word, "--"))
+            break;
+        name = xstrndup(word, length);
+        name[strcspn(name, "=")] = '\0';
+        if (is_plain_name(name) && (strlen(name) == length || is_tuning(name)))
+            buffer_printf(&kept, "%s%.*s", kept.length ? " " : "", (int)length, word);
+        else if (is_plain_name(name))
+            buffer_printf(&kept, "%s%s=...", kept.length ? " " : "", name);
+        free(name);
+    }
+    return buffer_take(&kept);
+}
 
 enum {
     PRIORITIES = 8 /* of Ethernet */
@@ -77,14 +150,12 @@ static char *read_rdma_core(struct folder root, const char *machine)
                                    "usr/lib64", "usr/lib"};
 
     for (size_t i = 0; i < COUNT_OF(folders) && !version; i++) {
-        struct folder folder = sysfs_open(root, "%s", folders[i]);
-        char *file = sysfs_link_name(folder, "libibverbs.so.1");
+        char *file = sysfs_link_name(root, "%s/libibverbs.so.1", folders[i]);
         const char *dot =
             file && text_starts_with(file, prefix) ? strchr(file + strlen(prefix), '.') : NULL;
 
         version = dot && strchr(dot + 1, '.') ? xstrdup(dot + 1) : NULL;
         free(file);
-        sysfs_close(folder);
     }
     free(multiarch);
     return version;
@@ -92,13 +163,11 @@ static char *read_rdma_core(struct folder root, const char *machine)
 
 static void add_driver(struct folder sys, const char *name, json_t *drivers)
 {
-    struct folder module = sysfs_open(sys, "module/%s", name);
-    char *version = sysfs_text(module, "version");
+    char *version = sysfs_text(sys, "module/%s/version", name);
 
-    if (sysfs_is_open(module))
+    if (sysfs_exists(sys, "module/%s", name))
         json_object_set_new(drivers, name, json_text(version ? version : "loaded"));
     free(version);
-    sysfs_close(module);
 }
 
 static json_t *read_drivers(struct folder sys, const struct node_facts *node)
@@ -111,13 +180,12 @@ static json_t *read_drivers(struct folder sys, const struct node_facts *node)
         if (node->hcas[i].driver)
             add_driver(sys, node->hcas[i].driver, drivers);
     for (size_t i = 0; i < node->netdev_count; i++) {
-        struct folder netdev = sysfs_open(sys, "class/net/%s", node->netdevs[i].name);
-        char *name = sysfs_link_name(netdev, "device/driver/module");
+        char *name =
+            sysfs_link_name(sys, "class/net/%s/device/driver/module", node->netdevs[i].name);
 
         if (name)
             add_driver(sys, name, drivers);
         free(name);
-        sysfs_close(netdev);
     }
     return drivers;
 }
@@ -143,7 +211,7 @@ static void add_sysctl(struct folder root, const char *name, json_t *settings)
 
     for (char *dot = path; (dot = strchr(dot, '.'));)
         *dot = '/';
-    add_setting(settings, name, sysfs_text(root, path));
+    add_setting(settings, name, sysfs_text(root, "%s", path));
     free(path);
 }
 
@@ -166,14 +234,12 @@ static void add_values(json_t *settings, const char *name, struct strings *value
 /* NVIDIA's OFED can force one traffic class on all queue pairs of a port. */
 static char *read_traffic_class(struct folder sys, const char *hca)
 {
-    struct folder folder = sysfs_open(sys, "class/infiniband/%s/tc/1", hca);
-    char *text = sysfs_text(folder, "traffic_class"), *forced = NULL;
+    char *text = sysfs_text(sys, "class/infiniband/%s/tc/1/traffic_class", hca), *forced = NULL;
     static const char prefix[] = "Global tclass=";
 
     if (text && text_starts_with(text, prefix))
         forced = xstrndup(text + strlen(prefix), strspn(text + strlen(prefix), "0123456789"));
     free(text);
-    sysfs_close(folder);
     return forced;
 }
 
@@ -185,7 +251,7 @@ static char *read_congestion_control(struct folder sys, const char *netdev)
     bool present = sysfs_is_open(folder);
 
     for (int i = 0; i < PRIORITIES; i++)
-        digits[i] = sysfs_int(folder, (char[]){(char)('0' + i), '\0'}) > 0 ? '1' : '0';
+        digits[i] = sysfs_int(folder, "%d", i) > 0 ? '1' : '0';
     sysfs_close(folder);
     return present ? xstrdup(digits) : NULL;
 }
@@ -198,13 +264,11 @@ static void add_port_settings(struct folder sys, const struct node_facts *node, 
         add_once(&classes, read_traffic_class(sys, node->hcas[i].name));
     for (size_t i = 0; i < node->netdev_count; i++) {
         const struct netdev_facts *netdev = &node->netdevs[i];
-        char *mode = xasprintf("class/net/%s/mode", netdev->name);
 
         if (netdev->kind == NETDEV_ROCE)
             add_once(&controls, read_congestion_control(sys, netdev->name));
         if (netdev->kind == NETDEV_IPOIB)
-            add_once(&modes, sysfs_text(sys, mode));
-        free(mode);
+            add_once(&modes, sysfs_text(sys, "class/net/%s/mode", netdev->name));
     }
     add_values(settings, "ipoib.mode", &modes);
     add_values(settings, "roce.ecn_priorities", &controls);
@@ -224,7 +288,7 @@ static json_t *read_settings(struct folder sys, struct folder root, const struct
     for (size_t i = 0; i < COUNT_OF(sysctls); i++)
         add_sysctl(root, sysctls[i], settings);
     for (size_t i = 0; i < COUNT_OF(attributes); i++)
-        add_setting(settings, attributes[i].name, sysfs_text(sys, attributes[i].path));
+        add_setting(settings, attributes[i].name, sysfs_text(sys, "%s", attributes[i].path));
     add_port_settings(sys, node, settings);
     add_number(settings, "NCCL_IB_GID_INDEX", node->nccl.gid_index);
     add_number(settings, "NCCL_IB_SL", node->nccl.sl);

@@ -1,10 +1,10 @@
-/* How the parts of an inspection look at files and ask programs. */
+#include "agent/discover/inspector.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/discover/inspect.h"
 #include "agent/os/process.h"
 #include "common/clock.h"
 
@@ -106,19 +106,6 @@ char *inspect_value(const char *output, const char *label)
         value = *text_trim(raw) ? text_printable(text_trim(raw)) : NULL;
         free(raw);
         return value;
-    }
-    return NULL;
-}
-
-struct port_facts *inspect_ethernet_port(const struct node_facts *node, const char *netdev)
-{
-    for (size_t i = 0; i < node->hca_count; i++) {
-        for (size_t p = 0; p < node->hcas[i].port_count; p++) {
-            struct port_facts *port = &node->hcas[i].ports[p];
-
-            if (port->link_layer == LINK_ETHERNET && strings_contain(&port->netdevs, netdev))
-                return port;
-        }
     }
     return NULL;
 }

@@ -1,9 +1,114 @@
-/* The switch at the other end of each cable: by LLDP, or by asking an InfiniBand neighbour. */
+#include "agent/discover/neighbours.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/inspect.h"
+#define CONTROL "/var/run/wpa_supplicant"
+#define OCI_UNIT "/etc/systemd/system/wpa_supplicant-wired@%s.service"
+
+/* These write a unit for each interface, minutes after the boot. */
+static const char *const oci_authenticators[] = {
+    "/opt/oci-hpc/oci-cn-auth",
+    "/usr/libexec/oracle-cloud-agent/plugins/oci-hpc/oci-rdma-authentication",
+    "/snap/oracle-cloud-agent/current/plugins/oci-hpc/oci-rdma-authentication",
+};
+
+/* The port that an interface is on, if that is Ethernet; else NULL. */
+static struct port_facts *find_ethernet_port(const struct node_facts *node, const char *netdev)
+{
+    for (size_t i = 0; i < node->hca_count; i++) {
+        for (size_t p = 0; p < node->hcas[i].port_count; p++) {
+            struct port_facts *port = &node->hcas[i].ports[p];
+
+            if (port->link_layer == LINK_ETHERNET && strings_contain(&port->netdevs, netdev))
+                return port;
+        }
+    }
+    return NULL;
+}
+
+static bool awaits_units(const struct inspector *inspector, const struct node_facts *node)
+{
+    for (size_t i = 0; i < node->netdev_count; i++)
+        if (inspect_access(inspector, OCI_UNIT, node->netdevs[i].name) == 0)
+            return false;
+    for (size_t i = 0; i < COUNT_OF(oci_authenticators); i++)
+        if (inspect_access(inspector, "%s", oci_authenticators[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A port stays authorized while it authenticates anew, so the state of that does not decide. */
+static void read_status(const char *answer, struct port_facts *port)
+{
+    char *status = inspect_value(answer, "suppPortStatus=");
+    char *progress = inspect_value(answer, "Supplicant PAE state=");
+    char *state = inspect_value(answer, "wpa_state=");
+
+    if (port->dot1x != DOT1X_AUTHORIZED && (status || (state && !text_equal(state, "COMPLETED")))) {
+        port->dot1x = text_equal(status, "Authorized") ? DOT1X_AUTHORIZED : DOT1X_UNAUTHORIZED;
+        free(port->dot1x_detail);
+        port->dot1x_detail = xstrdup(progress ? progress : state);
+    }
+    free(status);
+    free(progress);
+    free(state);
+}
+
+static void note_no_supplicant(const struct inspector *inspector, bool units_awaited,
+                               const char *netdev, struct port_facts *port)
+{
+    if (port->dot1x == DOT1X_UNKNOWN &&
+        ((units_awaited && !port->front_end) || inspect_access(inspector, OCI_UNIT, netdev) == 0))
+        port->dot1x = DOT1X_NOT_STARTED;
+}
+
+/* The folder of control sockets is mostly root's alone, so only root can tell that one is absent.
+ */
+static struct strings ask_supplicants(struct inspector *inspector, const struct strings *netdevs)
+{
+    struct strings sockets = {0}, answers;
+
+    for (size_t i = 0; i < netdevs->count; i++)
+        *APPEND(sockets.items, sockets.count) =
+            inspect_path(inspector, CONTROL "/%s", netdevs->items[i]);
+    answers = inspect_each(inspector, "wpa_cli",
+                           "if [ -x \"${item%/*}\" ] && [ ! -e \"$item\" ]; then echo absent; "
+                           "else \"$program\" -p \"${item%/*}\" -i \"${item##*/}\" status; fi",
+                           &sockets);
+    strings_free(&sockets);
+    return answers;
+}
+
+void inspect_dot1x(struct inspector *inspector, struct node_facts *node)
+{
+    bool units_awaited = awaits_units(inspector, node);
+    struct strings asked = {0}, answers;
+    struct port_facts **ports = xcalloc(node->netdev_count, sizeof(void *));
+
+    for (size_t i = 0; i < node->netdev_count; i++) {
+        const struct netdev_facts *netdev = &node->netdevs[i];
+        struct port_facts *port = find_ethernet_port(node, netdev->name);
+
+        if (port && inspect_access(inspector, CONTROL "/%s", netdev->name) == ENOENT) {
+            note_no_supplicant(inspector, units_awaited, netdev->name, port);
+        } else if (port) {
+            ports[asked.count] = port;
+            strings_add(&asked, netdev->name);
+        }
+    }
+    answers = ask_supplicants(inspector, &asked);
+    for (size_t i = 0; i < answers.count && i < asked.count; i++) {
+        if (text_equal(answers.items[i], "absent\n"))
+            note_no_supplicant(inspector, units_awaited, asked.items[i], ports[i]);
+        else
+            read_status(answers.items[i], ports[i]);
+    }
+    strings_free(&answers);
+    strings_free(&asked);
+    free(ports);
+}
 
 /* Stands in `switch_id` while a port is known to hear several, as a bond over two switches does. */
 static const char several[] = "";
@@ -56,7 +161,7 @@ static void read_lldpd_entry(const json_t *entry, struct node_facts *node)
     const char *id_type = json_string_value(json_object_get(first(port, "id"), "type"));
     bool described = text_equal(id_type, "mac") && first(port, "descr");
 
-    add_neighbour(netdev ? inspect_ethernet_port(node, netdev) : NULL, value_of(chassis, "id"),
+    add_neighbour(netdev ? find_ethernet_port(node, netdev) : NULL, value_of(chassis, "id"),
                   value_of(chassis, "name"), value_of(port, described ? "descr" : "id"));
 }
 
@@ -96,7 +201,7 @@ static void ask_lldpad(struct inspector *inspector, struct node_facts *node,
         inspect_each(inspector, "lldptool", "\"$program\" -t -n -i \"$item\"", netdevs);
 
     for (size_t i = 0; i < answers.count && i < netdevs->count; i++)
-        add_neighbour(inspect_ethernet_port(node, netdevs->items[i]),
+        add_neighbour(find_ethernet_port(node, netdevs->items[i]),
                       read_tlv(answers.items[i], "Chassis ID TLV\n\t", true),
                       read_tlv(answers.items[i], "System Name TLV\n\t", false),
                       read_tlv(answers.items[i], "Port ID TLV\n\t", true));
@@ -108,14 +213,14 @@ void inspect_lldp(struct inspector *inspector, struct node_facts *node)
     struct strings netdevs = {0};
 
     for (size_t i = 0; i < node->netdev_count; i++)
-        if (inspect_ethernet_port(node, node->netdevs[i].name))
+        if (find_ethernet_port(node, node->netdevs[i].name))
             strings_add(&netdevs, node->netdevs[i].name);
     if (netdevs.count && inspect_access(inspector, "/var/run/lldpd.socket") != ENOENT)
         ask_lldpd(inspector, node);
     else if (inspect_access(inspector, "/var/run/lldpad.pid") != ENOENT)
         ask_lldpad(inspector, node, &netdevs);
     for (size_t i = 0; i < netdevs.count; i++)
-        forget_if_several(inspect_ethernet_port(node, netdevs.items[i]));
+        forget_if_several(find_ethernet_port(node, netdevs.items[i]));
     strings_free(&netdevs);
 }
 

@@ -1,7 +1,13 @@
-/* PCI IDs, and addresses as sysfs writes them: "0000:0c:00.0". */
+/* The PCI tree: its addresses as sysfs writes them ("0000:0c:00.0"), its links and its devices. */
 #pragma once
 
-#include "agent/os/sysfs.h"
+#include "agent/discover/discovery.h"
+
+/* Gives each HCA the PCIe links on its way to the host. */
+void pcie_links_read(struct discovery *discovery);
+
+/* Lists the GPUs, and the cards that have no RDMA device. */
+void pci_scan(struct discovery *discovery);
 
 /* Whether all of `text` is one, domain included. NULL is not. */
 bool pci_address_is_valid(const char *text);

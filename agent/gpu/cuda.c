@@ -1,25 +1,11 @@
 #include "agent/gpu/cuda.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdbool.h>
-#include <string.h>
+#include "agent/os/library.h"
 
-#include "common/alloc.h"
-
-#define LIBRARY "libcuda.so.1"
-#define REQUIRED_ROW(name, parameters) {#name, offsetof(struct cuda, name), true},
-#define OPTIONAL_ROW(name, parameters) {#name, offsetof(struct cuda, name), false},
-
-static const struct symbol {
-    const char *name;
-    size_t offset;
-    bool required;
-} symbols[] = {CUDA_FUNCTIONS(REQUIRED_ROW) CUDA_OPTIONAL_FUNCTIONS(OPTIONAL_ROW)};
+#define REQUIRED(name, parameters) {#name, offsetof(struct cuda, name)},
+#define OPTIONAL(name, parameters) {#name, offsetof(struct cuda, name), .optional = true},
 
 static struct cuda loaded;
-static struct error load_error;
-static int load_status;
 
 int cuda_check(const struct cuda *cuda, int result, const char *what, struct error *err)
 {
@@ -31,37 +17,20 @@ int cuda_check(const struct cuda *cuda, int result, const char *what, struct err
     return error_set(err, "%s: %s (CUDA error %d)", what, text ? text : "unknown", result);
 }
 
-static int load(struct error *err)
+static int start(struct error *err)
 {
-    void *library = dlopen(LIBRARY, RTLD_NOW);
-
-    if (!library)
-        return error_set(err, "the CUDA driver cannot be loaded (%s); install NVIDIA's driver",
-                         dlerror());
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *address = dlsym(library, symbols[i].name);
-
-        if (!address && symbols[i].required)
-            return error_set(err, LIBRARY " lacks %s; update NVIDIA's driver", symbols[i].name);
-        memcpy((char *)&loaded + symbols[i].offset, &address, sizeof address);
-    }
     return cuda_check(&loaded, loaded.cuInit(0), "the CUDA driver does not start (see nvidia-smi)",
                       err);
 }
 
-static void load_once(void)
-{
-    load_status = load(&load_error);
-}
-
 int cuda_load(const struct cuda **out, struct error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static const struct symbol symbols[] = {CUDA_FUNCTIONS(REQUIRED)
+                                                CUDA_OPTIONAL_FUNCTIONS(OPTIONAL){NULL}};
+    static struct library library = {
+        "libcuda.so.1", "the CUDA driver",        "NVIDIA's driver", symbols, &loaded,
+        start,          PTHREAD_MUTEX_INITIALIZER};
 
-    pthread_once(&once, load_once);
-    if (load_status < 0)
-        *err = load_error;
-    else
-        *out = &loaded;
-    return load_status;
+    *out = &loaded;
+    return library_load(&library, err);
 }

@@ -12,7 +12,7 @@
 enum {
     LIMIT_MS = 20000,     /* ping has a deadline of its own, so this is for one that hangs */
     FIRST_REPLY_MS = 700, /* then the login port is tried as well, while ping goes on */
-    KNOCK_MS = 1300,
+    LOGIN_PORT_MS = 1300,
     PACKET_BYTES_MAX = 65535,
     SMALL_PAYLOAD_BYTES = 56,
 };
@@ -138,7 +138,7 @@ static void finish(struct process *process, struct ip_result *out)
 }
 
 /* Where a firewall drops all else, the port of the login is still open. Gives a socket or -1. */
-static int knock(const struct ip_path *path)
+static int dial_login_port(const struct ip_path *path)
 {
     struct error ignored;
     int fd = path->lane->login_port > 0 ? ip_path_socket(path, &ignored) : -1;
@@ -150,12 +150,12 @@ static int knock(const struct ip_path *path)
     return fd;
 }
 
-static bool is_answered(int knocking, int timeout_ms)
+static bool is_answered(int login_socket, int timeout_ms)
 {
-    int errnum = knocking < 0 ? ETIMEDOUT : ip_socket_await(knocking, timeout_ms);
+    int errnum = login_socket < 0 ? ETIMEDOUT : ip_socket_await(login_socket, timeout_ms);
 
-    if (knocking >= 0)
-        close(knocking);
+    if (login_socket >= 0)
+        close(login_socket);
     return errnum == 0 || errnum == ECONNREFUSED;
 }
 
@@ -163,17 +163,17 @@ static void ping_small(const struct ip_path *path, struct ip_result *out)
 {
     struct process *process = start(path, 0, out);
     int64_t deadline_ms, left_ms;
-    int knocking = -1;
+    int login_socket = -1;
 
     if (!process)
         return;
     if (!process_await_text(process, "bytes from", FIRST_REPLY_MS))
-        knocking = knock(path);
-    deadline_ms = clock_now_ms() + KNOCK_MS;
+        login_socket = dial_login_port(path);
+    deadline_ms = clock_now_ms() + LOGIN_PORT_MS;
     finish(process, out);
     left_ms = out->symptom == IP_UNREACHABLE ? deadline_ms - clock_now_ms() : 0;
     ip_result_note(out, IP_SIZE_BYTES, SMALL_PAYLOAD_BYTES + header_bytes(path));
-    if (is_answered(knocking, left_ms > 0 ? (int)left_ms : 0) && out->symptom == IP_UNREACHABLE)
+    if (is_answered(login_socket, left_ms > 0 ? (int)left_ms : 0) && out->symptom == IP_UNREACHABLE)
         ip_result_fail(out, IP_CLOSED, "%s, though its SSH port answers", out->detail);
 }
 
@@ -212,7 +212,7 @@ void ping_explain_no_connection(const struct ip_path *path, struct ip_result *fa
         ip_result_fail(failed, IP_CLOSED, "%s, though the peer answers ping", failed->detail);
     else if (ping.symptom == IP_CLOSED || ping.symptom == IP_UNREACHABLE)
         ip_result_fail(failed, ping.symptom, "%s; %s", failed->detail, ping.detail);
-    else if (is_answered(knock(path), IP_CONNECT_MS))
+    else if (is_answered(dial_login_port(path), IP_CONNECT_MS))
         ip_result_fail(failed, IP_CLOSED, "%s, though its SSH port answers", failed->detail);
     else
         failed->symptom = IP_UNREACHABLE;

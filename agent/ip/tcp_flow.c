@@ -109,13 +109,13 @@ void tcp_buffer_destroy(struct tcp_buffer *buffer)
     free(buffer);
 }
 
-struct mover {
+struct flow_thread {
     struct tcp_flow *flow;
     struct tcp_buffer *buffer;
     struct pollfd streams[TCP_STREAMS];
     size_t stream_count, open_count;
     int64_t deadline_ms;
-    pthread_t thread;
+    pthread_t id;
     int64_t bytes;
     double cpu_seconds;
     int stream_errno;
@@ -123,79 +123,79 @@ struct mover {
     struct error gpu_error;
 };
 
-static void move_some(struct mover *mover, struct pollfd *stream)
+static void move_some(struct flow_thread *thread, struct pollfd *stream)
 {
     size_t length;
-    void *window = tcp_buffer_window(mover->buffer, &length);
-    ssize_t moved = mover->flow->sending ? send(stream->fd, window, length, MSG_NOSIGNAL)
-                                         : recv(stream->fd, window, length, 0);
+    void *window = tcp_buffer_window(thread->buffer, &length);
+    ssize_t moved = thread->flow->sending ? send(stream->fd, window, length, MSG_NOSIGNAL)
+                                          : recv(stream->fd, window, length, 0);
 
     if (moved > 0) {
-        if (tcp_buffer_advance(mover->buffer, (size_t)moved, &mover->gpu_error) < 0) {
-            mover->gpu_failed = true;
-            mover->flow->stop = true;
+        if (tcp_buffer_advance(thread->buffer, (size_t)moved, &thread->gpu_error) < 0) {
+            thread->gpu_failed = true;
+            thread->flow->stop = true;
         }
-        mover->bytes += moved;
+        thread->bytes += moved;
     } else if (moved == 0 || (errno != EAGAIN && errno != EINTR)) {
-        mover->stream_errno = moved == 0 ? EPIPE : errno;
-        mover->open_count--;
+        thread->stream_errno = moved == 0 ? EPIPE : errno;
+        thread->open_count--;
         stream->fd = -1;
     }
 }
 
-static bool goes_on(const struct mover *mover)
+static bool goes_on(const struct flow_thread *thread)
 {
-    return mover->open_count && !mover->flow->stop && clock_now_ms() < mover->deadline_ms;
+    return thread->open_count && !thread->flow->stop && clock_now_ms() < thread->deadline_ms;
 }
 
 static void *move(void *argument)
 {
-    struct mover *mover = argument;
+    struct flow_thread *thread = argument;
     struct timespec used;
 
     do {
-        if (poll(mover->streams, mover->stream_count, TCP_STEP_MS) <= 0)
+        if (poll(thread->streams, thread->stream_count, TCP_STEP_MS) <= 0)
             continue;
-        for (size_t i = 0; i < mover->stream_count; i++)
-            if (mover->streams[i].revents)
-                move_some(mover, &mover->streams[i]);
-    } while (goes_on(mover));
-    if (tcp_buffer_finish(mover->buffer, &mover->gpu_error) < 0)
-        mover->gpu_failed = true;
+        for (size_t i = 0; i < thread->stream_count; i++)
+            if (thread->streams[i].revents)
+                move_some(thread, &thread->streams[i]);
+    } while (goes_on(thread));
+    if (tcp_buffer_finish(thread->buffer, &thread->gpu_error) < 0)
+        thread->gpu_failed = true;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    mover->cpu_seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    thread->cpu_seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
     return NULL;
 }
 
-static size_t share_out(struct tcp_flow *flow, struct mover *movers)
+static size_t share_out(struct tcp_flow *flow, struct flow_thread *threads)
 {
     size_t count = MIN(flow->buffer_count, flow->stream_count);
 
     for (size_t i = 0; i < count; i++) {
-        struct mover *mover = &movers[i];
+        struct flow_thread *thread = &threads[i];
 
-        *mover = (struct mover){flow, flow->buffers[i]};
+        *thread = (struct flow_thread){flow, flow->buffers[i]};
         for (size_t n = i; n < flow->stream_count; n += count)
-            mover->streams[mover->stream_count++] =
+            thread->streams[thread->stream_count++] =
                 (struct pollfd){flow->streams[n], flow->sending ? POLLOUT : POLLIN, 0};
-        mover->open_count = mover->stream_count;
+        thread->open_count = thread->stream_count;
     }
     return count;
 }
 
-static void add_to_totals(const struct mover *mover, struct tcp_totals *totals)
+static void add_to_totals(const struct flow_thread *thread, struct tcp_totals *totals)
 {
-    double percent = 100 * mover->cpu_seconds / totals->seconds;
+    double percent = 100 * thread->cpu_seconds / totals->seconds;
 
-    totals->bytes += mover->bytes;
+    totals->bytes += thread->bytes;
     totals->cpu_percent += percent;
     if (!(totals->core_percent >= percent))
         totals->core_percent = percent;
-    if (mover->stream_errno)
-        totals->stream_errno = mover->stream_errno;
-    if (mover->gpu_failed) {
+    if (thread->stream_errno)
+        totals->stream_errno = thread->stream_errno;
+    if (thread->gpu_failed) {
         totals->gpu_failed = true;
-        totals->gpu_error = mover->gpu_error;
+        totals->gpu_error = thread->gpu_error;
     }
 }
 
@@ -211,25 +211,25 @@ int tcp_flow_prepare(struct tcp_flow *flow, const struct gpu_choice *gpu, struct
 
 struct tcp_totals tcp_flow_run(struct tcp_flow *flow)
 {
-    struct mover movers[TCP_STREAMS];
-    size_t count = share_out(flow, movers);
+    struct flow_thread threads[TCP_STREAMS];
+    size_t count = share_out(flow, threads);
     struct core_times cores = procfs_core_times();
     int64_t start_ns = clock_now_ns();
     struct tcp_totals totals = {0};
 
     while (totals.threads < count && !totals.thread_errno) {
-        struct mover *mover = &movers[totals.threads];
+        struct flow_thread *thread = &threads[totals.threads];
 
-        mover->deadline_ms = start_ns / 1000000 + flow->duration_ms;
-        totals.thread_errno = pthread_create(&mover->thread, NULL, move, mover);
+        thread->deadline_ms = start_ns / 1000000 + flow->duration_ms;
+        totals.thread_errno = pthread_create(&thread->id, NULL, move, thread);
         totals.threads += !totals.thread_errno;
     }
     for (size_t i = 0; i < totals.threads; i++)
-        pthread_join(movers[i].thread, NULL);
+        pthread_join(threads[i].id, NULL);
     totals.seconds = (double)(clock_now_ns() - start_ns) / 1e9;
     totals.core_percent = core_times_busiest_percent(cores, procfs_core_times());
     for (size_t i = 0; i < count; i++)
-        add_to_totals(&movers[i], &totals);
+        add_to_totals(&threads[i], &totals);
     return totals;
 }
 

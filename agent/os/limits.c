@@ -121,15 +121,15 @@ int64_t limits_memlock_bytes(void)
 {
     struct rlimit limit;
     size_t beyond;
-    void *trial;
+    void *probe;
 
     if (getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur > INT64_MAX / 2)
         return INT64_MAX;
     /* CAP_IPC_LOCK lifts it, but not in a user namespace, so ask the kernel. This takes no RAM. */
     beyond = limit.rlim_cur + (size_t)getpagesize();
-    trial = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-    if (trial == MAP_FAILED)
+    probe = mmap(NULL, beyond, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    if (probe == MAP_FAILED)
         return (int64_t)limit.rlim_cur;
-    munmap(trial, beyond);
+    munmap(probe, beyond);
     return INT64_MAX;
 }

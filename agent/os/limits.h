@@ -1,9 +1,8 @@
 /* The resource limits that the login gave the agent, and through it its programs. */
 #pragma once
 
-#include <stdint.h>
-
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "common/error.h"
 

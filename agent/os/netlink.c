@@ -38,6 +38,19 @@ struct span netlink_next(struct span *rest, int type)
     return (struct span){0};
 }
 
+struct span netlink_head(struct span payload, void *head, size_t size)
+{
+    memset(head, 0, size);
+    if (payload.length >= size)
+        memcpy(head, payload.at, size);
+    return netlink_skip(payload, size);
+}
+
+struct span netlink_find(struct span all, int type)
+{
+    return netlink_next(&all, type);
+}
+
 bool netlink_copy(struct span all, int type, void *out, size_t size)
 {
     struct span value = netlink_next(&all, type);
@@ -117,6 +130,15 @@ int netlink_ask(struct netlink_query *query, netlink_answer_fn *on_answer, void 
     return status;
 }
 
+int netlink_dump(uint16_t type, size_t head_size, netlink_answer_fn *on_answer, void *user)
+{
+    struct netlink_query query = {NETLINK_ROUTE, type, NLM_F_DUMP};
+
+    while (query.body.length < head_size)
+        buffer_add(&query.body, "", 1);
+    return netlink_ask(&query, on_answer, user);
+}
+
 struct device_search {
     const char *name;
     uint32_t index;
@@ -126,7 +148,7 @@ struct device_search {
 static void on_device(struct span payload, void *user)
 {
     struct device_search *search = user;
-    struct span rest = payload, name = netlink_next(&rest, RDMA_NLDEV_ATTR_DEV_NAME);
+    struct span name = netlink_find(payload, RDMA_NLDEV_ATTR_DEV_NAME);
 
     if (name.at && name.length == strlen(search->name) + 1 &&
         memcmp(name.at, search->name, name.length) == 0)

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,14 @@ enum {
     FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
 };
 
+/* Declares `path`, made from the function's `format` and the arguments after it. */
+#define FORMAT_PATH()                                                                              \
+    char path[PATH_MAX];                                                                           \
+    va_list args;                                                                                  \
+    va_start(args, format);                                                                        \
+    vsnprintf(path, sizeof path, format, args);                                                    \
+    va_end(args)
+
 struct folder sysfs_open_root(const char *path)
 {
     return (struct folder){open(path, FOLDER_FLAGS)};
@@ -23,16 +32,8 @@ struct folder sysfs_open_root(const char *path)
 
 struct folder sysfs_open(struct folder parent, const char *format, ...)
 {
-    struct folder folder;
-    va_list args;
-    char *path;
-
-    va_start(args, format);
-    path = xvasprintf(format, args);
-    va_end(args);
-    folder.fd = openat(parent.fd, path, FOLDER_FLAGS);
-    free(path);
-    return folder;
+    FORMAT_PATH();
+    return (struct folder){openat(parent.fd, path, FOLDER_FLAGS)};
 }
 
 bool sysfs_is_open(struct folder folder)
@@ -46,13 +47,15 @@ void sysfs_close(struct folder folder)
         close(folder.fd);
 }
 
-bool sysfs_exists(struct folder folder, const char *path)
+bool sysfs_exists(struct folder folder, const char *format, ...)
 {
+    FORMAT_PATH();
     return faccessat(folder.fd, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-struct strings sysfs_list(struct folder folder, const char *path)
+struct strings sysfs_list(struct folder folder, const char *format, ...)
 {
+    FORMAT_PATH();
     struct folder listed = sysfs_open(folder, "%s", path);
     DIR *stream = sysfs_is_open(listed) ? fdopendir(listed.fd) : NULL;
     struct strings names = {0};
@@ -82,8 +85,9 @@ ssize_t sysfs_bytes(struct folder folder, const char *path, void *bytes, size_t 
     return length;
 }
 
-char *sysfs_text(struct folder folder, const char *path)
+char *sysfs_text(struct folder folder, const char *format, ...)
 {
+    FORMAT_PATH();
     char bytes[ATTRIBUTE_MAX + 1];
     ssize_t length = sysfs_bytes(folder, path, bytes, ATTRIBUTE_MAX);
     const char *text;
@@ -113,18 +117,20 @@ static int narrow(int64_t number)
     return number > INT_MAX ? UNKNOWN : (int)number;
 }
 
-int64_t sysfs_int64(struct folder folder, const char *path)
+int64_t sysfs_int64(struct folder folder, const char *format, ...)
 {
-    char *text = sysfs_text(folder, path);
+    FORMAT_PATH();
+    char *text = sysfs_text(folder, "%s", path);
     int64_t number = parse_number(text);
 
     free(text);
     return number;
 }
 
-int sysfs_int(struct folder folder, const char *path)
+int sysfs_int(struct folder folder, const char *format, ...)
 {
-    return narrow(sysfs_int64(folder, path));
+    FORMAT_PATH();
+    return narrow(sysfs_int64(folder, "%s", path));
 }
 
 int sysfs_index(const char *name)
@@ -132,9 +138,10 @@ int sysfs_index(const char *name)
     return narrow(parse_number(name));
 }
 
-double sysfs_quantity(struct folder folder, const char *path)
+double sysfs_quantity(struct folder folder, const char *format, ...)
 {
-    char *text = sysfs_text(folder, path);
+    FORMAT_PATH();
+    char *text = sysfs_text(folder, "%s", path);
     double number = text && isdigit((unsigned char)*text) ? strtod(text, NULL) : NAN;
 
     free(text);
@@ -143,7 +150,7 @@ double sysfs_quantity(struct folder folder, const char *path)
 
 int64_t sysfs_labelled(struct folder folder, const char *path, const char *label)
 {
-    char *text = sysfs_text(folder, path);
+    char *text = sysfs_text(folder, "%s", path);
     int64_t number = UNKNOWN;
 
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
@@ -153,8 +160,9 @@ int64_t sysfs_labelled(struct folder folder, const char *path, const char *label
     return number;
 }
 
-char *sysfs_link_name(struct folder folder, const char *path)
+char *sysfs_link_name(struct folder folder, const char *format, ...)
 {
+    FORMAT_PATH();
     char target[PATH_MAX];
     ssize_t length = readlinkat(folder.fd, path, target, sizeof target - 1);
 
@@ -166,15 +174,18 @@ char *sysfs_link_name(struct folder folder, const char *path)
 
 char *sysfs_resolve(const char *sysfs, const char *format, ...)
 {
-    char *relative, *path, *real;
-    va_list args;
+    FORMAT_PATH();
+    char *whole = xasprintf("%s/%s", sysfs, path), *real = realpath(whole, NULL);
 
-    va_start(args, format);
-    relative = xvasprintf(format, args);
-    va_end(args);
-    path = xasprintf("%s/%s", sysfs, relative);
-    real = realpath(path, NULL);
-    free(path);
-    free(relative);
+    free(whole);
     return real;
+}
+
+bool sysfs_is_live(const char *sysfs)
+{
+    char *real = realpath(sysfs, NULL);
+    bool live = text_equal(real, "/sys");
+
+    free(real);
+    return live;
 }

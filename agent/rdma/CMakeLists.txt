@@ -1,2 +1,1 @@
 railcheck_library(rdma railcheck_discover railcheck_gpu)
-set_property(TARGET railcheck_rdma PROPERTY CIRCLES_ALLOWED ON)

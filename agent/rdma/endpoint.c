@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "agent/rdma/cm.h"
-#include "agent/rdma/sysfs.h"
+#include "agent/rdma/hca.h"
 
 static int open_device(struct endpoint *ep, struct error *err)
 {
@@ -30,6 +30,19 @@ static int open_device(struct endpoint *ep, struct error *err)
         return memory_error(err, errnum, found ? "cannot open the device" : "cannot list devices");
     return error_set(err, "the kernel has the device but libibverbs does not know it; install its "
                           "provider (ibverbs-providers or OFED)");
+}
+
+static int open_by_cm(struct endpoint *ep, struct error *err)
+{
+    const struct endpoint_spec *spec = &ep->spec;
+
+    if (cm_open((struct cm_spec){spec->gid, spec->tos, spec->qps, spec->listens}, &ep->cm, err) < 0)
+        return -1;
+    ep->context = cm_context(ep->cm);
+    if (ep->context && text_equal(ep->verbs->get_device_name(ep->context->device), spec->hca))
+        return 0;
+    return error_set(err, "RDMA CM puts the interface's address on another device; "
+                          "give each interface an address of its own");
 }
 
 static int query(struct endpoint *ep, struct error *err)
@@ -153,7 +166,7 @@ static enum symptom build(struct endpoint *ep, struct error *err)
     bool by_cm = ep->spec.addressing == ADDRESS_BY_CM;
     enum symptom symptom;
 
-    if ((by_cm ? cm_open(ep, err) : open_device(ep, err)) < 0 || query(ep, err) < 0)
+    if ((by_cm ? open_by_cm(ep, err) : open_device(ep, err)) < 0 || query(ep, err) < 0)
         return SYMPTOM_SETUP;
     /* EFA and usNIC may refuse a completion channel before they get to refuse RC. */
     if (ep->context->device->transport_type > IBV_TRANSPORT_IWARP)
@@ -210,4 +223,69 @@ void endpoint_destroy(struct endpoint *endpoint)
         verbs->close_device(endpoint->context);
     cm_close(endpoint->cm);
     free(endpoint);
+}
+
+enum {
+    EVENTS_MAX = 4096 /* in one call, since a port that flaps may never stop */
+};
+
+enum subject {
+    SUBJECT_DEVICE,
+    SUBJECT_PORT,
+    SUBJECT_QP,
+    SUBJECT_CQ,
+};
+
+/* The gravest first. Other events do not break a connection. */
+static const struct failure_event {
+    enum ibv_event_type type;
+    enum subject subject;
+    const char *words;
+} failure_events[] = {
+    {IBV_EVENT_DEVICE_FATAL, SUBJECT_DEVICE, "the device failed (see the kernel log)"},
+    {IBV_EVENT_PORT_ERR, SUBJECT_PORT, "the port went down"},
+    {IBV_EVENT_QP_FATAL, SUBJECT_QP, "a queue pair failed (see the kernel log)"},
+    {IBV_EVENT_QP_ACCESS_ERR, SUBJECT_QP, "the HCA refused its peer access to the buffer"},
+    {IBV_EVENT_QP_REQ_ERR, SUBJECT_QP, "the HCA received an invalid request"},
+    {IBV_EVENT_CQ_ERR, SUBJECT_CQ, "the completion queue failed"},
+    {IBV_EVENT_LID_CHANGE, SUBJECT_PORT, "the port's LID changed"},
+    {IBV_EVENT_PKEY_CHANGE, SUBJECT_PORT, "the port's partition table changed"},
+    {IBV_EVENT_GID_CHANGE, SUBJECT_PORT, "the port's GID table changed"},
+};
+
+/* A context hears of all ports of its device, and librdmacm shares one among the device's rails. */
+static bool concerns(const struct endpoint *ep, enum subject subject,
+                     const struct ibv_async_event *event)
+{
+    switch (subject) {
+    case SUBJECT_PORT:
+        return event->element.port_num == ep->spec.port;
+    case SUBJECT_QP:
+        return event->element.qp->send_cq == ep->completions;
+    case SUBJECT_CQ:
+        return event->element.cq == ep->completions;
+    default:
+        return true;
+    }
+}
+
+char *endpoint_take_events(const struct endpoint *endpoint)
+{
+    bool seen[COUNT_OF(failure_events)] = {0};
+    struct ibv_async_event event;
+    struct buffer words = {0};
+
+    if (fcntl(endpoint->context->async_fd, F_SETFL, O_NONBLOCK) < 0)
+        return NULL;
+    for (int n = 0;
+         n < EVENTS_MAX && endpoint->verbs->get_async_event(endpoint->context, &event) == 0; n++) {
+        for (size_t i = 0; i < COUNT_OF(failure_events); i++)
+            seen[i] |= event.event_type == failure_events[i].type &&
+                       concerns(endpoint, failure_events[i].subject, &event);
+        endpoint->verbs->ack_async_event(&event); /* Or else destroying its queue never returns. */
+    }
+    for (size_t i = 0; i < COUNT_OF(failure_events); i++)
+        if (seen[i])
+            buffer_printf(&words, "%s%s", words.length ? ", and " : "", failure_events[i].words);
+    return words.length ? buffer_take(&words) : NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * One end of one rail: a device, a buffer and queue pairs. Any of these calls may hang in a driver,
- * so they run in a job. Those that return a symptom set `err` unless it is SYMPTOM_NONE.
+ * so they run under a watchdog. Those that return a symptom set `err` unless it is SYMPTOM_NONE.
  */
 #pragma once
 
@@ -82,3 +82,10 @@ bool endpoint_is_iwarp(const struct endpoint *endpoint);
 
 /* Stops all traffic for good. */
 void endpoint_halt(struct endpoint *endpoint);
+
+/*
+ * What has gone wrong with the device, port or queues since the last call, in words that the caller
+ * frees; or NULL. It never waits. These asynchronous events are all that the end which only serves
+ * requests learns of a failure, and tell a port's or a device's failure from the path's.
+ */
+char *endpoint_take_events(const struct endpoint *endpoint);

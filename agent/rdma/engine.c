@@ -14,8 +14,8 @@ struct rail {
     struct endpoint *endpoint; /* NULL while a task has it, and for good if that is given up */
     enum symptom failure;      /* what ended its use, and answers every later step */
     struct error why;
-    struct job *job;
-    struct job_spec work;
+    struct watchdog *watchdog;
+    struct watchdog_spec work;
 };
 
 struct side {
@@ -60,8 +60,8 @@ static void start_task(struct rail *rail, struct task *task, struct rdma_outcome
 
     task->endpoint = rail->endpoint;
     rail->endpoint = NULL;
-    rail->work = task_job(task);
-    if (job_start(rail->work, &rail->job, &err) == 0)
+    rail->work = task_work(task);
+    if (watchdog_start(rail->work, &rail->watchdog, &err) == 0)
         return;
     rail->endpoint = task->endpoint;
     task->endpoint = NULL;
@@ -73,10 +73,10 @@ static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_o
 {
     struct task *task = rail->work.data;
 
-    if (!job_finish(rail->job)) {
+    if (!watchdog_finish(rail->watchdog)) {
         rail->failure = SYMPTOM_STALLED;
         error_set(&rail->why, "the driver did not return within %d ms during %s",
-                  rail->work.patience_ms, message_kind_name(kind));
+                  rail->work.limit_ms, message_kind_name(kind));
         report_failure(rail, out);
         return;
     }
@@ -99,10 +99,10 @@ static void finish_tasks(struct engine *engine, struct side *side, enum message_
         struct rail *rail = &side->rails[i];
         struct rdma_outcome *outcome = &out->rails[i];
 
-        if (!rail->job)
+        if (!rail->watchdog)
             continue;
         finish_task(rail, kind, outcome);
-        rail->job = NULL;
+        rail->watchdog = NULL;
         if (outcome->events)
             engine->log("%s: %s: %s", label, rail->name, outcome->events);
         if (outcome->symptom != SYMPTOM_NONE) {

@@ -21,7 +21,7 @@ enum {
 
 struct reader {
     struct endpoint *ep;
-    struct job *job;
+    struct watchdog *watchdog;
     int stall_ms;
     int64_t done; /* reads, which walk the first RDMA_LATENCY_BYTES of the buffers */
     int64_t longest_wait_ns;
@@ -40,7 +40,7 @@ static enum symptom await_read(struct reader *r, int64_t posted_ns, struct error
         looked_ns = now_ns;
         if (waited_ns < SPIN_NS)
             continue;
-        if (!job_alive(r->job) || waited_ns >= r->stall_ms * NS_PER_MS) {
+        if (!watchdog_feed(r->watchdog) || waited_ns >= r->stall_ms * NS_PER_MS) {
             error_set(err, "a read of %d bytes did not complete in %d ms", READ_BYTES, r->stall_ms);
             return SYMPTOM_STALLED;
         }
@@ -76,16 +76,16 @@ static enum symptom read_once(struct reader *r, int qp, int64_t *trip_ns, struct
     else
         symptom = await_read(r, posted_ns, err);
     *trip_ns = clock_now_ns() - posted_ns;
-    job_alive(r->job);
+    watchdog_feed(r->watchdog);
     if (symptom != SYMPTOM_NONE)
         endpoint_halt(r->ep);
     return symptom;
 }
 
-enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct job *job,
+enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct watchdog *watchdog,
                            struct error *err)
 {
-    struct reader r = {endpoint, job, stall_ms};
+    struct reader r = {endpoint, watchdog, stall_ms};
     enum symptom symptom = SYMPTOM_NONE;
     int64_t trip_ns;
 
@@ -119,9 +119,9 @@ static enum symptom warm_up(struct reader *r, int64_t end_ns, struct error *err)
 }
 
 enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                         struct job *job, struct rdma_outcome *out, struct error *err)
+                         struct watchdog *watchdog, struct rdma_outcome *out, struct error *err)
 {
-    struct reader r = {endpoint, job, plan->stall_ms};
+    struct reader r = {endpoint, watchdog, plan->stall_ms};
     int64_t start_ns = clock_now_ns(), duration_ns = plan->duration_ms * NS_PER_MS;
     int64_t overstay_ns = plan->stall_ms * NS_PER_MS / OVERSTAY_PARTS;
     int64_t *trips_ns = xcalloc(TRIPS_MAX, sizeof *trips_ns);

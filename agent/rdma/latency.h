@@ -8,10 +8,10 @@
  * figures of latency and `bytes`. On failure the endpoint is halted and `err` set.
  */
 enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                         struct job *job, struct rdma_outcome *out, struct error *err);
+                         struct watchdog *watchdog, struct rdma_outcome *out, struct error *err);
 
 /* One read on each queue pair. On failure the endpoint is halted and `err` set. */
-enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct job *job,
+enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct watchdog *watchdog,
                            struct error *err);
 
 /* Sorts `count` values, at least one, and gives the least that `percent` of them do not exceed. */

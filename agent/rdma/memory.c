@@ -1,7 +1,5 @@
 #include "agent/rdma/memory.h"
 
-#include "agent/os/limits.h"
-
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/os/limits.h"
 #include "common/clock.h"
 
 enum {

@@ -7,7 +7,7 @@
 
 #include "agent/discover/discover.h"
 #include "agent/rdma/cm.h"
-#include "agent/rdma/sysfs.h"
+#include "agent/rdma/hca.h"
 #include "common/clock.h"
 
 enum {
@@ -284,7 +284,11 @@ static int connect_qps(struct endpoint *ep, const struct rdma_endpoint *peer, in
 int path_connect(struct endpoint *endpoint, const struct rdma_endpoint *peer, int stall_ms,
                  struct error *err)
 {
-    if ((endpoint->cm ? cm_connect : connect_qps)(endpoint, peer, stall_ms, err) < 0)
+    struct cm_queues queues = {endpoint->domain, &endpoint->device, endpoint_qp_wanted(endpoint),
+                               endpoint->psn, endpoint->qps};
+
+    if ((endpoint->cm ? cm_connect(endpoint->cm, queues, peer, stall_ms, err)
+                      : connect_qps(endpoint, peer, stall_ms, err)) < 0)
         return is_roce(endpoint) ? error_prefix(err, "cannot connect to %s", peer->gid)
                                  : error_prefix(err, "cannot connect to LID %d", peer->lid);
     endpoint->peer = (struct peer){

@@ -2,12 +2,13 @@
 
 #include <stdlib.h>
 
+#include "agent/discover/counters.h"
 #include "agent/rdma/cm.h"
-#include "agent/rdma/events.h"
+#include "agent/rdma/endpoint.h"
+#include "agent/rdma/hca.h"
 #include "agent/rdma/latency.h"
 #include "agent/rdma/path.h"
 #include "agent/rdma/pattern.h"
-#include "agent/rdma/sysfs.h"
 #include "common/clock.h"
 
 enum {
@@ -15,13 +16,13 @@ enum {
     RUN_SLACK_MS = 500,              /* lets a transfer or RDMA CM report its own stall */
 };
 
-static enum symptom probe(struct task *task, struct job *job, struct error *err)
+static enum symptom probe(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     const struct verbs *verbs;
     struct endpoint *endpoint = NULL;
     enum symptom symptom;
 
-    (void)job;
+    (void)watchdog;
     if (task->load(&verbs, err) < 0)
         return SYMPTOM_SETUP;
     symptom = endpoint_open(verbs, &task->spec, &endpoint, err);
@@ -31,13 +32,13 @@ static enum symptom probe(struct task *task, struct job *job, struct error *err)
     return symptom;
 }
 
-static enum symptom open_rail(struct task *task, struct job *job, struct error *err)
+static enum symptom open_rail(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     const struct memory *memory;
     const struct verbs *verbs;
     enum symptom symptom;
 
-    (void)job;
+    (void)watchdog;
     if (task->load(&verbs, err) < 0)
         return SYMPTOM_SETUP;
     symptom = endpoint_open(verbs, &task->spec, &task->endpoint, err);
@@ -53,35 +54,35 @@ static enum symptom open_rail(struct task *task, struct job *job, struct error *
 }
 
 /* On iWARP, the end that accepted may not send until the end that dialled has. */
-static enum symptom confirm(struct task *task, struct job *job, struct error *err)
+static enum symptom confirm(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     if (!task->endpoint->unconfirmed)
         return SYMPTOM_NONE;
     task->endpoint->unconfirmed = false;
-    if (cm_confirm(task->endpoint, task->plan.stall_ms, err) < 0)
+    if (cm_confirm(task->endpoint->cm, task->plan.stall_ms, err) < 0)
         return SYMPTOM_CONNECT;
-    return latency_greet(task->endpoint, task->plan.stall_ms, job, err);
+    return latency_greet(task->endpoint, task->plan.stall_ms, watchdog, err);
 }
 
-static enum symptom connect_rail(struct task *task, struct job *job, struct error *err)
+static enum symptom connect_rail(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     int64_t start_ns = clock_now_ns();
     enum symptom symptom = SYMPTOM_NONE;
 
     if (task->confirm)
-        symptom = confirm(task, job, err);
+        symptom = confirm(task, watchdog, err);
     else if (path_connect(task->endpoint, &task->order.peer, task->plan.stall_ms, err) < 0)
         symptom = SYMPTOM_CONNECT;
     task->outcome.elapsed_ms = (double)(clock_now_ns() - start_ns) / NS_PER_MS;
     return symptom;
 }
 
-static enum symptom fill(struct task *task, struct job *job, struct error *err)
+static enum symptom fill(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     const struct memory *memory = &task->endpoint->memory;
     size_t length = task->order.bytes == UNKNOWN ? memory->size : (size_t)task->order.bytes;
 
-    (void)job;
+    (void)watchdog;
     if (length == 0)
         return SYMPTOM_NONE;
     pattern_fill(memory->gpu ? memory->staging : memory->bytes, length, task->order.pattern);
@@ -91,20 +92,20 @@ static enum symptom fill(struct task *task, struct job *job, struct error *err)
     return SYMPTOM_NONE;
 }
 
-static enum symptom run(struct task *task, struct job *job, struct error *err)
+static enum symptom run(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     if (task->plan.test == RDMA_LATENCY)
-        return latency_run(task->endpoint, &task->plan, job, &task->outcome, err);
-    return transfer_run(task->endpoint, &task->plan, job, &task->outcome, err);
+        return latency_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
+    return transfer_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
 }
 
-static enum symptom check(struct task *task, struct job *job, struct error *err)
+static enum symptom check(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     const struct memory *memory = &task->endpoint->memory;
     size_t length = (size_t)task->order.bytes;
     int status;
 
-    (void)job;
+    (void)watchdog;
     if (memory->gpu && gpu_buffer_read(memory->gpu, 0, memory->staging, length, err) < 0)
         return SYMPTOM_SETUP;
     status = pattern_check(memory->gpu ? memory->staging : memory->bytes, length,
@@ -113,17 +114,17 @@ static enum symptom check(struct task *task, struct job *job, struct error *err)
     return status < 0 ? SYMPTOM_CORRUPT : SYMPTOM_NONE;
 }
 
-static enum symptom close_rail(struct task *task, struct job *job, struct error *err)
+static enum symptom close_rail(struct task *task, struct watchdog *watchdog, struct error *err)
 {
-    (void)job, (void)err;
+    (void)watchdog, (void)err;
     if (task->endpoint)
-        task->outcome.events = events_take(task->endpoint);
+        task->outcome.events = endpoint_take_events(task->endpoint);
     endpoint_destroy(task->endpoint);
     task->endpoint = NULL;
     return SYMPTOM_NONE;
 }
 
-static enum symptom (*const steps[MESSAGE_KIND_COUNT])(struct task *, struct job *,
+static enum symptom (*const steps[MESSAGE_KIND_COUNT])(struct task *, struct watchdog *,
                                                        struct error *) = {
     [MESSAGE_RDMA_PROBE] = probe,
     [MESSAGE_RDMA_OPEN] = open_rail,
@@ -134,7 +135,7 @@ static enum symptom (*const steps[MESSAGE_KIND_COUNT])(struct task *, struct job
     [MESSAGE_RDMA_CLOSE] = close_rail,
 };
 
-static void carry_out(void *data, struct job *job)
+static void carry_out(void *data, struct watchdog *watchdog)
 {
     struct task *task = data;
     struct error err;
@@ -142,13 +143,13 @@ static void carry_out(void *data, struct job *job)
     if (!task->spec.reach)
         hca_move_near(task->spec.hca, task->spec.numa);
     if (task->count && !task->spec.reach)
-        hca_read_counters("", task->spec.hca, task->spec.port, &task->outcome.counters);
-    task->outcome.symptom = steps[task->kind](task, job, &err);
+        discover_fresh_counters("", task->spec.hca, task->spec.port, &task->outcome.counters);
+    task->outcome.symptom = steps[task->kind](task, watchdog, &err);
     if (task->outcome.symptom == SYMPTOM_NONE)
         return;
     task->outcome.detail = xstrdup(err.text);
     if (task->endpoint)
-        task->outcome.events = events_take(task->endpoint);
+        task->outcome.events = endpoint_take_events(task->endpoint);
 }
 
 static void discard(void *task)
@@ -156,7 +157,7 @@ static void discard(void *task)
     task_destroy(task);
 }
 
-static int patience_ms(const struct task *task)
+static int limit_ms(const struct task *task)
 {
     int buffer_ms = (int)(task->spec.share.buffer_bytes / SLOWEST_BYTES_PER_MS);
 
@@ -173,10 +174,10 @@ static int patience_ms(const struct task *task)
     }
 }
 
-struct job_spec task_job(struct task *task)
+struct watchdog_spec task_work(struct task *task)
 {
-    return (struct job_spec){
-        .run = carry_out, .discard = discard, .data = task, .patience_ms = patience_ms(task)};
+    return (struct watchdog_spec){
+        .run = carry_out, .discard = discard, .data = task, .limit_ms = limit_ms(task)};
 }
 
 struct task *task_create(enum message_kind kind, const struct endpoint_spec *spec,

@@ -20,8 +20,8 @@ struct task {
 struct task *task_create(enum message_kind kind, const struct endpoint_spec *spec,
                          const struct rdma_step_rail *order);
 
-/* The job that carries the task out. */
-struct job_spec task_job(struct task *task);
+/* The work that carries the task out. */
+struct watchdog_spec task_work(struct task *task);
 
 /* Destroys the endpoint too, if the task still has it. */
 void task_destroy(struct task *task);

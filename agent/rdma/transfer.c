@@ -25,7 +25,7 @@ union batch_id {
 struct transfer {
     struct endpoint *ep;
     const struct transfer_plan *plan;
-    struct job *job;
+    struct watchdog *watchdog;
     struct pace pace;
     struct phase phase;
     int64_t now_ns;
@@ -241,7 +241,7 @@ static int check_progress(struct transfer *t, struct error *err)
     const char *test = verb_of(t);
     int stall_ms = t->plan->stall_ms;
 
-    if (!job_alive(t->job))
+    if (!watchdog_feed(t->watchdog))
         return error_set(err, "given up");
     if (t->quiet_ns >= stall_ms * NS_PER_MS && t->moved_bytes == 0) {
         error_set(err, "no %s completed in %d ms", test, stall_ms);
@@ -298,12 +298,12 @@ static enum symptom run_phases(struct transfer *t, struct error *err)
 }
 
 enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                          struct job *job, struct rdma_outcome *out, struct error *err)
+                          struct watchdog *watchdog, struct rdma_outcome *out, struct error *err)
 {
     const struct peer *peer = &endpoint->peer;
     struct transfer t = {.ep = endpoint,
                          .plan = plan,
-                         .job = job,
+                         .watchdog = watchdog,
                          .span_bytes = plan->once_bytes ? plan->once_bytes : peer->span_bytes};
     struct pace_limits limits = {.packet_bytes = peer->mtu_bytes,
                                  .request_bytes = MIN(peer->max_message_bytes, t.span_bytes),

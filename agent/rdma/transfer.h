@@ -1,14 +1,14 @@
 /* The timed stream of reads or writes on one connected endpoint. */
 #pragma once
 
+#include "agent/os/watchdog.h"
 #include "agent/rdma/endpoint.h"
-#include "agent/rdma/job.h"
 
 #define NS_PER_MS INT64_C(1000000)
 
 enum {
     TRANSFER_WARM_UP_MS = 100,
-    TRANSFER_WAKE_MS = 50, /* it calls job_alive this often, unless a driver hangs */
+    TRANSFER_WAKE_MS = 50, /* it calls watchdog_feed this often, unless a driver hangs */
     /* Of a longer gap between two looks, the rest is time in which this process did not run. */
     TRANSFER_GAP_MAX_MS = 4 * TRANSFER_WAKE_MS,
 };
@@ -27,7 +27,7 @@ struct transfer_plan {
  * the endpoint is halted and `err` set.
  */
 enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan *plan,
-                          struct job *job, struct rdma_outcome *out, struct error *err);
+                          struct watchdog *watchdog, struct rdma_outcome *out, struct error *err);
 
 /* Fails, with the likely cause, unless all is well with what ibv_poll_cq returned for `verb`s. */
 int transfer_check_poll(const struct endpoint *endpoint, int count, const struct ibv_wc *done,

@@ -1,73 +1,32 @@
 #include "agent/rdma/verbs.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/alloc.h"
-
-#define LIBRARY "libibverbs.so.1"
-#define SYMBOL_ROW(name, version) {"ibv_" #name, "IBVERBS_" version, offsetof(struct verbs, name)},
-
-struct symbol {
-    const char *name;
-    const char *version;
-    size_t offset;
-};
-
-static const struct symbol required[] = {VERBS_FUNCTIONS(SYMBOL_ROW)};
-static const struct symbol optional[] = {SYMBOL_ROW(reg_mr_iova2, "1.8") SYMBOL_ROW(
-    reg_dmabuf_mr, "1.12") SYMBOL_ROW(query_port_speed, "1.16")};
-static const union ibv_gid ipv4_prefix = {.raw = {[10] = 0xff, [11] = 0xff}};
-
-static struct verbs loaded;
-static struct error load_error;
-static int load_status;
+#include "agent/os/library.h"
 
 /* Plain dlsym may give the 1.0 functions, whose structs differ. */
-static void *bind_symbol(void *library, const struct symbol *symbol)
-{
-    void *address = dlvsym(library, symbol->name, symbol->version);
+#define SYMBOL(name, version, optional)                                                            \
+    {"ibv_" #name, offsetof(struct verbs, name), "IBVERBS_" version, optional},
+#define REQUIRED(name, version) SYMBOL(name, version, false)
 
-    memcpy((char *)&loaded + symbol->offset, &address, sizeof address);
-    return address;
-}
-
-static int load(struct error *err)
-{
-    void *library = dlopen(LIBRARY, RTLD_NOW);
-
-    if (!library)
-        return error_set(err, "libibverbs cannot be loaded (%s); install rdma-core or OFED",
-                         dlerror());
-    for (size_t i = 0; i < COUNT_OF(required); i++)
-        if (!bind_symbol(library, &required[i]))
-            return error_set(err, LIBRARY " lacks %s of %s; reinstall rdma-core or OFED",
-                             required[i].name, required[i].version);
-    for (size_t i = 0; i < COUNT_OF(optional); i++)
-        bind_symbol(library, &optional[i]);
-    return 0;
-}
-
-static void load_once(void)
-{
-    load_status = load(&load_error);
-}
+static const union ibv_gid ipv4_prefix = {.raw = {[10] = 0xff, [11] = 0xff}};
 
 int verbs_load(const struct verbs **out, struct error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static const struct symbol symbols[] = {
+        VERBS_FUNCTIONS(REQUIRED) SYMBOL(reg_mr_iova2, "1.8", true)
+            SYMBOL(reg_dmabuf_mr, "1.12", true) SYMBOL(query_port_speed, "1.16", true){NULL}};
+    static struct verbs loaded;
+    static struct library library = {
+        "libibverbs.so.1", "libibverbs", "rdma-core or OFED",
+        symbols,           &loaded,      .lock = PTHREAD_MUTEX_INITIALIZER};
 
-    pthread_once(&once, load_once);
-    if (load_status < 0)
-        *err = load_error;
-    else
-        *out = &loaded;
-    return load_status;
+    *out = &loaded;
+    return library_load(&library, err);
 }
 
 int verbs_query_port(const struct verbs *verbs, struct ibv_context *context, int port,

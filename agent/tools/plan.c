@@ -23,12 +23,12 @@ struct planner {
     char *program;           /* its path, or NULL */
 };
 
-struct obstacle {
+struct skip {
     enum tool_reason reason;
     const char *detail;
 };
 
-static const struct obstacle
+static const struct skip
     is_virtual = {TOOL_VIRTUAL_FUNCTION, "a virtual function gives no access to the firmware"},
     is_management = {TOOL_MANAGEMENT, "this device manages switches and carries no data"},
     is_lent = {TOOL_UNSUPPORTED, "the card is bound to VFIO, for a guest or a user-space driver"},
@@ -106,7 +106,7 @@ static bool is_plain_name(const char *name)
     return isalnum((unsigned char)*name);
 }
 
-static const struct obstacle *find_obstacle(const struct tool *tool, const struct target *target)
+static const struct skip *find_skip(const struct tool *tool, const struct target *target)
 {
     if (tool->scope == SCOPE_DRIVERS)
         return NULL;
@@ -122,14 +122,14 @@ static const struct obstacle *find_obstacle(const struct tool *tool, const struc
 }
 
 /* NULL if some card can use the tool. */
-static const struct obstacle *find_node_obstacle(const struct planner *planner)
+static const struct skip *find_node_skip(const struct planner *planner)
 {
-    const struct obstacle *obstacle = &has_no_card;
+    const struct skip *skip = &has_no_card;
 
-    for (size_t i = 0; i < planner->target_count && obstacle; i++)
+    for (size_t i = 0; i < planner->target_count && skip; i++)
         if (is_in_scope(planner, &planner->targets[i]))
-            obstacle = find_obstacle(planner->tool, &planner->targets[i]);
-    return obstacle;
+            skip = find_skip(planner->tool, &planner->targets[i]);
+    return skip;
 }
 
 /* `target` is NULL for the whole node. */
@@ -153,24 +153,22 @@ static void add_job(struct planner *planner, const struct target *target)
     add_result(planner, target);
 }
 
-static void add_skip(struct planner *planner, const struct target *target,
-                     const struct obstacle *obstacle)
+static void add_skip(struct planner *planner, const struct target *target, const struct skip *skip)
 {
-    tool_conclude(add_result(planner, target), TOOL_SKIPPED, obstacle->reason, "%s",
-                  obstacle->detail);
+    tool_conclude(add_result(planner, target), TOOL_SKIPPED, skip->reason, "%s", skip->detail);
 }
 
 static void plan_devices(struct planner *planner)
 {
     for (size_t i = 0; i < planner->target_count; i++) {
         const struct target *target = &planner->targets[i];
-        const struct obstacle *obstacle;
+        const struct skip *skip;
 
         if (!is_in_scope(planner, target) || target->flash_recovery)
             continue;
-        obstacle = find_obstacle(planner->tool, target);
-        if (obstacle)
-            add_skip(planner, target, obstacle);
+        skip = find_skip(planner->tool, target);
+        if (skip)
+            add_skip(planner, target, skip);
         else
             add_job(planner, target);
     }
@@ -189,21 +187,21 @@ static void report_recovery(struct planner *planner)
 static void plan_tool(struct planner *planner)
 {
     const struct tool *tool = planner->tool;
-    const struct obstacle *obstacle = find_node_obstacle(planner);
+    const struct skip *skip = find_node_skip(planner);
     size_t count_before = planner->results->tool_count;
 
     /* A node that shows no card at all may have lost them, so it should still have the tool. */
-    if (!planner->program && (!obstacle || planner->target_count == 0))
+    if (!planner->program && (!skip || planner->target_count == 0))
         tool_conclude(add_result(planner, NULL), tool->optional ? TOOL_SKIPPED : TOOL_MISSING,
                       TOOL_NOT_INSTALLED, "not installed; it comes with %s", tool->package);
     else if (planner->program && (tool->scope == SCOPE_FUNCTION || tool->scope == SCOPE_HCA))
         plan_devices(planner);
-    else if (planner->program && (tool->scope == SCOPE_DRIVERS || !obstacle))
+    else if (planner->program && (tool->scope == SCOPE_DRIVERS || !skip))
         add_job(planner, NULL);
     if (tool->reports_recovery)
         report_recovery(planner);
     if (planner->results->tool_count == count_before)
-        add_skip(planner, NULL, obstacle ? obstacle : &has_no_card);
+        add_skip(planner, NULL, skip ? skip : &has_no_card);
 }
 
 void tool_plan_make(const struct node_facts *facts, struct tool_results *results,

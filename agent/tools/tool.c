@@ -19,11 +19,11 @@ enum {
  * mstflint: m_err2str, mf_err2str, gcif_err_str, and the tools' own messages. The first match
  * counts.
  */
-static const struct excuse {
+static const struct known_error {
     enum tool_reason reason;
     const char *meaning;
     const char *const *words;
-} excuses[] = {
+} known_errors[] = {
     {TOOL_BUSY, "another program is using the card",
      WORDS("obtain Flash semaphore", "Semaphore locked", "SEM_LOCKED", "SEMAPHORE_TO",
            "take the ICMD semaphore", "trying to take semaphore", "device is busy", "DEV_BUSY",
@@ -144,12 +144,13 @@ static bool complains_of(const char *output, const char *words)
     return false;
 }
 
-static const struct excuse *find_excuse(const struct process_result *run)
+static const struct known_error *find_known_error(const struct process_result *run)
 {
-    for (const struct excuse *excuse = excuses; excuse < excuses + COUNT_OF(excuses); excuse++)
-        for (const char *const *words = excuse->words; *words; words++)
+    for (const struct known_error *known = known_errors;
+         known < known_errors + COUNT_OF(known_errors); known++)
+        for (const char *const *words = known->words; *words; words++)
             if (complains_of(run->err, *words) || complains_of(run->out, *words))
-                return excuse;
+                return known;
     return NULL;
 }
 
@@ -167,17 +168,17 @@ static void judge_failure(const struct tool *tool, const struct node_facts *fact
                           struct tool_result *result)
 {
     /* 126 and 127 say that the program itself cannot be loaded. */
-    bool excusable =
+    bool explainable =
         tool->needs_root && run->ending == PROCESS_EXITED && run->code != 126 && run->code != 127;
-    const struct excuse *excuse = excusable ? find_excuse(run) : NULL;
+    const struct known_error *known = explainable ? find_known_error(run) : NULL;
     char *what = process_describe(run);
 
-    if (excusable && facts->lockdown &&
-        (excuse ? excuse->reason == TOOL_NEEDS_ROOT : run->code != 0))
+    if (explainable && facts->lockdown &&
+        (known ? known->reason == TOOL_NEEDS_ROOT : run->code != 0))
         tool_conclude(result, TOOL_SKIPPED, TOOL_LOCKDOWN, "the kernel is locked down (it %s)",
                       what);
-    else if (excuse)
-        tool_conclude(result, TOOL_SKIPPED, excuse->reason, "%s (it %s)", excuse->meaning, what);
+    else if (known)
+        tool_conclude(result, TOOL_SKIPPED, known->reason, "%s (it %s)", known->meaning, what);
     else if (absent)
         tool_conclude(result, TOOL_FAIL, TOOL_BAD_OUTPUT, "printed no \"%s\", and %s", absent,
                       what);

@@ -8,29 +8,15 @@
 
 #include "agent/os/netlink.h"
 
-/* Splits an answer into its fixed part, of `size` bytes, and its attributes. */
-static struct span take_head(struct span payload, void *head, size_t size)
-{
-    memset(head, 0, size);
-    if (payload.length >= size)
-        memcpy(head, payload.at, size);
-    return netlink_skip(payload, size);
-}
-
-static struct span find(struct span all, int type)
-{
-    return netlink_next(&all, type);
-}
-
 static int vlan_of(struct span attributes)
 {
-    struct span about = find(attributes, IFLA_LINKINFO);
+    struct span about = netlink_find(attributes, IFLA_LINKINFO);
     char kind[sizeof "vlan"];
     uint16_t vlan = 0;
 
     if (netlink_copy(about, IFLA_INFO_KIND, kind, sizeof kind) &&
         memcmp(kind, "vlan", sizeof kind) == 0)
-        netlink_copy(find(about, IFLA_INFO_DATA), IFLA_VLAN_ID, &vlan, sizeof vlan);
+        netlink_copy(netlink_find(about, IFLA_INFO_DATA), IFLA_VLAN_ID, &vlan, sizeof vlan);
     return vlan;
 }
 
@@ -38,20 +24,21 @@ static void on_link(struct span payload, void *user)
 {
     struct network *network = user;
     struct ifinfomsg head;
-    struct span all = take_head(payload, &head, sizeof head), name = find(all, IFLA_IFNAME);
+    struct span all = netlink_head(payload, &head, sizeof head),
+                name = netlink_find(all, IFLA_IFNAME);
     struct interface *interface = APPEND(network->interfaces, network->interface_count);
 
     *interface = (struct interface){.index = head.ifi_index,
                                     .up = head.ifi_flags & IFF_UP,
                                     .running = head.ifi_flags & IFF_RUNNING,
-                                    .enslaved = find(all, IFLA_MASTER).at != NULL,
+                                    .enslaved = netlink_find(all, IFLA_MASTER).at != NULL,
                                     .vlan = vlan_of(all)};
     snprintf(interface->name, sizeof interface->name, "%.*s", (int)name.length,
              name.at ? name.at : "");
-    if (find(all, IFLA_ADDRESS).length == sizeof interface->mac)
+    if (netlink_find(all, IFLA_ADDRESS).length == sizeof interface->mac)
         netlink_copy(all, IFLA_ADDRESS, interface->mac, sizeof interface->mac);
     netlink_copy(all, IFLA_MTU, &interface->mtu, sizeof interface->mtu);
-    if (!find(all, IFLA_LINK_NETNSID).at)
+    if (!netlink_find(all, IFLA_LINK_NETNSID).at)
         netlink_copy(all, IFLA_LINK, &interface->parent, sizeof interface->parent);
 }
 
@@ -59,7 +46,7 @@ static void on_address(struct span payload, void *user)
 {
     struct network *network = user;
     struct ifaddrmsg head;
-    struct span all = take_head(payload, &head, sizeof head);
+    struct span all = netlink_head(payload, &head, sizeof head);
     struct prefix prefix = {head.ifa_family, head.ifa_family == AF_INET ? 4 : 16,
                             .bits = head.ifa_prefixlen};
 
@@ -86,7 +73,7 @@ static void on_route(struct span payload, void *user)
 {
     struct network *network = user;
     struct rtmsg head;
-    struct span all = take_head(payload, &head, sizeof head);
+    struct span all = netlink_head(payload, &head, sizeof head);
 
     note_table(network, all, RTA_TABLE);
     if (!network->primary && head.rtm_table == RT_TABLE_MAIN && head.rtm_type == RTN_UNICAST &&
@@ -112,15 +99,12 @@ int network_read(struct network *out, struct error *err)
         {RTM_GETROUTE, sizeof(struct rtmsg), on_route, "routes"},
         {RTM_GETRULE, sizeof(struct fib_rule_hdr), on_rule, "routing rules"},
     };
-    static const char any_family[sizeof(struct ifinfomsg)];
 
     *out = (struct network){0};
     for (size_t i = 0; i < COUNT_OF(dumps); i++) {
-        struct netlink_query query = {NETLINK_ROUTE, dumps[i].type, NLM_F_DUMP};
-        int status;
+        int status = netlink_dump(dumps[i].type, dumps[i].head_size, dumps[i].on_answer, out);
 
-        buffer_add(&query.body, any_family, dumps[i].head_size);
-        if ((status = netlink_ask(&query, dumps[i].on_answer, out)) != 0)
+        if (status != 0)
             return error_errno(err, status, "the kernel does not list its %s", dumps[i].what);
     }
     return 0;

@@ -39,7 +39,7 @@ static int64_t cpu_ns(void)
 }
 
 /* Counting by bytes charges the engine for any request that is smaller than REQUEST_BYTES. */
-static void run_engine(void *data, struct job *job)
+static void run_engine(void *data, struct watchdog *watchdog)
 {
     struct run *run = data;
     struct transfer_plan plan = {run->test, clock_now_ns(), RUN_MS, STALL_MS};
@@ -48,7 +48,7 @@ static void run_engine(void *data, struct job *job)
     int64_t start_ns = cpu_ns();
 
     hca->requested_bytes = hca->longest_request = 0;
-    if (transfer_run(run->endpoint, &plan, job, &outcome, &run->err) != SYMPTOM_NONE)
+    if (transfer_run(run->endpoint, &plan, watchdog, &outcome, &run->err) != SYMPTOM_NONE)
         return;
     if (hca->longest_request != REQUEST_BYTES || hca->requested_bytes != outcome.moved_bytes)
         error_set(&run->err, "the engine did not post what it counted, in requests of 64 KiB");
@@ -56,7 +56,7 @@ static void run_engine(void *data, struct job *job)
         run->cost_ps = (cpu_ns() - start_ns) * 1000 / (outcome.moved_bytes / REQUEST_BYTES);
 }
 
-static void run_bare_loop(void *data, struct job *job)
+static void run_bare_loop(void *data, struct watchdog *watchdog)
 {
     struct run *run = data;
     struct ibv_sge piece = {.length = REQUEST_BYTES};
@@ -65,7 +65,7 @@ static void run_bare_loop(void *data, struct job *job)
     int64_t start_ns = cpu_ns();
     struct ibv_wc done;
 
-    (void)job;
+    (void)watchdog;
     for (int i = 0; i < BARE_REQUESTS; i++) {
         if (ibv_post_send(run->endpoint->qps[0], &request, &refused) ||
             ibv_poll_cq(run->endpoint->completions, 1, &done) != 1) {
@@ -77,17 +77,18 @@ static void run_bare_loop(void *data, struct job *job)
 }
 
 /* Prints the median of RUNS, and returns the cores that target_gbps takes, or -1. */
-static double measure(const char *label, void (*work)(void *, struct job *), struct run run)
+static double measure(const char *label, void (*work)(void *, struct watchdog *), struct run run)
 {
     int64_t costs_ps[RUNS];
     double cost_ns, cores;
 
     for (size_t i = 0; i < RUNS; i++) {
-        struct job *job;
+        struct watchdog *watchdog;
 
         run.cost_ps = 0;
-        if (job_start((struct job_spec){work, NULL, &run, INT32_MAX}, &job, &run.err) < 0 ||
-            !job_finish(job) || !run.cost_ps) {
+        if (watchdog_start((struct watchdog_spec){work, NULL, &run, INT32_MAX}, &watchdog,
+                           &run.err) < 0 ||
+            !watchdog_finish(watchdog) || !run.cost_ps) {
             fprintf(stderr, "%s: %s\n", label, run.err.text);
             return -1;
         }

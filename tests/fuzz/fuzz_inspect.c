@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/discover/inspect.h"
+#include "agent/discover/neighbours.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *printed;

@@ -34,7 +34,7 @@ log_is() {
 @test "a sudo that wants a password is asked once, and with --no-sudo never" {
     start_twin 2 "${OFED[@]}"
     shadow all sudo 'echo asked >>/tmp/log; echo "sudo: a password is required" >&2; exit 1'
-    campaign 0 "node1 node2" "${QUICK[@]}" --no-sudo --wait-ready 5
+    campaign 0 "node1 node2" "${QUICK[@]}" --no-sudo --wait-ready 1
     expect_exit 0 twin railcheck rerun -w node1,node2 --format json
     log_is node1 ''
     campaign 0 "node1 node2" "${QUICK[@]}"
@@ -57,13 +57,12 @@ log_is() {
 }
 
 @test "ibv_devinfo that fails on a card which is no rail is a warning at most" {
-    start_twin 2 "${OFED[@]}"
-    twin down all mlx5_2
-    twin no-address all mlx5_2
-    shadow all ibv_devinfo '[ "$2" != mlx5_2 ] || { echo "Failed to open device" >&2; exit 1; }
+    MACHINE=hgx-h100-ib start_twin 2 "${OFED[@]}"
+    shadow all ibv_devinfo '[ "$2" != mlx5_1 ] || { echo "Failed to open device" >&2; exit 1; }
         exec /usr/bin/ibv_devinfo "$@"'
-    campaign 0 "node1 node2" --checks tools,rdma --duration 0.1
+    campaign 0 "node1 node2" --checks tools
     assert_all_good
+    assert_json '[.findings[] | "\(.severity) \(.hca) \(.message)"] | unique[]' 'warning mlx5_1 fails ibv_devinfo'
 }
 
 @test "an iperf3 client or server that crashes once is run again" {

@@ -22,10 +22,10 @@ twin() {
     "$BED" "$@"
 }
 
-# start_twin NODES OPTION...
+# start_twin NODES OPTION...: of the type $MACHINE, if that is set.
 start_twin() {
     export RAILCHECK_TWIN=bats-$$ BUILD_DIR
-    twin start "$ROOT/tests/e2e/twin/machine.toml" --end-with $$ --nodes "$@" >/dev/null 3>&-
+    twin start "${MACHINE:-$ROOT/tests/e2e/twin/machine.toml}" --end-with $$ --nodes "$@" >/dev/null 3>&-
     twin_started=1
 }
 

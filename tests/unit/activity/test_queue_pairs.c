@@ -42,18 +42,14 @@ static void answer_for(uint32_t device, netlink_answer_fn *on_answer, void *user
     buffer_free(&message);
 }
 
-int __wrap_netlink_ask(struct netlink_query *query, netlink_answer_fn *on_answer, void *user)
+int __wrap_netlink_dump_rdma(const char *hca, int command, netlink_answer_fn *on_answer, void *user)
 {
-    uint32_t asked = 0;
-    bool of_one = netlink_copy((struct span){query->body.data, query->body.length},
-                               RDMA_NLDEV_ATTR_DEV_INDEX, &asked, sizeof asked);
+    uint32_t device = text_equal(hca, "second");
 
-    buffer_free(&query->body);
-    if (of_one && asked == refusing_device)
+    assert_int_equal(command, RDMA_NLDEV_CMD_RES_QP_GET);
+    if (device == refusing_device)
         return EOPNOTSUPP;
-    for (uint32_t device = 0; device < DEVICES; device++)
-        if (!of_one || device == asked)
-            answer_for(device, on_answer, user);
+    answer_for(device, on_answer, user);
     return 0;
 }
 
@@ -62,7 +58,8 @@ static void look(uint32_t refusing)
     struct folder top = sysfs_open_root(tree_root);
 
     refusing_device = refusing;
-    tree_file("", "sys/class/infiniband/made_up/node_type");
+    tree_file("", "sys/class/infiniband/first/node_type");
+    tree_file("", "sys/class/infiniband/second/node_type");
     tree_file("train", "proc/70/comm");
     schema_free(&activity_schema, &seen);
     users_of_rdma(top, &(struct strings){0}, &seen);

@@ -48,11 +48,11 @@ static void add_switch_with_gpu_and_nic(void)
 
 static void discover_details(void)
 {
-    struct guarded guarded = {0};
+    struct root_files root_files = {0};
 
     tree_discover();
-    details_read(tree_root, &guarded, &node);
-    guarded_free(&guarded);
+    details_read(tree_root, &root_files, &node);
+    root_files_free(&root_files);
 }
 
 static void assert_link(const char *hca, const char *link, int gbps)
@@ -138,26 +138,26 @@ static void serials_come_from_vpd_and_dmi_and_cut_vpd_gives_none(void **state)
 /* AER comes first and points to ACS. */
 static void set_acs(const char *bridge, uint8_t control, size_t length)
 {
-    uint8_t config[GUARDED_BYTES_MAX] = {[0x100] = 0x01, 0x00, 0x81, 0x14, [0x148] = 0x0d, 0x00,
-                                         0x01,           0x00, 0x1f, 0x00, control};
+    uint8_t config[ROOT_FILE_BYTES_MAX] = {[0x100] = 0x01, 0x00, 0x81, 0x14, [0x148] = 0x0d, 0x00,
+                                           0x01,           0x00, 0x1f, 0x00, control};
 
     put_bytes(bridge, "config", config, length);
 }
 
 static void acs_is_read_from_the_ports_between_a_gpu_and_its_hca(void **state)
 {
-    static const uint8_t circle[GUARDED_BYTES_MAX] = {[0x100] = 0x01, 0x00, 0x01, 0x10};
+    static const uint8_t circle[ROOT_FILE_BYTES_MAX] = {[0x100] = 0x01, 0x00, 0x01, 0x10};
 
     (void)state;
     add_switch_with_gpu_and_nic();
     tree_function("0000:8f:00.0", (struct function_spec){"pci0000:80", 0x10de, 0x2330, 0x030200});
-    set_acs(GPU_PORT, 0x01, GUARDED_BYTES_MAX);
-    set_acs(NIC_PORT, 0x00, GUARDED_BYTES_MAX);
+    set_acs(GPU_PORT, 0x01, ROOT_FILE_BYTES_MAX);
+    set_acs(NIC_PORT, 0x00, ROOT_FILE_BYTES_MAX);
     discover_details();
     assert_int_equal(node.gpus[0].acs, ACS_OFF);
     assert_int_equal(node.gpus[1].acs, ACS_NO_SWITCH);
 
-    set_acs(NIC_PORT, 0x1d, GUARDED_BYTES_MAX);
+    set_acs(NIC_PORT, 0x1d, ROOT_FILE_BYTES_MAX);
     discover_details();
     assert_int_equal(node.gpus[0].acs, ACS_REDIRECTING);
     assert_text(node.gpus[0].acs_bridge, NIC_PORT);

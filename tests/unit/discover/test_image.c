@@ -1,6 +1,5 @@
 #include <stdlib.h>
 
-#include "agent/discover/command_line.h"
 #include "agent/discover/image.h"
 #include "tests/unit/discover/tree.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/discover/inspect.h"
+#include "agent/discover/discover.h"
 #include "tests/unit/os/stand_in.h"
 
 #define INSPECT_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)

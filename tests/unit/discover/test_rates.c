@@ -1,5 +1,5 @@
 /* What sets a port's speed: its interfaces, its PCIe links, and the site's settings. */
-#include "agent/discover/nccl_conf.h"
+#include "agent/discover/host.h"
 #include "tests/unit/discover/tree.h"
 
 static void set_speed(const char *netdev, const char *mbps, const char *state)

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/discover/inspect.h"
+#include "agent/discover/discover.h"
 #include "agent/os/root.h"
 #include "tests/unit/os/stand_in.h"
 

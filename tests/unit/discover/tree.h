@@ -1,6 +1,7 @@
 /* A sysfs tree for one test, laid out as the kernel does: devices/, and links to it in class/. */
 #pragma once
 
+#include "agent/discover/counters.h"
 #include "agent/discover/discover.h"
 #include "tests/unit/unit.h"
 

@@ -6,8 +6,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "agent/discover/counters.h"
+#include "agent/rdma/hca.h"
 #include "agent/rdma/memory.h"
-#include "agent/rdma/sysfs.h"
 #include "protocol/rdma.h"
 
 static int make_root(void **state)
@@ -99,11 +100,11 @@ static void counters_that_are_cached_for_long_are_left_unread(void **state)
 
     put(*state, "sys/class/infiniband/mlx5_1/ports/1/counters/port_xmit_data", "77");
     put(*state, "sys/class/infiniband/mlx5_1/ports/1/hw_counters/lifespan", "10");
-    hca_read_counters(*state, "mlx5_1", 1, &counters);
+    discover_fresh_counters(*state, "mlx5_1", 1, &counters);
     assert_int_equal(counters_value(&counters, "port_xmit_data"), 77);
     schema_free(&counters_schema, &counters);
     put(*state, "sys/class/infiniband/mlx5_1/ports/1/hw_counters/lifespan", "10000");
-    hca_read_counters(*state, "mlx5_1", 1, &counters);
+    discover_fresh_counters(*state, "mlx5_1", 1, &counters);
     assert_int_equal(counters.count, 0);
 }
 

@@ -1,7 +1,6 @@
-#include "agent/rdma/sysfs.h"
+#include "agent/rdma/hca.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/mempolicy.h>
 #include <stdlib.h>
@@ -9,37 +8,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/discover/discover.h"
 #include "agent/os/sysfs.h"
+#include "protocol/schema.h"
 
 enum {
     NUMA_NODES_MAX = 1024,
-    LIFESPAN_MAX_MS = 250,
     LONG_BITS = sizeof(long) * CHAR_BIT
 };
-
-/* The file's text, or NULL. The caller frees it. */
-static PRINTF_LIKE(1, 2) char *read_value(const char *format, ...)
-{
-    char *path, *value;
-    va_list args;
-
-    va_start(args, format);
-    path = xvasprintf(format, args);
-    va_end(args);
-    value = sysfs_text((struct folder){AT_FDCWD}, path);
-    free(path);
-    return value;
-}
 
 /* The path that the HCA's device file should have, or NULL. The caller frees it. */
 static char *find_device_file(const char *root, const char *hca)
 {
     char *folder = xasprintf("%s/sys/class/infiniband_verbs", root), *found = NULL;
-    struct strings names = sysfs_list((struct folder){AT_FDCWD}, folder);
+    struct strings names = sysfs_list(WORKING_FOLDER, "%s", folder);
 
     for (size_t i = 0; !found && i < names.count; i++) {
-        char *owner = read_value("%s/%s/ibdev", folder, names.items[i]);
+        char *owner = sysfs_text(WORKING_FOLDER, "%s/%s/ibdev", folder, names.items[i]);
 
         if (text_equal(owner, hca))
             found = xasprintf("%s/dev/infiniband/%s", root, names.items[i]);
@@ -89,7 +73,8 @@ static void parse_cpus(const char *list, cpu_set_t *cpus)
 
 static void read_cpus(const char *root, int node, cpu_set_t *cpus)
 {
-    char *text = read_value("%s/sys/devices/system/node/node%d/cpulist", root, node);
+    char *text =
+        sysfs_text(WORKING_FOLDER, "%s/sys/devices/system/node/node%d/cpulist", root, node);
 
     CPU_ZERO(cpus);
     if (text)
@@ -99,10 +84,8 @@ static void read_cpus(const char *root, int node, cpu_set_t *cpus)
 
 int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
 {
-    char *text = read_value("%s/sys/class/infiniband/%s/device/numa_node", root, hca);
-    int node = sysfs_index(text);
+    int node = sysfs_int(WORKING_FOLDER, "%s/sys/class/infiniband/%s/device/numa_node", root, hca);
 
-    free(text);
     CPU_ZERO(cpus);
     if (node == UNKNOWN || node >= NUMA_NODES_MAX)
         return UNKNOWN;
@@ -112,25 +95,13 @@ int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus)
 
 bool hca_gid_is_roce_v2(const char *root, const char *hca, int port, int index)
 {
-    char *type = read_value("%s/sys/class/infiniband/%s/ports/%d/gid_attrs/types/%d", root, hca,
-                            port, index);
+    char *type =
+        sysfs_text(WORKING_FOLDER, "%s/sys/class/infiniband/%s/ports/%d/gid_attrs/types/%d", root,
+                   hca, port, index);
     bool is_v2 = text_equal(type, "RoCE v2");
 
     free(type);
     return is_v2;
-}
-
-void hca_read_counters(const char *root, const char *hca, int port, struct counters *out)
-{
-    char *sysfs = xasprintf("%s/sys", root);
-    char *lifespan_ms =
-        read_value("%s/class/infiniband/%s/ports/%d/hw_counters/lifespan", sysfs, hca, port);
-
-    schema_init(&counters_schema, out);
-    if (sysfs_index(lifespan_ms) <= LIFESPAN_MAX_MS)
-        discover_counters(sysfs, hca, port, out);
-    free(lifespan_ms);
-    free(sysfs);
 }
 
 void hca_move_near(const char *hca, int numa)

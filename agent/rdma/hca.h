@@ -2,8 +2,9 @@
 #pragma once
 
 #include <sched.h>
+#include <stdbool.h>
 
-#include "protocol/counters.h"
+#include "common/error.h"
 
 /* Fails, with the cure, when something outside libibverbs keeps it from opening the HCA. */
 int hca_check_files(const char *root, const char *hca, struct error *err);
@@ -18,6 +19,3 @@ int hca_numa_node(const char *root, const char *hca, cpu_set_t *cpus);
 void hca_move_near(const char *hca, int numa);
 
 bool hca_gid_is_roce_v2(const char *root, const char *hca, int port, int index);
-
-/* Leaves `out` empty where the kernel caches them for so long that fresh ones cannot be awaited. */
-void hca_read_counters(const char *root, const char *hca, int port, struct counters *out);

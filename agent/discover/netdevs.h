@@ -1,7 +1,13 @@
-/* How interfaces are stacked: a VLAN on its parent, a bond or bridge on its members. */
+/* The interfaces: their state, and how they are stacked. */
 #pragma once
 
+#include "agent/discover/discovery.h"
 #include "agent/os/sysfs.h"
+
+/* Lists the interfaces, as yet without their HCAs. */
+void netdevs_read(struct discovery *discovery);
+
+/* How interfaces are stacked: a VLAN on its parent, a bond or bridge on its members. */
 
 /* Adds `name` and all that is under it to `stack`. `root` stands for /sys. */
 void netdev_stack(struct folder root, const char *name, struct strings *stack);
