@@ -9,6 +9,7 @@
 #include "common/string_map.h"
 #include "lifecycle/gather.h"
 #include "lifecycle/output.h"
+#include "provision/resolve.h"
 
 enum {
     VNIC_APPEAR_MS = 120000 /* unless --provider-timeout is less */

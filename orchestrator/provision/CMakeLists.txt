@@ -6,4 +6,3 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/railcheck)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/providers ${PROJECT_BINARY_DIR}/${providers} SYMBOLIC)
 install(DIRECTORY providers/ DESTINATION ${providers} USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
-set_property(TARGET railcheck_provision PROPERTY CIRCLES_ALLOWED ON)

@@ -81,6 +81,15 @@ static void take_reply(struct call *call)
     json_decref(reply);
 }
 
+static bool made_nothing(const struct buffer *output)
+{
+    json_t *reply = json_loadb(buffer_text(output), output->length, 0, NULL);
+    bool nothing = json_is_false(json_object_get(reply, "made"));
+
+    json_decref(reply);
+    return nothing;
+}
+
 static void on_child_exit(void *user, int status, int signal_number)
 {
     struct call *call = user;
@@ -93,7 +102,8 @@ static void on_child_exit(void *user, int status, int signal_number)
         fail(call, ANSWER_CUT_OFF, what.text);
     } else if (status) {
         error_set(&what, "failed with status %d", status);
-        fail(call, ANSWER_FAILED, call->complaint.length ? "failed" : what.text);
+        fail(call, made_nothing(&call->reply) ? ANSWER_NOTHING_MADE : ANSWER_FAILED,
+             call->complaint.length ? "failed" : what.text);
     } else {
         take_reply(call);
     }

@@ -9,9 +9,9 @@
 struct answer {
     enum answer_outcome {
         ANSWER_GIVEN,
-        ANSWER_FAILED,  /* the script has ended by itself */
-        ANSWER_CUT_OFF, /* it was killed, so what it began may yet come about */
-        ANSWER_UNASKED,
+        ANSWER_FAILED,       /* the script has ended by itself */
+        ANSWER_CUT_OFF,      /* it was killed, so what it began may yet come about */
+        ANSWER_NOTHING_MADE, /* it was not run, or failed and says that it made nothing */
     } outcome;
     json_t *reply;     /* an object, if it was given */
     const char *cause; /* otherwise */

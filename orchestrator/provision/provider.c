@@ -148,7 +148,7 @@ void provider_ask(struct provider *provider, enum verb verb, json_t *requests,
 
         *slot = (struct slot){p, .index = i};
         if (start_call(p, slot, json_array_get(requests, i), &err) < 0)
-            on_answer(user, i, &(struct answer){ANSWER_UNASKED, .cause = err.text});
+            on_answer(user, i, &(struct answer){ANSWER_NOTHING_MADE, .cause = err.text});
     }
     while (p->running)
         uv_run(&p->loop, UV_RUN_ONCE);

@@ -1,6 +1,7 @@
+#include "provision/resolve.h"
+
 #include <stdlib.h>
 
-#include "provision/provision.h"
 #include "provision/reply.h"
 
 enum {

@@ -32,6 +32,7 @@ class Cloud:
         self.faults = {}  # "METHOD collection" -> the refusals of its next requests
         self.lost_replies = set()  # "METHOD collection" that is carried out, then answered with 500
         self.has_capacity = True
+        self.forbidden = set()  # compartments in which the login may see nothing
         for subnet, net in (FRONT, "198.18"), (SECOND, "198.19"):
             self.add("subnets", id=subnet, cidrBlock=net + ".0.0/17", virtualRouterIp=net + ".0.1")
         for shape, ports in (TWO_NICS, 2), (ONE_NIC, 1):
@@ -83,14 +84,19 @@ class Cloud:
                         vnicId=vnic, subnetId=subnet, nicIndex=nic, vlanTag=tag,
                         lifecycleState=state, compartmentId=owner["compartmentId"])
 
+    def shows(self, row):
+        return row.get("compartmentId") not in self.forbidden
+
     def one(self, table, key):
-        if key not in self.table(table):
+        if key not in self.table(table) or not self.shows(self.table(table)[key]):
             raise Refusal(*NOT_FOUND)
         return self.table(table)[key]
 
     def read(self, path, query):
         if len(path) == 2:
             return self.one(*path)
+        if not self.shows(query):
+            raise Refusal(*NOT_FOUND)
         rows = list(self.table(path[-1]).values())
         if path[1:] and path[-1] == "instances":
             return [{"id": row["id"], "compartmentId": HOME, "displayName": row["displayName"],
@@ -124,7 +130,7 @@ class Cloud:
 
     def post_resources(self, _):
         return [{"identifier": row["id"], "compartmentId": row["compartmentId"]}
-                for row in self.table("instances").values()]
+                for row in self.table("instances").values() if self.shows(row)]
 
     def delete(self, table, key):
         row = self.one(table, key)

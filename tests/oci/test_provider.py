@@ -188,14 +188,37 @@ class FakeCli(WithEitherCli, ProviderTest):
         self.refused("attached none", "attach", id=self.cloud.instance("a", VM), subnet=SECOND)
         self.assertEqual(sum("attach-vnic" in start for start in self.starts), 1)
 
-    def test_what_is_not_found_is_gone_only_to_a_login_that_sees_something(self):
-        calls = {"detach": {"id": ocid("instance", "x"), "vnic": ocid("vnic", "x")},
-                 "release": {"lease": ocid("clusternetwork", "x")}}
-        for verb, body in calls.items():
-            self.refused("is gone, or not permitted", verb, **body)
-        self.cloud.instance("a")
-        for verb, body in calls.items():
-            self.assertEqual(self.call(verb, **body), {})
+    def test_another_profile_proves_nothing_gone(self):
+        node = self.cloud.instance("a", VM)
+        vnic = self.call("attach", id=node, subnet=SECOND)["vnic"]
+        lease = self.call("launch", LAUNCH, count=1)["lease"]
+        self.cloud.instance("theirs", compartmentId=ocid("compartment", "other", ""))
+        self.cloud.forbidden = {HOME}
+        for options in LAUNCH, {**LAUNCH, "compartment": HOME}:
+            self.refused("not permitted", "release", options, lease=lease)
+            self.refused("not permitted", "detach", options, id=node, vnic=vnic)
+            self.refused("not permitted", "list", options, ids=[])
+        self.refused("is gone, or not permitted", "list", ids=[node])
+
+    def test_what_is_not_found_is_gone_once_its_compartment_is_listed(self):
+        node, lease = ocid("instance", "x"), ocid("clusternetwork", "x")
+        self.assertEqual(self.call("release", LAUNCH, lease=lease), {})
+        self.refused("name its compartment", "detach", id=node, vnic=ocid("vnic", "x"))
+        named = {"compartment": HOME}
+        self.assertEqual(self.call("detach", named, id=node, vnic=ocid("vnic", "x")), {})
+        self.assertEqual(self.call("list", named, ids=[node]), {"vnics": [], "leases": []})
+        self.cloud.add("clusterNetworks", id=lease, lifecycleState="RUNNING")
+        self.cloud.faults["GET clusterNetworks"] = [NOT_FOUND]
+        self.refused("is still listed", "release", LAUNCH, lease=lease)
+
+    def test_a_list_names_the_instances_that_it_could_not_look_at(self):
+        nodes = [self.cloud.instance(name, VM) for name in "ab"] + [ocid("instance", "x")]
+        del self.cloud.table("vnics")[self.cloud.vnic(nodes[1], SECOND)["vnicId"]]
+        self.assertEqual(sorted(self.call("list", ids=nodes)["unseen"]), nodes[1:])
+
+    def test_a_launch_from_an_unknown_configuration_says_that_it_made_nothing(self):
+        done = self.start("launch", {"instance-configuration": CONFIGURATION + "x"}, count=1)
+        self.assertEqual((done.returncode, done.stdout), (1, '{"made": false}\n'))
 
     def test_a_busy_lease_is_released_in_the_end(self):
         lease = self.call("launch", LAUNCH, count=1)["lease"]

@@ -192,6 +192,22 @@ END
     assert_json .campaign.status fail
 }
 
+@test "what a provider could not look at stays in doubt, and what it never made does not" {
+    hook attach.before 'echo "no answer" >&2; exit 1'
+    hook list.after 'reply=$(jq ".unseen.vm1 = \"not permitted\"" <<<"$reply")'
+    cloud_run 3 -w vm1,vm2 --secondary-vnic blue
+    cleanup 3
+    assert_json '[.leftovers[] | "\(.node) \(.status) \(.detail)"]' '["vm1 failed not permitted"]'
+    rm cloud/list.after
+    cleanup 0
+    hook launch.before 'echo "no such image" >&2; echo "{\"made\": false}"; exit 1'
+    hook list.before 'exit 1'
+    cloud_run 3 --launch 2
+    assert_says report.json "no such image"
+    cleanup 0
+    assert_json .leftovers '[]'
+}
+
 @test "a launch that fails or falls short is released, and its campaign is incomplete" {
     hook launch.after 'echo "out of capacity" >&2; exit 1'
     cloud_run 3 --launch 2

@@ -262,6 +262,19 @@ provider() {
     await queue_is_empty
 }
 
+@test "another user's job of the campaign's name is neither used, listed nor called released" {
+    ((EUID == 0)) || skip "needs a second user"
+    theirs=$(login sbatch --uid nobody --parsable --job-name railcheck-1 --chdir / --output /dev/null \
+        --nodelist n4 --wrap 'sleep 60')
+    expect_exit 0 provider launch '"count": 2'
+    assert_json "[.lease != \"$theirs\", (.nodes | length), .reused]" '[true,2,true]'
+    lease=$(jq -r .lease report.json)
+    expect_exit 0 provider list '"ids": []'
+    assert_json .leases "[\"$lease\"]"
+    expect_exit 1 provider release "\"lease\": \"$theirs\""
+    assert_says errors.txt "job $theirs is another user's"
+}
+
 # write_report "ID ADDRESS STATUS"...: each node has a fault, with $message for its text.
 write_report() {
     jq -n --arg message "${message:-carries no traffic}" '($ARGS.positional | map(split(" "))) as $n |

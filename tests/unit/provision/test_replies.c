@@ -3,6 +3,7 @@
 
 #include "provision/provision.h"
 #include "provision/reply.h"
+#include "provision/resolve.h"
 #include "tests/unit/protocol/scratch.h"
 
 /* `script` is a shell's, with the request in $request. Gives "ID ADDRESS" or "ID !ERROR" for each.

@@ -51,11 +51,23 @@ def every_instance(cli: Cli) -> List[Json]:
     return [{**row, "id": row["identifier"]} for row in search(cli) if not is_gone(row)]
 
 
-def believe_gone(cli: Cli, ocid: str) -> None:
-    """OCI answers 404 also to one who may not look, so something else must be in sight."""
-    if not every_instance(cli) and "compartment" not in cli.options:
-        raise Failure(f"{ocid} is gone, or not permitted: this login sees no instance at all; "
-                      "check the profile, or give the option compartment")
+def prove_gone(cli: Cli, ocid: str, listing: str, compartment: Optional[str]) -> None:
+    """OCI also answers 404 to a login that may not look, so the compartment's list must agree."""
+    doubt = f"{ocid} is gone, or not permitted"
+    if not compartment:
+        raise Failure(f"{doubt}; check the profile, or name its compartment in the option "
+                      "compartment")
+    try:
+        rows = cli.rows(listing, "--compartment-id", compartment)
+    except ServiceError as error:
+        raise Failure(f"{doubt}, and its compartment cannot be listed: {error}; check the "
+                      "profile") from None
+    if any(row["id"] == ocid and not is_gone(row) for row in rows):
+        raise Failure(f"{ocid} is still listed, but may not be read; check the profile")
+
+
+def prove_instance_gone(cli: Cli, ocid: str) -> None:
+    prove_gone(cli, ocid, "compute instance list", cli.options.get("compartment"))
 
 
 class Finder:

@@ -1,13 +1,34 @@
 """The verbs `launch` and `release`. A lease is a cluster network, so its nodes share a fabric."""
 import json
-from typing import List
+from typing import List, Optional
 
 from .cli import Change, Cli, ServiceError, state_of
-from .instances import believe_gone, is_gone
-from .request import Failure, Json, Request
+from .instances import is_gone, prove_gone
+from .request import Failure, Json, NothingMade, Request
 from .resolve import resolve_in
 
 NETWORKS = "compute-management cluster-network "
+
+
+def configuration_of(cli: Cli) -> Json:
+    return cli.get("compute-management instance-configuration get", "--instance-configuration-id",
+                   cli.options["instance-configuration"])
+
+
+def compartment_of(cli: Cli) -> Optional[str]:
+    """Where `launch` puts its cluster network, as far as the options tell."""
+    if "compartment" in cli.options or "instance-configuration" not in cli.options:
+        return cli.options.get("compartment")
+    try:
+        return str(configuration_of(cli)["compartment-id"])
+    except ServiceError as error:
+        raise Failure(f"the compartment of the launched nodes is not known: {error}; check the "
+                      "profile, or give the option compartment") from None
+
+
+def tagged_in(request: Request, cli: Cli, compartment: str) -> List[str]:
+    rows = cli.rows(NETWORKS + "list", "--compartment-id", compartment)
+    return [row["id"] for row in rows if request.made(row) and not is_gone(row)]
 
 
 class Launcher:
@@ -15,13 +36,11 @@ class Launcher:
         self.request = request
         self.source = request.options["instance-configuration"]
         self.cli = Cli(request.options, self.source)
-        self.configuration = self.cli.get("compute-management instance-configuration get",
-                                          "--instance-configuration-id", self.source)
+        try:
+            self.configuration = configuration_of(self.cli)
+        except Failure as failure:
+            raise NothingMade(str(failure)) from None
         self.compartment = request.options.get("compartment", self.configuration["compartment-id"])
-
-    def tagged(self) -> List[str]:
-        rows = self.cli.rows(NETWORKS + "list", "--compartment-id", self.compartment)
-        return [row["id"] for row in rows if self.request.made(row) and not is_gone(row)]
 
     def placement(self) -> Json:
         details = (self.configuration.get("instance-details") or {}).get("launch-details") or {}
@@ -47,7 +66,7 @@ class Launcher:
         """That of an earlier call, or a new one."""
         failures = 0
         while True:
-            earlier = self.tagged()
+            earlier = tagged_in(self.request, self.cli, self.compartment)
             try:
                 return earlier[0] if earlier else self.create(count)
             except ServiceError as error:
@@ -80,7 +99,7 @@ def release(request: Request) -> Json:
     for _ in cli.polls(f"{lease} to start terminating"):
         network = cli.find(NETWORKS + "get", "--cluster-network-id", lease)
         if not network:
-            believe_gone(cli, lease)
+            prove_gone(cli, lease, NETWORKS + "list", compartment_of(cli))
         if not network or is_gone(network):
             break
         if not request.made(network):
@@ -92,10 +111,5 @@ def release(request: Request) -> Json:
 def tagged(request: Request) -> List[str]:
     if "instance-configuration" not in request.options:
         return []
-    try:
-        launcher = Launcher(request)
-    except ServiceError as error:
-        if error.status == 404:  # Then `launch` failed in the same place, and made nothing.
-            return []
-        raise
-    return launcher.tagged()
+    cli = Cli(request.options, request.options["instance-configuration"])
+    return tagged_in(request, cli, str(compartment_of(cli)))

@@ -4,11 +4,11 @@ import sys
 from typing import Callable, Dict, List
 
 from . import leases, resolve, vnics
-from .request import Failure, Json, Request
+from .request import Failure, Json, NothingMade, Request
 
 
 def list_made(request: Request) -> Json:
-    return {"vnics": vnics.tagged(request), "leases": leases.tagged(request)}
+    return {**vnics.tagged(request), "leases": leases.tagged(request)}
 
 
 VERBS: Dict[str, Callable[[Request], Json]] = {
@@ -30,6 +30,8 @@ def main(arguments: List[str]) -> int:
         reply = VERBS[arguments[0]](Request.parse(sys.stdin.buffer.read()))
     except Failure as failure:
         print(failure, file=sys.stderr)
+        if isinstance(failure, NothingMade):
+            print(json.dumps({"made": False}))
         return 1
     print(json.dumps(reply))
     return 0

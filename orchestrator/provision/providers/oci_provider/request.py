@@ -34,6 +34,10 @@ class Failure(Exception):
     """Its text is for a person."""
 
 
+class NothingMade(Failure):
+    """The call failed before it asked for anything."""
+
+
 def kind_of(ocid: str) -> Optional[str]:
     """Such as "instance"; None for what is not an OCID."""
     match = OCID.fullmatch(ocid)

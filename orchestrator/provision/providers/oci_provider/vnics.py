@@ -2,12 +2,12 @@
 import ipaddress
 import itertools
 import sys
-from typing import List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from .addresses import attached, attachments_of, untagged_on, vnics_of
 from .cli import Change, Cli, ServiceError, state_of
-from .instances import (believe_gone, by_compartment, every_instance, find_instances, is_bare_metal,
-                        is_gone)
+from .instances import (by_compartment, every_instance, find_instances, is_bare_metal, is_gone,
+                        prove_instance_gone)
 from .request import Failure, Json, Request, kind_of
 from .resolve import by_region
 
@@ -122,7 +122,7 @@ def detach(request: Request) -> Json:
         raise Failure(f"{vnic_id} does not carry this campaign's tag, so it stays")
     instance = cli.find("compute instance get", "--instance-id", ocid)
     if not instance and not vnic:
-        believe_gone(cli, ocid)
+        prove_instance_gone(cli, ocid)
         return {}  # A VNIC goes with its instance.
     if not instance:
         raise Failure("the instance is unknown, or not permitted")
@@ -140,31 +140,47 @@ def detach(request: Request) -> Json:
     return {}
 
 
-def live_instances(cli: Cli, ids: List[str]) -> List[Json]:
-    """A list that missed something would leave it behind, so only 404 is no failure."""
-    found = find_instances(cli, ids).values()
-    for each in found:
-        if isinstance(each, ServiceError) and each.status != 404:
-            raise each
-    return [each for each in found if not isinstance(each, Failure) and not is_gone(each)]
+class Listing:
+    """The campaign's VNICs, and the instances of which it cannot be told whether they have one."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.vnics: List[Json] = []
+        self.unseen: Dict[str, str] = {}  # the cause, by instance
+
+    def look_at(self, cli: Cli, instances: List[Json]) -> None:
+        for some in by_compartment(instances).values():
+            rows = settled_attachments(cli, some)
+            vnics = vnics_of(cli, rows)
+            for row in rows:
+                if row["vnic-id"] not in vnics:
+                    self.unseen[row["instance-id"]] = f"{row['vnic-id']} may not be read"
+                elif self.request.made(vnics[row["vnic-id"]]):
+                    self.vnics.append({"id": row["instance-id"], "vnic": row["vnic-id"]})
+
+    def look_up(self, cli: Cli, ids: List[str]) -> None:
+        found = find_instances(cli, ids)
+        for each in found.values():
+            if isinstance(each, ServiceError) and each.status != 404:
+                raise each
+        missing = [ocid for ocid, each in found.items() if isinstance(each, Failure)]
+        try:
+            if missing:  # Those that a list of the compartment holds are not missing.
+                prove_instance_gone(cli, missing[0])
+        except Failure as failure:
+            if len(missing) == len(ids):
+                raise
+            self.unseen.update({ocid: str(failure).replace(missing[0], ocid) for ocid in missing})
+        self.look_at(cli, [each for each in found.values()
+                           if not isinstance(each, Failure) and not is_gone(each)])
 
 
-def tagged_on(request: Request, cli: Cli, instances: List[Json]) -> List[Json]:
-    rows = settled_attachments(cli, instances)
-    vnics = vnics_of(cli, rows)
-    return [{"id": row["instance-id"], "vnic": row["vnic-id"]} for row in rows
-            if request.made(vnics.get(row["vnic-id"], {}))]
-
-
-def tagged(request: Request) -> List[Json]:
+def tagged(request: Request) -> Json:
     """On the instances of "ids", or without that key, on all that the user may see."""
-    result: List[Json] = []
+    listing = Listing(request)
     for ids in by_region(request, [each for each in request.ids() if kind_of(each) == "instance"]):
-        cli = Cli(request.options, ids[0])
-        for some in by_compartment(live_instances(cli, ids)).values():
-            result += tagged_on(request, cli, some)
+        listing.look_up(Cli(request.options, ids[0]), ids)
     if "ids" not in request.body:
         cli = Cli(request.options, "")
-        for some in by_compartment(every_instance(cli)).values():
-            result += tagged_on(request, cli, some)
-    return result
+        listing.look_at(cli, every_instance(cli))
+    return {"vnics": listing.vnics, **({"unseen": listing.unseen} if listing.unseen else {})}
