@@ -6,15 +6,21 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+#include "protocol/frames.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int stream_fd = -1;
 static int stream_errno;
+static bool framed;
 static int log_fd = -1;
 
 int output_open(struct error *err)
 {
+    framed = getenv(FRAMES_VARIABLE) != NULL;
+    unsetenv(FRAMES_VARIABLE);
     stream_fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (stream_fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return error_errno(err, errno, "cannot take standard output");
@@ -26,9 +32,12 @@ static int send_and_free(struct buffer *bytes, struct error *err)
 {
     int errnum;
 
+    if (framed)
+        frames_encode(bytes);
     pthread_mutex_lock(&lock);
     for (size_t sent = 0; sent < bytes->length && !stream_errno;) {
-        ssize_t count = write(stream_fd, bytes->data + sent, bytes->length - sent);
+        ssize_t count = write(stream_fd, bytes->data + sent,
+                              MIN(bytes->length - sent, framed ? FRAME_BYTES_MAX : SIZE_MAX));
 
         if (count >= 0)
             sent += (size_t)count;

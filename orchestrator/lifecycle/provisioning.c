@@ -10,6 +10,9 @@
 #include "lifecycle/gather.h"
 #include "lifecycle/output.h"
 #include "provision/resolve.h"
+#include "transport/kube/kube.h"
+#include "transport/slurm/slurm.h"
+#include "transport/ssh/ssh.h"
 
 enum {
     VNIC_APPEAR_MS = 120000 /* unless --provider-timeout is less */
@@ -37,6 +40,7 @@ int provisioning_find_provider(struct provisioning *p, struct error *err)
 
 void provisioning_use_lease(struct options *options, const char *lease)
 {
+    options->login.has_lease = true;
     if (options->login.via != VIA_SLURM)
         return;
     free(options->login.slurm_job);
@@ -319,6 +323,12 @@ void provisioning_free(struct provisioning *p)
 
 int provisioning_prepare_logins(struct transport_options *login, size_t nodes, struct error *err)
 {
+    static const struct access_method *const methods[] = {
+        [VIA_AUTO] = &ssh_method,    [VIA_LIBSSH2] = &ssh_method,  [VIA_SSH] = &ssh_method,
+        [VIA_SLURM] = &slurm_method, [VIA_KUBECTL] = &kube_method,
+    };
+
+    login->method = methods[login->via];
     if (!login->agent_path &&
         (file_installed_path("bin/railcheck-agent", &login->agent_path, err) < 0 ||
          file_installed_path("libexec/railcheck", &login->agent_folder, err) < 0))

@@ -23,7 +23,7 @@ enum {
 
 static const char *const via_names[] = {"auto", "libssh2", "ssh", "slurm", "kubectl", NULL};
 static const char *const listing_format_names[] = {"text", "json", "csv", NULL};
-static const char *const host_keys_names[] = {"accept-new", "strict", NULL};
+static const char *const host_keys_names[] = {"auto", "accept-new", "strict", NULL};
 static const char *const select_names[] = {"first", "last", NULL};
 static const char *const retry_on_names[] = {"any", "dead", NULL};
 static const char *const memory_names[] = {"host", "gpu", "gpu-host", NULL};
@@ -72,7 +72,7 @@ const struct option_spec option_specs[] = {
     {"known-hosts", 0, VISITS, OPTION_PATH, AT(login.known_hosts), "FILE",
      "the host keys (default: ssh's files)"},
     {"host-keys", 0, VISITS, OPTION_CHOICE, AT(login.host_keys), "POLICY",
-     "for unknown hosts; a changed key is always refused", "accept-new", .names = host_keys_names},
+     "for unknown hosts; auto is strict where ssh_config is", "auto", .names = host_keys_names},
     {"no-sudo", 0, VISITS, OPTION_FLAG, AT(settings.no_sudo), NULL,
      "never try sudo on a node, and skip what needs root"},
     {"via", 0, VISITS, OPTION_CHOICE, AT(login.via), "WAY", "how agents are reached", "auto",
@@ -81,6 +81,8 @@ const struct option_spec option_specs[] = {
      1, ROSTER_NODES_MAX},
     {"connect-timeout", 0, VISITS, OPTION_SECONDS, AT(login.connect_timeout_ms), "SECONDS",
      "limit for one login, and for an agent's silence", "20", 0.1, DAY_S},
+    {"boot-timeout", 0, VISITS, OPTION_SECONDS, AT(login.boot_timeout_ms), "SECONDS",
+     "limit for a launched node to take a login, and for a pod to be Ready", "600", 0, DAY_S},
     {"agent", 0, VISITS, OPTION_PATH, AT(login.agent_path), "FILE",
      "the agent to upload (default: the one beside railcheck)", .classes = CLASS_NOT_STORED},
     {"selector", 0, VISITS, OPTION_TEXT, AT(login.kube.selector), "LABELS",

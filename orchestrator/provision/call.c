@@ -6,6 +6,7 @@
 
 #include "common/alloc.h"
 #include "transport/child.h"
+#include "transport/deadline.h"
 
 enum {
     TERM_GRACE_MS = 3000,
@@ -15,17 +16,16 @@ enum {
 struct call {
     struct call_spec spec;
     struct child *child;
-    uv_timer_t timer;
-    uint64_t cut_off_at_ms;
+    struct deadline timer;
     char *why_cut_off;
     bool terminated;
     struct buffer reply;
     struct buffer complaint;
 };
 
-static void on_timer_closed(uv_handle_t *timer)
+static void on_timer_closed(void *user)
 {
-    struct call *call = timer->data;
+    struct call *call = user;
 
     buffer_free(&call->reply);
     buffer_free(&call->complaint);
@@ -36,7 +36,7 @@ static void on_timer_closed(uv_handle_t *timer)
 static void finish(struct call *call, const struct answer *answer)
 {
     child_release(call->child);
-    uv_close((uv_handle_t *)&call->timer, on_timer_closed);
+    deadline_close(&call->timer, on_timer_closed);
     call->spec.on_done(call->spec.user, answer);
 }
 
@@ -130,9 +130,9 @@ static void on_log(void *user, const char *bytes, size_t length)
         buffer_consume(complaint, complaint->length - COMPLAINT_BYTES);
 }
 
-static void on_time_up(uv_timer_t *timer)
+static void on_time_up(void *user)
 {
-    struct call *call = timer->data;
+    struct call *call = user;
 
     if (call->terminated) {
         fail(call, ANSWER_CUT_OFF, call->why_cut_off);
@@ -140,20 +140,16 @@ static void on_time_up(uv_timer_t *timer)
     }
     call->terminated = true;
     child_signal(call->child, SIGTERM);
-    uv_timer_start(timer, on_time_up, TERM_GRACE_MS, 0);
+    deadline_start(&call->timer, TERM_GRACE_MS, on_time_up);
 }
 
 void call_cut_off(struct call *call, int64_t after_ms, const char *why)
 {
-    uint64_t wait_ms = after_ms > 0 ? (uint64_t)after_ms : 0;
-    uint64_t at_ms = uv_now(call->timer.loop) + wait_ms;
-
-    if (call->terminated || at_ms >= call->cut_off_at_ms)
+    if (call->terminated || (call->why_cut_off && after_ms >= deadline_left_ms(&call->timer)))
         return;
-    call->cut_off_at_ms = at_ms;
     free(call->why_cut_off);
     call->why_cut_off = xstrdup(why);
-    uv_timer_start(&call->timer, on_time_up, wait_ms, 0);
+    deadline_start(&call->timer, after_ms, on_time_up);
 }
 
 static void send_request(struct child *child, const json_t *request)
@@ -162,8 +158,8 @@ static void send_request(struct child *child, const json_t *request)
 
     if (!text)
         abort();
-    child_write(child, text, strlen(text));
-    child_write(child, "\n", 1);
+    child_write(child, text, strlen(text), BYTES_BORROWED);
+    child_write(child, "\n", 1, BYTES_LASTING);
     child_end_input(child);
     free(text);
 }
@@ -175,7 +171,7 @@ int call_start(uv_loop_t *loop, const struct call_spec *spec, struct call **out,
     struct strings command = {0};
     int status;
 
-    *call = (struct call){*spec, .cut_off_at_ms = UINT64_MAX};
+    *call = (struct call){*spec};
     strings_add(&command, spec->path);
     strings_add(&command, spec->verb);
     status = child_start(loop, &command, &callbacks, call, &call->child, err);
@@ -184,8 +180,7 @@ int call_start(uv_loop_t *loop, const struct call_spec *spec, struct call **out,
         free(call);
         return error_prefix(err, "cannot start %s", spec->path);
     }
-    uv_timer_init(loop, &call->timer);
-    call->timer.data = call;
+    deadline_init(&call->timer, loop, call);
     send_request(call->child, spec->request);
     *out = call;
     return 0;

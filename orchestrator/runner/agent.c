@@ -162,7 +162,7 @@ struct agent *agent_open(struct transport *transport, const struct roster_node *
                          const struct agent_callbacks *callbacks, void *user)
 {
     static const struct link_callbacks link_callbacks = {on_ready, on_output, on_log, on_closed};
-    struct link_target target = {.host = node->host, .user = node->user, .port = node->port};
+    struct link_target target = {node->host, node->user, node->port, node->id, node->launched};
     struct agent *agent = xcalloc(1, sizeof *agent);
 
     agent->callbacks = callbacks;

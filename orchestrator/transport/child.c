@@ -5,16 +5,16 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
-#include "transport/stream.h"
 
 enum {
     INPUT,
     OUTPUT,
     LOG,
-    LIFELINE,
+    PARENT_ALIVE,
     PIPE_COUNT = CHILD_FILES
 };
 
@@ -66,7 +66,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     child->status = (int)status;
     child->signal_number = signal_number;
     /* Ends whatever it left behind, which might hold the outputs open. */
-    close_handle(&child->pipes[LIFELINE]);
+    close_handle(&child->pipes[PARENT_ALIVE]);
     if (child->released)
         close_handle(process);
     report_if_over(child);
@@ -85,7 +85,6 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     } else if (length > 0) {
         child->callbacks.on_log(child->user, buffer->base, (size_t)length);
     }
-    free(buffer->base);
 }
 
 /* libuv's own are sockets, which a script cannot open as /dev/stdin or /dev/stderr. */
@@ -116,10 +115,7 @@ static int spawn(uv_loop_t *loop, struct child *child, const struct strings *com
         if (status == 0)
             status = open_pipe(&child->pipes[i], i == OUTPUT || i == LOG, &stdio[i]);
     }
-    strings_add(&args, "sh");
-    strings_add(&args, "-c");
-    strings_add(&args, watched);
-    strings_add(&args, "railcheck");
+    child_add_words(&args, (const char *[]){"sh", "-c", watched, "railcheck", NULL});
     strings_add_all(&args, command);
     strings_add(&args, NULL);
     options.args = args.items;
@@ -155,9 +151,10 @@ int child_start(uv_loop_t *loop, const struct strings *command,
     return 0;
 }
 
-void child_write(struct child *child, const char *bytes, size_t length)
+void child_write(struct child *child, const char *bytes, size_t length,
+                 enum bytes_lifetime lifetime)
 {
-    stream_write((uv_stream_t *)&child->pipes[INPUT], bytes, length);
+    stream_write((uv_stream_t *)&child->pipes[INPUT], bytes, length, lifetime);
 }
 
 static void on_input_written(uv_shutdown_t *request, int status)
@@ -189,4 +186,29 @@ void child_release(struct child *child)
         uv_kill(-child->process.pid, SIGKILL);
     for (int i = 0; i < PIPE_COUNT; i++)
         close_handle(&child->pipes[i]);
+}
+
+void child_add_words(struct strings *command, const char *const *words)
+{
+    for (; *words; words++)
+        strings_add(command, *words);
+}
+
+char *child_find_program(const char *program)
+{
+    const char *search = getenv("PATH");
+    char *folders = xstrdup(search ? search : "/usr/bin:/bin"), *found = NULL;
+
+    for (char *rest = folders; rest && !found;) {
+        const char *folder = strsep(&rest, ":");
+        char *path = xasprintf("%s/%s", *folder ? folder : ".", program);
+        struct stat status;
+
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            found = path;
+        else
+            free(path);
+    }
+    free(folders);
+    return found;
 }

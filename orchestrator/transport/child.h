@@ -1,9 +1,8 @@
 /* A local process in a session of its own, which ends with all its children when we do. */
 #pragma once
 
-#include <uv.h>
-
 #include "common/text.h"
+#include "transport/stream.h"
 
 enum {
     CHILD_FILES = 4 /* that we hold for one */
@@ -23,10 +22,17 @@ int child_start(uv_loop_t *loop, const struct strings *command,
                 const struct child_callbacks *callbacks, void *user, struct child **out,
                 struct error *err);
 
-/* Queues a copy. What the child does not live to read is lost. */
-void child_write(struct child *child, const char *bytes, size_t length);
+/* What the child does not live to read is lost. */
+void child_write(struct child *child, const char *bytes, size_t length,
+                 enum bytes_lifetime lifetime);
 void child_end_input(struct child *child);
 void child_signal(struct child *child, int signal_number);
 
 /* Kills what still runs and makes no more callbacks. Needed after on_exit too. Accepts NULL. */
 void child_release(struct child *child);
+
+/* Adds words to a command, up to a NULL. */
+void child_add_words(struct strings *command, const char *const *words);
+
+/* The program's place in PATH, or NULL. The caller frees it. */
+char *child_find_program(const char *program);

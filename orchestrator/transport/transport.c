@@ -1,38 +1,58 @@
-/* What all links share, and the checks that need no node. */
+#include "transport/transport.h"
+
 #include <errno.h>
-#include <libssh2.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/alloc.h"
-#include "transport/bastion.h"
-#include "transport/lookup.h"
+#include "transport/child.h"
+#include "transport/link.h"
 
 enum {
     DEFAULT_FANOUT = 64,
     DEFAULT_CONNECT_TIMEOUT_MS = 20000,
-    CONFIG_QUERIES_AT_ONCE = 8,
 };
 
-static char *find_program(const char *name)
+int transport_raise_file_limit(const struct transport_options *options, size_t nodes,
+                               struct error *err)
 {
-    const char *search = getenv("PATH");
-    char *folders = xstrdup(search ? search : "/usr/bin:/bin"), *found = NULL;
+    const struct access_method *method = options->method;
+    size_t needed =
+        link_file_limit_for(method->least_files ? method->least_files(options, nodes)
+                                                : nodes * method->files_per_link + CHILD_FILES);
+    struct rlimit limit;
 
-    for (char *rest = folders; rest && !found;) {
-        const char *folder = strsep(&rest, ":");
-        char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-        struct stat status;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return error_errno(err, errno, "cannot read the limit on open files");
+    limit.rlim_cur = limit.rlim_max;
+    if (setrlimit(RLIMIT_NOFILE, &limit) < 0)
+        getrlimit(RLIMIT_NOFILE, &limit);
+    /* libuv would abort if it could not make its first pipe. */
+    if (limit.rlim_cur >= needed && link_files_are_out())
+        return error_set(err,
+                         "nearly all of the %llu open files that are allowed are in use before the "
+                         "start; raise the limit (ulimit -Hn), or pass on fewer to railcheck",
+                         (unsigned long long)limit.rlim_cur);
+    if (limit.rlim_cur >= needed)
+        return 0;
+    return error_set(err,
+                     "%zu nodes need %zu open files, and the limit is %llu; raise it "
+                     "(ulimit -Hn) or split the inventory",
+                     nodes, needed, (unsigned long long)limit.rlim_cur);
+}
 
-        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            found = path;
-        else
-            free(path);
-    }
-    free(folders);
-    return found;
+static void share_out_files(struct transport *transport)
+{
+    struct rlimit limit = {0};
+    size_t kept;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    transport->file_limit = limit.rlim_cur;
+    kept = transport->file_limit / FILES_NAME_SHARE + FILES_KEPT_BACK;
+    transport->files_left = transport->file_limit > kept ? transport->file_limit - kept : 0;
 }
 
 /* Each of these is read more than once, which rules out a pipe. */
@@ -76,26 +96,9 @@ static int check_files(const struct transport_options *options, struct error *er
     return known_hosts ? check_quotable("--known-hosts", known_hosts, err) : 0;
 }
 
-static int check_ssh(const struct transport *transport, struct error *err)
+static int check_program(const char *program, struct error *err)
 {
-    const struct transport_options *options = transport->options;
-    const char *needed_by = options->via == VIA_SSH ? "--via ssh"
-                            : options->jump         ? "--jump"
-                            : options->ssh_config   ? "--ssh-config"
-                                                    : NULL;
-
-    if (options->jump && (!*options->jump || options->jump[0] == '-'))
-        return error_set(err, "--jump \"%s\": write [user@]host[:port]", options->jump);
-    if (needed_by && !transport->ssh_path)
-        return error_set(err, "%s needs ssh, which is not in PATH; install OpenSSH's client",
-                         needed_by);
-    return 0;
-}
-
-static int check_scheduler(enum via via, struct error *err)
-{
-    const char *program = via == VIA_SLURM ? "srun" : via == VIA_KUBECTL ? "kubectl" : NULL;
-    char *path = program ? find_program(program) : NULL;
+    char *path = program ? child_find_program(program) : NULL;
 
     if (program && !path)
         return error_set(err, "this --via needs %s, which is not in PATH; install it", program);
@@ -112,7 +115,8 @@ static int load_agent(struct transport *transport, struct error *err)
         return error_set(err, "there is no agent to upload; %s", cure);
     if (check_file("the agent", path, cure, err) < 0)
         return -1;
-    if (payload_load(&transport->payload, path, transport->options->agent_folder, err) < 0)
+    if (payload_load(&transport->payload, path, transport->options->agent_folder,
+                     transport->options->method->connection, err) < 0)
         return error_set(err, "the agent %s; %s", err->text, cure);
     return 0;
 }
@@ -120,27 +124,21 @@ static int load_agent(struct transport *transport, struct error *err)
 int transport_create(uv_loop_t *loop, const struct transport_options *options,
                      struct transport **out, struct error *err)
 {
-    struct transport *transport;
+    const struct access_method *method = options->method;
+    struct transport *transport = xcalloc(1, sizeof *transport);
 
-    if (libssh2_init(0) != 0)
-        return error_set(err, "libssh2 cannot start; check its installation");
-    transport = xcalloc(1, sizeof *transport);
     transport->loop = loop;
     transport->options = options;
     transport->connect_timeout_ms =
         options->connect_timeout_ms > 0 ? options->connect_timeout_ms : DEFAULT_CONNECT_TIMEOUT_MS;
-    transport->ssh_path = find_program("ssh");
-    gate_init(&transport->logins, options->fanout > 0 ? options->fanout : DEFAULT_FANOUT);
-    gate_init(&transport->name_queries, open_files_init(&transport->files));
-    gate_init(&transport->config_queries, CONFIG_QUERIES_AT_ONCE);
-    if (settings_check_target(NULL, options->user, options->port, err) < 0 ||
-        check_files(options, err) < 0 || check_ssh(transport, err) < 0 ||
-        check_scheduler(options->via, err) < 0 || load_agent(transport, err) < 0) {
+    limiter_init(&transport->logins, options->fanout > 0 ? options->fanout : DEFAULT_FANOUT);
+    share_out_files(transport);
+    if (link_check_target(NULL, options->user, options->port, err) < 0 ||
+        check_files(options, err) < 0 || check_program(method->program, err) < 0 ||
+        (method->create && method->create(transport, err) < 0) || load_agent(transport, err) < 0) {
         transport_destroy(transport);
         return -1;
     }
-    if (transport->ssh_path)
-        ssh_config_scan(&transport->ssh_config, options->ssh_config);
     *out = transport;
     return 0;
 }
@@ -149,16 +147,43 @@ void transport_destroy(struct transport *transport)
 {
     if (!transport)
         return;
-    keeper_stop(&transport->keyring.ssh_agent);
-    keeper_stop(&transport->folder);
-    bastions_free(transport);
-    strings_free(&transport->ssh_agents_seen);
-    lookups_free(transport);
-    ssh_config_free(&transport->ssh_config);
-    known_hosts_free(&transport->known_hosts);
-    identities_free(&transport->identities);
+    if (transport->method_state)
+        transport->options->method->destroy(transport);
     payload_free(&transport->payload);
-    free(transport->ssh_path);
     free(transport);
-    libssh2_exit();
+}
+
+struct link *link_open(struct transport *transport, const struct link_target *target,
+                       const struct link_callbacks *callbacks, void *user)
+{
+    const struct transport_options *options = transport->options;
+    struct link_target filled = *target;
+    struct link *link;
+
+    filled.user = target->user ? target->user : options->user;
+    filled.port = target->port ? target->port : options->port;
+    link = link_create(transport, &filled, callbacks, user);
+    link->is_node = true;
+    if (++transport->node_links > transport->most_node_links)
+        transport->most_node_links = transport->node_links;
+    return link;
+}
+
+void link_write(struct link *link, const char *bytes, size_t length)
+{
+    if (link->state == LINK_READY && length)
+        link_send(link, bytes, length, BYTES_BORROWED);
+}
+
+void link_close(struct link *link)
+{
+    if (link->state == LINK_LOGGING_IN)
+        link_finish(link);
+    else if (link->state == LINK_READY)
+        link_end_input(link);
+}
+
+void link_abort(struct link *link)
+{
+    link_finish(link);
 }

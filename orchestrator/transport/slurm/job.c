@@ -7,6 +7,7 @@
 #include "common/hostlist.h"
 #include "model/roster.h"
 #include "transport/capture.h"
+#include "transport/child.h"
 
 enum {
     ANSWER_MS = 60000,
@@ -21,8 +22,7 @@ static int ask(const char *const *words, struct buffer *out, struct error *err)
     struct strings command = {0};
     int status;
 
-    for (size_t i = 0; words[i]; i++)
-        strings_add(&command, words[i]);
+    child_add_words(&command, words);
     status = capture_output(&command, ANSWER_MS, out, err);
     strings_free(&command);
     return status < 0 ? error_prefix(err, "%s", words[0]) : 0;

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "transport/transport.h"
+#include "transport/options.h"
 
 struct port_range {
     int first, last; /* both 0 for any port */

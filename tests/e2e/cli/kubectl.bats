@@ -50,10 +50,33 @@ write_pods() {
     assert_json '[.nodes[] | "\(.id) \(.address) \(.status)"]' '["n1 rc-b good","n2 rc-c good"]'
 }
 
+# set_ready POD READY CONTAINERS_READY
+set_ready() {
+    jq --arg pod "$1" --arg pod_ready "$2" --arg containers "$3" '(.items[] | select(.metadata.name == $pod)).status.conditions =
+        [{type: "Initialized", status: "True"}, {type: "Ready", status: $pod_ready},
+         {type: "ContainersReady", status: $containers}]' pods.json >new.json
+    mv new.json pods.json
+}
+
+@test "a pod that runs and is not Ready is waited for, and never judged" {
+    write_pods "rc-a n1 Running" "rc-b n2 Running"
+    set_ready rc-a False True # as after a node's lost heartbeats, which no wait mends
+    set_ready rc-b False False
+    expect_exit 3 railcheck run "${PING[@]}" --selector app=railcheck --boot-timeout 0.2
+    assert_json '[.findings[] | select(.kind == "unreachable") | [.node, (.message | test("not Ready after 0.2 s"))]]' \
+        '[["n2",true]]'
+    run ! grep -q "exec -i rc-b" kubectl.log
+    rm kubectl.log
+    { await grep -qs "exec -i rc-a" kubectl.log && set_ready rc-b True True; } 3>&- &
+    expect_exit 0 railcheck run "${PING[@]}" -w rc-a,rc-b
+    assert_json '[.nodes[].status]' '["good","good"]'
+}
+
 @test "named pods need no right to list" {
     write_pods "rc-a n1 Running" "rc-b n2 Running"
     POD_LIST=absent expect_exit 0 railcheck run "${PING[@]}" -w rc-a,rc-b
     assert_says errors.txt "going on without the names of the pods' nodes"
+    assert_says kubectl.log "get pods --output=json --ignore-not-found rc-"
     expect_exit 0 railcheck run "${PING[@]}" -w rc-a,rc-b
     assert_json '[.nodes[] | "\(.id) \(.name)"]' '["rc-a n1","rc-b n2"]'
 }

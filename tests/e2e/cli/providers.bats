@@ -7,7 +7,8 @@ load ../helpers
 setup() {
     enter_sandbox
     mkdir cloud
-    OPTIONS=(--provider "$BATS_TEST_DIRNAME/cloud" --provider-option "cloud=$PWD/cloud" -F none --format json)
+    OPTIONS=(--provider "$BATS_TEST_DIRNAME/cloud" --provider-option "cloud=$PWD/cloud" -F none --format json
+        --boot-timeout 0)
 }
 
 teardown() {
@@ -206,6 +207,15 @@ END
     assert_says report.json "no such image"
     cleanup 0
     assert_json .leftovers '[]'
+}
+
+@test "launched nodes are waited for, and neither listed nor reused ones" {
+    local waited='[.findings[] | select(.kind == "unreachable") | [.node, (.message | test("1 s after its launch"))]] | sort'
+    cloud_run 3 -w vm1 --launch 1 --boot-timeout 1
+    assert_json "$waited" '[["vm1",false],["vm11",true]]'
+    hook launch.after 'reply=$(jq ".reused = true" <<<"$reply")'
+    cloud_run 3 -w vm1 --launch 1 --boot-timeout 1
+    assert_json "$waited" '[["vm1",false],["vm11",false]]'
 }
 
 @test "a launch that fails or falls short is released, and its campaign is incomplete" {

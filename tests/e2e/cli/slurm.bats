@@ -182,6 +182,20 @@ finding_of() {
     await_clean_nodes
 }
 
+@test "an agent that arrives with other bytes is not run" {
+    mkdir bin
+    # On n2, what the task reads from its connection is a script of the same length.
+    cat >bin/head <<END
+#!/bin/sh
+[ "\$SLURMD_NODENAME \$#" = "n2 2" ] || exec $(command -v head) "\$@"
+$(command -v head) "\$@" | { echo "touch $PWD/ran; exit" && cat; } | dd bs="\$2" count=1 iflag=fullblock status=none
+END
+    chmod +x bin/head
+    PATH=$PWD/bin:$PATH expect_exit 3 login railcheck run "${PING[@]}" --launch 3 --provider-option 'nodelist=n[1-3]'
+    assert_json '[.findings[] | select(.kind == "unreachable") | [.node, (.message | test("SHA-256"))]]' '[["n2",true]]'
+    [[ ! -e ran ]]
+}
+
 @test "--launch allocates, tests and releases" {
     expect_exit 0 login railcheck run "${PING[@]}" --launch 2 --provider-option 'nodelist=n[2-3]'
     assert_json '[.nodes[] | "\(.id) \(.group) \(.status)"]' '["n2 leaf1 good","n3 leaf2 good"]'
@@ -265,7 +279,7 @@ provider() {
 @test "another user's job of the campaign's name is neither used, listed nor called released" {
     ((EUID == 0)) || skip "needs a second user"
     theirs=$(login sbatch --uid nobody --parsable --job-name railcheck-1 --chdir / --output /dev/null \
-        --nodelist n4 --wrap 'sleep 60')
+        --hold --wrap true)
     expect_exit 0 provider launch '"count": 2'
     assert_json "[.lease != \"$theirs\", (.nodes | length), .reused]" '[true,2,true]'
     lease=$(jq -r .lease report.json)

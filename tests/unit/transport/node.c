@@ -52,7 +52,8 @@ static void on_closed(void *user, const struct link_failure *failure)
 void node_open(struct node *node, const char *host, int port)
 {
     static const struct link_callbacks callbacks = {on_ready, on_output, on_log, on_closed};
-    struct link_target target = {.host = host, .port = port};
+    struct link_target target = {
+        .host = host, .port = port, .id = site.id, .launched = site.launched};
     struct error err;
 
     if (!site.transport && transport_create(&site.loop, &site.options, &site.transport, &err) < 0)

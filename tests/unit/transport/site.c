@@ -177,6 +177,7 @@ int site_setup(void **state)
     site_configure_ssh("");
     site_use_key("ed25519");
     site.options = (struct transport_options){.via = via ? *via : VIA_AUTO,
+                                              .method = &ssh_method,
                                               .ssh_config = text("%s/ssh_config", site.folder),
                                               .connect_timeout_ms = PATIENCE_MS,
                                               .agent_path = text("%s", ECHO_AGENT)};
@@ -225,10 +226,15 @@ int site_bind(int *port)
 
 void site_start_sshd(const char *config)
 {
+    site_bind(&site.port);
+    site_start_sshd_at_port(config);
+}
+
+void site_start_sshd_at_port(const char *config)
+{
     const char *keys = text("HostKey %s/keys/host_ed25519\nHostKey %s/keys/host_ecdsa", root, root);
     const char *path;
 
-    site_bind(&site.port);
     path = text("%s/sshd_config.%d", site.folder, site.port);
     write_text(path, text("Port %d\n%s\n%s\n%s\nAuthorizedKeysFile %s/keys/authorized\n"
                           "PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\n"

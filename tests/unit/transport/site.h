@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "transport/ssh/ssh.h"
 #include "transport/transport.h"
 
 enum {
@@ -17,7 +18,9 @@ struct site {
     uv_loop_t loop;
     struct transport_options options;
     struct transport *transport;
-    int port; /* of the last sshd */
+    int port;       /* of the last sshd */
+    const char *id; /* these two are for the links that are opened next */
+    bool launched;
     pid_t pids[8];
     size_t pid_count;
     int fds[64];
@@ -63,6 +66,8 @@ int site_bind(int *port);
 
 /* Starts an sshd that logs to sshd.log. `config` comes before the defaults, and so wins. */
 void site_start_sshd(const char *config);
+/* The same, at the port that was last bound into `site.port`. */
+void site_start_sshd_at_port(const char *config);
 /* The same, with a script for sh in place of each login's command. */
 void site_start_sshd_forcing(const char *script);
 

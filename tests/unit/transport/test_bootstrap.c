@@ -63,6 +63,26 @@ static void noise_before_the_greeting_is_logged(void **state)
     assert_null(strstr(node.log_text, GREETING_PREFIX));
 }
 
+static void what_an_rc_file_prints_later_is_logged_too(void **state)
+{
+    const char *long_line = text("%020000d\n", 1);
+    struct node node;
+
+    (void)state;
+    site_start_sshd_forcing(
+        "(cd; until test -e go; do sleep 0.01; done; "
+        "until test -e stop; do printf 'late\\0\\377R'; touch printed; done) & " RUN_COMMAND);
+    node_open(&node, "127.0.0.1", site.port);
+    node_wait_ready(&node);
+    write_text("go", "");
+    wait_for_shell("test -e printed");
+    for (int i = 0; i < 20; i++)
+        assert_string_equal(node_ask(&node, long_line), long_line);
+    write_text("stop", "");
+    node_assert_works(&node);
+    assert_contains(node.log_text, "late");
+}
+
 static void flood_before_the_greeting_is_cut(void **state)
 {
     (void)state;
@@ -267,6 +287,7 @@ int main(void)
         SITE_TEST(every_login_shell_works),
         SITE_TEST(command_works_where_sh_is_bash_or_busybox),
         BOTH_WAYS(noise_before_the_greeting_is_logged),
+        BOTH_WAYS(what_an_rc_file_prints_later_is_logged_too),
         BOTH_WAYS(flood_before_the_greeting_is_cut),
         BOTH_WAYS(forced_plea_for_another_user_is_advice),
         BOTH_WAYS(login_that_runs_something_else_is_no_start),

@@ -1,6 +1,6 @@
 /* Both carriers must judge a host key as OpenSSH does. */
 #include "tests/unit/transport/node.h"
-#include "transport/key.h"
+#include "transport/ssh/key.h"
 
 static const char *own_name(void)
 {
@@ -173,6 +173,123 @@ static void jump_host_is_held_to_the_same_policy(void **state)
                        "accept-new");
 }
 
+static void ssh_config_makes_it_strict_unless_the_option_is_given(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    site_configure_ssh("StrictHostKeyChecking yes");
+    assert_refused_before_any_key("the host key is unknown", "accept-new");
+    site.options.host_keys = HOST_KEYS_ACCEPT_NEW;
+    assert_login_works();
+}
+
+static void ask_and_no_in_ssh_config_change_nothing(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    site_configure_ssh("StrictHostKeyChecking ask");
+    assert_login_works();
+    site_configure_ssh("StrictHostKeyChecking no");
+    write_text("known_hosts", "");
+    add_line(own_name(), "stranger");
+    assert_login_fails("the host key has changed", "ssh-keygen -R");
+}
+
+static void ssh_config_is_strict_for_each_host_by_itself(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    site.options.jump = text("jump:%d", site.port);
+    site_configure_ssh(
+        "Host jump\nHostName 127.0.0.1\nHostKeyAlias jump\nStrictHostKeyChecking yes");
+    assert_login_fails("the host key is unknown", "accept-new");
+    assert_string_equal(read_text("known_hosts"), "");
+    add_line("jump", "host_ed25519");
+    assert_login_works();
+}
+
+static void only_the_algorithms_of_ssh_config_are_used(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    site_configure_ssh("HostKeyAlgorithms ecdsa-sha2-nistp256");
+    assert_login_works();
+    assert_contains(read_text("known_hosts"), " ecdsa-sha2-nistp256 ");
+    site_configure_ssh("HostKeyAlgorithms ecdsa-sha2-nistp384");
+    assert_login_fails("no algorithm in common", "ssh -v");
+    site_configure_ssh("PubkeyAcceptedKeyTypes ecdsa-sha2-nistp256");
+    assert_login_fails("key refused", "-i");
+    site_configure_ssh("PubkeyAuthentication no");
+    assert_login_fails("key refused", "-i");
+}
+
+/* ssh itself never applies CheckHostIP to loopback, so it then logs in. */
+static void other_key_of_the_address_leaves_the_decision_to_ssh(void **state)
+{
+    struct node node;
+
+    (void)state;
+    site_start_sshd("");
+    site_configure_ssh("CheckHostIP yes\nAddressFamily inet");
+    add_line(text("[localhost]:%d", site.port), "host_ed25519");
+    add_line(own_name(), "stranger");
+    node_open(&node, "localhost", site.port);
+    node_assert_works(&node);
+    assert_connections(1, 1);
+}
+
+static void size_of_an_rsa_key_is_read(void **state)
+{
+    const char *encoded = read_text("../keys/host_rsa.pub") + strlen("ssh-rsa ");
+    struct buffer key = {0};
+
+    (void)state;
+    assert_true(base64_decode((struct span){encoded, strcspn(encoded, " ")}, &key));
+    assert_int_equal(key_rsa_bits((struct span){key.data, key.length}), 2048);
+    buffer_free(&key);
+}
+
+static void launched_node_is_known_by_its_instance(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    add_line(own_name(), "stranger");
+    add_line("railcheck-instance.i-1", "stranger");
+    add_line("@revoked *", "authority");
+    site.launched = true;
+    site.id = "i-1";
+    assert_login_fails("the host key has changed", "ssh-keygen -R");
+    site.id = "An ID, with * in it";
+    assert_login_works();
+    assert_int_equal(count_in_file("known_hosts", "railcheck-instance."), 2);
+    assert_int_equal(count_in_file("known_hosts", own_name()), 1);
+
+    /* A rerun or a cleanup knows only that some of its nodes were launched. */
+    site.launched = false;
+    site.options.has_lease = true;
+    assert_login_works();
+    site.id = "listed";
+    assert_login_fails("the host key has changed", "ssh-keygen -R");
+}
+
+static void launched_node_gets_round_no_rule_of_the_site(void **state)
+{
+    (void)state;
+    site_start_sshd("");
+    site.launched = true;
+    site.id = "i-1";
+    add_line("[127.*]:*", "stranger");
+    assert_login_fails("the host key has changed", "ssh-keygen -R");
+    write_text("known_hosts", "");
+    add_line(text("@revoked %s", own_name()), "host_ed25519");
+    assert_login_fails("the host key is revoked", "new host key");
+    write_text("known_hosts", "");
+    site_configure_ssh("StrictHostKeyChecking yes");
+    assert_login_fails("the host key is unknown", "accept-new");
+    add_line(own_name(), "host_ed25519");
+    assert_login_works();
+}
+
 /* With auto, a refusal must not be followed by a try with ssh. */
 #define AUTO_AND_SSH(test) VIA_TEST(test, VIA_AUTO), VIA_TEST(test, VIA_SSH)
 
@@ -192,6 +309,14 @@ int main(void)
         SITE_TEST(rsa_key_on_file_is_not_a_changed_key),
         SITE_TEST(host_certificate_falls_back),
         SITE_TEST(jump_host_is_held_to_the_same_policy),
+        AUTO_AND_SSH(ssh_config_makes_it_strict_unless_the_option_is_given),
+        BOTH_WAYS(ask_and_no_in_ssh_config_change_nothing),
+        SITE_TEST(ssh_config_is_strict_for_each_host_by_itself),
+        SITE_TEST(only_the_algorithms_of_ssh_config_are_used),
+        SITE_TEST(other_key_of_the_address_leaves_the_decision_to_ssh),
+        SITE_TEST(size_of_an_rsa_key_is_read),
+        BOTH_WAYS(launched_node_is_known_by_its_instance),
+        BOTH_WAYS(launched_node_gets_round_no_rule_of_the_site),
     };
 
     return cmocka_run_group_tests(tests, site_make_keys, site_remove_keys);

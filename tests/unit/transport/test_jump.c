@@ -69,12 +69,12 @@ static void jump_hosts_get_the_keys_but_not_the_user_or_port(void **state)
 
     (void)state;
     site_start_sshd("");
-    site_configure_ssh(text("Host gate\nHostName 127.0.0.1\nPort %d", port));
+    site_configure_ssh(text("Host jump\nHostName 127.0.0.1\nPort %d", port));
     site_use_key("stranger");
     shell("cp ../keys/ed25519 \"it's 100%\"");
     strings_add(&site.options.identities, "it's 100%");
     site.options.known_hosts = text("other hosts");
-    site.options.jump = text("gate");
+    site.options.jump = text("jump");
     site.options.port = site.port;
     site.options.user = text("railcheck-nobody");
     node_open(&node, "127.0.0.1", 0);
@@ -89,7 +89,7 @@ static void jump_host_may_be_named_with_tokens(void **state)
 
     (void)state;
     site.options.jump = NULL;
-    start_nodes(text("ProxyJump gate-%%h\nHost gate-127.0.0.1\nHostName 127.0.0.1\nPort %d", port));
+    start_nodes(text("ProxyJump jump-%%h\nHost jump-127.0.0.1\nHostName 127.0.0.1\nPort %d", port));
     assert_fleet_works("node", 2);
     assert_connections_to(port, 1);
 }

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "tests/unit/transport/node.h"
-#include "transport/key.h"
-#include "transport/local_socket.h"
+#include "transport/ssh/key.h"
+#include "transport/ssh/socket.h"
 
 /*
  * libssh2 1.10 loses a number of OpenSSL's each time it reads an ECDSA key file. Only the

@@ -171,6 +171,7 @@ static void assert_rejected(struct transport_options options, const char *cause,
     struct transport *transport = NULL;
     struct error err;
 
+    options.method = &ssh_method;
     assert_int_equal(transport_create(&site.loop, &options, &transport, &err), -1);
     assert_null(transport);
     assert_contains(err.text, cause);

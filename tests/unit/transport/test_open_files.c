@@ -1,4 +1,4 @@
-/* Running out of open files is this machine's trouble, and is reported as such. */
+/* Running out of open files is this machine's fault, and is reported as such. */
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -28,9 +28,9 @@ static void limit_is_raised_or_the_need_is_stated(void **state)
     assert_int_equal(get_limit().rlim_cur, 512);
     assert_int_equal(transport_raise_file_limit(&site.options, 1000, &err), -1);
     assert_contains(err.text, "1000 nodes need 1170 open files, and the limit is 512");
-    site.options.jump = text("gate");
+    site.options.jump = text("jump");
     assert_int_equal(transport_raise_file_limit(&site.options, 300, &err), -1);
-    site.options = (struct transport_options){.via = VIA_SSH};
+    site.options = (struct transport_options){VIA_SSH, &ssh_method};
     assert_int_equal(transport_raise_file_limit(&site.options, 100, &err), -1);
 }
 

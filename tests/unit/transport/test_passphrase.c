@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "tests/unit/transport/node.h"
 #include "transport/link.h"
+#include "transport/ssh/key.h"
 
 static void use_askpass(const char *script)
 {
@@ -55,7 +56,7 @@ static void no_login_starts_or_times_out_while_the_user_types(void **state)
         node_open(&nodes[i], text("node%d", i), site.port);
     wait_for_shell("test -s questions");
     for (int i = 0; i < 3; i++)
-        while (uv_is_active((uv_handle_t *)&nodes[i].link->deadline))
+        while (uv_is_active((uv_handle_t *)&nodes[i].link->deadline.timer))
             uv_run(&site.loop, UV_RUN_ONCE);
     write_text("typed", "");
     for (int i = 0; i < 3; i++)

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/file.h"
+#include "protocol/frames.h"
 #include "protocol/greeting.h"
 
 /* The parent is the bootstrap's shell, and its parent is the sshd of this session. */
@@ -25,7 +27,20 @@ static long sshd_pid(void)
     return pid;
 }
 
-static void obey(const char *order, const char *folder, unsigned mode)
+/* Empties `bytes`. */
+static bool send_bytes(struct buffer *bytes)
+{
+    bool sent = true;
+
+    if (getenv(FRAMES_VARIABLE))
+        frames_encode(bytes);
+    for (size_t at = 0; sent && at < bytes->length; at += FRAME_BYTES_MAX)
+        sent = write(1, bytes->data + at, MIN(bytes->length - at, FRAME_BYTES_MAX)) > 0;
+    buffer_free(bytes);
+    return sent;
+}
+
+static void obey(const char *order, const char *folder, unsigned mode, struct buffer *out)
 {
     if (text_equal(order, "!exit")) {
         fputs("last words", stderr);
@@ -34,15 +49,15 @@ static void obey(const char *order, const char *folder, unsigned mode)
     if (text_equal(order, "!kill"))
         raise(SIGKILL);
     if (text_equal(order, "!pids"))
-        printf("%d %ld\n", getpid(), sshd_pid());
+        buffer_printf(out, "%d %ld\n", getpid(), sshd_pid());
     if (text_equal(order, "!folder"))
-        printf("%o %s\n", mode, folder);
+        buffer_printf(out, "%o %s\n", mode, folder);
 }
 
 int main(int argc, char **argv)
 {
     static char block[65536];
-    struct buffer self = {0};
+    struct buffer self = {0}, out = {0};
     struct error err;
     struct stat folder;
     char *greeting;
@@ -52,15 +67,15 @@ int main(int argc, char **argv)
         stat(dirname(argv[0]), &folder) < 0 || rmdir(argv[0]) < 0)
         return 2;
     greeting = greeting_for(self.data, self.length);
-    puts(greeting);
+    buffer_printf(&out, "%s\n", greeting);
     free(greeting);
     buffer_free(&self);
-    for (ssize_t got; !fflush(stdout) && (got = read(0, block, sizeof block - 1)) > 0;) {
+    for (ssize_t got; send_bytes(&out) && (got = read(0, block, sizeof block - 1)) > 0;) {
         block[got] = '\0';
         if (block[0] == '!')
-            obey(block, argv[0], folder.st_mode & 0777);
+            obey(block, argv[0], folder.st_mode & 0777, &out);
         else
-            fwrite(block, 1, (size_t)got, stdout);
+            buffer_add(&out, block, (size_t)got);
     }
     return 0;
 }

@@ -1,0 +1,1 @@
+railcheck_library(kube railcheck_transport)

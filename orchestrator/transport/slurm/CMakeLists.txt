@@ -1,0 +1,1 @@
+railcheck_library(slurm railcheck_transport railcheck_model)
