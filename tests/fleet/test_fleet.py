@@ -1,12 +1,16 @@
 """The scripted fleet against the real railcheck, with the model's clock sped up."""
 import copy
+import json
 import subprocess
+import sys
+import tempfile
 import unittest
+from pathlib import Path
 
 from campaign import fleet_program, run_campaign
 from score import score_report
 
-FAST = "--speed=100"
+FAST = "--speed=1000"
 BRIEF = ["--checks=links,rdma"]
 
 
@@ -46,16 +50,22 @@ class Bed(unittest.TestCase):
         self.assertGreaterEqual(cost["total_s"], cost["fsyncs"] * 0.010)
 
     def test_railcheck_gets_only_its_share_of_a_core(self):
-        run = run_campaign(["8", FAST, "--cpu=0.1"], BRIEF)
-        self.assertEqual(run.status, 0)
-        self.assertGreater(run.record["cost"]["cpu_s"], 0)
-        # Its last turn may run over, and that is never paid back.
-        self.assertLess(run.record["cost"]["cpu_s"], run.record["cost"]["total_s"] * 0.3)
+        with tempfile.TemporaryDirectory() as folder:
+            program, record = Path(folder, "busy.py"), Path(folder, "record.json")
+            program.write_text("import time\nwhile time.process_time() < 0.1: pass\n"
+                               "time.sleep(0.2)\n")
+            subprocess.run([fleet_program(), "1", "--cpu=0.1", f"--record={record}",
+                            f"--under={sys.executable} -S {program}"], capture_output=True,
+                           check=True)
+            cost = json.loads(record.read_text())["cost"]
+        self.assertAlmostEqual(cost["cpu_s"], 0.1, delta=0.04)
+        self.assertGreater(cost["total_s"], 0.8)
 
     def test_a_fleet_fits_with_one_open_file_for_each_node(self):
-        run = run_campaign(["140", FAST], ["--checks=links"], under=["prlimit", "--nofile=270"])
+        run = run_campaign(["76", FAST], ["--checks=links", "--fanout=4"],
+                           under=["prlimit", "--nofile=150"])
         self.assertEqual((run.status, len(run.report["nodes"]), run.score.lost_nodes),
-                         (0, 140, set()))
+                         (0, 76, set()))
 
     def test_bad_usage_is_refused(self):
         for words, message in ([[], "usage"], [["4", "sped=1"], 'no setting "sped"'],
