@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/connection.h"
 #include "agent/output.h"
 #include "agent/self.h"
 #include "agent/supervisor.h"
@@ -52,12 +53,28 @@ static int pass_on_requests(struct input *input, struct error *err)
     int taken;
 
     while ((taken = message_take(&input->bytes, &message, err)) > 0) {
-        if (message.kind == MESSAGE_HEARTBEAT || message.kind == MESSAGE_LOG)
+        if (message.kind == MESSAGE_HEARTBEAT || message.kind == MESSAGE_LOG) {
             message_free(&message);
-        else if (worker_submit(&message, err) < 0)
+            continue;
+        }
+        output_owe_reply();
+        if (worker_submit(&message, err) < 0)
             return -1;
     }
     return taken < 0 ? error_prefix(err, "cannot understand the input") : 0;
+}
+
+/* An orchestrator that is slow or stopped may come back, so silence alone is borne for long. */
+static int check_silence(const struct input *input, struct error *err)
+{
+    int64_t silent_ms = clock_now_ms() - input->heard_ms;
+
+    if (silent_ms >= SILENCE_MAX_MS)
+        return error_set(err, "the orchestrator was silent for %d s", SILENCE_MAX_MS / 1000);
+    if (silent_ms >= SILENCE_CUT_OFF_MS &&
+        connection_is_dead(input->fd, getenv("SSH_CONNECTION"), "/proc/net"))
+        return error_set(err, "the orchestrator's machine no longer answers");
+    return 0;
 }
 
 static int receive(struct input *input, int timeout_ms, struct error *err)
@@ -65,12 +82,8 @@ static int receive(struct input *input, int timeout_ms, struct error *err)
     char chunk[16384];
     ssize_t count;
 
-    if (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, timeout_ms) <= 0) {
-        if (clock_now_ms() - input->heard_ms < ORCHESTRATOR_SILENCE_MS)
-            return 0;
-        return error_set(err, "the orchestrator was silent for %d s",
-                         ORCHESTRATOR_SILENCE_MS / 1000);
-    }
+    if (poll(&(struct pollfd){input->fd, POLLIN, 0}, 1, timeout_ms) <= 0)
+        return check_silence(input, err);
     count = read(input->fd, chunk, sizeof chunk);
     if (count < 0 && (errno == EINTR || errno == EAGAIN))
         return 0;
@@ -82,16 +95,10 @@ static int receive(struct input *input, int timeout_ms, struct error *err)
     return pass_on_requests(input, err);
 }
 
-static int beat(struct error *err)
-{
-    supervisor_pulse();
-    return output_send(&(struct message){.kind = MESSAGE_HEARTBEAT}, err);
-}
-
 int serve(struct error *err)
 {
     struct input input = {.heard_ms = clock_now_ms()};
-    int64_t beat_ms = input.heard_ms + HEARTBEAT_MS;
+    int64_t tick_ms = input.heard_ms + TICK_MS;
     int status = 0;
 
     if (take_input(&input, err) < 0 || output_open(err) < 0 || greet(err) < 0 ||
@@ -100,11 +107,12 @@ int serve(struct error *err)
     while (status == 0 && !input.ended) {
         int64_t now_ms = clock_now_ms();
 
-        if (now_ms < beat_ms) {
-            status = receive(&input, (int)(beat_ms - now_ms), err);
+        if (now_ms < tick_ms) {
+            status = receive(&input, (int)(tick_ms - now_ms), err);
         } else {
-            status = beat(err);
-            beat_ms = clock_now_ms() + HEARTBEAT_MS;
+            supervisor_pulse();
+            status = output_tick(err);
+            tick_ms = clock_now_ms() + TICK_MS;
         }
     }
     root_helper_release();

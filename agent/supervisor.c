@@ -15,7 +15,7 @@
 
 enum {
     GRACE_MS = 1000,
-    PULSE_SILENCE_MS = ORCHESTRATOR_SILENCE_MS + 2 * HEARTBEAT_MS, /* the child gets to go first */
+    PULSE_SILENCE_MS = SILENCE_CUT_OFF_MS + 2 * TICK_MS,
     REAP_MS = 2000, /* a thread that is stuck in a driver can keep a killed process for ever */
     REAP_STEP_MS = 2,
 };

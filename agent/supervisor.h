@@ -8,7 +8,7 @@
  *
  *   - `work` returns or its process dies,
  *   - standard input has hung up and `work` has not returned soon after,
- *   - supervisor_pulse was not called for ORCHESTRATOR_SILENCE_MS, or
+ *   - supervisor_pulse was not called for a minute, or
  *   - the calling process dies.
  *
  * Programs that `work` starts are in groups of their own, each with a guard that ends it when

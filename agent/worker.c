@@ -29,14 +29,14 @@ static struct message next_request(void)
 
 static void *work(void *handlers)
 {
-    struct error ignored; /* The next heartbeat meets the same failure. */
+    struct error ignored; /* The next tick meets the same failure. */
     int status = 0;
 
     while (status == 0) {
         struct message request = next_request(), reply;
 
         handlers_answer(handlers, &request, &reply);
-        status = output_send(&reply, &ignored);
+        status = output_reply(&reply, &ignored);
         message_free(&reply);
         message_free(&request);
     }

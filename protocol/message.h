@@ -13,9 +13,15 @@
 
 enum {
     MESSAGE_BYTES_MAX = 1 << 20,
-    TOOLS_ANSWER_MS = 374000,       /* the longest that MESSAGE_TOOLS takes */
-    HEARTBEAT_MS = 1000,            /* how often the agent shows that it lives */
-    ORCHESTRATOR_SILENCE_MS = 60000 /* after which the agent ends itself */
+    TOOLS_ANSWER_MS = 374000, /* the longest that MESSAGE_TOOLS takes */
+    TICK_MS = 1000,           /* how often each end looks at its deadlines */
+    /* Each end sends a heartbeat when it has sent nothing for so long. */
+    HEARTBEAT_BUSY_MS = 2000,  /* an agent that owes a reply */
+    HEARTBEAT_IDLE_MS = 10000, /* one that does not */
+    HEARTBEAT_ORCHESTRATOR_MS = 20000,
+    /* An agent ends itself when it has heard nothing for so long. */
+    SILENCE_CUT_OFF_MS = 60000, /* and its connection is dead */
+    SILENCE_MAX_MS = 3600000,   /* in any case */
 };
 
 enum message_kind {

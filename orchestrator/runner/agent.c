@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     LOG_TAIL_BYTES = 4096,
     REPLY_SLACK_MS = 15000, /* for the network and a busy node, on top of a request's own work */
-    OWN_HEARTBEAT_MS = ORCHESTRATOR_SILENCE_MS / 6,
 };
 
 #define ADVICE_HUNG "see whether the node is overloaded or a driver hangs (uptime, dmesg)"
@@ -29,29 +29,31 @@ struct agent {
     const struct agent_callbacks *callbacks;
     void *user;
     struct buffer input;
-    struct buffer log;
     struct request *requests; /* unanswered, oldest first */
     size_t request_count;
     int last_id;
     int silent_ms;
-    int unspoken_ms;
+    bool has_sent;   /* since the last tick */
+    int64_t sent_ms; /* the last tick at which that was so */
+    size_t log_length;
+    char log[LOG_TAIL_BYTES];
 };
 
-static void add_to_log(struct agent *agent, const char *bytes, size_t length)
+static void add_to_log(struct agent *agent, const char *text)
 {
-    char *text = text_valid_utf8(bytes, length);
+    size_t length = strlen(text), added = MIN(length, LOG_TAIL_BYTES);
+    size_t kept = MIN(agent->log_length, LOG_TAIL_BYTES - added);
 
-    buffer_add(&agent->log, text, strlen(text));
-    free(text);
-    if (agent->log.length > LOG_TAIL_BYTES)
-        buffer_consume(&agent->log, agent->log.length - LOG_TAIL_BYTES);
+    memmove(agent->log, agent->log + agent->log_length - kept, kept);
+    memcpy(agent->log + kept, text + length - added, added);
+    agent->log_length = kept + added;
 }
 
 void agent_log_tail(const struct agent *agent, struct strings *out)
 {
-    char *copy = xstrdup(buffer_text(&agent->log)), *rest = copy, *line;
+    char *copy = xstrndup(agent->log, agent->log_length), *rest = copy, *line;
 
-    if (agent->log.length == LOG_TAIL_BYTES && strchr(rest, '\n')) /* The first line is cut. */
+    if (agent->log_length == LOG_TAIL_BYTES && strchr(rest, '\n')) /* The first line is cut. */
         rest = strchr(rest, '\n');
     while ((line = strsep(&rest, "\r\n")))
         if (*(line = text_trim(line)))
@@ -100,8 +102,8 @@ static int receive(struct agent *agent, struct message *message, struct error *e
     int status = 0;
 
     if (message->kind == MESSAGE_LOG) {
-        add_to_log(agent, message->body.note.text, strlen(message->body.note.text));
-        add_to_log(agent, "\n", 1);
+        add_to_log(agent, message->body.note.text);
+        add_to_log(agent, "\n");
     } else if (is_expected(agent, message)) {
         struct request request = take_request(agent);
 
@@ -138,7 +140,10 @@ static void on_output(void *user, const char *bytes, size_t length)
 
 static void on_log(void *user, const char *bytes, size_t length)
 {
-    add_to_log(user, bytes, length);
+    char *text = text_valid_utf8(bytes, length);
+
+    add_to_log(user, text);
+    free(text);
 }
 
 static void on_ready(void *user, const char *address)
@@ -146,6 +151,7 @@ static void on_ready(void *user, const char *address)
     struct agent *agent = user;
 
     agent->state = AGENT_READY;
+    agent->has_sent = true;
     agent->callbacks->on_ready(agent->user, address);
 }
 
@@ -183,12 +189,14 @@ static void send_message(struct agent *agent, const struct message *message)
     message_encode(message, &line);
     link_write(agent->link, line.data, line.length);
     buffer_free(&line);
-    agent->unspoken_ms = 0;
+    agent->has_sent = true;
 }
 
 void agent_ask(struct agent *agent, struct message *request, int work_ms, agent_reply_fn *on_reply,
                void *owner)
 {
+    if (agent->request_count == 0)
+        agent->silent_ms = 0;
     request->id = ++agent->last_id;
     *APPEND(agent->requests, agent->request_count) = (struct request){
         request->id, request->kind, (int64_t)work_ms + REPLY_SLACK_MS, on_reply, owner};
@@ -204,28 +212,41 @@ void agent_forget(struct agent *agent, const void *owner)
 
 void agent_expect_life(struct agent *agent, int silence_limit_ms)
 {
+    int due_ms = agent->request_count ? 0 : HEARTBEAT_IDLE_MS;
     struct error cause;
 
-    if (agent->state != AGENT_READY || agent->silent_ms <= silence_limit_ms)
+    if (agent->state != AGENT_READY || agent->silent_ms - due_ms <= silence_limit_ms)
         return;
     error_set(&cause, "the agent stopped answering (silent for %d s)", silence_limit_ms / 1000);
     lose(agent, cause.text, ADVICE_HUNG);
 }
 
-void agent_tick(struct agent *agent, int silence_limit_ms)
+struct tick agent_next_tick(struct stopwatch *stopwatch, struct tick last)
+{
+    int64_t total_ms = stopwatch_ms(stopwatch);
+
+    /* An agent that was heard just before a long turn of the loop has not been silent since. */
+    return (struct tick){(int64_t)uv_now(stopwatch->loop), total_ms,
+                         (int)MIN(total_ms - last.stopwatch_ms, TICK_MS)};
+}
+
+void agent_tick(struct agent *agent, struct tick tick, int silence_limit_ms)
 {
     struct error cause;
 
     if (agent->state != AGENT_READY)
         return;
-    if ((agent->unspoken_ms += HEARTBEAT_MS) >= OWN_HEARTBEAT_MS)
+    if (!agent->has_sent && tick.now_ms - agent->sent_ms >= HEARTBEAT_ORCHESTRATOR_MS)
         send_message(agent, &(struct message){.kind = MESSAGE_HEARTBEAT});
-    if (agent->request_count && (agent->requests[0].left_ms -= HEARTBEAT_MS) < 0) {
+    if (agent->has_sent)
+        agent->sent_ms = tick.now_ms;
+    agent->has_sent = false;
+    if (agent->request_count && (agent->requests[0].left_ms -= tick.waited_ms) < 0) {
         error_set(&cause, "the agent hangs: it lives, but did not answer %s in time",
                   message_kind_name(agent->requests[0].kind));
         lose(agent, cause.text, ADVICE_HUNG);
     }
-    agent->silent_ms += HEARTBEAT_MS;
+    agent->silent_ms += tick.waited_ms;
     agent_expect_life(agent, silence_limit_ms);
 }
 
@@ -242,7 +263,6 @@ void agent_destroy(struct agent *agent)
     if (!agent)
         return;
     buffer_free(&agent->input);
-    buffer_free(&agent->log);
     free(agent->requests);
     free(agent);
 }

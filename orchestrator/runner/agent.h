@@ -3,6 +3,7 @@
 
 #include "campaign/campaign.h"
 #include "protocol/message.h"
+#include "transport/stopwatch.h"
 #include "transport/transport.h"
 
 #define AGENT_MISCOUNTED_PORTS "it answered for another number of ports"
@@ -35,13 +36,20 @@ void agent_ask(struct agent *agent, struct message *request, int work_ms, agent_
 /* Drops the replies that `owner` waits for. */
 void agent_forget(struct agent *agent, const void *owner);
 
-/*
- * Call it every HEARTBEAT_MS. Deadlines count these calls and not the clock, so that no agent is
- * blamed for the time in which the orchestrator itself was suspended.
- */
-void agent_tick(struct agent *agent, int silence_limit_ms);
+struct tick {
+    int64_t now_ms; /* on the clock, by which heartbeats are sent */
+    int64_t stopwatch_ms;
+    int waited_ms; /* since the last tick; all that counts against an agent */
+};
 
-/* Gives the agent up if it has been silent for so long. */
+/* The tick before the first is all zeros. */
+struct tick agent_next_tick(struct stopwatch *stopwatch, struct tick last);
+
+/* Call it every TICK_MS. */
+void agent_tick(struct agent *agent, struct tick tick, int silence_limit_ms);
+
+/* Gives the agent up if it has been silent for so long, beyond the heartbeat of one that is idle.
+ */
 void agent_expect_life(struct agent *agent, int silence_limit_ms);
 
 void agent_log_tail(const struct agent *agent, struct strings *out);

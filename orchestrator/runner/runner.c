@@ -12,7 +12,7 @@
 #include "runner/progress.h"
 
 enum {
-    SILENCE_LEAST_MS = 5 * HEARTBEAT_MS,
+    SILENCE_LEAST_MS = 5000,
     WINDING_UP_MS = 4000, /* to store the verdicts and take the agents down */
 };
 
@@ -35,6 +35,8 @@ struct runner_node {
 struct runner {
     uv_loop_t loop;
     uv_timer_t ticker;
+    struct stopwatch stopwatch; /* gives the campaign its time */
+    struct tick tick;
     uv_timer_t deadline;
     uv_signal_t signals[STOP_SIGNAL_COUNT];
     const struct settings *settings;
@@ -107,7 +109,7 @@ static void step(struct runner *r, struct event event)
 
     if (r->ended)
         return;
-    event.now_ms = (int64_t)uv_now(&r->loop);
+    event.now_ms = stopwatch_ms(&r->stopwatch);
     actions = campaign_step(r->campaign, &event);
     if (writer_add(r->writer, actions->records, actions->record_count, &r->store_error) < 0) {
         r->store_failed = true;
@@ -189,13 +191,13 @@ static void on_tick(uv_timer_t *ticker)
 {
     struct runner *r = ticker->data;
 
-    progress_tick(&r->progress, r->settings, (int64_t)uv_now(&r->loop));
+    r->tick = agent_next_tick(&r->stopwatch, r->tick);
+    progress_tick(&r->progress, r->settings, r->tick.now_ms);
     for (size_t i = 0; i < r->roster->node_count; i++)
         if (r->nodes[i].agent)
-            agent_tick(r->nodes[i].agent, r->silence_limit_ms);
+            agent_tick(r->nodes[i].agent, r->tick, r->silence_limit_ms);
     for (size_t i = 0; i < r->roster->node_count; i++)
-        if (r->nodes[i].job_run &&
-            (int64_t)uv_now(&r->loop) >= r->nodes[i].job_run->job->deadline_ms)
+        if (r->nodes[i].job_run && r->tick.stopwatch_ms >= r->nodes[i].job_run->job->deadline_ms)
             time_out(r, &r->nodes[i]);
     if (!r->ended && writer_tick(r->writer, &r->store_error) < 0) {
         r->store_failed = true;
@@ -304,9 +306,10 @@ int runner_run(struct runner *runner, struct writer *writer, struct run_outcome 
     progress_start(&r->progress, writer_campaign(writer), r->roster);
     uv_update_time(&r->loop);
     progress_tick(&r->progress, r->settings, (int64_t)uv_now(&r->loop));
+    stopwatch_start(&r->stopwatch, &r->loop);
     uv_timer_init(&r->loop, &r->ticker);
     r->ticker.data = r;
-    uv_timer_start(&r->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
+    uv_timer_start(&r->ticker, on_tick, TICK_MS, TICK_MS);
     start_deadline(r);
     for (size_t i = 0; i < r->roster->node_count; i++) {
         r->nodes[i].runner = r;

@@ -12,6 +12,8 @@ struct login {
 
 struct logins {
     uv_timer_t ticker;
+    struct stopwatch stopwatch;
+    struct tick tick;
     char *tag;
     bool no_sudo;
     struct login *items;
@@ -59,10 +61,11 @@ static void on_lost(void *user, const struct node_loss *loss)
 
 static void on_tick(uv_timer_t *ticker)
 {
-    const struct logins *all = ticker->data;
+    struct logins *all = ticker->data;
 
+    all->tick = agent_next_tick(&all->stopwatch, all->tick);
     for (size_t i = 0; i < all->count; i++)
-        agent_tick(all->items[i].agent, ORCHESTRATOR_SILENCE_MS);
+        agent_tick(all->items[i].agent, all->tick, SILENCE_CUT_OFF_MS);
 }
 
 static void visit_all(uv_loop_t *loop, struct transport *transport, struct logins *all,
@@ -71,9 +74,10 @@ static void visit_all(uv_loop_t *loop, struct transport *transport, struct login
     static const struct agent_callbacks callbacks = {on_ready, on_lost};
 
     all->items = xcalloc(all->count, sizeof *all->items);
+    stopwatch_start(&all->stopwatch, loop);
     uv_timer_init(loop, &all->ticker);
     all->ticker.data = all;
-    uv_timer_start(&all->ticker, on_tick, HEARTBEAT_MS, HEARTBEAT_MS);
+    uv_timer_start(&all->ticker, on_tick, TICK_MS, TICK_MS);
     for (size_t i = 0; i < all->count; i++) {
         struct login *login = &all->items[i];
 

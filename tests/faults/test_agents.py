@@ -149,7 +149,9 @@ class Strangers(AgentCase):
         def fails(puppet, reply):
             puppet.send({**reply, "body": {"lanes": [{"symptom": symptom, "detail": "refused"}]}})
 
-        deaf = misdeeds.rewriting("deaf", lambda key, v: False if key == "listening" else v)
+        def deaf(puppet, reply):
+            puppet.send({**reply, "body": {"lanes": [{} for _ in reply["body"]["lanes"]]}})
+
         return [Cue(node, act, nth, kind) for nth in range(1, times + 1)
                 for node, act, kind in (("n1", fails, "ip-drive"), ("n2", deaf, "ip-stop"))]
 
@@ -162,5 +164,5 @@ class Strangers(AgentCase):
 
     def test_a_server_that_always_ends_is_its_nodes_fault(self):
         with Rig(nodes=2) as rig:
-            self.assertEqual(rig.run("--checks", "iperf3", cues=self.spoil("closed", 3)), 1)
+            self.assertEqual(rig.run("--checks", "iperf3", cues=self.spoil("closed", 99)), 1)
             self.assertEqual(rig.faults(), [("tool", "n2", None)])

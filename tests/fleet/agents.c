@@ -32,7 +32,7 @@ struct agent {
     uv_timer_t work, heartbeat;
     struct buffer input;
     size_t uploaded_bytes;
-    uint64_t heard_ms;
+    uint64_t heard_ms, quiet_since_ms;
     struct message *requests; /* the first is in hand */
     size_t request_count;
     struct message *reply;
@@ -100,6 +100,7 @@ static void send_bytes(struct agent *agent, struct buffer *bytes)
     int sent = uv_try_write((uv_stream_t *)&agent->socket, &rest, 1);
     uv_write_t *request;
 
+    agent->quiet_since_ms = uv_now(agent->agents->loop);
     capture(agent, "out", bytes->data, bytes->length);
     if (agent->stage == STAGE_SERVING)
         agent->agents->tally.bytes_sent += (int64_t)bytes->length;
@@ -123,10 +124,14 @@ static void send_line(struct agent *agent, const char *line)
     send_bytes(agent, &bytes);
 }
 
-static void send_message(struct agent *agent, const struct message *message)
+/* As from a real agent, the lines of `log`, which may be NULL, go in the same write. */
+static void send_message(struct agent *agent, const struct strings *log,
+                         const struct message *message)
 {
     struct buffer bytes = {0};
 
+    for (size_t i = 0; log && i < log->count; i++)
+        message_encode(&(struct message){MESSAGE_LOG, .body.note.text = log->items[i]}, &bytes);
     message_encode(message, &bytes);
     send_bytes(agent, &bytes);
 }
@@ -173,10 +178,8 @@ static void on_work_done(uv_timer_t *timer)
 
     answers_finish(agent->agents->answers, agent->node, agent->requests,
                    model_now_ms(agent->agents), agent->reply, &log);
-    for (size_t i = 0; i < log.count; i++)
-        send_message(agent, &(struct message){MESSAGE_LOG, .body.note.text = log.items[i]});
+    send_message(agent, &log, agent->reply);
     strings_free(&log);
-    send_message(agent, agent->reply);
     drop_reply(agent);
     message_free(agent->requests);
     memmove(agent->requests, agent->requests + 1, --agent->request_count * sizeof *agent->requests);
@@ -201,9 +204,10 @@ static void on_heartbeat(uv_timer_t *timer)
 {
     struct agent *agent = timer->data;
 
-    if (agent->agents->options.patient ||
-        uv_now(timer->loop) - agent->heard_ms < ORCHESTRATOR_SILENCE_MS) {
-        send_message(agent, &(struct message){.kind = MESSAGE_HEARTBEAT});
+    if (agent->agents->options.patient || uv_now(timer->loop) - agent->heard_ms < SILENCE_MAX_MS) {
+        if (uv_now(timer->loop) - agent->quiet_since_ms >=
+            (agent->request_count ? HEARTBEAT_BUSY_MS : HEARTBEAT_IDLE_MS))
+            send_message(agent, NULL, &(struct message){.kind = MESSAGE_HEARTBEAT});
         return;
     }
     agent->agents->tally.gave_up++;
@@ -219,6 +223,8 @@ static void take_requests(struct agent *agent, const char *bytes, size_t length)
     capture(agent, "in", bytes, length);
     agent->agents->tally.bytes_received += (int64_t)length;
     buffer_add(&agent->input, bytes, length);
+    if (agent->request_count == 0)
+        agent->quiet_since_ms = uv_now(agent->agents->loop);
     while ((taken = message_take(&agent->input, &message, &err)) > 0) {
         if (message.kind == MESSAGE_HEARTBEAT || message.kind == MESSAGE_LOG)
             message_free(&message);
@@ -264,7 +270,7 @@ static void take_upload(struct agent *agent, const char *bytes, size_t length)
     agent->stage = STAGE_SERVING;
     agents->tally.logins++;
     agents->tally.last_login_ms = clock_now_ms();
-    uv_timer_start(&agent->heartbeat, on_heartbeat, HEARTBEAT_MS, HEARTBEAT_MS);
+    uv_timer_start(&agent->heartbeat, on_heartbeat, TICK_MS, TICK_MS);
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)

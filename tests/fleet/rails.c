@@ -33,6 +33,7 @@ struct end {
     bool running;
     struct transfer transfer;
     double trip_us;
+    double opened_counts[COUNT_KINDS];
 };
 
 struct side {
@@ -432,13 +433,29 @@ static void write_log(const struct side *side, const struct message *request,
     buffer_free(&well);
 }
 
+static void read_counters(const struct rails *rails, struct end *end, const struct message *request,
+                          double now_ms, struct counters *out)
+{
+    struct counters opened = {0};
+    double counts[COUNT_KINDS];
+
+    traffic_counts(rails->traffic, end->card, now_ms, counts);
+    mlx5_read(counts, rails->counters, out);
+    if (request->kind == MESSAGE_RDMA_OPEN) {
+        memcpy(end->opened_counts, counts, sizeof counts);
+        return;
+    }
+    mlx5_read(end->opened_counts, rails->counters, &opened);
+    counters_keep_changed(out, &opened);
+    schema_free(&counters_schema, &opened);
+}
+
 static void finish_side(struct rails *rails, struct side *side, const struct message *request,
                         double now_ms, struct rdma_outcomes *out)
 {
     add_outcomes(out, side->count);
     for (size_t i = 0; i < side->count; i++) {
         struct end *end = &side->ends[i];
-        double counts[COUNT_KINDS];
 
         if (is_asked(request, i) && end->failure == SYMPTOM_NONE)
             finish_end(rails, end, request, i, now_ms, &out->rails[i]);
@@ -446,10 +463,8 @@ static void finish_side(struct rails *rails, struct side *side, const struct mes
             out->rails[i].symptom = end->failure;
             out->rails[i].detail = xstrdup(end->why);
         }
-        if (wants_counters(request, i) && end->card != UNKNOWN && !side->reach) {
-            traffic_counts(rails->traffic, end->card, now_ms, counts);
-            mlx5_read(counts, rails->counters, &out->rails[i].counters);
-        }
+        if (wants_counters(request, i) && end->card != UNKNOWN && !side->reach)
+            read_counters(rails, end, request, now_ms, &out->rails[i].counters);
     }
     for (size_t i = 0; i < side->count; i++) {
         if (side->ends[i].running)

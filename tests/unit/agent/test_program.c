@@ -122,6 +122,7 @@ static void requests_are_answered_in_order_among_heartbeats(void **state)
     expect_refusal(2, "not a request");
     expect_refusal(3, "side must be");
     expect_refusal(4, "hca must be a device's name");
+    process_write(&agent, "{\"kind\":\"discover\",\"id\":5,\"body\":{\"pause_ms\":5000}}\n");
     process_expect(&agent, MESSAGE_HEARTBEAT, &reply);
 }
 

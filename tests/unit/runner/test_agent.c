@@ -14,6 +14,7 @@ enum {
 static struct link {
     struct link_callbacks callbacks;
     struct agent *agent;
+    int64_t now_ms;
     struct buffer sent;
     struct buffer trace; /* what happened since it was last looked at */
 } wire;
@@ -103,7 +104,8 @@ static void say(const char *text)
 static void tick(int times, const char *answer)
 {
     while (times--) {
-        agent_tick(wire.agent, SILENCE_MS);
+        wire.now_ms += TICK_MS;
+        agent_tick(wire.agent, (struct tick){wire.now_ms, .waited_ms = TICK_MS}, SILENCE_MS);
         if (answer && agent_is_ready(wire.agent))
             say(answer);
     }
@@ -165,11 +167,32 @@ static void a_second_reply_is_out_of_turn(void **state)
 static void silence_is_borne_up_to_its_limit(void **state)
 {
     tick(100, HEARTBEAT);
-    assert_taken(repeated(HEARTBEAT, 10), wire.sent.data);
-    tick(SILENCE_MS / HEARTBEAT_MS, NULL);
+    assert_taken(repeated(HEARTBEAT, 4), wire.sent.data);
+    tick((HEARTBEAT_IDLE_MS + SILENCE_MS) / TICK_MS, NULL);
     assert_true(agent_is_ready(*state));
-    tick(3, NULL);
+    tick(1, NULL);
     assert_trace("abort; lost: the agent stopped answering (silent for 5 s) []; ");
+}
+
+static void silence_counts_from_the_request_that_ends_an_idle_time(void **state)
+{
+    tick(HEARTBEAT_IDLE_MS / TICK_MS, NULL);
+    ask(first, 0);
+    tick(SILENCE_MS / TICK_MS, NULL);
+    assert_true(agent_is_ready(*state));
+    tick(1, NULL);
+    assert_trace("abort; lost: the agent stopped answering (silent for 5 s) []; first none; ");
+}
+
+static void a_busy_orchestrator_sends_heartbeats_by_the_clock_and_blames_nobody(void **state)
+{
+    ask(first, 0);
+    buffer_free(&wire.sent);
+    for (int64_t turn = 1; turn <= 10; turn++)
+        agent_tick(*state, (struct tick){turn * HEARTBEAT_ORCHESTRATOR_MS, .waited_ms = 200},
+                   SILENCE_MS);
+    assert_taken(repeated(HEARTBEAT, 9), wire.sent.data);
+    assert_trace("");
 }
 
 static void heartbeats_do_not_excuse_a_request_that_is_never_answered(void **state)
@@ -231,6 +254,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_message_out_of_turn_loses_the_agent_once, greet, part),
         cmocka_unit_test_setup_teardown(a_second_reply_is_out_of_turn, greet, part),
         cmocka_unit_test_setup_teardown(silence_is_borne_up_to_its_limit, greet, part),
+        cmocka_unit_test_setup_teardown(silence_counts_from_the_request_that_ends_an_idle_time,
+                                        greet, part),
+        cmocka_unit_test_setup_teardown(
+            a_busy_orchestrator_sends_heartbeats_by_the_clock_and_blames_nobody, greet, part),
         cmocka_unit_test_setup_teardown(heartbeats_do_not_excuse_a_request_that_is_never_answered,
                                         greet, part),
         cmocka_unit_test_setup_teardown(a_loss_carries_the_log_from_both_streams, greet, part),
