@@ -367,7 +367,7 @@ static void *reallocate(void *old, int size)
 }
 
 /* Without memory, SQLite would give NULL for a column that has a value. */
-static void set_allocator(void)
+static void configure_library(void)
 {
     sqlite3_mem_methods methods;
 
@@ -379,6 +379,7 @@ static void set_allocator(void)
     methods.xRealloc = reallocate;
     sqlite3_config(SQLITE_CONFIG_MALLOC, &methods);
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* Its statistics take a lock at each allocation. */
+    sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0); /* or each temporary table gets 20 pages */
 }
 
 int db_open(const char *path, enum db_mode mode, struct db **out, struct error *err)
@@ -392,7 +393,7 @@ int db_open(const char *path, enum db_mode mode, struct db **out, struct error *
 
     if (mode == DB_CREATE && make_folders_for(path, 0777, err) < 0)
         return -1;
-    set_allocator();
+    configure_library();
     db = xcalloc(1, sizeof *db);
     db->path = xstrdup(path);
     /* With "./" before it, no path is taken for ":memory:" or a URI. */

@@ -410,7 +410,7 @@ const struct schema ranking_schema = SCHEMA(struct ranking, ranking_fields);
 #define RANKED(verdicts)                                                                           \
     "WITH seen AS (SELECT v.*, c.started, lag(v.status) OVER w AS before FROM (" verdicts ") v"    \
     "  JOIN campaigns c ON c.id = v.campaign WHERE v.status IN ('good', 'suspect', 'bad')"         \
-    "  AND (?1 IS NULL OR v.row IN (" NODE_ROWS ")) AND" STARTED_IN_WINDOW                         \
+    "  AND" STARTED_IN_WINDOW                         \
     "  WINDOW w AS (PARTITION BY v.subject ORDER BY v.campaign)),"                                 \
     " latest AS (SELECT subject, node, hca, guid, status, max(campaign) FROM seen GROUP BY 1),"    \
     " counts AS (SELECT subject, count(*) AS campaigns, sum(status = 'bad') AS bad,"               \
@@ -423,21 +423,30 @@ const struct schema ranking_schema = SCHEMA(struct ranking, ranking_fields);
     "  AND (?2 IS NULL OR ?2 IN (hca, guid))"                                                      \
     " ORDER BY bad DESC, suspect DESC, campaigns, node, hca LIMIT ?6"
 
-/* Most of a fleet never has trouble, and is left out before the sorting. */
-static const char nodes_sql[] = RANKED(
-    "SELECT n.machine AS subject, n.id AS row, n.campaign, n.name AS node, NULL AS hca,"
-    " NULL AS guid, n.status, n.status != 'good' AND EXISTS (SELECT 1 FROM findings f"
-    "  WHERE f.campaign = n.campaign AND f.kind = 'flaky' AND n.id IN (f.node, f.peer)) AS fluke"
-    " FROM nodes n WHERE NOT n.spare AND NOT n.partner"
-    " AND n.machine IN (SELECT machine FROM nodes WHERE status IN ('suspect', 'bad'))");
+#define NODE_VERDICTS(which) \
+    "SELECT n.machine AS subject, n.campaign, n.name AS node, NULL AS hca, NULL AS guid," \
+    " n.status, n.status != 'good' AND EXISTS (SELECT 1 FROM findings f" \
+    "  WHERE f.campaign = n.campaign AND f.kind = 'flaky' AND n.id IN (f.node, f.peer)) AS fluke" \
+    " FROM nodes n WHERE NOT n.spare AND NOT n.partner AND " which
 
-static const char hcas_sql[] = RANKED(
-    "SELECT k.identity AS subject, k.node AS row, k.campaign, k.node_name AS node, k.label AS hca,"
-    " k.known_guid AS guid, k.status, k.status != 'good' AND EXISTS (SELECT 1 FROM findings f"
-    "  WHERE f.campaign = k.campaign AND f.kind = 'flaky' AND k.node IN (f.node, f.peer)"
-    "  AND (f.hca IS NULL OR f.hca = k.label)) AS fluke"
-    " FROM cards k WHERE k.identity IN"
-    "  (SELECT identity FROM cards WHERE status IN ('suspect', 'bad'))");
+#define CARD_VERDICTS(which) \
+    "SELECT k.identity AS subject, k.campaign, k.node_name AS node, k.label AS hca," \
+    " k.known_guid AS guid, k.status, k.status != 'good' AND EXISTS (SELECT 1 FROM findings f" \
+    "  WHERE f.campaign = k.campaign AND f.kind = 'flaky' AND k.node IN (f.node, f.peer)" \
+    "  AND (f.hca IS NULL OR f.hca = k.label)) AS fluke FROM cards k WHERE " which
+
+#define TROUBLED " WHERE status IN ('suspect', 'bad')"
+
+/* Most of a fleet never has trouble, and indexes leave it out. */
+static const char all_nodes_sql[] =
+    RANKED(NODE_VERDICTS("n.machine IN (SELECT machine FROM nodes" TROUBLED ")"));
+static const char all_cards_sql[] = RANKED(CARD_VERDICTS(
+    "k.id IN (SELECT id FROM hcas WHERE guid IN (SELECT known_guid FROM cards" TROUBLED ")"
+    " UNION ALL SELECT id FROM cards WHERE machine IN"
+    "  (SELECT machine FROM cards" TROUBLED " AND known_guid IS NULL))"));
+static const char one_node_sql[] = RANKED(NODE_VERDICTS("n.id IN (" NODE_ROWS ")"));
+static const char cards_of_node_sql[] = RANKED(CARD_VERDICTS("k.node IN (" NODE_ROWS ")"));
+static const char one_card_sql[] = RANKED(CARD_VERDICTS("k.guid = ?2"));
 // clang-format on
 
 int query_ranking(struct db *db, const struct history_filter *filter, struct ranking *out,
@@ -447,13 +456,20 @@ int query_ranking(struct db *db, const struct history_filter *filter, struct ran
     int status = filter->node ? query_node_name(db, filter->node, &node, err) : 0;
     const struct value *values = VALUES(TEXT(node ? node : filter->node), TEXT(filter->hca),
                                         WINDOW(filter), INTEGER(filter->limit));
+    int64_t is_guid = UNKNOWN;
 
     *out = (struct ranking){0};
     if (status == 0)
-        status =
-            sql_rows(db, nodes_sql, values, &rank_row_schema, &out->nodes, &out->node_count, err);
+        status = filter->hca ? sql_integer(db, "SELECT 1 FROM hcas WHERE guid = ? LIMIT 1",
+                                           VALUES(TEXT(filter->hca)), &is_guid, err)
+                             : sql_rows(db, filter->node ? one_node_sql : all_nodes_sql, values,
+                                        &rank_row_schema, &out->nodes, &out->node_count, err);
     if (status == 0)
-        status = sql_rows(db, hcas_sql, values, &rank_row_schema, &out->hcas, &out->hca_count, err);
+        status = sql_rows(db,
+                          filter->node   ? cards_of_node_sql
+                          : is_guid == 1 ? one_card_sql
+                                         : all_cards_sql,
+                          values, &rank_row_schema, &out->hcas, &out->hca_count, err);
     free(node);
     return status;
 }

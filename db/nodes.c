@@ -1,7 +1,9 @@
 #include "db/nodes.h"
 
+#include "db/rows.h"
 #include "db/sql.h"
 #include <stdlib.h>
+#include <string.h>
 
 static void add_absent_objects(const struct schema *schema, json_t *json)
 {
@@ -98,18 +100,70 @@ int campaign_nodes_read(struct db *db, int campaign, struct campaign_nodes *out,
                     err);
 }
 
+#define COMPARABLE                                                                                 \
+    " WHERE n.machine = ? AND n.campaign < ? AND c.load = ? AND c.finished IS NOT NULL"            \
+    " AND (EXISTS (SELECT 1 FROM peaks WHERE node = n.id) OR EXISTS (SELECT 1 FROM pairs p"        \
+    " JOIN attempts t ON t.pair = p.id WHERE p.a = n.id OR p.b = n.id))"                           \
+    " ORDER BY n.campaign DESC LIMIT ?"
+
 int campaign_nodes_comparable(struct db *db, const struct campaign_node *node, int before, int most,
                               struct campaign_nodes *out, struct error *err)
 {
     *out = (struct campaign_nodes){0};
     return sql_rows(
-        db,
-        CAMPAIGN_NODES " WHERE n.machine = ? AND n.campaign < ? AND c.load = ?"
-                       " AND c.finished IS NOT NULL"
-                       " AND EXISTS (SELECT 1 FROM pairs p JOIN attempts t ON t.pair = p.id"
-                       " WHERE p.a = n.id OR p.b = n.id) ORDER BY n.campaign DESC LIMIT ?",
+        db, CAMPAIGN_NODES COMPARABLE,
         VALUES(INTEGER(node->machine), INTEGER(before), TEXT(node->load), INTEGER(most)),
         &campaign_node_schema, &out->items, &out->count, err);
+}
+
+struct peak_search {
+    const struct node_ranges *now;
+    double share;
+    bool found;
+};
+
+static void hold_against_peak(sqlite3_stmt *row, void *into)
+{
+    struct peak_search *search = into;
+    const char *check = sql_text(row, 0), *test = sql_text(row, 1);
+
+    search->found |= !check; /* A campaign that has no peaks may have had any. */
+    for (size_t i = 0; !search->found && i < search->now->count; i++) {
+        const struct node_range *range = &search->now->items[i];
+
+        search->found = range->least_gbps < sql_real(row, 3) * search->share &&
+                        range->link_gbps == sql_real(row, 2) &&
+                        text_equal(test, test_name(range->test)) &&
+                        text_equal(check, check_names[test_check(range->test)]);
+    }
+}
+
+int campaign_node_may_have_fallen(struct db *db, const struct campaign_node *node, int most,
+                                  const struct node_ranges *now, double share, bool *out,
+                                  struct error *err)
+{
+    struct peak_search search = {now, share};
+    int status = sql_each(
+        db,
+        "SELECT k.\"check\", k.test, k.link_gbps, k.gbps FROM (SELECT n.id FROM nodes n"
+        " JOIN campaigns c ON c.id = n.campaign" COMPARABLE ") LEFT JOIN peaks k ON k.node = id",
+        VALUES(INTEGER(node->machine), INTEGER(node->campaign), TEXT(node->load), INTEGER(most)),
+        hold_against_peak, &search, err);
+
+    *out = search.found;
+    return status;
+}
+
+int campaign_node_store_peaks(struct db *db, const struct campaign_node *node,
+                              const struct node_ranges *ranges, struct error *err)
+{
+    for (const struct node_range *r = ranges->items; r < END_OF(ranges->items, ranges->count); r++)
+        if (sql_run(db, "INSERT OR IGNORE INTO peaks VALUES (?, ?, ?, ?, ?)",
+                    VALUES(INTEGER(node->id), TEXT(check_names[test_check(r->test)]),
+                           TEXT(test_name(r->test)), REAL(r->link_gbps), REAL(r->most_gbps)),
+                    err) < 0)
+            return -1;
+    return 0;
 }
 
 static int compare_ids(const void *id, const void *node)
@@ -136,13 +190,47 @@ static const char figures_sql[] =
     " " EITHER("m.to_node", "m.from_node") " AS partner,"
     " " EITHER("m.to_hca", "m.from_hca") " AS partner_hca,"
     " " EITHER("m.to_address", "m.from_address") " AS partner_address,"
-    " sum(m.status = 'pass') AS passed, sum(m.status = 'fail') AS failed,"
-    " max(m.gbps) FILTER (WHERE m.gbps > 0 AND m.test != 'read-cold' AND m.status != 'skipped'"
-    "  AND m.congested IS NOT 1 AND m.intervals IS NULL) AS gbps" MEASUREMENTS_OF("?1")
-    " AND p.a != p.b AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))"
-    " AND (NOT ?3 OR (m.gbps > 0 AND m.test != 'read-cold'))"
-    " GROUP BY 1, 2, 3, 4, 5, 6, 7";
+    " m.status = 'pass' AS passed, m.status = 'fail' AS failed,"
+    " CASE WHEN m.gbps > 0 AND m.test != 'read-cold' AND m.status != 'skipped'"
+    "  AND m.congested IS NOT 1 AND m.intervals IS NULL THEN m.gbps END AS gbps"
+    MEASUREMENTS_OF("?1") " AND p.a != p.b AND (NOT ?3 OR (m.gbps > 0 AND m.test != 'read-cold'))"
+    " AND (?2 IS NULL OR ?2 IN (m.from_hca, m.to_hca))";
 // clang-format on
+
+static int compare_figures(const void *x, const void *y)
+{
+    const struct node_figure *a = x, *b = y;
+    int64_t order = a->hca - b->hca;
+
+    order = order ? order : rows_compare_text(a->address, b->address);
+    order = order ? order : strcmp(check_names[a->check], check_names[b->check]);
+    order = order ? order : strcmp(a->test, b->test);
+    order = order ? order : a->sent - b->sent;
+    order = order ? order : a->retest - b->retest;
+    order = order ? order : a->partner - b->partner;
+    return (order > 0) - (order < 0);
+}
+
+/* A GROUP BY would take as long as the reading does. */
+static void merge_figures(struct campaign_node *node)
+{
+    size_t kept = 0;
+
+    array_sort(node->figures, node->figure_count, sizeof *node->figures, compare_figures);
+    for (size_t i = 0; i < node->figure_count; i++) {
+        struct node_figure *figure = &node->figures[i], *last = &node->figures[kept ? kept - 1 : 0];
+
+        if (kept == 0 || compare_figures(last, figure) != 0) {
+            node->figures[kept++] = *figure;
+            continue;
+        }
+        last->passed += figure->passed;
+        last->failed += figure->failed;
+        last->gbps = fmax(last->gbps, figure->gbps);
+        schema_free(&figure_schema, figure);
+    }
+    node->figure_count = kept;
+}
 
 static int fill(struct db *db, struct campaign_node *node, int64_t hca, bool bandwidths,
                 struct error *err)
@@ -159,10 +247,12 @@ static int fill(struct db *db, struct campaign_node *node, int64_t hca, bool ban
         sql_strings(db,
                     "SELECT hca FROM findings WHERE node = ? AND severity = 'fault'"
                     " AND kind IN ('slow', 'no-traffic', 'corrupt', 'ambiguous', 'routing')",
-                    key, &node->blamed, err) < 0)
+                    key, &node->blamed, err) < 0 ||
+        sql_rows(db, figures_sql, VALUES(INTEGER(node->id), INTEGER(hca), INTEGER(bandwidths)),
+                 &figure_schema, &node->figures, &node->figure_count, err) < 0)
         return -1;
-    return sql_rows(db, figures_sql, VALUES(INTEGER(node->id), INTEGER(hca), INTEGER(bandwidths)),
-                    &figure_schema, &node->figures, &node->figure_count, err);
+    merge_figures(node);
+    return 0;
 }
 
 int campaign_node_fill(struct db *db, struct campaign_node *node, int64_t hca, struct error *err)

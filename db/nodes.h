@@ -78,6 +78,27 @@ int campaign_nodes_read(struct db *db, int campaign, struct campaign_nodes *out,
 int campaign_nodes_comparable(struct db *db, const struct campaign_node *node, int before, int most,
                               struct campaign_nodes *out, struct error *err);
 
+/* The lowest and the highest of a node's bandwidths in each test, over links of one rate. */
+struct node_ranges {
+    struct node_range {
+        enum test test;
+        double link_gbps; /* 0 off the rails */
+        double least_gbps;
+        double most_gbps;
+    } * items;
+    size_t count;
+};
+
+/*
+ * Sets `*out` to false if none of `now` is under that share of any like bandwidth in the `most`
+ * comparable campaigns before. It reads their peaks alone, in a fiftieth of the time.
+ */
+int campaign_node_may_have_fallen(struct db *db, const struct campaign_node *node, int most,
+                                  const struct node_ranges *now, double share, bool *out,
+                                  struct error *err);
+int campaign_node_store_peaks(struct db *db, const struct campaign_node *node,
+                              const struct node_ranges *ranges, struct error *err);
+
 /* NULL where there is none. */
 struct campaign_node *campaign_nodes_find(const struct campaign_nodes *nodes, int64_t id);
 

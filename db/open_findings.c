@@ -89,6 +89,29 @@ void open_findings_store(struct batch *batch, struct finding_place place, const 
     buffer_free(&evidence);
 }
 
+#define OF_CARD " WHERE role = 'card' AND state IN ('open', 'gone') AND guid = ?2 AND port IS ?3"
+
+/* An update costs ten times as much as the question, even where it changes nothing. */
+static int follow_card(struct db *db, const struct value *values, struct error *err)
+{
+    int64_t followed;
+
+    if (sql_integer(db, "SELECT 1 FROM parts" OF_CARD, values, &followed, err) < 0)
+        return -1;
+    if (followed == UNKNOWN)
+        return 0;
+    return sql_run(db,
+                   "UPDATE parts SET state = 'open', (hca, pci, rail, node, machine) ="
+                   " (SELECT label, pci, CASE WHEN pci IS parts.pci THEN parts.rail END, node_name,"
+                   " machine FROM cards WHERE id = ?1)" OF_CARD,
+                   values, err);
+}
+
+void open_findings_follow_card(struct batch *batch, int64_t hca, const char *guid, int port)
+{
+    batch_call(batch, follow_card, VALUES(INTEGER(hca), TEXT(guid), INTEGER(port)));
+}
+
 void open_findings_withdraw_verdicts(struct batch *batch, int64_t campaign)
 {
     const struct value *key = VALUES(INTEGER(campaign));

@@ -56,4 +56,7 @@ void open_findings_track(struct batch *batch, const struct tracking *tracking);
 void open_findings_store(struct batch *batch, struct finding_place place,
                          const struct finding *finding, struct tracking tracking);
 
+/* A finding follows its card as soon as any campaign sees that, even one that is then killed. */
+void open_findings_follow_card(struct batch *batch, int64_t hca, const char *guid, int port);
+
 void open_findings_withdraw_verdicts(struct batch *batch, int64_t campaign);

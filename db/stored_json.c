@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_bytes(const char *bytes, size_t length, struct buffer *out)
+static inline void add_bytes(const char *bytes, size_t length, struct buffer *out)
 {
     if (out->length + length >= out->capacity) {
         buffer_add(out, bytes, length);
@@ -15,7 +15,7 @@ static void add_bytes(const char *bytes, size_t length, struct buffer *out)
     out->length += length;
 }
 
-static void add_word(const char *word, struct buffer *out)
+static inline void add_word(const char *word, struct buffer *out)
 {
     add_bytes(word, strlen(word), out);
 }
@@ -94,12 +94,17 @@ void stored_json_strings(const struct strings *list, struct buffer *out)
     add_word("]", out);
 }
 
-void stored_json_key(const char *key, struct buffer *out)
+static void start_member(struct buffer *out)
 {
     if (out->length)
         add_comma(out);
     else
         add_word("{", out);
+}
+
+void stored_json_key(const char *key, struct buffer *out)
+{
+    start_member(out);
     stored_json_text(key, out);
     add_word(":", out);
 }
@@ -158,7 +163,10 @@ void stored_json_field(const struct field *field, const void *value, struct buff
     const void *at = (const char *)value + field->offset;
     const void *count = (const char *)value + field->count_offset;
 
-    stored_json_key(field->key, out);
+    start_member(out);
+    add_word("\"", out);
+    add_word(field->key, out);
+    add_word("\":", out);
     switch (field->type) {
     case FIELD_BOOL:
         add_word(*(const bool *)at ? "true" : "false", out);

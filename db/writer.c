@@ -54,8 +54,7 @@ static int64_t hca_id(const struct writer *w, size_t node, size_t hca)
 static void add_hca(struct writer *w, const struct hca_record *hca)
 {
     struct stored_node *node = &w->nodes[hca->node];
-
-    APPEND(node->hcas, node->hca_count)->id = batch_insert(
+    int64_t id = batch_insert(
         &w->batch,
         "INSERT INTO hcas (node, name, port, label, guid, pci, firmware, state,"
         " link_layer, gbps) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), nullif(?, ''), ?)",
@@ -63,6 +62,9 @@ static void add_hca(struct writer *w, const struct hca_record *hca)
                TEXT(hca->card->node_guid), TEXT(hca->card->pci), TEXT(hca->card->firmware),
                TEXT(port_state_names[hca->port->state]),
                TEXT(link_layer_names[hca->port->link_layer]), REAL(hca->port->gbps)));
+
+    APPEND(node->hcas, node->hca_count)->id = id;
+    open_findings_follow_card(&w->batch, id, hca->card->node_guid, hca->port->port);
 }
 
 static void add_ceiling(struct writer *w, const struct ceiling_record *ceiling)

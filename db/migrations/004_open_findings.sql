@@ -139,6 +139,17 @@ DROP TRIGGER number_machine;
 -- A partner or a spare showed a fault, which is no finding.
 ALTER TABLE nodes ADD COLUMN unjudged_fault INTEGER NOT NULL DEFAULT 0;
 
+-- The highest bandwidth of each node in each test, over links of one rate (0 off the rails). A later
+-- campaign that comes near these need not read the measurements to know that it has no drift.
+CREATE TABLE peaks (
+    node INTEGER NOT NULL REFERENCES nodes ON DELETE CASCADE,
+    "check" TEXT NOT NULL,
+    test TEXT NOT NULL,
+    link_gbps REAL NOT NULL,
+    gbps REAL NOT NULL,
+    PRIMARY KEY (node, "check", test, link_gbps)
+) WITHOUT ROWID;
+
 CREATE INDEX standing_exclusions_by_node ON standing_exclusions (node);
 CREATE INDEX standing_exclusions_by_machine ON standing_exclusions (machine);
 CREATE INDEX troubled_nodes ON nodes (machine) WHERE status IN ('suspect', 'bad');
@@ -354,16 +365,6 @@ CREATE TABLE parts (
 CREATE INDEX parts_by_finding ON parts (finding);
 CREATE INDEX open_parts_by_node ON parts (node) WHERE state = 'open';
 CREATE INDEX followed_cards ON parts (guid) WHERE role = 'card' AND state IN ('open', 'gone');
-
--- A finding follows its card as soon as any campaign sees that, even one that is then killed.
-CREATE TRIGGER follow_card AFTER INSERT ON hcas
-BEGIN
-    UPDATE parts
-    SET state = 'open', hca = new.label, pci = new.pci,
-        rail = CASE WHEN pci IS new.pci THEN rail END,
-        (node, machine) = (SELECT name, machine FROM nodes WHERE id = new.node)
-    WHERE role = 'card' AND state IN ('open', 'gone') AND guid = new.guid AND port IS new.port;
-END;
 
 -- What users closed by hand. Pruning leaves these.
 CREATE TABLE closures (

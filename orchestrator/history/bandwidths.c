@@ -6,7 +6,6 @@
 #include "common/statistics.h"
 
 enum {
-    HISTORY_CAMPAIGNS = 12,
     /* Of so many figures the lowest is dropped, lest one bad night hide every later fall. */
     TRIMMED_FROM = 6,
 };
@@ -114,6 +113,31 @@ const struct bandwidth *bandwidths_find(const struct bandwidths *bandwidths,
             return bandwidth;
     }
     return NULL;
+}
+
+static void widen_range(struct node_ranges *ranges, enum test test, const struct bandwidth *by)
+{
+    for (struct node_range *r = ranges->items; r < END_OF(ranges->items, ranges->count); r++) {
+        if (r->test == test && r->link_gbps == by->link_gbps) {
+            r->least_gbps = fmin(r->least_gbps, by->gbps);
+            r->most_gbps = fmax(r->most_gbps, by->gbps);
+            return;
+        }
+    }
+    *APPEND(ranges->items, ranges->count) =
+        (struct node_range){test, by->link_gbps, by->gbps, by->gbps};
+}
+
+struct node_ranges bandwidths_ranges(const struct bandwidths *bandwidths)
+{
+    struct node_ranges ranges = {0};
+
+    for (size_t i = 0; i < bandwidths->count; i++)
+        for (enum test test = 0; test < TEST_COUNT; test++)
+            if (test_check(test) == bandwidths->items[i].check &&
+                text_equal(test_name(test), bandwidths->items[i].test))
+                widen_range(&ranges, test, &bandwidths->items[i]);
+    return ranges;
 }
 
 static double variance_of(const double *sorted, size_t count)

@@ -3,6 +3,10 @@
 
 #include "db/nodes.h"
 
+enum {
+    HISTORY_CAMPAIGNS = 12 /* like ones, that say what is usual */
+};
+
 /* A bandwidth in the like campaigns before. */
 struct usual_bandwidth {
     size_t count; /* of those campaigns */
@@ -62,6 +66,9 @@ void bandwidths_free(struct bandwidths *bandwidths);
 /* The bandwidth of the same card or network, test and direction in another campaign, or NULL. */
 const struct bandwidth *bandwidths_find(const struct bandwidths *bandwidths,
                                         const struct bandwidth *wanted);
+
+/* The caller frees its `items`. */
+struct node_ranges bandwidths_ranges(const struct bandwidths *bandwidths);
 
 /* Gives each bandwidth its `usual`, from the machine's like campaigns below `before`. */
 int bandwidths_read_usual(struct db *db, const struct campaign_node *node, int before,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/number_text.h"
+#include "db/query.h"
 #include "history/bandwidths.h"
 #include "history/changes.h"
 
@@ -126,7 +127,11 @@ static void drifts_free(struct drifts *drifts)
 struct search {
     struct db *db;
     struct campaign_nodes *nodes;
-    struct bandwidths *bandwidths; /* of each node */
+    struct bandwidths *bandwidths; /* of each node; empty until it is needed */
+    struct screening {
+        struct node_ranges ranges;
+        bool may_have_fallen;
+    } * screenings;
 };
 
 static double floor_gbps(const struct bandwidth *bandwidth)
@@ -264,11 +269,29 @@ static int judge_node(const struct search *q, size_t place, struct drifts *out, 
     return 0;
 }
 
+/* Most nodes are about as fast as they ever were, and nothing more is read or kept of them. */
+static int screen_node(const struct search *q, size_t place, struct error *err)
+{
+    struct campaign_node *node = &q->nodes->items[place];
+    struct screening *screening = &q->screenings[place];
+    struct bandwidths now;
+    int status = bandwidths_read(q->db, node, BANDWIDTHS_PASSED, &now, err);
+
+    screening->ranges = bandwidths_ranges(&now);
+    if (status == 0 && now.count && !node->partner)
+        status = campaign_node_may_have_fallen(q->db, node, HISTORY_CAMPAIGNS, &screening->ranges,
+                                               1 - LEAST_FALL, &screening->may_have_fallen, err);
+    bandwidths_free(&now);
+    return status;
+}
+
 static int read_node(const struct search *q, size_t place, struct error *err)
 {
     struct campaign_node *node = &q->nodes->items[place];
     struct bandwidths *bandwidths = &q->bandwidths[place];
 
+    if (bandwidths->count)
+        return 0;
     if (bandwidths_read(q->db, node, BANDWIDTHS_PASSED, bandwidths, err) < 0 ||
         (bandwidths->count &&
          bandwidths_read_usual(q->db, node, node->campaign, bandwidths, err) < 0))
@@ -277,34 +300,52 @@ static int read_node(const struct search *q, size_t place, struct error *err)
     return 0;
 }
 
-static int drifts_find(struct db *db, struct campaign_nodes *nodes, struct drifts *out,
-                       struct error *err)
+/* Reads the nodes at the other ends of a bandwidth, and so on for `depth` steps. */
+static int read_partners(const struct search *q, const struct bandwidth *bandwidth, int depth,
+                         struct error *err)
 {
-    struct search q = {db, nodes, xcalloc(nodes->count, sizeof *q.bandwidths)};
-    int status = 0;
+    for (size_t i = 0; depth && i < bandwidth->partner_count; i++) {
+        const struct campaign_node *node =
+            campaign_nodes_find(q->nodes, bandwidth->partners[i].node);
+        const struct bandwidth *other;
 
-    *out = (struct drifts){0};
-    for (size_t i = 0; status == 0 && i < nodes->count; i++)
-        status = read_node(&q, i, err);
-    for (size_t i = 0; status == 0 && i < nodes->count; i++)
-        if (!nodes->items[i].partner)
-            status = judge_node(&q, i, out, err);
-    for (size_t i = 0; i < nodes->count; i++)
-        bandwidths_free(&q.bandwidths[i]);
-    free(q.bandwidths);
-    return status;
+        if (node && read_node(q, (size_t)(node - q->nodes->items), err) < 0)
+            return -1;
+        other = other_end(q, bandwidth, i).bandwidth;
+        if (other && read_partners(q, other, depth - 1, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
-static int store_drifts(struct db *db, const struct drifts *drifts, struct error *err)
+/* A fall is judged by its partners, and theirs by their own. */
+static int read_and_judge(const struct search *q, size_t place, struct drifts *out,
+                          struct error *err)
+{
+    const struct bandwidths *bandwidths = &q->bandwidths[place];
+
+    if (read_node(q, place, err) < 0)
+        return -1;
+    for (size_t i = 0; i < bandwidths->count; i++)
+        if (has_fallen(&bandwidths->items[i]) &&
+            read_partners(q, &bandwidths->items[i], 2, err) < 0)
+            return -1;
+    return judge_node(q, place, out, err);
+}
+
+static int store(const struct search *q, const struct drifts *drifts, struct error *err)
 {
     int status = 0;
 
-    if (amend_begin(db, err) < 0)
+    if (amend_begin(q->db, err) < 0)
         return -1;
+    for (size_t i = 0; status == 0 && i < q->nodes->count; i++)
+        status =
+            campaign_node_store_peaks(q->db, &q->nodes->items[i], &q->screenings[i].ranges, err);
     for (const struct drift *d = drifts->items; !status && d < END_OF(drifts->items, drifts->count);
          d++)
-        status = amend_drift(db, d->node, d->hca, d->peer, &d->finding, err);
-    return amend_end(db, status, err);
+        status = amend_drift(q->db, d->node, d->hca, d->peer, &d->finding, err);
+    return amend_end(q->db, status, err);
 }
 
 /* History is read before the writing begins, which keeps other campaigns waiting. */
@@ -313,11 +354,25 @@ int drift_review(struct db *db, int campaign, struct error *err)
     struct drifts drifts = {0};
     struct campaign_nodes nodes;
     int status = campaign_nodes_read(db, campaign, &nodes, err);
+    struct search q = {db, &nodes, xcalloc(nodes.count, sizeof *q.bandwidths),
+                       xcalloc(nodes.count, sizeof *q.screenings)};
 
     if (status == 0)
-        status = drifts_find(db, &nodes, &drifts, err);
-    if (status == 0 && drifts.count)
-        status = store_drifts(db, &drifts, err);
+        status = query_begin(db, err);
+    for (size_t i = 0; status == 0 && i < nodes.count; i++) {
+        status = screen_node(&q, i, err);
+        if (status == 0 && q.screenings[i].may_have_fallen)
+            status = read_and_judge(&q, i, &drifts, err);
+    }
+    status = query_end(db, status, err);
+    if (status == 0)
+        status = store(&q, &drifts, err);
+    for (size_t i = 0; i < nodes.count; i++) {
+        bandwidths_free(&q.bandwidths[i]);
+        free(q.screenings[i].ranges.items);
+    }
+    free(q.bandwidths);
+    free(q.screenings);
     drifts_free(&drifts);
     schema_free(&campaign_nodes_schema, &nodes);
     return status;

@@ -1,15 +1,17 @@
 /*
- * Fills a database through the writer: bench_history FILE MEASUREMENTS NODES. The campaigns are
- * those of healthy nodes with eight RoCE rails under the default checks, and each record holds
- * what the runner would put in it.
+ * Fills a database through the writer: bench_history FILE CAMPAIGNS NODES. The campaigns are those
+ * of nodes with eight RoCE rails under the default checks, each with one other bad card, and each
+ * record holds what the runner would put in it. Prints the processor time that storing and ending
+ * the last one took, in microseconds a node.
  */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/random.h"
-#include "db/amend.h"
 #include "db/writer.h"
+#include "history/review.h"
 
 enum {
     RAILS = 8,
@@ -23,7 +25,9 @@ struct fleet {
     uint64_t random;
     struct record *batch;
     size_t batch_count;
-    size_t measurements;
+    size_t bad_node;
+    int64_t ticked_ms;
+    double spent_us;
 };
 
 static void require(int status, const struct error *err)
@@ -39,11 +43,25 @@ static void add(struct fleet *fleet, struct record record)
     *APPEND(fleet->batch, fleet->batch_count) = record;
 }
 
+static double processor_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
 static void flush(struct fleet *fleet)
 {
+    double before_us = processor_us();
     struct error err;
 
-    require(writer_store(fleet->writer, fleet->batch, fleet->batch_count, &err), &err);
+    require(writer_add(fleet->writer, fleet->batch, fleet->batch_count, &err), &err);
+    if (clock_now_ms() >= fleet->ticked_ms + 1000) {
+        require(writer_tick(fleet->writer, &err), &err);
+        fleet->ticked_ms = clock_now_ms();
+    }
+    fleet->spent_us += processor_us() - before_us;
     for (size_t i = 0; i < fleet->batch_count; i++)
         if (fleet->batch[i].kind == RECORD_MEASUREMENT)
             json_decref((json_t *)fleet->batch[i].measurement.figures);
@@ -113,6 +131,7 @@ static void admit(struct fleet *fleet, size_t node)
     static struct tool_value values[] = {{"psid", "ORC0000000014"}, {"firmware", "28.39.1002"}};
     struct tool_result tools[RAILS][COUNT_OF(names)];
     const struct node_facts *facts = &fleet->facts[node];
+    bool bad = node == fleet->bad_node;
 
     add(fleet, (struct record){RECORD_NODE, .node = {node, "10.232.100.100", facts}});
     for (size_t rail = 0; rail < RAILS; rail++) {
@@ -131,7 +150,10 @@ static void admit(struct fleet *fleet, size_t node)
             add(fleet, (struct record){RECORD_TOOL, .tool = {node, &tools[rail][i]}});
         }
     }
-    add(fleet, (struct record){RECORD_STATUS, .status = {node, NONE, NODE_GOOD}});
+    add(fleet, (struct record){RECORD_STATUS, .status = {node, NONE, bad ? NODE_BAD : NODE_GOOD}});
+    if (bad)
+        add(fleet,
+            (struct record){RECORD_STATUS, .status = {node, 1, NODE_BAD, HCA_BAD, "mlx5_1"}});
     flush(fleet);
 }
 
@@ -200,7 +222,6 @@ static void measure(struct fleet *fleet, const struct pair_record *pair, enum te
             m.address[side] = fleet->facts[m.node[side]].netdevs[network].addresses.items[0];
         m.figures = rdma ? rdma_figures(fleet, &m) : ip_figures(fleet, &m);
         add(fleet, (struct record){RECORD_MEASUREMENT, .measurement = m});
-        fleet->measurements++;
     }
 }
 
@@ -240,18 +261,23 @@ static void run_round(struct fleet *fleet, int round, const struct strings *rail
 static void run_campaign(struct fleet *fleet, struct db *db, const struct strings *rails)
 {
     struct campaign_start start = {UNKNOWN, "nightly", &fleet->roster, &(struct strings){0}};
+    struct review review = {.parent = UNKNOWN, &(struct settings){0}, &fleet->roster};
     enum campaign_status status;
     struct error err;
 
+    fleet->spent_us = -processor_us();
     require(writer_create(db, &start, &fleet->writer, &err), &err);
+    fleet->spent_us += processor_us();
+    review.campaign = writer_campaign(fleet->writer);
+    fleet->bad_node = (size_t)(review.campaign + 1) % fleet->roster.node_count;
     for (size_t node = 0; node < fleet->roster.node_count; node++)
         admit(fleet, node);
     run_round(fleet, 1, rails);
     run_round(fleet, 2, rails);
-    flush(fleet);
-    require(amend_conclude(db, writer_campaign(fleet->writer), (struct campaign_end){0},
-                           SEVERITY_FAULT, &status, &err),
-            &err);
+    fleet->spent_us -= processor_us();
+    require(writer_store(fleet->writer, NULL, 0, &err), &err);
+    require(review_campaign(db, &review, &status, &err), &err);
+    fleet->spent_us += processor_us();
     writer_destroy(fleet->writer);
 }
 
@@ -265,15 +291,16 @@ int main(int argc, char **argv)
     struct db *db;
 
     if (!wanted || nodes < 4 || nodes > ROSTER_NODES_MAX)
-        require(error_set(&err, "usage: FILE MEASUREMENTS NODES, with at least 4 nodes"), &err);
+        require(error_set(&err, "usage: FILE CAMPAIGNS NODES, with at least 4 nodes"), &err);
     fleet.facts = xcalloc(nodes, sizeof *fleet.facts);
     for (size_t node = 0; node < nodes; node++)
         add_node(&fleet, node);
     for (size_t rail = 0; rail < RAILS; rail++)
         strings_addf(&rails, "mlx5_%zu", rail);
     require(db_open(argv[1], DB_CREATE, &db, &err), &err);
-    while (fleet.measurements < wanted)
+    for (size_t i = 0; i < wanted; i++)
         run_campaign(&fleet, db, &rails);
+    printf("%.0f\n", fleet.spent_us / (double)nodes);
     db_close(db);
     strings_free(&rails);
     return 0;

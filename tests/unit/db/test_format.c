@@ -46,7 +46,7 @@ static size_t count_history(struct db *db, char *node)
 {
     size_t count = 0;
 
-    assert_done(query_stream_history(db, &(struct history_filter){node, .limit = 99},
+    assert_done(query_stream_history(db, &(struct history_filter){node, .limit = 9999},
                                      count_measurement, &count, &err),
                 &err);
     return count;
