@@ -43,14 +43,18 @@ int command_history(struct invocation *call)
     struct history_filter *filter = &call->options.filter;
     struct error err;
     struct db *db;
+    bool at_limit;
     int status = EXIT_PASS;
 
     filter->terse = call->options.style.format == FORMAT_TEXT;
     if (settle_times(filter, &err) < 0 || check_status(filter, &err) < 0 ||
         database_open(&call->options, DB_EMPTY_IF_NONE, &db, &err) < 0)
         return command_fail(EXIT_USAGE, &err);
-    if (history_write(db, filter, &call->options.style, stdout, &err) < 0)
+    if (history_write(db, filter, &call->options.style, stdout, &at_limit, &err) < 0)
         status = command_fail(EXIT_INCOMPLETE, &err);
+    else if (at_limit && !invocation_gives(call, "limit"))
+        fprintf(stderr, "note: only %d rows are shown, and there may be more; --limit N shows N\n",
+                filter->limit);
     db_close(db);
     return status;
 }

@@ -153,7 +153,7 @@ int baseline_read(const char *path, struct baseline *out, struct error *err)
     for (size_t i = 0; i < out->summary->node_count; i++) {
         struct summary_node *node = &out->summary->nodes[i];
 
-        node->counted = node->status == NODE_GOOD;
+        node->counted = node->status == NODE_GOOD && !node->partner;
         if (!node->counted)
             continue;
         take_node(node, !model, out);

@@ -7,7 +7,8 @@
 #include "model/roster.h"
 
 enum {
-    FINDINGS_MAX = 1000000
+    FINDINGS_MAX = 1000000,
+    ALONE_MEASUREMENTS_MAX = 1024, /* more than a pair has that ran one rail at a time */
 };
 
 /* These schemas only choose what is read. */
@@ -106,6 +107,13 @@ static void take_pair(struct fleet_summary *summary, const json_t *pair)
         take_measurement(summary, pair, json_array_get(all, i));
 }
 
+/* The pairs of an earlier release have no `alone`, and must not be held whole for that. */
+static bool knows_load(const json_t *pair)
+{
+    return json_object_get(pair, "alone") ||
+           json_array_size(json_object_get(pair, "measurements")) > ALONE_MEASUREMENTS_MAX;
+}
+
 /* Where a report's keys have been reordered, measurements wait for their nodes and their pair. */
 static bool take_item(void *reader, const struct json_item *item)
 {
@@ -120,8 +128,7 @@ static bool take_item(void *reader, const struct json_item *item)
         r->status = take_finding(r->summary, item->json, &r->err);
     else if (item->schema == &pair_keys && has_nodes)
         take_pair(r->summary, item->json);
-    else if (item->schema == &measurement_keys && has_nodes &&
-             json_object_get(item->owner, "alone"))
+    else if (item->schema == &measurement_keys && has_nodes && knows_load(item->owner))
         take_measurement(r->summary, item->owner, item->json);
     else
         return false;

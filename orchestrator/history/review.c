@@ -34,15 +34,19 @@ static bool is_rerun(const struct unmet *u)
     return u->review->parent != UNKNOWN;
 }
 
+static bool stays_open(const struct open_part *part)
+{
+    return part->state == PART_OPEN && part->result != RETEST_MET && part->result != RETEST_GONE;
+}
+
 /* The node that the part is on, where the campaign answers for it; else NULL. */
 static const struct roster_node *judged_node(const struct unmet *u, const struct open_part *part)
 {
     size_t place = (size_t)(part->seen_node - u->retest->first_node);
     const struct roster_node *node;
 
-    if (part->state != PART_OPEN || part->seen_node == UNKNOWN ||
-        place >= u->review->roster->node_count || part->result == RETEST_MET ||
-        part->result == RETEST_GONE || (part->excluded && !u->review->settings->test_excluded))
+    if (!stays_open(part) || part->seen_node == UNKNOWN || place >= u->review->roster->node_count ||
+        (part->excluded && !u->review->settings->test_excluded))
         return NULL;
     node = &u->review->roster->nodes[place];
     return node->left_out || node->partner ? NULL : node;
@@ -213,30 +217,6 @@ static int store_followups(struct db *db, const struct retest *retest, const str
     return status;
 }
 
-/* What the campaign has settled and its status are stored together, or not at all. */
-static int conclude(struct db *db, struct review *review, enum campaign_status *verdict,
-                    struct error *err)
-{
-    struct retest retest = {review->campaign, review->roster, .concluding = true}, again = retest;
-    bool is_rerun = review->parent != UNKNOWN;
-    int status = -1;
-
-    if (open_findings_on_nodes(db, review->campaign, &retest.earlier, err) == 0 &&
-        retest_judge(db, &retest, err) == 0 &&
-        (!is_rerun || add_fixed(db, review, &again, err) == 0) && amend_begin(db, err) == 0) {
-        bool failed = store_unmet(db, review, &retest, err) < 0 ||
-                      amend_conclude(db, review->campaign, review->outcome,
-                                     review->settings->fail_on, verdict, err) < 0 ||
-                      retest_store(db, &retest, err) < 0 ||
-                      (is_rerun && store_followups(db, &retest, &again, err) < 0);
-
-        status = amend_end(db, failed ? -1 : 0, err);
-    }
-    retest_free(&retest);
-    retest_free(&again);
-    return status;
-}
-
 static bool is_excluded_by(const struct roster_exclusion *x, const struct node_card *card)
 {
     if (x->port && x->port != card->port)
@@ -262,66 +242,99 @@ static enum hca_status rate_card(const struct campaign_node *node, const struct 
     return worst;
 }
 
-static void add_exclusion_note(const struct campaign_node *node, const struct roster_exclusion *x,
-                               struct strings *notes)
+static bool has_open_fault(const struct retest *retest, const struct campaign_node *node)
+{
+    const struct open_findings *all = &retest->earlier;
+
+    for (const struct open_finding *f = all->items; f < END_OF(all->items, all->count); f++)
+        for (const struct open_part *p = f->parts; p < END_OF(f->parts, f->part_count); p++)
+            if (f->severity == SEVERITY_FAULT && p->role != PART_IN_FLEET &&
+                p->seen_node == node->id && stays_open(p))
+                return true;
+    return false;
+}
+
+static char *advise_on_exclusion(const struct retest *retest, const struct campaign_node *node,
+                                 const struct roster_exclusion *x)
 {
     enum hca_status card = x->hca ? rate_card(node, x) : HCA_UNTESTED;
     const char *status = x->hca ? hca_status_names[card] : node_status_names[node->status];
-    char *target = xasprintf("%s%s%s", x->node, x->hca ? ":" : "", x->hca ? x->hca : "");
+    char *target = xasprintf("%s%s%s", x->node, x->hca ? ":" : "", x->hca ? x->hca : ""), *note;
 
-    if (x->hca ? card == HCA_GOOD : node->status == NODE_GOOD)
-        strings_addf(notes, "%s passed, so its exclusion can go: railcheck exclude clear %s",
-                     target, target);
+    if (!x->hca && node->status == NODE_GOOD && has_open_fault(retest, node))
+        note = xasprintf("%s still has an open fault; keep its exclusion", target);
+    else if (x->hca ? card == HCA_GOOD : node->status == NODE_GOOD)
+        note = xasprintf("%s passed, so its exclusion can go: railcheck exclude clear %s", target,
+                         target);
     else if (x->hca ? card > HCA_GOOD : node->status >= NODE_SUSPECT)
-        strings_addf(notes, "%s is still %s; keep its exclusion", target, status);
+        note = xasprintf("%s is still %s; keep its exclusion", target, status);
     else
-        strings_addf(notes, "%s was not measured; keep its exclusion, unless it was replaced",
-                     target);
+        note = xasprintf("%s was not measured; keep its exclusion, unless it was replaced", target);
     free(target);
+    return note;
 }
 
-/* Adds a note for each exclusion of the roster's nodes: it can be cleared, or why not. */
-static int list_exclusion_notes(struct db *db, const struct roster *roster,
-                                const struct campaign_nodes *nodes, struct strings *notes,
-                                struct error *err)
+static int advise_on_node(struct db *db, const struct retest *retest,
+                          const struct roster_node *listed, struct campaign_node *node,
+                          struct error *err)
 {
-    struct string_map places = {0};
-    int status = 0;
+    int status = campaign_node_fill(db, node, UNKNOWN, err);
 
-    for (size_t i = 0; i < nodes->count; i++)
-        if (!nodes->items[i].spare)
-            string_map_set(&places, nodes->items[i].name, i);
-    for (size_t n = 0; status == 0 && n < roster->node_count; n++) {
-        const struct roster_node *listed = &roster->nodes[n];
-        size_t place = string_map_get(&places, listed->id, NONE);
+    for (size_t i = 0; status == 0 && i < listed->exclusion_count; i++) {
+        char *note = advise_on_exclusion(retest, node, &listed->exclusions[i]);
 
-        if (place == NONE || !listed->exclusion_count)
-            continue;
-        status = campaign_node_fill(db, &nodes->items[place], UNKNOWN, err);
-        for (size_t i = 0; status == 0 && i < listed->exclusion_count; i++)
-            add_exclusion_note(&nodes->items[place], &listed->exclusions[i], notes);
-        campaign_node_empty(&nodes->items[place]);
+        status = amend_note(db, retest->campaign, note, err);
+        free(note);
     }
-    string_map_free(&places);
+    campaign_node_empty(node);
     return status;
 }
 
-static int review_exclusions(struct db *db, const struct review *review, struct error *err)
+/* A note for each exclusion that --test-excluded has tried: it can be cleared, or why not. */
+static int store_exclusion_advice(struct db *db, const struct retest *retest, struct error *err)
 {
-    struct strings notes = {0};
+    const struct roster *roster = retest->roster;
+    struct string_map places = {0};
     struct campaign_nodes nodes;
+    int status = campaign_nodes_read(db, retest->campaign, &nodes, err);
+
+    for (size_t i = 0; i < nodes.count; i++)
+        if (!nodes.items[i].spare)
+            string_map_set(&places, nodes.items[i].name, i);
+    for (size_t n = 0; status == 0 && n < roster->node_count; n++) {
+        size_t place = string_map_get(&places, roster->nodes[n].id, NONE);
+
+        if (place != NONE && roster->nodes[n].exclusion_count)
+            status = advise_on_node(db, retest, &roster->nodes[n], &nodes.items[place], err);
+    }
+    string_map_free(&places);
+    schema_free(&campaign_nodes_schema, &nodes);
+    return status;
+}
+
+/* What the campaign has settled and its status are stored together, or not at all. */
+static int conclude(struct db *db, struct review *review, enum campaign_status *verdict,
+                    struct error *err)
+{
+    struct retest retest = {review->campaign, review->roster, .concluding = true}, again = retest;
+    bool is_rerun = review->parent != UNKNOWN;
     int status = -1;
 
-    if (campaign_nodes_read(db, review->campaign, &nodes, err) == 0 &&
-        list_exclusion_notes(db, review->roster, &nodes, &notes, err) == 0 &&
-        amend_begin(db, err) == 0) {
-        status = 0;
-        for (size_t i = 0; status == 0 && i < notes.count; i++)
-            status = amend_note(db, review->campaign, notes.items[i], err);
-        status = amend_end(db, status, err);
+    if (open_findings_on_nodes(db, review->campaign, &retest.earlier, err) == 0 &&
+        retest_judge(db, &retest, err) == 0 &&
+        (!is_rerun || add_fixed(db, review, &again, err) == 0) && amend_begin(db, err) == 0) {
+        bool failed =
+            store_unmet(db, review, &retest, err) < 0 ||
+            (review->settings->test_excluded && store_exclusion_advice(db, &retest, err) < 0) ||
+            amend_conclude(db, review->campaign, review->outcome, review->settings->fail_on,
+                           verdict, err) < 0 ||
+            retest_store(db, &retest, err) < 0 ||
+            (is_rerun && store_followups(db, &retest, &again, err) < 0);
+
+        status = amend_end(db, failed ? -1 : 0, err);
     }
-    strings_free(&notes);
-    schema_free(&campaign_nodes_schema, &nodes);
+    retest_free(&retest);
+    retest_free(&again);
     return status;
 }
 
@@ -329,9 +342,7 @@ int review_campaign(struct db *db, struct review *review, enum campaign_status *
                     struct error *err)
 {
     if (baseline_review(db, review->campaign, review->settings, &review->outcome, err) < 0 ||
-        drift_review(db, review->campaign, err) < 0 ||
-        (review->settings->test_excluded && review_exclusions(db, review, err) < 0) ||
-        conclude(db, review, status, err) < 0)
+        drift_review(db, review->campaign, err) < 0 || conclude(db, review, status, err) < 0)
         return error_prefix(err, "campaign %d could not be held against earlier ones",
                             review->campaign);
     return 0;

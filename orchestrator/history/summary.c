@@ -8,10 +8,6 @@
 #include "db/query.h"
 #include "protocol/provision.h"
 
-/* read-cold counts the time to connect, and ping's three packets are too few to compare. */
-static const enum test summed[] = {TEST_READ, TEST_WRITE,  TEST_LATENCY, TEST_IPERF3,
-                                   TEST_TCP,  TEST_TAG_BW, TEST_TAG_LAT};
-
 static const struct field hca_fields[] = {
     FIELD(struct hca_row, name),  FIELD(struct hca_row, port),
     FIELD(struct hca_row, guid),  ENUM_FIELD(struct hca_row, status, hca_status_names),
@@ -75,7 +71,7 @@ bool summary_is_reached(const struct summary_node *node)
 
 bool summary_is_latency(enum test test)
 {
-    return test == TEST_LATENCY || test == TEST_TAG_LAT;
+    return test_figure(test) == FIGURE_LATENCY;
 }
 
 bool summary_is_of_earlier_release(const struct fleet_summary *summary)
@@ -198,12 +194,12 @@ static void add_figure(struct summary_figure *figure, enum direction direction, 
 void summary_add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
                              bool congested)
 {
-    for (size_t i = 0; i < COUNT_OF(summed); i++) {
-        enum test test = summed[i];
+    for (enum test test = 0; test < TEST_COUNT; test++) {
         double value = summary_is_latency(test) ? m->latency_us : m->gbps;
         struct summary_node *from, *to;
 
-        if (!(value > 0) || !text_equal(m->test, test_name(test)) ||
+        if (test_figure(test) == FIGURE_NONE || !(value > 0) ||
+            !text_equal(m->test, test_name(test)) ||
             !text_equal(m->check, check_names[test_check(test)]) ||
             text_equal(m->status, "skipped") || text_equal(m->from, m->to))
             continue;

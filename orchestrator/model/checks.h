@@ -17,6 +17,7 @@ struct check_row {
     bool by_default;
     const char *programs[2]; /* that a node needs for it */
     const char *package;     /* where those come from */
+    const char *alias;       /* what findings may call it, besides its name and its programs */
 };
 
 /* In the order in which they run. */
@@ -25,13 +26,15 @@ struct check_row {
     ROW(CHECK_LINKS,  "links",  TRAFFIC_NONE,      true)                                           \
     ROW(CHECK_TOOLS,  "tools",  TRAFFIC_NONE,      true)                                           \
     ROW(CHECK_RDMA,   "rdma",   TRAFFIC_VERBS,     true)                                           \
-    ROW(CHECK_PING,   "ping",   TRAFFIC_ECHO,      true,  {"ping"}, "iputils")                     \
+    ROW(CHECK_PING,   "ping",   TRAFFIC_ECHO,      true,  {"ping"}, "iputils",                     \
+        "full-size packets")                                                                       \
     ROW(CHECK_IPERF3, "iperf3", TRAFFIC_STREAM,    true,  {"iperf3"}, "iperf3")                    \
     ROW(CHECK_TCP,    "tcp",    TRAFFIC_STREAM,    false, {"tcp"},                                 \
         "the agent that came with this railcheck")                                                 \
     ROW(CHECK_RDMACM, "rdmacm", TRAFFIC_RAIL_TOOL, false, {"rping", "ucmatose"},                   \
         "rdmacm-utils (librdmacm-utils)")                                                          \
-    ROW(CHECK_UCX,    "ucx",    TRAFFIC_RAIL_TOOL, false, {"ucx_perftest"}, "ucx-utils (ucx)")
+    ROW(CHECK_UCX,    "ucx",    TRAFFIC_RAIL_TOOL, false, {"ucx_perftest"}, "ucx-utils (ucx)",     \
+        "tag_bw")
 // clang-format on
 
 #define TABLE_ID(id, ...) id,
@@ -76,6 +79,14 @@ static inline unsigned checks_of_pairs(void)
     return ((1u << CHECK_COUNT) - 1) & ~checks_with(TRAFFIC_NONE);
 }
 
+/* The figure of a test by which campaigns are compared. */
+enum test_figure {
+    FIGURE_NONE,
+    FIGURE_BANDWIDTH,
+    FIGURE_LATENCY,
+};
+
+enum test_figure test_figure(enum test test);
 const char *test_name(enum test test);
 enum check test_check(enum test test);
 

@@ -328,8 +328,8 @@ static enum retest_result judge_link(const struct link *link, double *gbps)
             double best = NAN;
             enum retest_result one = RETEST_MET;
 
-            if (run[sent] || test == TEST_READ || test == TEST_WRITE || test == TEST_IPERF3 ||
-                test == TEST_TCP)
+            if (run[sent] || (test_figure(test) == FIGURE_BANDWIDTH &&
+                              check_rows[f->check].traffic != TRAFFIC_RAIL_TOOL))
                 one = judge_direction(link, name, sent, &best);
             *gbps = one == RETEST_SHORT ? fmin(*gbps, best) : *gbps;
             all = combine(all, one);

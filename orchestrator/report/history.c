@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "common/number_text.h"
 #include "common/statistics.h"
@@ -151,7 +152,27 @@ struct answer {
     struct timelines trend;
     struct ranking ranking;
     struct closures closures;
+    size_t measurement_count; /* so far */
+    measurement_taker *take;
+    void *user;
 };
+
+static void count_measurement(void *into, const struct measurement_view *measurement)
+{
+    struct answer *answer = into;
+
+    answer->measurement_count++;
+    answer->take(answer->user, measurement);
+}
+
+static int stream_measurements(struct db *db, const struct history_filter *filter,
+                               struct answer *answer, measurement_taker *take, void *user,
+                               struct error *err)
+{
+    answer->take = take;
+    answer->user = user;
+    return query_stream_history(db, filter, count_measurement, answer, err);
+}
 
 static bool speaks_utf8(void)
 {
@@ -204,14 +225,14 @@ static void add_closures(struct page *page, const struct closures *closures)
 }
 
 /* The trend comes last, where the eye is when the table has scrolled by. */
-static int write_text(struct db *db, const struct history_filter *filter,
-                      const struct answer *answer, FILE *out, struct error *err)
+static int write_text(struct db *db, const struct history_filter *filter, struct answer *answer,
+                      FILE *out, struct error *err)
 {
     bool filtered = filter->status || filter->since || filter->until || filter->label;
     struct measurement_table table = {out, .dated = true};
     struct page page = {0};
     int status = history_is_of_measurements(filter)
-                     ? query_stream_history(db, filter, text_add_measurement, &table, err)
+                     ? stream_measurements(db, filter, answer, text_add_measurement, &table, err)
                      : 0;
 
     text_end_measurements(&table);
@@ -251,26 +272,27 @@ static void write_csv_row(void *csv, const struct measurement_view *measurement)
     csv_end_row(csv);
 }
 
-static int write_measurements_csv(struct db *db, const struct history_filter *filter, FILE *out,
-                                  struct error *err)
+static int write_measurements_csv(struct db *db, const struct history_filter *filter,
+                                  struct answer *answer, FILE *out, struct error *err)
 {
     struct csv csv = {out};
 
     csv_keys(&csv, &measurement_view_schema);
     csv_text(&csv, "figures");
     csv_end_row(&csv);
-    return query_stream_history(db, filter, write_csv_row, &csv, err);
+    return stream_measurements(db, filter, answer, write_csv_row, &csv, err);
 }
 
 static int write_measurements_json(struct db *db, const struct history_filter *filter,
-                                   const struct closures *closures, FILE *out, struct error *err)
+                                   struct answer *answer, FILE *out, struct error *err)
 {
+    const struct closures *closures = &answer->closures;
     struct json_writer writer = {out};
 
     writer_open(&writer, NULL, '{');
     writer_integer(&writer, "format", JSON_FORMAT);
     writer_open(&writer, "measurements", '[');
-    if (query_stream_history(db, filter, writer_measurement, &writer, err) < 0)
+    if (stream_measurements(db, filter, answer, writer_measurement, &writer, err) < 0)
         return -1;
     writer_close(&writer, ']');
     if (closures->count)
@@ -323,23 +345,22 @@ static int read_answer(struct db *db, const struct history_filter *filter, bool 
     return text ? query_timelines(db, filter, TREND_CAMPAIGNS, &out->trend, err) : 0;
 }
 
-static int write_answer(struct db *db, const struct history_filter *filter,
-                        const struct answer *answer, const struct report_style *style, FILE *out,
-                        struct error *err)
+static int write_answer(struct db *db, const struct history_filter *filter, struct answer *answer,
+                        const struct report_style *style, FILE *out, struct error *err)
 {
     if (filter->worst)
         return write_ranking(&answer->ranking, style, out, err);
     if (style->format == FORMAT_TEXT)
         return write_text(db, filter, answer, out, err);
     if (history_is_of_measurements(filter) && style->format == FORMAT_CSV)
-        return write_measurements_csv(db, filter, out, err);
+        return write_measurements_csv(db, filter, answer, out, err);
     if (history_is_of_measurements(filter) && style->format == FORMAT_JSON)
-        return write_measurements_json(db, filter, &answer->closures, out, err);
+        return write_measurements_json(db, filter, answer, out, err);
     return write_campaigns(answer, style, out, err);
 }
 
 int history_write(struct db *db, const struct history_filter *filter,
-                  const struct report_style *style, FILE *out, struct error *err)
+                  const struct report_style *style, FILE *out, bool *at_limit, struct error *err)
 {
     struct answer answer = {0};
     FILE *stream;
@@ -350,6 +371,9 @@ int history_write(struct db *db, const struct history_filter *filter,
     status = read_answer(db, filter, style->format == FORMAT_TEXT, &answer, err);
     if (status == 0)
         status = write_answer(db, filter, &answer, style, stream, err);
+    *at_limit =
+        MAX(MAX(answer.campaigns.count, answer.measurement_count),
+            MAX(answer.ranking.node_count, answer.ranking.hca_count)) >= (size_t)filter->limit;
     schema_free(&campaign_history_schema, &answer.campaigns);
     schema_free(&timelines_schema, &answer.trend);
     schema_free(&closures_schema, &answer.closures);

@@ -51,7 +51,8 @@ int hostlist_write_campaign(const struct report *report, const struct campaign_r
          !status && n < END_OF(rows->nodes, rows->node_count); n++) {
         const struct status_node *known = NULL;
 
-        if (n->partner || !(statuses >> n->status & 1))
+        if (n->partner || !(statuses >> n->status & 1) ||
+            (n->status == NODE_GOOD && !rows->campaign.finished)) /* It is not fully judged. */
             continue;
         if (n->status == NODE_GOOD)
             status = status_follow_id(report->db, &now, n->id, &known, err);

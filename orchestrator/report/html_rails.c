@@ -314,6 +314,7 @@ static void write_map(const struct map *map)
 struct spread {
     double *gbps; /* sorted */
     size_t count;
+    double median_gbps;
 };
 
 static struct spread spread_of(const struct campaign_rows *rows, const char *rail)
@@ -326,7 +327,7 @@ static struct spread spread_of(const struct campaign_rows *rows, const char *rai
         if (hca && isfinite(hca->measured_gbps) && !rows->nodes[i].partner)
             *APPEND(spread.gbps, spread.count) = hca->measured_gbps;
     }
-    array_sort(spread.gbps, spread.count, sizeof(double), statistics_compare);
+    spread.median_gbps = statistics_median(spread.gbps, spread.count);
     return spread;
 }
 
@@ -351,7 +352,7 @@ static void draw_spread(FILE *out, const struct spread *spread, double top)
         if (i == 0 || place(spread->gbps[i], top) != place(spread->gbps[i - 1], top))
             markup(out, "M%d 5v12", place(spread->gbps[i], top));
     markup(out, "\"/><path class=box d=\"M%d 3H%dv16H%dz\"/><path class=mid d=\"M%d 0v22\"/></svg>",
-           low, high, low, place(quartile(spread, 2), top));
+           low, high, low, place(spread->median_gbps, top));
 }
 
 static void draw_scale(FILE *out, double top)
@@ -390,7 +391,7 @@ static void write_rails(const struct map *map, double top)
         markup(map->out, "<tr><th>%s<td class=n>%zu", map->rails.items[i], spread.count);
         if (spread.count) {
             markup(map->out, "<td class=n>%g<td class=n>%g<td class=n>%g<td>", quartile(&spread, 0),
-                   quartile(&spread, 2), quartile(&spread, 4));
+                   spread.median_gbps, quartile(&spread, 4));
             draw_spread(map->out, &spread, top);
         } else {
             markup(map->out, "<td colspan=4>no figures");

@@ -158,9 +158,10 @@ static int write_fleet(const struct report *report, struct trend *trend,
     draw_chart(report->out, &(struct chart){"Faults", trend, faults_of, FLEET_HEIGHT});
     if (usual)
         draw_reads(report->out, trend, usual);
-    if (draw_streams(report, trend, CHECK_IPERF3, err) < 0 ||
-        draw_streams(report, trend, CHECK_TCP, err) < 0)
-        return -1;
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        if (check_rows[check].traffic == TRAFFIC_STREAM &&
+            draw_streams(report, trend, check, err) < 0)
+            return -1;
     write_campaigns(report->out, trend);
     return 0;
 }

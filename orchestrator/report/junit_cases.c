@@ -157,41 +157,34 @@ static bool is_word_letter(char letter)
 
 static bool has_word(const char *text, const char *word)
 {
-    for (const char *at = text; at && *word && (at = strstr(at, word)); at++)
+    for (const char *at = text; at && word && *word && (at = strstr(at, word)); at++)
         if ((at == text || !is_word_letter(at[-1])) && !is_word_letter(at[strlen(word)]))
             return true;
     return false;
 }
 
+static bool names_check(const char *message, enum check check)
+{
+    const struct check_row *row = &check_rows[check];
+    bool named = has_word(message, check_names[check]) || has_word(message, row->alias);
+
+    for (size_t i = 0; i < COUNT_OF(row->programs); i++)
+        named |= has_word(message, row->programs[i]);
+    return named;
+}
+
 /* A finding on any check over the network but `rdma` names it, or its program or test. */
 static enum check check_of(const struct finding_row *finding)
 {
-    static const char *const words[CHECK_COUNT][3] = {
-        [CHECK_RDMA] = {"rdma"},
-        [CHECK_PING] = {"ping", "full-size packets"},
-        [CHECK_IPERF3] = {"iperf3"},
-        [CHECK_TCP] = {"tcp"},
-        [CHECK_RDMACM] = {"rdmacm", "rping", "ucmatose"},
-        [CHECK_UCX] = {"ucx", "ucx_perftest", "tag_bw"},
-    };
+    enum finding_topic topic = finding_kind_rows[finding->kind].topic;
 
-    switch (finding->kind) {
-    case FINDING_UNREACHABLE:
-    case FINDING_PROVISION:
-    case FINDING_BUSY:
+    if (topic == TOPIC_ABSENCE)
         return CHECK_COUNT;
-    case FINDING_PORT_DOWN:
-    case FINDING_MISSING:
-    case FINDING_MISMATCH:
-    case FINDING_ERRORS:
+    if (topic == TOPIC_LINKS)
         return CHECK_LINKS;
-    default:
-        break;
-    }
-    for (enum check check = CHECK_COUNT; check-- > CHECK_RDMA;)
-        for (size_t i = 0; i < COUNT_OF(words[check]) && words[check][i]; i++)
-            if (has_word(finding->message, words[check][i]))
-                return check;
+    for (enum check check = CHECK_COUNT; check-- > 0;)
+        if (check_needs_partner(check) && names_check(finding->message, check))
+            return check;
     if (finding->kind == FINDING_TOOL)
         return CHECK_TOOLS;
     return finding->kind == FINDING_NOT_READY ? CHECK_LINKS : CHECK_RDMA;
@@ -340,7 +333,7 @@ static void add_check(struct fleet_results *s, struct fleet_cases *out, enum che
 
     results->name = check_names[check];
     results->why_idle = wanted ? NULL : "was not among the checks";
-    if (check >= CHECK_RDMA)
+    if (check_needs_partner(check))
         measured = describe_measurements(s->rows, check, NULL);
     else if (wanted || check == CHECK_TOOLS)
         measured = describe_passes(results);

@@ -609,8 +609,8 @@ int text_write_campaign(const struct report *report, const struct campaign_rows 
 {
     bool traffic = false;
 
-    for (enum check check = CHECK_RDMA; check < CHECK_COUNT; check++)
-        traffic |= describe_wanted(rows, check);
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        traffic |= check_needs_partner(check) && describe_wanted(rows, check);
     write_screen(report, rows);
     for (size_t i = 0; report->style->verbose && i < rows->pair_count; i++) {
         /* Where no traffic was asked for, a pair that sent none has left out nothing. */

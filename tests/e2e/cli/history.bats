@@ -128,4 +128,7 @@ refused() {
             (($(grep -c rdma report.json) > rows))
         done
     done
+    [[ ! -s errors.txt ]]
+    expect_exit 0 railcheck history --check rdma --format csv
+    assert_says errors.txt "only 1000 rows are shown"
 }

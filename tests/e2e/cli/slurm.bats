@@ -292,7 +292,8 @@ provider() {
 # write_report "ID ADDRESS STATUS"...: each node has a fault, with $message for its text.
 write_report() {
     jq -n --arg message "${message:-carries no traffic}" '($ARGS.positional | map(split(" "))) as $n |
-        {format: 1, campaign: {id: 7}, nodes: [$n[] | {id: .[0], address: .[1], status: .[2]}],
+        {format: 1, campaign: {id: 7, finished: (now | todate)},
+         nodes: [$n[] | {id: .[0], address: .[1], status: .[2]}],
          findings: [$n[] | {severity: "fault", kind: "no-traffic", node: .[0], hca: "mlx5_1", $message}]}' \
         --args "$@" >given.json
 }
@@ -322,6 +323,31 @@ assert_drained() {
     assert_drained "n1 $reason"$'\n'"n3 $reason"$'\n'"n4 new disk"
     [[ ! -e made ]]
     login scontrol update NodeName=n1,n3,n4 State=RESUME
+}
+
+@test "drain takes no partner, and nothing on a campaign that is old or has not ended" {
+    write_report "n1 198.19.1.1 bad"
+    expect_exit 0 drain <<<"$(jq '.nodes[0].partner = true' given.json)"
+    expect_exit 1 drain <<<"$(jq '.campaign.finished = null' given.json)"
+    assert_says errors.txt "campaign 7 has not ended"
+    jq '.campaign.finished = (now - 24 * 3600 | todate)' given.json >old.json
+    expect_exit 1 drain old.json
+    assert_says errors.txt "campaign 7 ended 24 hours ago"
+    assert_drained ""
+    expect_exit 0 drain --max-age 25 --dry-run old.json
+    assert_says report.json "would drain n1"
+}
+
+@test "drain reads a long report in little memory, also as UTF-16, and none that is cut short" {
+    write_report "n1 198.19.1.1 bad"
+    jq -c '{pairs: [range(20000) | {measurements: [range(20) | {gbps: 196.5}]}]} + .' given.json >long.json
+    expect_exit 0 login prlimit --data=40000000 "$ROOT/scripts/railcheck-drain" --dry-run long.json
+    assert_says report.json "would drain n1"
+    iconv -t UTF-16 given.json >wide.json
+    expect_exit 0 drain --dry-run wide.json
+    assert_says report.json "would drain n1"
+    expect_exit 2 drain <<<"$(head -c -2 given.json)"
+    assert_drained ""
 }
 
 @test "drain does not guess which node is meant, and refuses what is no report" {

@@ -53,6 +53,18 @@ static void only_good_nodes_give_their_facts(void **state)
     baseline_free(&b);
 }
 
+static void a_partner_was_not_judged_and_lowers_no_demand(void **state)
+{
+    struct baseline b =
+        read_nodes(WELL_EQUIPPED ", {'id': 'b', 'status': 'good', 'partner': true,"
+                                 " 'hcas': [{'rail': 'mlx5_1', 'state': 'ACTIVE', 'gbps': 100}]}");
+
+    (void)state;
+    assert_int_equal(b.gpus, 2);
+    assert_true(b.rails[0].link_gbps == 200 && b.rails[0].mtu == 4220);
+    baseline_free(&b);
+}
+
 static void where_good_nodes_differ_each_would_pass(void **state)
 {
     struct baseline b =
@@ -98,6 +110,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_good_nodes_give_their_facts),
+        cmocka_unit_test(a_partner_was_not_judged_and_lowers_no_demand),
         cmocka_unit_test(where_good_nodes_differ_each_would_pass),
         cmocka_unit_test(a_report_without_these_facts_demands_none),
         cmocka_unit_test(an_earlier_release_s_unused_port_may_be_no_rail),

@@ -24,7 +24,7 @@ static char *answer(struct history_filter filter, int before, enum format format
         assert_done(diff_write(&difference, &style, out, &err), &err);
         difference_free(&difference);
     } else {
-        assert_done(history_write(night.db, &filter, &style, out, &err), &err);
+        assert_done(history_write(night.db, &filter, &style, out, &(bool){false}, &err), &err);
     }
     fclose(out);
     return text;

@@ -122,10 +122,9 @@ static void each_limit_is_named(void **state)
 static void measurements_are_not_held(void **state)
 {
     (void)state;
-    assert_int_equal(
-        READ_PIECES({"{" HEAD ", " NODES ", 'pairs': [{'alone': false, 'measurements': [", 1},
-                    {READ("100") ",", 60000}, {READ("300") "]}]}", 1}),
-        0);
+    assert_int_equal(READ_PIECES({"{" HEAD ", " NODES ", 'pairs': [{'measurements': [", 1},
+                                 {READ("100") ",", 60000}, {READ("300") "]}]}", 1}),
+                     0);
     assert_true(summary.nodes[0].figures->best[DIRECTION_SENT] == 300);
 }
 

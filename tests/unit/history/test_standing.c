@@ -132,6 +132,37 @@ static void test_excluded_says_which_can_be_cleared(void **state)
     assert_sql("SELECT count(*) FROM v_obeyed_exclusions", "0");
 }
 
+static void no_exclusion_can_go_while_its_fault_stays_open(void **state)
+{
+    (void)state;
+    night_begin(6, 2);
+    sim_break(night.sim, 1, 0, FAULT_SLOW);
+    sim_break(night.sim, 2, 0, FAULT_SLOW);
+    night_run();
+    night_exclude("n1", "mlx5_0");
+    night_exclude("n2", NULL);
+    night_begin_command(6, 2, "run --test-excluded --min-ratio 0 --warn-ratio 0 --min-share 0");
+    sim_break(night.sim, 1, 0, FAULT_SLOW);
+    night_run();
+    assert_noted("n1:mlx5_0 is still suspect; keep its exclusion");
+    night_begin(6, 2);
+    sim_break(night.sim, 2, 0, FAULT_SLOW);
+    night.sim->settings.test_excluded = true;
+    night_run();
+    night_begin_command(6, 2, "run --test-excluded --hca mlx5_1");
+    night_run();
+    assert_noted("n2 still has an open fault; keep its exclusion");
+}
+
+static void a_campaign_that_has_not_ended_lists_no_node_as_good(void **state)
+{
+    (void)state;
+    nights_pass(1, 2, 1);
+    assert_taken(night_report(1, FORMAT_HOSTLIST, NODE_GOOD), "n[0-1]\n");
+    assert_sql("UPDATE campaigns SET finished = NULL, status = 'incomplete'", "");
+    assert_taken(night_report(1, FORMAT_HOSTLIST, NODE_GOOD), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +173,8 @@ int main(void)
         NIGHT_TEST(an_excluded_node_is_untested_and_leaves_nothing_open),
         NIGHT_TEST(with_every_node_excluded_nothing_passes),
         NIGHT_TEST(test_excluded_says_which_can_be_cleared),
+        NIGHT_TEST(no_exclusion_can_go_while_its_fault_stays_open),
+        NIGHT_TEST(a_campaign_that_has_not_ended_lists_no_node_as_good),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

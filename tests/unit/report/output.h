@@ -14,7 +14,7 @@ static inline char *output_of(struct db *db, int campaign, const struct history_
     FILE *out = open_memstream(&text, &length);
     struct error err;
 
-    if ((filter ? history_write(db, filter, &style, out, &err)
+    if ((filter ? history_write(db, filter, &style, out, &(bool){false}, &err)
                 : report_campaign(db, campaign, &style, out, &err)) < 0)
         fail_msg("%s", err.text);
     fclose(out);
