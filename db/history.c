@@ -242,7 +242,7 @@ static int search_all(struct search *search)
                              TEXT(filter->status),   TEXT(search->checks), {VALUE_END}};
     int64_t known = 1, first = UNKNOWN;
 
-    /* A name that no card has is told in a thirtieth of the time that the measurements take. */
+    /* There are far fewer cards than measurements to look through for a name that none has. */
     if (filter->hca &&
         sql_integer(search->db, "SELECT 1 FROM hcas WHERE ? IN (label, name) LIMIT 1",
                     VALUES(TEXT(filter->hca)), &known, search->err) < 0)

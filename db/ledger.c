@@ -118,9 +118,9 @@ int provision_lease(struct db *db, int campaign, struct holding *out, struct err
                    VALUES(INTEGER(campaign)), &holding_schema, out, err);
 }
 
-int provision_claim(struct db *db, int campaign, enum claim claim, int *fd, struct error *err)
+int ledger_lock(struct db *db, int campaign, enum ledger_lock lock, int *fd, struct error *err)
 {
-    struct flock byte = {.l_type = claim == CLAIM_OWN ? F_WRLCK : F_RDLCK,
+    struct flock byte = {.l_type = lock == LEDGER_LOCK_OWN ? F_WRLCK : F_RDLCK,
                          .l_whence = SEEK_SET,
                          .l_start = campaign,
                          .l_len = 1};

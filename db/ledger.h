@@ -42,13 +42,13 @@ int provision_reached(struct db *db, int campaign, struct strings *out, struct e
 int provision_lease(struct db *db, int campaign, struct holding *out, struct error *err);
 
 /*
- * Claims keep a cleanup away from a campaign that is running. They are locks on a file beside the
+ * These keep a cleanup away from a campaign that is running. They are locks on a file beside the
  * database, so they end with the process, however it ends.
  */
-enum claim {
-    CLAIM_OWN,    /* by the campaign itself, or by its cleanup */
-    CLAIM_BORROW, /* by a rerun, which uses what it kept */
+enum ledger_lock {
+    LEDGER_LOCK_OWN,    /* by the campaign itself, or by its cleanup */
+    LEDGER_LOCK_SHARED, /* by a rerun, which uses what it kept */
 };
 
 /* 1 if it is ours, 0 if another process has it, or -1. `*fd` starts as -1; closing it ends all. */
-int provision_claim(struct db *db, int campaign, enum claim claim, int *fd, struct error *err);
+int ledger_lock(struct db *db, int campaign, enum ledger_lock lock, int *fd, struct error *err);

@@ -90,8 +90,8 @@ struct node_ranges {
 };
 
 /*
- * Sets `*out` to false if none of `now` is under that share of any like bandwidth in the `most`
- * comparable campaigns before. It reads their peaks alone, in a fiftieth of the time.
+ * Sets `*out` to false if none of `now` is under that share of any bandwidth of its kind in the
+ * `most` comparable campaigns before. It reads their peaks, and no measurement.
  */
 int campaign_node_may_have_fallen(struct db *db, const struct campaign_node *node, int most,
                                   const struct node_ranges *now, double share, bool *out,

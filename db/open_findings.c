@@ -91,7 +91,7 @@ void open_findings_store(struct batch *batch, struct finding_place place, const 
 
 #define OF_CARD " WHERE role = 'card' AND state IN ('open', 'gone') AND guid = ?2 AND port IS ?3"
 
-/* An update costs ten times as much as the question, even where it changes nothing. */
+/* The update needs a journal and a temporary table, even where it changes nothing. */
 static int follow_card(struct db *db, const struct value *values, struct error *err)
 {
     int64_t followed;

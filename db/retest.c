@@ -149,17 +149,17 @@ static bool is_repeat(const struct seen_node *node, const struct entry *was, con
            is_same_part(node, was->part, is->part, false);
 }
 
-static void accuse(struct retest *r, const struct entry *was, const struct entry *is)
+static void mark_found_again(struct retest *r, const struct entry *was, const struct entry *is)
 {
-    enum severity *charged = &r->charged[was->finding - r->earlier.items];
+    enum severity *worst_later = &r->worst_later[was->finding - r->earlier.items];
 
     was->part->result = RETEST_FOUND_AGAIN;
-    *charged = is->finding->severity > *charged ? is->finding->severity : *charged;
+    *worst_later = is->finding->severity > *worst_later ? is->finding->severity : *worst_later;
 }
 
 /* Holds one of the campaign's own findings against the earlier ones on the same node. */
-static void confront(struct retest *r, const struct seen_node *node, const struct entries *earlier,
-                     const struct entry *is)
+static void compare_with_earlier(struct retest *r, const struct seen_node *node,
+                                 const struct entries *earlier, const struct entry *is)
 {
     const struct entry *end = END_OF(earlier->items, earlier->count);
     bool repeats = false;
@@ -171,7 +171,7 @@ static void confront(struct retest *r, const struct seen_node *node, const struc
         if (milder || !is_repeat(node, was, is))
             continue;
         repeats = r->known[is->finding - r->later.items] = true;
-        accuse(r, was, is);
+        mark_found_again(r, was, is);
         if (was->part->role == is->part->role)
             *APPEND(r->repeats, r->repeat_count) =
                 (struct repeat){was->finding, was->part, is->finding};
@@ -183,25 +183,25 @@ static void confront(struct retest *r, const struct seen_node *node, const struc
 
         if (was->part->role != PART_IN_FLEET && is->part->role != PART_IN_FLEET &&
             was->part->result != RETEST_GONE && (reworded || is_variant(node, was, is)))
-            accuse(r, was, is);
+            mark_found_again(r, was, is);
     }
 }
 
 // clang-format off
-#define HEIRS_LAST_PLACE \
+#define SUCCESSORS_LAST_PLACE \
     " FROM cards old WHERE old.guid = (SELECT known_guid FROM cards WHERE node = ?1 AND pci = ?2)" \
     " AND old.node_name != (SELECT name FROM nodes WHERE id = ?1) ORDER BY old.id DESC LIMIT 1"
 // clang-format on
 
 /* A card that was swapped for another node's is not gone until that node has been looked at. */
-static int doubt_departure(struct judging *j, struct open_part *part, struct error *err)
+static int check_for_swap(struct judging *j, struct open_part *part, struct error *err)
 {
     int64_t elsewhere;
 
     if (sql_integer(
             j->db,
             "SELECT CASE WHEN NOT EXISTS (SELECT 1 FROM nodes WHERE name = old.node_name AND"
-            " campaign = ?3 AND facts IS NOT NULL) THEN old.id END" HEIRS_LAST_PLACE,
+            " campaign = ?3 AND facts IS NOT NULL) THEN old.id END" SUCCESSORS_LAST_PLACE,
             VALUES(INTEGER(part->seen_node), TEXT(part->pci), INTEGER(j->retest->campaign)),
             &elsewhere, err) < 0)
         return -1;
@@ -238,10 +238,10 @@ static int judge_node(struct judging *j, const struct entries *earlier, const st
 
         open_part_judge(&(struct part_retest){e->finding, &node, &j->terms, e->compared}, e->part);
         if (e->part->result == RETEST_GONE && e->part->role == PART_CARD)
-            status = doubt_departure(j, e->part, err);
+            status = check_for_swap(j, e->part, err);
     }
     for (size_t i = 0; status == 0 && i < later->count; i++)
-        confront(j->retest, &node, earlier, &later->items[i]);
+        compare_with_earlier(j->retest, &node, earlier, &later->items[i]);
     schema_free(&seen_node_schema, &node);
     return status;
 }
@@ -261,7 +261,7 @@ static struct entries take_node(struct entries *rest, int64_t node)
 
 /* A finding on the fleet stands or falls as a whole: by most of its nodes, so that none can hold
  * it. */
-static void poll_witnesses(struct open_finding *f)
+static void judge_by_majority(struct open_finding *f)
 {
     size_t open = 0, met = 0, accused = 0, fell_short = 0;
 
@@ -296,7 +296,7 @@ static int judge_all(struct judging *j, struct error *err)
     }
     for (size_t i = 0; i < r->earlier.count; i++)
         if (open_finding_is_of_fleet(&r->earlier.items[i]))
-            poll_witnesses(&r->earlier.items[i]);
+            judge_by_majority(&r->earlier.items[i]);
     return 0;
 }
 
@@ -323,7 +323,7 @@ int retest_judge(struct db *db, struct retest *r, struct error *err)
     int status = read_campaign(&j, &finished, err);
 
     r->known = xcalloc(r->later.count, sizeof *r->known);
-    r->charged = xcalloc(r->earlier.count, sizeof *r->charged);
+    r->worst_later = xcalloc(r->earlier.count, sizeof *r->worst_later);
     list_entries(&r->earlier, true, &j.earlier);
     list_entries(&r->later, false, &j.later);
     if (status == 0)
@@ -436,7 +436,7 @@ static int store_verdicts(struct db *db, int campaign, struct error *err)
         "UPDATE latest_verdicts SET status = 'untested' WHERE status = 'good' AND campaign < ?1"
         " AND node IN (SELECT name FROM nodes WHERE campaign = ?1"
         " AND unjudged_fault)",
-        "UPDATE tracked_findings AS f SET convicts = 1 WHERE campaign = ?1 AND kind = 'slow'"
+        "UPDATE tracked_findings AS f SET stops_port = 1 WHERE campaign = ?1 AND kind = 'slow'"
         " AND EXISTS (SELECT 1 FROM nodes n JOIN hcas h ON h.node = n.id"
         " WHERE n.name = f.node AND n.campaign = ?1 AND h.label = f.hca AND h.status = 'bad')",
         /* Findings on a node's facts are stored before its ports have their rails. */
@@ -477,6 +477,6 @@ void retest_free(struct retest *r)
     schema_free(&open_findings_schema, &r->earlier);
     schema_free(&open_findings_schema, &r->later);
     free(r->known);
-    free(r->charged);
+    free(r->worst_later);
     free(r->repeats);
 }

@@ -21,7 +21,7 @@ struct retest {
     /* Set by retest_judge, which also sets the `result` of each open part of `earlier`. */
     struct open_findings later; /* the campaign's own */
     bool *known;                /* for each of `later`: it is an earlier finding again */
-    enum severity *charged;     /* for each of `earlier`: the worst of `later` against its parts */
+    enum severity *worst_later; /* for each of `earlier`: the worst of `later` against its parts */
     struct repeat *repeats;
     size_t repeat_count;
     int64_t first_node; /* the row of the roster's first node */

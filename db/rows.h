@@ -128,7 +128,7 @@ struct summary_row {
 
 /*
  * How fast an HCA was. Each test and direction counts with its best figure, so that a slow partner
- * does not count against it; this is the one of those that lies lowest against like HCAs.
+ * does not count against it; this is the one of those that lies lowest against similar HCAs.
  */
 struct card_row {
     char *node;

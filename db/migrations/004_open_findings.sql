@@ -155,7 +155,7 @@ CREATE INDEX standing_exclusions_by_machine ON standing_exclusions (machine);
 CREATE INDEX troubled_nodes ON nodes (machine) WHERE status IN ('suspect', 'bad');
 CREATE INDEX troubled_hcas ON hcas (node) WHERE status IN ('suspect', 'bad');
 
--- What a rail can carry. Like rails share a row, and an HCA that is no rail has none.
+-- What a rail can carry. Equal ones share a row, and an HCA that is no rail has none.
 CREATE TABLE ceilings (
     id INTEGER PRIMARY KEY,
     gbps REAL,
@@ -341,7 +341,7 @@ CREATE TABLE tracked_findings (
     same_partner INTEGER NOT NULL,
     terms TEXT NOT NULL,
     compared INTEGER NOT NULL,
-    convicts INTEGER NOT NULL, -- its port is of no use, even where a spare has made up for it
+    stops_port INTEGER NOT NULL, -- its port is of no use, even where a spare has made up for it
     node_status TEXT NOT NULL -- what it makes of its nodes
 );
 CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
@@ -442,19 +442,19 @@ FROM closures;
 
 -- Open findings outweigh the latest verdict. Of a verdict that no finding upholds, only 'good' stands.
 CREATE VIEW v_status AS
-WITH weighed AS (
+WITH ranked AS (
     SELECT node, campaign, time, severity, hca, excluded,
            CASE WHEN excluded AND hca IS NOT NULL AND
                      (SELECT status FROM latest_verdicts v WHERE v.node = o.node) = 'good' THEN 1
                 ELSE (SELECT CASE node_status WHEN 'bad' THEN 5 WHEN 'suspect' THEN 4
-                                 WHEN 'unreachable' THEN 3 WHEN 'untested' THEN 2 ELSE convicts END
+                                 WHEN 'unreachable' THEN 3 WHEN 'untested' THEN 2 ELSE stops_port END
                       FROM tracked_findings WHERE id = o.serial) END AS weight
     FROM v_open_findings o WHERE node IS NOT NULL),
 worst AS (
     SELECT node, campaign, time, max((weight << 32) + campaign) >> 32 AS weight,
            sum(severity = 'fault') AS faults, sum(severity = 'warning') AS warnings
-    FROM weighed GROUP BY node),
-barred AS (SELECT node, count(*) AS exclusions, max(hca IS NULL) AS whole
+    FROM ranked GROUP BY node),
+excluded_nodes AS (SELECT node, count(*) AS exclusions, max(hca IS NULL) AS whole
            FROM exclusion_places GROUP BY node),
 rated AS (
     SELECT n.node, v.display_name, v.status AS verdict, v.campaign AS verdict_campaign,
@@ -470,7 +470,7 @@ rated AS (
           UNION SELECT node FROM standing_exclusions WHERE machine IS NULL) n
     LEFT JOIN latest_verdicts v USING (node)
     LEFT JOIN worst w USING (node)
-    LEFT JOIN barred b USING (node))
+    LEFT JOIN excluded_nodes b USING (node))
 SELECT node AS id, status,
        CASE WHEN weight > 1 AND verdict IS NOT status THEN campaign
             ELSE coalesce(verdict_campaign, campaign) END AS campaign,

@@ -241,7 +241,7 @@ static int clean(struct invocation *call, struct provisioning *p, int campaign,
         return -1;
     if (!p->ledger.tag)
         return 0;
-    claimed = provision_claim(p->db, campaign, CLAIM_OWN, &p->claims, err);
+    claimed = ledger_lock(p->db, campaign, LEDGER_LOCK_OWN, &p->claims, err);
     if (claimed == 0)
         add_campaign(out, campaign, LEFTOVER_RUNNING,
                      "it, a rerun of it or another cleanup is running; stop that, or wait");

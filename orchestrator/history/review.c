@@ -83,10 +83,10 @@ static int repeat_finding(struct unmet *u, const struct open_finding *f,
 static int take_failed(struct unmet *u, const struct open_finding *f, const struct open_part *part,
                        bool *repeated, struct error *err)
 {
-    enum severity charged = u->retest->charged[f - u->retest->earlier.items];
+    enum severity worst_later = u->retest->worst_later[f - u->retest->earlier.items];
     enum node_status status = f->node_status;
 
-    if (part->result == RETEST_FOUND_AGAIN && charged >= f->severity)
+    if (part->result == RETEST_FOUND_AGAIN && worst_later >= f->severity)
         return 0;
     if (!is_rerun(u) && f->severity == SEVERITY_FAULT)
         add_reason(u, "it has again not met what an earlier campaign asked", part->node);

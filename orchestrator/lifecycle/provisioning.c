@@ -200,8 +200,8 @@ static int claim_lineage(struct provisioning *p, struct error *err)
     int status = provision_lineage(p->db, p->ledger.campaign, &lineage, err);
 
     for (size_t i = 0; status >= 0 && i < lineage.count; i++)
-        status = provision_claim(p->db, lineage.items[i].campaign, i ? CLAIM_BORROW : CLAIM_OWN,
-                                 &p->claims, err);
+        status = ledger_lock(p->db, lineage.items[i].campaign,
+                             i ? LEDGER_LOCK_SHARED : LEDGER_LOCK_OWN, &p->claims, err);
     free(lineage.items);
     return status < 0 ? -1 : 0;
 }

@@ -46,6 +46,19 @@ static void a_card_that_fell_is_named_with_what_changed_and_its_partners_are_not
     assert_sql("SELECT status FROM v_campaigns WHERE id = 8", "fail");
 }
 
+/* Campaigns of format 3 have no peaks. */
+static void campaigns_that_have_no_peaks_are_history_too(void **state)
+{
+    (void)state;
+    nights_pass(3, 4, 2);
+    assert_sql("SELECT count(DISTINCT node) FROM peaks; DELETE FROM peaks", "12");
+    for (int i = 0; i < 2; i++) {
+        night_begin(4, 2);
+        night.pace[1][1] = 0.8;
+        assert_drift("n1 mlx5_1 -");
+    }
+}
+
 static void a_campaign_killed_after_its_last_transfer_is_no_pass_and_no_history(void **state)
 {
     (void)state;
@@ -181,6 +194,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         NIGHT_TEST(a_card_that_fell_is_named_with_what_changed_and_its_partners_are_not),
         NIGHT_TEST(a_campaign_killed_after_its_last_transfer_is_no_pass_and_no_history),
+        NIGHT_TEST(campaigns_that_have_no_peaks_are_history_too),
         NIGHT_TEST(of_two_ends_that_fell_together_the_one_that_changed_is_named),
         NIGHT_TEST(with_nothing_to_tell_them_apart_both_are_named_as_that),
         NIGHT_TEST(a_partner_that_is_new_or_was_always_slow_makes_no_card_drift),
