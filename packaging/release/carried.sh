@@ -36,10 +36,12 @@ write_conda_notice() {
 write_notices() {
     local package
     cat "$root/LICENSE"
-    printf '\nThis release also carries the libraries below: jansson inside each program, and the\n'
-    printf 'others in lib/railcheck.\n'
+    printf '\nThis release also carries the libraries below: jansson and yajl inside the programs,\n'
+    printf 'and the others in lib/railcheck.\n'
     write_heading "jansson $(sed -n 's/^Version: //p' "$work/x86_64/lib/pkgconfig/jansson.pc") (MIT)"
     cat "$work/jansson/LICENSE"
+    write_heading "yajl $(sed -n 's/^Version: //p' "$work/x86_64/lib/pkgconfig/yajl.pc") (ISC)"
+    cat "$work/yajl/COPYING"
     for package in $(printf '%s\n' "${CARRIED[@]}" | sort); do
         write_conda_notice "$package"
     done

@@ -18,22 +18,23 @@ fetch_conda() {
     sed -i "s|$CARRIED_PREFIX|$tools|" "$tools"/lib/pkgconfig/*.pc
 }
 
-# conda-forge has no archive of jansson, so it is built from the distribution's source package.
+# fetch_source NAME. conda-forge has no archive of jansson, and the distribution's yajl has fixes that
+# its last release lacks, so both are built from the distribution's source packages.
 # apt gets lists of its own for that: the system's seldom have sources, and belong to root.
-fetch_jansson() {
-    local state=$work/apt origin
+fetch_source() {
+    local state=$work/apt-$1 origin
     local apt=(apt-get -qq -o Acquire::Retries=3 -o Dir::Etc::SourceList="$state/sources.list"
         -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$state/lists" -o Dir::Cache="$state/cache")
 
-    origin=$(apt-cache madison libjansson-dev |
+    origin=$(apt-cache madison "lib$1-dev" |
         awk '$NF == "Packages" && !n++ { sub("/", " ", $6); print $5, $6 }')
-    [[ $origin ]] || die "apt does not know where jansson comes from; run apt-get update"
-    rm -rf "$state" "$work/jansson"
+    [[ $origin ]] || die "apt does not know where $1 comes from; run apt-get update"
+    rm -rf "$state" "${work:?}/$1"
     mkdir -p "$state/lists/partial"
     echo "deb-src $origin" >"$state/sources.list"
     "${apt[@]}" update
-    (cd "$state" && "${apt[@]}" source --download-only jansson)
-    dpkg-source --extract "$state"/jansson_*.dsc "$work/jansson"
+    (cd "$state" && "${apt[@]}" source --download-only "$1")
+    dpkg-source --extract "$state/$1"_*.dsc "$work/$1"
 }
 
 # The sysroots lack the headers of rdma-core, which are the same for every architecture. The agent
@@ -58,10 +59,19 @@ build_jansson() {
     cmake --build "$work/$1/jansson" --target install
 }
 
+# Only the orchestrator needs it.
+build_yajl() {
+    local version
+    version=$(sed -n '1s/.*(\([0-9.]*\).*/\1/p' "$work/yajl/debian/changelog")
+    configure x86_64 "$root/packaging/release/yajl" "$work/x86_64/yajl" \
+        -DCMAKE_INSTALL_PREFIX="$work/x86_64" -DSOURCE="$work/yajl" -DVERSION="$version"
+    cmake --build "$work/x86_64/yajl" --target install
+}
+
 # All that the contents of $work depend on, less railcheck's sources.
 describe_tools() {
     echo "$GLIBC $work"
-    cat "$root"/packaging/release/{tools.sh,toolchain.cmake}
+    cat "$root"/packaging/release/{tools.sh,toolchain.cmake,yajl/CMakeLists.txt}
 }
 
 prepare_tools() {
@@ -70,12 +80,14 @@ prepare_tools() {
     rm -rf "$work"
     mkdir -p "$work"
     start "fetching from conda-forge" fetch_conda
-    start "fetching the source of jansson" fetch_jansson
+    start "fetching the source of jansson" fetch_source jansson
+    start "fetching the source of yajl" fetch_source yajl
     finish
     for machine in "${MACHINES[@]}"; do
         copy_rdma_headers "$tools/$machine-conda-linux-gnu/sysroot/usr/include"
         start "building jansson for $machine" build_jansson "$machine"
     done
+    start "building yajl" build_yajl
     finish
     describe_tools >"$stamp"
 }

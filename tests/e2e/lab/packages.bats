@@ -89,7 +89,7 @@ works_from() {
     done
     run -1 grep -rlF "$built/clone" "$release"
     grep -aq 'OPENSSLDIR: "/usr/lib/railcheck/ssl"' "$release/lib/railcheck/libcrypto.so.3"
-    for name in jansson libssh2 openssl libzlib libuv libsqlite yaml; do
+    for name in jansson yajl libssh2 openssl libzlib libuv libsqlite yaml; do
         assert_says "$release/share/doc/railcheck/copyright" "==== $name "
     done
     (cd "$built/packages" && sha256sum --check SHA256SUMS)
