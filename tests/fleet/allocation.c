@@ -92,7 +92,7 @@ static int write_answers(const struct cluster *cluster, const char *folder, stru
 /* `words` holds "CALL_KEY ANSWER_KEY" and then srun's arguments, each with its NUL. */
 static int read_step(struct buffer *words, struct step *step, struct error *err)
 {
-    static const char nodelist[] = "--nodelist=", size[] = ") n=";
+    static const char nodelist[] = "--nodelist=", size[] = " n=";
     char *keys = words->data;
 
     for (char *word = keys; word < END_OF(words->data, words->length); word += strlen(word) + 1) {
