@@ -4,9 +4,10 @@
 #include "agent/discover/discover.h"
 #include "agent/ip/ip.h"
 #include "agent/output.h"
-#include "agent/provision.h"
 #include "agent/rdma/engine.h"
+#include "agent/self.h"
 #include "agent/tools/tools.h"
+#include "agent/vnic/vnic.h"
 
 struct handlers {
     struct engine *engine;
@@ -19,13 +20,37 @@ struct handlers {
 typedef int handler_fn(struct handlers *handlers, const struct message *request,
                        union message_body *reply, struct error *err);
 
-static int on_setup(struct handlers *handlers, const struct message *request,
-                    union message_body *reply, struct error *err)
+static int on_set_up(struct handlers *handlers, const struct message *request,
+                     union message_body *reply, struct error *err)
 {
+    const struct node_setup *setup = &request->body.node_setup;
+    struct strings made = {0};
+    int log_fd, status;
+
+    (void)handlers, (void)reply;
+    if (tag_check(setup->tag, err) < 0 || (setup->keep && self_keep(setup->tag, &log_fd, err) < 0))
+        return -1;
+    if (setup->keep) {
+        output_copy_log(log_fd);
+        agent_log("kept for the campaign tagged %s", setup->tag);
+    }
+    status = setup->vnic.address ? vnic_configure(setup, &made, err) : 0;
+    for (size_t i = 0; i < made.count; i++)
+        agent_log("VNIC: set %s", made.items[i]);
+    strings_free(&made);
+    return status < 0 ? error_prefix(err, "its secondary VNIC cannot be configured") : 0;
+}
+
+static int on_tear_down(struct handlers *handlers, const struct message *request,
+                        union message_body *reply, struct error *err)
+{
+    const struct node_setup *setup = &request->body.node_setup;
+    struct strings *removed = &reply->node_teardown.removed;
+
     (void)handlers;
-    return request->kind == MESSAGE_SET_UP
-               ? provision_set_up(&request->body.node_setup, err)
-               : provision_tear_down(&request->body.node_setup, &reply->node_teardown, err);
+    if (tag_check(setup->tag, err) < 0 || self_remove_kept(setup->tag, removed, err) < 0)
+        return -1;
+    return vnic_revert(setup, removed, err);
 }
 
 static int on_discover(struct handlers *handlers, const struct message *request,
@@ -34,7 +59,7 @@ static int on_discover(struct handlers *handlers, const struct message *request,
     (void)err;
     if (request->body.discovery_request.no_sudo)
         handlers->access.sudo = SUDO_FORBIDDEN;
-    inspect_node(&(struct inspector){&handlers->access}, &request->body.discovery_request,
+    inspect_node(&(struct inspector){&handlers->access, ""}, &request->body.discovery_request,
                  &reply->facts);
     if (!request->body.discovery_request.brief)
         agent_log("discover: %zu HCAs", reply->facts.hca_count);
@@ -136,7 +161,7 @@ static int on_rdma(struct handlers *handlers, const struct message *request,
 }
 
 static handler_fn *const table[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_SET_UP] = on_setup,      [MESSAGE_TEAR_DOWN] = on_setup,
+    [MESSAGE_SET_UP] = on_set_up,     [MESSAGE_TEAR_DOWN] = on_tear_down,
     [MESSAGE_DISCOVER] = on_discover, [MESSAGE_TOOLS] = on_tools,
     [MESSAGE_PROGRAMS] = on_programs, [MESSAGE_IP_SERVE] = on_ip_step,
     [MESSAGE_IP_DRIVE] = on_ip_step,  [MESSAGE_IP_STOP] = on_ip_stop,

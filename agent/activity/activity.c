@@ -1,7 +1,6 @@
 #include "agent/activity/activity.h"
 
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "agent/activity/users.h"

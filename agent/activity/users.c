@@ -1,6 +1,5 @@
 #include "agent/activity/users.h"
 
-#include <errno.h>
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/discovery.h"
 #include "agent/discover/netdevs.h"
 
 /* An IPoIB address is 20 bytes, each written as "xx:"; the last 8 are the port's GUID. */

@@ -10,12 +10,19 @@
 #include "agent/discover/attach.h"
 #include "agent/discover/details.h"
 #include "agent/discover/hcas.h"
-#include "agent/discover/host.h"
 #include "agent/discover/neighbours.h"
 #include "agent/discover/netdevs.h"
 #include "agent/discover/pci.h"
 #include "agent/os/process.h"
 #include "common/clock.h"
+
+enum {
+    STARTS_MS = 25000, /* after which no further program is started */
+};
+
+_Static_assert(DISCOVERY_PAUSE_MAX_MS + STARTS_MS + ROOT_PROBE_MS + PROCESS_STOP_MS <=
+                   DISCOVERY_ANSWER_MS,
+               "the orchestrator would give up first");
 
 /* The file lists the modes, with the one in force in brackets. */
 static bool read_lockdown(struct folder root)
@@ -84,14 +91,6 @@ void discover_node_on(const char *sysfs, const struct host *host, struct node_fa
     sysfs_close(discovery.root);
 }
 
-enum {
-    STARTS_MS = 25000, /* after which no further program is started */
-};
-
-_Static_assert(DISCOVERY_PAUSE_MAX_MS + STARTS_MS + ROOT_PROBE_MS + PROCESS_STOP_MS <=
-                   DISCOVERY_ANSWER_MS,
-               "the orchestrator would give up first");
-
 static void take_hex(const char *hex, struct buffer *content)
 {
     buffer_free(content);
@@ -156,7 +155,7 @@ static void ask_around(struct inspector *inspector, const struct discovery_reque
 void inspect_node(struct inspector *inspector, const struct discovery_request *request,
                   struct node_facts *out)
 {
-    char *sysfs = inspect_path(inspector, "/sys");
+    char *sysfs = xasprintf("%s/sys", inspector->root);
 
     if (request->pause_ms > 0)
         poll(NULL, 0,
@@ -172,7 +171,7 @@ void inspect_node(struct inspector *inspector, const struct discovery_request *r
 
 void inspect_as_user(const char *sysfs, struct node_facts *out)
 {
-    struct inspector inspector = {&(struct root_access){SUDO_FORBIDDEN},
+    struct inspector inspector = {&(struct root_access){SUDO_FORBIDDEN}, "",
                                   .last_start_ms = clock_now_ms() + STARTS_MS};
 
     discover_node(sysfs, out);

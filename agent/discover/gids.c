@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "agent/discover/host.h"
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/discover/discovery.h"
 #include "agent/discover/gids.h"
 #include "agent/discover/pci.h"
 

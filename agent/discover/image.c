@@ -12,7 +12,8 @@
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.-"
 
 enum {
-    IDENTIFIER_DIGITS = 8 /* the first part of a UUID */
+    IDENTIFIER_DIGITS = 8, /* the first part of a UUID */
+    PRIORITIES = 8,        /* of Ethernet */
 };
 
 /* A secret can have any name, so this lists the values to keep and not those to leave out. */
@@ -79,10 +80,6 @@ char *command_line_public(const char *command_line)
     }
     return buffer_take(&kept);
 }
-
-enum {
-    PRIORITIES = 8 /* of Ethernet */
-};
 
 /* Besides those of the node's cards. A module that is loaded on first use would come and go. */
 static const char *const modules[] = {"ib_core",     "ib_ipoib", "mlx4_ib",       "mlx5_ib",

@@ -14,38 +14,19 @@ enum {
 
 #define SEPARATOR "\036"
 
-PRINTF_LIKE(2, 0)
-static char *path_from(const struct inspector *inspector, const char *format, va_list args)
-{
-    char *rest = xvasprintf(format, args);
-    char *path = xasprintf("%s%s", inspector->root ? inspector->root : "", rest);
-
-    free(rest);
-    return path;
-}
-
-char *inspect_path(const struct inspector *inspector, const char *format, ...)
-{
-    va_list args;
-    char *path;
-
-    va_start(args, format);
-    path = path_from(inspector, format, args);
-    va_end(args);
-    return path;
-}
-
 int inspect_access(const struct inspector *inspector, const char *format, ...)
 {
+    char *relative, *path;
     va_list args;
-    char *path;
     int cause;
 
     va_start(args, format);
-    path = path_from(inspector, format, args);
+    relative = xvasprintf(format, args);
     va_end(args);
+    path = xasprintf("%s%s", inspector->root, relative);
     cause = access(path, F_OK) == 0 ? 0 : errno;
     free(path);
+    free(relative);
     return cause;
 }
 

@@ -6,7 +6,7 @@
 
 struct inspector {
     struct root_access *access;
-    const char *root; /* the folder that stands for /; NULL for itself */
+    const char *root; /* the folder that stands for /; "" for itself */
     int64_t last_start_ms;
 };
 
@@ -14,10 +14,7 @@ enum {
     INSPECT_PROGRAM_MS = 10000
 };
 
-/* A path under the inspector's root. The caller frees it. */
-char *inspect_path(const struct inspector *inspector, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* 0 if the path is there, else the errno. */
+/* 0 if the path is there under the root, else the errno. */
 int inspect_access(const struct inspector *inspector, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /*

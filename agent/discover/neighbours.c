@@ -71,8 +71,7 @@ static struct strings ask_supplicants(struct inspector *inspector, const struct 
     struct strings sockets = {0}, answers;
 
     for (size_t i = 0; i < netdevs->count; i++)
-        *APPEND(sockets.items, sockets.count) =
-            inspect_path(inspector, CONTROL "/%s", netdevs->items[i]);
+        strings_addf(&sockets, "%s" CONTROL "/%s", inspector->root, netdevs->items[i]);
     answers = inspect_each(inspector, "wpa_cli",
                            "if [ -x \"${item%/*}\" ] && [ ! -e \"$item\" ]; then echo absent; "
                            "else \"$program\" -p \"${item%/*}\" -i \"${item##*/}\" status; fi",
@@ -167,7 +166,7 @@ static void read_lldpd_entry(const json_t *entry, struct node_facts *node)
 
 static void ask_lldpd(struct inspector *inspector, struct node_facts *node)
 {
-    char *socket = inspect_path(inspector, "/var/run/lldpd.socket");
+    char *socket = xasprintf("%s/var/run/lldpd.socket", inspector->root);
     struct strings answers =
         inspect_each(inspector, "lldpcli", "\"$program\" -u \"$item\" -f json0 show neighbors",
                      &(struct strings){&socket, 1});

@@ -11,6 +11,72 @@
 static const char *const tunnel_marks[] = {"DEVTYPE=vxlan", "DEVTYPE=geneve", "DEVTYPE=bareudp",
                                            "DEVTYPE=wireguard"};
 
+/* The caller frees them. */
+static struct strings list_lower(struct folder root, const char *name)
+{
+    static const char prefix[] = "lower_";
+    struct strings entries = sysfs_list(root, "class/net/%s", name), lower = {0};
+
+    for (size_t i = 0; i < entries.count; i++)
+        if (text_starts_with(entries.items[i], prefix))
+            strings_add(&lower, entries.items[i] + strlen(prefix));
+    strings_free(&entries);
+    return lower;
+}
+
+static void walk(struct folder root, const char *name, struct strings *stack,
+                 struct strings *bottom)
+{
+    size_t next = stack->count;
+
+    for (strings_add(stack, name); next < stack->count; next++) {
+        struct strings lower = list_lower(root, stack->items[next]);
+
+        if (bottom && !lower.count)
+            strings_add(bottom, stack->items[next]);
+        for (size_t i = 0; i < lower.count; i++)
+            if (!strings_contain(stack, lower.items[i]))
+                strings_add(stack, lower.items[i]);
+        strings_free(&lower);
+    }
+}
+
+void netdev_stack(struct folder root, const char *name, struct strings *stack)
+{
+    walk(root, name, stack, NULL);
+}
+
+/* The interfaces at the bottom of that stack, which may be `name` itself. */
+static struct strings netdev_bottom(struct folder root, const char *name)
+{
+    struct strings stack = {0}, bottom = {0};
+
+    walk(root, name, &stack, &bottom);
+    strings_free(&stack);
+    return bottom;
+}
+
+/* A bond over two cards leaves each its own HCA; in a LAG the second function has none. */
+static bool is_of_another_hca(struct folder root, const char *netdev, const char *hca)
+{
+    struct strings hcas = sysfs_list(root, "class/net/%s/device/infiniband", netdev);
+    bool another = hcas.count && !strings_contain(&hcas, hca);
+
+    strings_free(&hcas);
+    return another;
+}
+
+struct strings netdev_links_of_hca(struct folder root, const char *netdev, const char *hca)
+{
+    struct strings bottom = netdev_bottom(root, netdev), own = {0};
+
+    for (size_t i = 0; i < bottom.count; i++)
+        if (!is_of_another_hca(root, bottom.items[i], hca))
+            strings_add(&own, bottom.items[i]);
+    strings_free(&bottom);
+    return own;
+}
+
 /* Drivers that do not track the carrier leave `operstate` at "unknown". */
 static void read_state(struct folder folder, struct netdev_facts *netdev)
 {
@@ -127,69 +193,4 @@ void netdevs_read(struct discovery *discovery)
     for (size_t i = 0; i < discovery->node->netdev_count; i++)
         read_link_speed(discovery, &discovery->node->netdevs[i]);
     strings_free(&names);
-}
-
-/* The caller frees them. */
-static struct strings list_lower(struct folder root, const char *name)
-{
-    static const char prefix[] = "lower_";
-    struct strings entries = sysfs_list(root, "class/net/%s", name), lower = {0};
-
-    for (size_t i = 0; i < entries.count; i++)
-        if (text_starts_with(entries.items[i], prefix))
-            strings_add(&lower, entries.items[i] + strlen(prefix));
-    strings_free(&entries);
-    return lower;
-}
-
-static void walk(struct folder root, const char *name, struct strings *stack,
-                 struct strings *bottom)
-{
-    size_t next = stack->count;
-
-    for (strings_add(stack, name); next < stack->count; next++) {
-        struct strings lower = list_lower(root, stack->items[next]);
-
-        if (bottom && !lower.count)
-            strings_add(bottom, stack->items[next]);
-        for (size_t i = 0; i < lower.count; i++)
-            if (!strings_contain(stack, lower.items[i]))
-                strings_add(stack, lower.items[i]);
-        strings_free(&lower);
-    }
-}
-
-void netdev_stack(struct folder root, const char *name, struct strings *stack)
-{
-    walk(root, name, stack, NULL);
-}
-
-struct strings netdev_bottom(struct folder root, const char *name)
-{
-    struct strings stack = {0}, bottom = {0};
-
-    walk(root, name, &stack, &bottom);
-    strings_free(&stack);
-    return bottom;
-}
-
-/* A bond over two cards leaves each its own HCA; in a LAG the second function has none. */
-static bool is_of_another_hca(struct folder root, const char *netdev, const char *hca)
-{
-    struct strings hcas = sysfs_list(root, "class/net/%s/device/infiniband", netdev);
-    bool another = hcas.count && !strings_contain(&hcas, hca);
-
-    strings_free(&hcas);
-    return another;
-}
-
-struct strings netdev_links_of_hca(struct folder root, const char *netdev, const char *hca)
-{
-    struct strings bottom = netdev_bottom(root, netdev), own = {0};
-
-    for (size_t i = 0; i < bottom.count; i++)
-        if (!is_of_another_hca(root, bottom.items[i], hca))
-            strings_add(&own, bottom.items[i]);
-    strings_free(&bottom);
-    return own;
 }

@@ -12,9 +12,6 @@ void netdevs_read(struct discovery *discovery);
 /* Adds `name` and all that is under it to `stack`. `root` stands for /sys. */
 void netdev_stack(struct folder root, const char *name, struct strings *stack);
 
-/* The interfaces at the bottom of that stack, which may be `name` itself. The caller frees them. */
-struct strings netdev_bottom(struct folder root, const char *name);
-
 /*
  * The interfaces whose cables carry an Ethernet port's traffic: one, or the members of a RoCE LAG.
  * `netdev` is any interface on the port. The caller frees them.

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "agent/discover/discovery.h"
 #include "protocol/facts.h"
 
 #define HEX "[0123456789abcdef]"

@@ -91,7 +91,8 @@ int tcp_buffer_advance(struct tcp_buffer *buffer, size_t length, struct error *e
     return buffer->sending ? fetch(buffer, err) : store(buffer, buffer->size, err);
 }
 
-int tcp_buffer_finish(struct tcp_buffer *buffer, struct error *err)
+/* After the last receive: brings the remaining bytes to the GPU. */
+static int tcp_buffer_finish(struct tcp_buffer *buffer, struct error *err)
 {
     return buffer->gpu && !buffer->sending && buffer->at ? store(buffer, buffer->at, err) : 0;
 }

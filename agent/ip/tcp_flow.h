@@ -25,9 +25,6 @@ void *tcp_buffer_window(struct tcp_buffer *buffer, size_t *length);
 /* That many bytes of the window were sent or filled. */
 int tcp_buffer_advance(struct tcp_buffer *buffer, size_t length, struct error *err);
 
-/* After the last receive: brings the remaining bytes to the GPU. */
-int tcp_buffer_finish(struct tcp_buffer *buffer, struct error *err);
-
 /* The PCI address of its GPU, or NULL. */
 const char *tcp_buffer_gpu(const struct tcp_buffer *buffer);
 

@@ -16,20 +16,16 @@
 #include "common/clock.h"
 #include "common/text.h"
 
-/* Kernels before 5.3 have no descriptor that shows a child's exit, so it is asked for in steps. */
 enum {
+    /* Kernels before 5.3 have no descriptor that shows a child's exit, so it is polled for. */
     STEP_MS = 20,
-    SILENT_STEP_MS = 2
-};
-
-enum {
-    COMPLAINT_MAX = 300
+    SILENT_STEP_MS = 2,
+    COMPLAINT_MAX = 300,
 };
 
 struct process {
     struct spawned child;
     int64_t deadline_ms;
-    size_t output_max;
     pthread_t watcher;
     atomic_bool stop_wanted;
 
@@ -45,7 +41,7 @@ struct process {
 
 static void read_stream(struct process *process, size_t stream)
 {
-    size_t room = process->output_max - process->output[stream].length;
+    size_t room = PROCESS_OUTPUT_MAX - process->output[stream].length;
     char block[16384];
     ssize_t got = TEMP_FAILURE_RETRY(read(process->child.streams[stream], block, sizeof block));
 
@@ -135,7 +131,6 @@ static struct process *create(const struct process_spec *spec)
     pthread_condattr_t monotonic;
 
     process->deadline_ms = clock_now_ms() + spec->limit_ms;
-    process->output_max = spec->output_max ? spec->output_max : PROCESS_OUTPUT_MAX;
     pthread_mutex_init(&process->lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -193,7 +188,7 @@ static bool has_happened(const struct process *process, const char *text)
     return false;
 }
 
-static bool await(struct process *process, const char *text, int timeout_ms)
+bool process_await_text(struct process *process, const char *text, int timeout_ms)
 {
     int64_t deadline_ms = clock_now_ms() + timeout_ms;
     struct timespec deadline = {deadline_ms / 1000, deadline_ms % 1000 * 1000000};
@@ -207,14 +202,9 @@ static bool await(struct process *process, const char *text, int timeout_ms)
     return happened;
 }
 
-bool process_await_text(struct process *process, const char *text, int timeout_ms)
-{
-    return await(process, text, timeout_ms);
-}
-
 bool process_await_end(struct process *process, int timeout_ms)
 {
-    return await(process, NULL, timeout_ms);
+    return process_await_text(process, NULL, timeout_ms);
 }
 
 void process_stop(struct process *process)

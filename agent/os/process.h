@@ -12,7 +12,7 @@
 #include "agent/os/spawn.h"
 
 enum {
-    PROCESS_OUTPUT_MAX = 1 << 20,
+    PROCESS_OUTPUT_MAX = 1 << 20,                         /* bytes kept of each stream */
     PROCESS_KILL_MS = 2000,                               /* from SIGKILL to giving up */
     PROCESS_STOP_MS = STOP_PROMPTLY_MS + PROCESS_KILL_MS, /* the longest that ending one takes */
     PROCESS_GENTLE_STOP_MS = STOP_GENTLY_MS + PROCESS_KILL_MS,
@@ -41,7 +41,8 @@ int process_start(const struct process_spec *spec, struct process **out, struct 
 
 /*
  * Whether `text` came on either stream before the program ended and within `timeout_ms`. Mind that
- * most programs hold back standard output while it is a pipe, unless told not to.
+ * most programs hold back standard output while it is a pipe, unless told not to. NULL stands for
+ * the end.
  */
 bool process_await_text(struct process *process, const char *text, int timeout_ms);
 

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <sys/types.h>
 
 #include "common/error.h"
@@ -26,7 +25,6 @@ struct process_spec {
     const char *const *argv;        /* ends with NULL; the first is looked up by program_find */
     const char *const *environment; /* "NAME=value" to add, ending with NULL; sudo drops them */
     int limit_ms;
-    size_t output_max; /* bytes kept of each stream; 1 MiB if 0 */
     bool as_root;      /* through `sudo -n`, unless the agent is root; ask root_check first */
     bool empty_folder; /* it runs in a new folder, which goes when it ends */
     enum stopping stopping;

@@ -42,16 +42,13 @@ static void report_failure(const struct rail *rail, struct rdma_outcome *out)
 }
 
 /* The rail is out of use from now on. */
-static void fail_rail(struct rail *rail, enum symptom symptom, const char *why,
-                      struct rdma_outcome *out)
+static void fail_rail(struct rail *rail, enum symptom symptom, const char *why)
 {
     char *limited = limits_explain(why, symptom == SYMPTOM_SETUP);
 
     rail->failure = limited ? SYMPTOM_LIMITED : symptom;
     error_set(&rail->why, "%s", limited ? limited : why);
     free(limited);
-    free(out->detail);
-    report_failure(rail, out);
 }
 
 static void start_task(struct rail *rail, struct task *task, struct rdma_outcome *out)
@@ -66,7 +63,8 @@ static void start_task(struct rail *rail, struct task *task, struct rdma_outcome
     rail->endpoint = task->endpoint;
     task->endpoint = NULL;
     task_destroy(task);
-    fail_rail(rail, SYMPTOM_SETUP, err.text, out);
+    fail_rail(rail, SYMPTOM_SETUP, err.text);
+    report_failure(rail, out);
 }
 
 static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_outcome *out)
@@ -81,12 +79,15 @@ static void finish_task(struct rail *rail, enum message_kind kind, struct rdma_o
         return;
     }
     *out = task->outcome;
+    if (out->symptom != SYMPTOM_NONE && out->symptom != SYMPTOM_CORRUPT) {
+        fail_rail(rail, out->symptom, out->detail);
+        free(out->detail);
+        report_failure(rail, out);
+    }
     schema_init(&rdma_outcome_schema, &task->outcome);
     rail->endpoint = task->endpoint;
     task->endpoint = NULL;
     task_destroy(task);
-    if (out->symptom != SYMPTOM_NONE && out->symptom != SYMPTOM_CORRUPT)
-        fail_rail(rail, out->symptom, out->detail, out);
 }
 
 /* Logs each new symptom, and one line for the rails that went well where that says something. */

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/mempolicy.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -47,13 +46,12 @@ static int check_device_file(const char *path, struct error *err)
 
 int hca_check_files(const char *root, const char *hca, struct error *err)
 {
-    char *folder = xasprintf("%s/sys/class/infiniband/%s", root, hca);
     char *device_file = find_device_file(root, hca);
-    int status = access(folder, F_OK) < 0 ? error_set(err, "the node has no such RDMA device")
-                                          : check_device_file(device_file, err);
+    int status = !sysfs_exists(WORKING_FOLDER, "%s/sys/class/infiniband/%s", root, hca)
+                     ? error_set(err, "the node has no such RDMA device")
+                     : check_device_file(device_file, err);
 
     free(device_file);
-    free(folder);
     return status;
 }
 

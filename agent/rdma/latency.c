@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "common/clock.h"
+#include "common/statistics.h"
 
 enum {
     READ_BYTES = 8,
@@ -55,7 +56,7 @@ static enum symptom await_read(struct reader *r, int64_t posted_ns, struct error
     return SYMPTOM_NONE;
 }
 
-static enum symptom read_once(struct reader *r, int qp, int64_t *trip_ns, struct error *err)
+static enum symptom read_once(struct reader *r, int qp, double *trip_ns, struct error *err)
 {
     const struct endpoint *ep = r->ep;
     uint64_t offset = (uint64_t)(r->done++ * READ_BYTES % RDMA_LATENCY_BYTES);
@@ -75,7 +76,7 @@ static enum symptom read_once(struct reader *r, int qp, int64_t *trip_ns, struct
         error_errno(err, verbs_errno(status), "the queue pair takes no more requests");
     else
         symptom = await_read(r, posted_ns, err);
-    *trip_ns = clock_now_ns() - posted_ns;
+    *trip_ns = (double)(clock_now_ns() - posted_ns);
     watchdog_feed(r->watchdog);
     if (symptom != SYMPTOM_NONE)
         endpoint_halt(r->ep);
@@ -87,30 +88,23 @@ enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct watch
 {
     struct reader r = {endpoint, watchdog, stall_ms};
     enum symptom symptom = SYMPTOM_NONE;
-    int64_t trip_ns;
+    double trip_ns;
 
     for (int qp = 0; qp < endpoint->spec.qps && symptom == SYMPTOM_NONE; qp++)
         symptom = read_once(&r, qp, &trip_ns, err);
     return symptom;
 }
 
-static int compare_values(const void *left, const void *right)
+double latency_p99(double *values, size_t count)
 {
-    const int64_t *a = left, *b = right;
-
-    return (*a > *b) - (*a < *b);
-}
-
-int64_t latency_percentile(int64_t *values, size_t count, size_t percent)
-{
-    array_sort(values, count, sizeof *values, compare_values);
-    return values[(count * percent + 99) / 100 - 1];
+    array_sort(values, count, sizeof *values, statistics_compare);
+    return values[(count * 99 + 99) / 100 - 1];
 }
 
 static enum symptom warm_up(struct reader *r, int64_t end_ns, struct error *err)
 {
     enum symptom symptom;
-    int64_t trip_ns;
+    double trip_ns;
 
     do
         symptom = read_once(r, 0, &trip_ns, err);
@@ -124,7 +118,7 @@ enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *
     struct reader r = {endpoint, watchdog, plan->stall_ms};
     int64_t start_ns = clock_now_ns(), duration_ns = plan->duration_ms * NS_PER_MS;
     int64_t overstay_ns = plan->stall_ms * NS_PER_MS / OVERSTAY_PARTS;
-    int64_t *trips_ns = xcalloc(TRIPS_MAX, sizeof *trips_ns);
+    double *trips_ns = xcalloc(TRIPS_MAX, sizeof *trips_ns);
     enum symptom symptom = warm_up(&r, start_ns + duration_ns / WARM_UP_PARTS, err);
     size_t count = 0;
 
@@ -136,8 +130,8 @@ enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *
     }
     if (symptom == SYMPTOM_NONE) {
         out->round_trips = (int)count;
-        out->median_us = (double)latency_percentile(trips_ns, count, 50) / 1e3;
-        out->p99_us = (double)latency_percentile(trips_ns, count, 99) / 1e3;
+        out->median_us = statistics_median(trips_ns, count) / 1e3;
+        out->p99_us = latency_p99(trips_ns, count) / 1e3;
         out->stalled_ms = (int)(r.longest_wait_ns / NS_PER_MS);
         out->moved_bytes = r.done * READ_BYTES;
         out->bytes = MIN(out->moved_bytes, RDMA_LATENCY_BYTES);

@@ -14,5 +14,5 @@ enum symptom latency_run(struct endpoint *endpoint, const struct transfer_plan *
 enum symptom latency_greet(struct endpoint *endpoint, int stall_ms, struct watchdog *watchdog,
                            struct error *err);
 
-/* Sorts `count` values, at least one, and gives the least that `percent` of them do not exceed. */
-int64_t latency_percentile(int64_t *values, size_t count, size_t percent);
+/* Sorts `count` values, at least one, and gives the least that 99% of them do not exceed. */
+double latency_p99(double *values, size_t count);

@@ -23,7 +23,7 @@ static int unknown_or_within(const char *name, int value, int least, int most, s
     return value == UNKNOWN ? 0 : within(name, value, least, most, err);
 }
 
-int request_check_side(int side, struct error *err)
+static int check_side(int side, struct error *err)
 {
     return within("side", side, 0, RDMA_SIDES - 1, err);
 }
@@ -67,7 +67,7 @@ static int check_placing(const struct rdma_port *port, struct error *err)
 
 int request_check_open(const struct rdma_open *open, struct error *err)
 {
-    if (request_check_side(open->side, err) < 0 ||
+    if (check_side(open->side, err) < 0 ||
         within("the number of ports", (int64_t)open->port_count, 1, RDMA_RAILS_MAX, err) < 0 ||
         within("size_bytes", open->size_bytes, RDMA_SIZE_MIN, RDMA_SIZE_MAX, err) < 0 ||
         unknown_or_within("qps", open->qps, 1, RDMA_QPS_MAX, err) < 0 ||
@@ -84,7 +84,7 @@ int request_check_open(const struct rdma_open *open, struct error *err)
 
 int request_check_step(enum message_kind kind, const struct rdma_step *step, struct error *err)
 {
-    if (request_check_side(step->side, err) < 0 ||
+    if (check_side(step->side, err) < 0 ||
         within("the number of rails", (int64_t)step->rail_count, 0, RDMA_RAILS_MAX, err) < 0)
         return -1;
     if ((kind == MESSAGE_RDMA_CONNECT || kind == MESSAGE_RDMA_RUN) &&

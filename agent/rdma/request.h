@@ -4,7 +4,6 @@
 #include "agent/rdma/endpoint.h"
 #include "protocol/message.h"
 
-int request_check_side(int side, struct error *err);
 int request_check_ports(const struct rdma_open *open, struct error *err);
 int request_check_open(const struct rdma_open *open, struct error *err);
 

@@ -1,7 +1,6 @@
 #include "agent/vnic/vnic.h"
 
 #include <poll.h>
-#include <stdlib.h>
 
 #include "agent/vnic/plan.h"
 #include "agent/vnic/root_helper.h"

@@ -6,10 +6,11 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "agent/rdma/latency.h"
 #include "agent/rdma/path.h"
 #include "agent/rdma/request.h"
+#include "agent/rdma/transfer.h"
 #include "common/clock.h"
+#include "common/statistics.h"
 #include "tests/unit/rdma/standin.h"
 
 enum {
@@ -79,7 +80,7 @@ static void run_bare_loop(void *data, struct watchdog *watchdog)
 /* Prints the median of RUNS, and returns the cores that target_gbps takes, or -1. */
 static double measure(const char *label, void (*work)(void *, struct watchdog *), struct run run)
 {
-    int64_t costs_ps[RUNS];
+    double costs_ps[RUNS];
     double cost_ns, cores;
 
     for (size_t i = 0; i < RUNS; i++) {
@@ -92,9 +93,9 @@ static double measure(const char *label, void (*work)(void *, struct watchdog *)
             fprintf(stderr, "%s: %s\n", label, run.err.text);
             return -1;
         }
-        costs_ps[i] = run.cost_ps;
+        costs_ps[i] = (double)run.cost_ps;
     }
-    cost_ns = (double)latency_percentile(costs_ps, RUNS, 50) / 1000;
+    cost_ns = statistics_median(costs_ps, RUNS) / 1000;
     cores = cost_ns * target_gbps / (8.0 * REQUEST_BYTES);
     printf("%-12s %6.1f ns a request, %5.2f%% of a core at %g Gb/s\n", label, cost_ns, 100 * cores,
            target_gbps);

@@ -44,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     printed = fuzz_text(data, size);
     for (int turn = 0; turn < 2; turn++) {
-        struct inspector inspector = {0};
+        struct inspector inspector = {.root = ""};
         struct node_facts node;
 
         has_lldpd = turn;

@@ -133,10 +133,9 @@ static void output_beyond_the_limit_is_dropped(void **state)
 
     (void)state;
     stand_in("floods", "yes | head -c 3000000; echo last >&2");
-    spec.output_max = 1000;
     run(spec);
     assert_true(process_succeeded(&result) && result.cut);
-    assert_int_equal(strlen(result.out), 1000);
+    assert_int_equal(strlen(result.out), PROCESS_OUTPUT_MAX);
     assert_string_equal(result.err, "last\n");
 }
 

@@ -67,16 +67,14 @@ static void latency_leaves_out_its_warm_up_and_has_its_bytes_checked(void **stat
 
 static void percentiles_go_by_nearest_rank(void **state)
 {
-    int64_t values[200];
+    double values[200];
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(values); i++)
-        values[i] = (int64_t)(i * 77 % 200) + 1;
-    assert_int_equal(latency_percentile(values, 200, 50), 100);
-    assert_int_equal(latency_percentile(values, 200, 99), 198);
-    assert_int_equal(latency_percentile(values, 9, 50), 5);
-    assert_int_equal(latency_percentile(values, 9, 99), 9);
-    assert_int_equal(latency_percentile(values, 1, 50), 1);
+        values[i] = (double)(i * 77 % 200) + 1;
+    assert_true(latency_p99(values, 200) == 198);
+    assert_true(latency_p99(values, 9) == 9);
+    assert_true(latency_p99(values, 1) == 1);
 }
 
 static void expect_failure(enum rdma_test test, enum symptom symptom, const char *detail)
