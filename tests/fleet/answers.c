@@ -66,7 +66,7 @@ static void read_port(const struct answers *answers, int node, const struct watc
         return;
     if (rail != UNCABLED && rail != FRONT_END)
         traffic_counts(answers->traffic, node * RAILS + rail, now_ms, counts);
-    mlx5_read(counts, watch->for_users ? COUNTERS_OF_TRAFFIC : answers->counters, out);
+    mlx5_read(counts, NULL, watch->for_users ? COUNTERS_OF_TRAFFIC : answers->counters, out);
 }
 
 static double begin_watch(const struct answers *answers, int node, const struct watch *watch,

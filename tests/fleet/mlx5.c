@@ -1,8 +1,7 @@
 #include "tests/fleet/mlx5.h"
 
-#define WORDS_PER_BYTE (1.021 / 4)          /* with the headers */
-#define REQUESTS_PER_BYTE (0.5 / (1 << 20)) /* half of the data is read, and half written */
-#define TIMEOUT_SHARE 0.01 /* of the losses, which no later packet brings to light */
+#define WORDS_PER_BYTE (1.021 / 4) /* with the headers */
+#define TIMEOUT_SHARE 0.01         /* of the losses, which no later packet brings to light */
 #define CNPS_PER_MARK 0.1
 
 /* In natural order. */
@@ -66,19 +65,25 @@ static const struct row {
     {"rx_dct_connect", COUNTERS_ALL},
     {"rx_icrc_encapsulated", COUNTERS_ALL},
     {"rx_pause_ctrl_phy", COUNTERS_USUAL},
-    {"rx_read_requests", COUNTERS_USUAL, COUNT_SENT_BYTES, REQUESTS_PER_BYTE},
+    {"rx_read_requests", COUNTERS_USUAL, COUNT_READS_SERVED, 1},
     {"rx_symbol_err_phy", COUNTERS_USUAL},
-    {"rx_write_requests", COUNTERS_USUAL, COUNT_RECEIVED_BYTES, REQUESTS_PER_BYTE},
+    {"rx_write_requests", COUNTERS_USUAL, COUNT_WRITES_SERVED, 1},
     {"symbol_error", COUNTERS_USUAL},
     {"tx_pause_ctrl_phy", COUNTERS_USUAL},
     {"unicast_rcv_packets", COUNTERS_ALL, COUNT_RECEIVED_BYTES, 1.0 / PACKET_BYTES},
     {"unicast_xmit_packets", COUNTERS_ALL, COUNT_SENT_BYTES, 1.0 / PACKET_BYTES},
 };
 
-void mlx5_read(const double counts[COUNT_KINDS], enum counter_set set, struct counters *out)
+static int64_t value_of(const struct row *row, const double counts[COUNT_KINDS])
+{
+    return (int64_t)(counts[row->count] * row->factor);
+}
+
+void mlx5_read(const double counts[COUNT_KINDS], const double *since, enum counter_set set,
+               struct counters *out)
 {
     for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
-        if (row->least_set <= set)
+        if (row->least_set <= set && (!since || value_of(row, since) != value_of(row, counts)))
             *APPEND(out->items, out->count) =
-                (struct counter){xstrdup(row->name), (int64_t)(counts[row->count] * row->factor)};
+                (struct counter){xstrdup(row->name), value_of(row, counts)};
 }

@@ -10,4 +10,6 @@ enum counter_set {
     COUNTERS_ALL,   /* the 61 that an agent finds on the twin's RoCE ports */
 };
 
-void mlx5_read(const double counts[COUNT_KINDS], enum counter_set set, struct counters *out);
+/* With `since`, which are earlier counts, only the counters that have changed. */
+void mlx5_read(const double counts[COUNT_KINDS], const double *since, enum counter_set set,
+               struct counters *out);

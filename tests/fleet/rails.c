@@ -436,18 +436,13 @@ static void write_log(const struct side *side, const struct message *request,
 static void read_counters(const struct rails *rails, struct end *end, const struct message *request,
                           double now_ms, struct counters *out)
 {
-    struct counters opened = {0};
+    bool opens = request->kind == MESSAGE_RDMA_OPEN;
     double counts[COUNT_KINDS];
 
     traffic_counts(rails->traffic, end->card, now_ms, counts);
-    mlx5_read(counts, rails->counters, out);
-    if (request->kind == MESSAGE_RDMA_OPEN) {
+    mlx5_read(counts, opens ? NULL : end->opened_counts, rails->counters, out);
+    if (opens)
         memcpy(end->opened_counts, counts, sizeof counts);
-        return;
-    }
-    mlx5_read(end->opened_counts, rails->counters, &opened);
-    counters_keep_changed(out, &opened);
-    schema_free(&counters_schema, &opened);
 }
 
 static void finish_side(struct rails *rails, struct side *side, const struct message *request,

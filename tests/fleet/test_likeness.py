@@ -35,13 +35,14 @@ case " $* " in *" -G "* | *" -V "*) exec /usr/bin/ssh "$@" ;; esac
 node=$(grep -o 'node[12]' <<<"$*" | head -n 1)
 tee "${0%/*}/$node.in" | /usr/bin/ssh "$@" | tee "${0%/*}/$node.out"
 """
-# The twin's nodes show this machine's own kernel and image.
-NOT_COMPARED = (".image.", ".guest", ".lockdown")
+# The twin's nodes show this machine's own kernel and image, and its user's rights.
+NOT_COMPARED = (".image.", ".guest", ".lockdown", ".may_lock_any")
 
 
 def read_messages(path):
     """Each with its size. What comes before them is the login's, and heartbeats go by the clock."""
-    lines = re.findall(rb'({"kind":"[a-z-]+"[ -~]*})\n', path.read_bytes())
+    unframed = re.sub(rb"(?s)\x00\xffRC..", b"", path.read_bytes())
+    lines = re.findall(rb'({"kind":"[a-z-]+"[ -~]*})\n', unframed)
     return [(message, len(line)) for line in lines
             if (message := json.loads(line))["kind"] != "heartbeat"]
 

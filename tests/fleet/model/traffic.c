@@ -12,6 +12,7 @@
 
 enum {
     CACHED_BYTES = 4 << 20, /* a larger buffer is in the socket's memory */
+    REQUEST_BYTES = 1 << 20,
     SOCKET_RAILS = RAILS / 2,
     UPLINK_RAILS = 2,
     ONCE_AMONG = 4, /* a fault that shows once does so in one of the first so many transfers */
@@ -366,6 +367,8 @@ void traffic_end(struct traffic *traffic, const struct transfer *transfer, doubl
     add_load(traffic, transfer, -1, now_ms);
     sent[COUNT_SENT_BYTES] += bytes;
     received[COUNT_RECEIVED_BYTES] += bytes;
+    *(transfer->read ? &sent[COUNT_READS_SERVED] : &received[COUNT_WRITES_SERVED]) +=
+        ceil(bytes / REQUEST_BYTES);
     sent[COUNT_LOST_SENDING] += packets * transfer->loss;
     received[COUNT_LOST_RECEIVING] += packets * transfer->loss;
     sent[COUNT_MARKED_SENDING] += marked;

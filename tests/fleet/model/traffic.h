@@ -18,6 +18,8 @@ enum {
 enum count {
     COUNT_SENT_BYTES,
     COUNT_RECEIVED_BYTES,
+    COUNT_READS_SERVED, /* requests, each of at most 1 MiB */
+    COUNT_WRITES_SERVED,
     COUNT_LOST_SENDING, /* packets, wherever on the path they were lost */
     COUNT_LOST_RECEIVING,
     COUNT_MARKED_SENDING, /* packets that a switch marked as congested */
