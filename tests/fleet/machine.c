@@ -346,6 +346,7 @@ void machine_facts(const struct cluster *cluster, int node, struct node_facts *o
     out->product =
         xstrdup(cluster->nodes[node].a100 ? "PowerEdge XE9680 A100" : "PowerEdge XE9680");
     out->memlock_bytes = INT64_MAX;
+    out->may_lock_any = true;
     out->gpudirect.iommu = IOMMU_OFF;
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         struct device device = device_at(cluster, node, i);

@@ -3,6 +3,7 @@
 #define WORDS_PER_BYTE (1.021 / 4) /* with the headers */
 #define TIMEOUT_SHARE 0.01         /* of the losses, which no later packet brings to light */
 #define CNPS_PER_MARK 0.1
+#define RETRIES 7
 
 /* In natural order. */
 static const struct row {
@@ -10,6 +11,7 @@ static const struct row {
     enum counter_set least_set;
     enum count count;
     double factor;
+    int per_given_up; /* more, for each transfer that exceeded its retries */
 } rows[] = {
     {"VL15_dropped", COUNTERS_ALL},
     {"aer_dev_correctable", COUNTERS_USUAL},
@@ -21,7 +23,7 @@ static const struct row {
     {"implied_nak_seq_err", COUNTERS_USUAL},
     {"link_downed", COUNTERS_USUAL},
     {"link_error_recovery", COUNTERS_USUAL},
-    {"local_ack_timeout_err", COUNTERS_USUAL, COUNT_LOST_SENDING, TIMEOUT_SHARE},
+    {"local_ack_timeout_err", COUNTERS_USUAL, COUNT_LOST_SENDING, TIMEOUT_SHARE, RETRIES},
     {"local_link_integrity_errors", COUNTERS_USUAL},
     {"multicast_rcv_packets", COUNTERS_ALL},
     {"multicast_xmit_packets", COUNTERS_ALL},
@@ -76,14 +78,15 @@ static const struct row {
 
 static int64_t value_of(const struct row *row, const double counts[COUNT_KINDS])
 {
-    return (int64_t)(counts[row->count] * row->factor);
+    return (int64_t)(counts[row->count] * row->factor + counts[COUNT_GIVEN_UP] * row->per_given_up);
 }
 
 void mlx5_read(const double counts[COUNT_KINDS], const double *since, enum counter_set set,
                struct counters *out)
 {
     for (const struct row *row = rows; row < rows + COUNT_OF(rows); row++)
-        if (row->least_set <= set && (!since || value_of(row, since) != value_of(row, counts)))
+        if (row->least_set <= set && (!since || row->least_set == COUNTERS_OF_TRAFFIC ||
+                                      value_of(row, since) != value_of(row, counts)))
             *APPEND(out->items, out->count) =
                 (struct counter){xstrdup(row->name), value_of(row, counts)};
 }

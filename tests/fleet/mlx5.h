@@ -10,6 +10,6 @@ enum counter_set {
     COUNTERS_ALL,   /* the 61 that an agent finds on the twin's RoCE ports */
 };
 
-/* With `since`, which are earlier counts, only the counters that have changed. */
+/* With `since`, which are earlier counts, only those of traffic and those that have changed. */
 void mlx5_read(const double counts[COUNT_KINDS], const double *since, enum counter_set set,
                struct counters *out);

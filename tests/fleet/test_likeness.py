@@ -35,8 +35,8 @@ case " $* " in *" -G "* | *" -V "*) exec /usr/bin/ssh "$@" ;; esac
 node=$(grep -o 'node[12]' <<<"$*" | head -n 1)
 tee "${0%/*}/$node.in" | /usr/bin/ssh "$@" | tee "${0%/*}/$node.out"
 """
-# The twin's nodes show this machine's own kernel and image, and its user's rights.
-NOT_COMPARED = (".image.", ".guest", ".lockdown", ".may_lock_any")
+# The twin's nodes show this machine's own kernel and image.
+NOT_COMPARED = (".image.", ".guest", ".lockdown")
 
 
 def read_messages(path):
