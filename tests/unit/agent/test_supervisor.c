@@ -1,6 +1,7 @@
 /* process_wait returns only when every process that shares the standard error is gone. */
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -91,6 +92,32 @@ static void all_goes_with_a_killed_supervisor_even_if_stopped(void **state)
     }
 }
 
+static int stopped[2];
+
+/* As a guarded program is, the child is in a group of its own, and off the agent's streams. */
+static int leave_a_program_that_is_stopping(struct error *err)
+{
+    pid_t child = fork();
+
+    if (child == 0) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+        usleep(300000);
+        _exit(write(stopped[1], "x", 1) != 1);
+    }
+    setpgid(child, child);
+    return output_open(err) < 0 ? -1 : output_send_line("ready", err);
+}
+
+static void the_agent_exits_only_once_its_programs_have_stopped(void **state)
+{
+    (void)state;
+    assert_int_equal(pipe2(stopped, O_NONBLOCK), 0);
+    start(leave_a_program_that_is_stopping, OVER_PIPES);
+    assert_int_equal(process_wait(&agent), 0);
+    assert_int_equal(read(stopped[0], (char[1]){0}, 1), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -98,6 +125,7 @@ int main(void)
                                   tear_down),
         cmocka_unit_test_teardown(hung_work_is_killed_when_the_input_hangs_up, tear_down),
         cmocka_unit_test_teardown(all_goes_with_a_killed_supervisor_even_if_stopped, tear_down),
+        cmocka_unit_test_teardown(the_agent_exits_only_once_its_programs_have_stopped, tear_down),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
