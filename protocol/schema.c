@@ -9,6 +9,10 @@
 
 #define REAL_MAX 1e19
 
+enum {
+    STACK_LIST_BYTES = 4096
+};
+
 static void *member(void *value, size_t offset)
 {
     return (char *)value + offset;
@@ -362,37 +366,80 @@ static int read_enum(const struct field *field, struct json_cursor *cursor, int 
     return error_set(err, "not one of the known words");
 }
 
+/* A list that is being read. A short one stays on the stack, so that it is allocated once. */
+struct items {
+    size_t size, count;
+    void *heap;
+    max_align_t stack[STACK_LIST_BYTES / sizeof(max_align_t)];
+};
+
+/* With the room that APPEND takes for granted. */
+static void move_to_heap(struct items *items)
+{
+    size_t capacity = 1;
+
+    if (items->heap || items->count == 0)
+        return;
+    while (capacity < items->count)
+        capacity *= 2;
+    items->heap = xreallocarray(NULL, capacity, items->size);
+    memcpy(items->heap, items->stack, items->count * items->size);
+}
+
 /* The item is in the list before it is read, so that it is freed after a failure. */
-static int read_item(const struct field *field, struct json_cursor *cursor, void *value,
+static int read_item(const struct field *field, struct json_cursor *cursor, struct items *items,
                      struct error *err)
 {
-    void *at = member(value, field->offset), *item;
-    struct strings *texts = at;
-    size_t *count = member(value, field->count_offset);
+    void *item;
 
-    if (field->type == FIELD_STRINGS)
-        return read_text(cursor, APPEND(texts->items, texts->count), err);
-    *(void **)at = array_grow(*(void **)at, *count, field->schema->size);
-    item = member(*(void **)at, (*count)++ * field->schema->size);
+    if ((items->count + 1) * items->size > sizeof items->stack) {
+        move_to_heap(items);
+        items->heap = array_grow(items->heap, items->count, items->size);
+    }
+    item = member(items->heap ? items->heap : items->stack, items->count++ * items->size);
+    if (field->type == FIELD_STRINGS) {
+        *(char **)item = NULL;
+        return read_text(cursor, item, err);
+    }
     schema_init(field->schema, item);
     return read_object(field->schema, cursor, item, err);
 }
 
-static int read_list(const struct field *field, struct json_cursor *cursor, void *value,
-                     struct error *err)
+static int read_items(const struct field *field, struct json_cursor *cursor, struct items *items,
+                      struct error *err)
 {
     bool more = json_cursor_take(cursor, "[");
 
     if (more && json_cursor_take(cursor, "]"))
         return 0;
-    for (size_t count = 0; more && count < SCHEMA_LIST_MAX; count++) {
-        if (read_item(field, cursor, value, err) < 0)
+    while (more && items->count < SCHEMA_LIST_MAX) {
+        if (read_item(field, cursor, items, err) < 0)
             return -1;
         if (json_cursor_take(cursor, "]"))
             return 0;
         more = json_cursor_take(cursor, ",");
     }
     return error_set(err, "not a list of at most %d items", SCHEMA_LIST_MAX);
+}
+
+static int read_list(const struct field *field, struct json_cursor *cursor, void *value,
+                     struct error *err)
+{
+    struct items items; /* An initializer would zero the stack too. */
+    int status;
+
+    items.size = field->type == FIELD_STRINGS ? sizeof(char *) : field->schema->size;
+    items.count = 0;
+    items.heap = NULL;
+    status = read_items(field, cursor, &items, err);
+    move_to_heap(&items);
+    if (field->type == FIELD_STRINGS) {
+        *(struct strings *)member(value, field->offset) = (struct strings){items.heap, items.count};
+    } else {
+        *(void **)member(value, field->offset) = items.heap;
+        *(size_t *)member(value, field->count_offset) = items.count;
+    }
+    return status;
 }
 
 static int read_field(const struct field *field, struct json_cursor *cursor, void *value,

@@ -184,11 +184,11 @@ bool agent_is_ready(const struct agent *agent)
 
 static void send_message(struct agent *agent, const struct message *message)
 {
-    struct buffer line = {0};
+    static struct buffer line; /* kept, since to grow it anew costs as much as to fill it */
 
+    line.length = 0;
     message_encode(message, &line);
     link_write(agent->link, line.data, line.length);
-    buffer_free(&line);
     agent->has_sent = true;
 }
 
