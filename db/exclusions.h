@@ -1,9 +1,9 @@
 /* Standing exclusions. */
 #pragma once
 
+#include "common/schema.h"
 #include "db/db.h"
 #include "model/roster.h"
-#include "protocol/schema.h"
 
 /* As a user names it. */
 struct exclusion_target {

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "common/schema.h"
 #include "db/db.h"
 #include "model/words.h"
 #include "protocol/facts.h"
-#include "protocol/schema.h"
 
 /* One port of a card. */
 struct node_card {

@@ -1,8 +1,8 @@
 /* Deletes old campaigns. Standing exclusions, open findings and closures are never touched. */
 #pragma once
 
+#include "common/schema.h"
 #include "db/db.h"
-#include "protocol/schema.h"
 
 /* With both set, a campaign must be past both. */
 struct prune_rule {

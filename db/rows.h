@@ -1,8 +1,8 @@
 /* What queries return. The members are the keys of the JSON report and the columns of the views. */
 #pragma once
 
+#include "common/schema.h"
 #include "model/words.h"
-#include "protocol/schema.h"
 
 struct campaign_row {
     int id;

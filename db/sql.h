@@ -1,7 +1,7 @@
 /* Statements with bound values. Private to db/. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 #include <math.h>
 #include <sqlite3.h>
 

@@ -4,11 +4,11 @@
  */
 #pragma once
 
+#include "common/schema.h"
 #include "db/db.h"
 #include "db/exclusions.h"
 #include "db/history.h"
 #include "model/words.h"
-#include "protocol/schema.h"
 
 /* The first ones are those of enum node_status. */
 enum present_status {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* Any bytes, or null for NULL. */
 void stored_json_text(const char *text, struct buffer *out);

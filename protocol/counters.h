@@ -1,7 +1,7 @@
 /* The counters of one port at one moment. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 struct counter {
     char *name;    /* as in sysfs or ethtool: "symbol_error", "out_of_sequence" */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum port_state {
     PORT_STATE_UNKNOWN,

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum {
     IP_LANES_MAX = 64,

@@ -1,7 +1,7 @@
 /* What the OFED tools of a node said. This is the JSON of `railcheck-agent tools`. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 #define TOOL_MLXLINK "mlxlink"
 

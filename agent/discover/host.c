@@ -16,7 +16,7 @@
 #include "agent/os/netlink.h"
 #include "common/alloc.h"
 #include "common/file.h"
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum {
     IPV4_AT = 12,

@@ -1,7 +1,7 @@
 /* What /proc says of TCP sockets and of the load of the cores. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* 1 if a socket listens at that port, else 0. */
 int procfs_tcp_listens(int port, struct error *err);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum {
     ATTRIBUTE_MAX = 4096,

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "agent/os/sysfs.h"
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum {
     NUMA_NODES_MAX = 1024,

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "agent/os/netlink.h"
+#include "common/address.h"
 
 static const char *const kind_names[] = {"mtu",    "up",      "vlan", "address",
                                          "subnet", "gateway", "rule", NULL};

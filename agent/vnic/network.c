@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/os/netlink.h"
+#include "common/address.h"
 
 static int vlan_of(struct span attributes)
 {

@@ -3,6 +3,7 @@
 
 #include <net/if.h>
 
+#include "common/address.h"
 #include "protocol/provision.h"
 
 struct interface {

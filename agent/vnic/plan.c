@@ -1,5 +1,7 @@
 #include "agent/vnic/plan.h"
 
+#include "common/address.h"
+
 #include <stdio.h>
 #include <string.h>
 

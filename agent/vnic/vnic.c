@@ -4,6 +4,7 @@
 
 #include "agent/vnic/plan.h"
 #include "agent/vnic/root_helper.h"
+#include "common/address.h"
 #include "common/clock.h"
 
 enum {

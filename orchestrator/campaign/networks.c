@@ -1,5 +1,7 @@
 #include "campaign/networks.h"
 
+#include "common/address.h"
+
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>

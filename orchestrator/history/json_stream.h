@@ -1,7 +1,7 @@
 /* Reads a user's JSON file of any length, keeping only the members that a schema names. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 enum {
     JSON_STREAM_HELD_MIB = 64

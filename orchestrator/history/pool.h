@@ -1,7 +1,7 @@
 /* Keeps one copy of each text and list, of which the nodes of a fleet have nearly all in common. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* Zero it to start. What it hands out must not be changed, and lasts until pool_free. */
 struct pool {

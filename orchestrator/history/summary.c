@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/address.h"
 #include "db/nodes.h"
 #include "db/query.h"
 #include "protocol/provision.h"

@@ -1,7 +1,7 @@
 /* What a campaign has had made outside railcheck, and must see undone. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* In the order in which they are undone. */
 enum holding_kind {

@@ -1,8 +1,8 @@
 /* A finding as it is followed from campaign to campaign, until its parts have met its demand. */
 #pragma once
 
+#include "common/schema.h"
 #include "model/words.h"
-#include "protocol/schema.h"
 
 enum part_role {
     PART_NODE,

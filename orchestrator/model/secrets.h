@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* How "KEY=VALUE" is stored: as it is, or with a mark in place of a secret. The caller frees it. */
 char *secrets_stored_form(const char *option);

@@ -1,8 +1,8 @@
 /* What a campaign is asked to do. */
 #pragma once
 
+#include "common/schema.h"
 #include "model/words.h"
-#include "protocol/schema.h"
 
 /* The length of each timed transfer without --duration. */
 enum {

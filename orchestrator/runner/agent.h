@@ -3,7 +3,7 @@
 
 #include "campaign/campaign.h"
 #include "protocol/message.h"
-#include "transport/stopwatch.h"
+#include "runner/stopwatch.h"
 #include "transport/transport.h"
 
 #define AGENT_MISCOUNTED_PORTS "it answered for another number of ports"

@@ -1,7 +1,7 @@
 /* Holds values that are only read from now on, with one copy of what they have in common. */
 #pragma once
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 /* Zero it to start. */
 struct region {

@@ -1,4 +1,4 @@
-"""Runs the real railcheck, $RAILCHECK, against puppets, and holds it to its promises."""
+"""Runs the real railcheck, $RAILCHECK, against scripted agents, and holds it to its promises."""
 import functools
 import json
 import os
@@ -14,7 +14,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hardware import RAILS, Fabric, Node
-from puppet import AGENT, Puppet
+from scripted_agent import AGENT, ScriptedAgent
 
 PATIENCE_S = 180
 SANITIZER_EXIT = 99
@@ -43,16 +43,16 @@ class Rig:
         self.db = self.folder / "railcheck.db"
         self.fabric = Fabric(dead)
         self.nodes = nodes
-        self.doors = {}
-        self.process = self.puppets = self.output = self.errors = None
+        self.listeners = {}
+        self.process = self.agents = self.output = self.errors = None
         (self.folder / "agent").write_bytes(AGENT)
         if not new_db:
             self.db.write_bytes(empty_database())
         for number in range(1, nodes + 1):
-            door = socket.socket(socket.AF_UNIX)
-            door.bind(str(self.folder / f"n{number}"))
-            door.listen()
-            self.doors[door] = number
+            listener = socket.socket(socket.AF_UNIX)
+            listener.bind(str(self.folder / f"n{number}"))
+            listener.listen()
+            self.listeners[listener] = number
 
     def __enter__(self):
         return self
@@ -61,41 +61,41 @@ class Rig:
         if self.process and self.process.poll() is None:
             self.process.kill()
             self.process.wait()
-        for door in self.doors:
-            door.close()
+        for listener in self.listeners:
+            listener.close()
         shutil.rmtree(self.folder)
 
     def environment(self):
         sanitizers = f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0:quarantine_size_mb=4"
         return {"PATH": f"{Path(__file__).resolve().parent / 'bin'}:{os.environ['PATH']}",
-                "REAL_SSH": shutil.which("ssh"), "PUPPETS": str(self.folder),
+                "REAL_SSH": shutil.which("ssh"), "AGENT_SOCKETS": str(self.folder),
                 "HOME": str(self.folder), "RAILCHECK_DB": str(self.db),
                 "ASAN_OPTIONS": sanitizers, "UBSAN_OPTIONS": sanitizers}
 
     def serve(self, cues, ended):
-        """Starts a puppet for each login, until `ended` can be read."""
+        """Starts a scripted agent for each login, until `ended` can be read."""
         deadline = time.monotonic() + PATIENCE_S
         while True:
-            ready = select.select([*self.doors, ended], [], [],
+            ready = select.select([*self.listeners, ended], [], [],
                                   max(0, deadline - time.monotonic()))[0]
             assert ready, "railcheck hangs"
             if ended in ready:
                 return
-            for door in ready:
-                node = Node(self.doors[door], self.fabric)
-                self.puppets.append(Puppet(node, door.accept()[0], cues))
-                self.puppets[-1].start()
+            for listener in ready:
+                node = Node(self.listeners[listener], self.fabric)
+                self.agents.append(ScriptedAgent(node, listener.accept()[0], cues))
+                self.agents[-1].start()
 
-    def see_puppets_off(self):
-        for puppet in self.puppets:
-            puppet.join(PATIENCE_S)
-            assert not puppet.is_alive(), f"the agent of {puppet.node.name} was left running"
-            if puppet.error:
-                raise puppet.error
+    def await_agents(self):
+        for agent in self.agents:
+            agent.join(PATIENCE_S)
+            assert not agent.is_alive(), f"the agent of {agent.node.name} was left running"
+            if agent.error:
+                raise agent.error
 
     def railcheck(self, *words, cues=(), prefix=(), env=None, **streams):
         """Returns its exit status, once it and all agents have ended."""
-        self.puppets = []
+        self.agents = []
         with open(self.folder / "out", "w+") as out, open(self.folder / "err", "w+") as err:
             self.process = subprocess.Popen(
                 [*prefix, os.environ["RAILCHECK"], *words], stdin=subprocess.DEVNULL,
@@ -105,7 +105,7 @@ class Rig:
             self.serve(cues, ended)
             os.close(ended)
         self.output, self.errors = ((self.folder / n).read_text() for n in ("out", "err"))
-        self.see_puppets_off()
+        self.await_agents()
         assert self.process.wait() != SANITIZER_EXIT, self.errors
         return self.process.returncode
 
@@ -119,7 +119,7 @@ class Rig:
                               *options, **how)
 
     def asked_of(self, name):
-        return next(puppet.asked for puppet in self.puppets if puppet.node.name == name)
+        return next(agent.asked for agent in self.agents if agent.node.name == name)
 
     def report(self):
         return json.loads(self.output)

@@ -1,8 +1,8 @@
 """Agents that end, fall silent or talk nonsense, at each point of a campaign."""
 from concurrent.futures import ThreadPoolExecutor
 
-import misdeeds
-from puppet import Cue
+import misbehave
+from scripted_agent import Cue
 from rig import DEAD, IN_FULL, VERDICT, FaultCase, Rig
 
 INTAKE = ("discover", "programs", "watch", "rdma-probe", "tools")
@@ -38,7 +38,7 @@ class AgentCase(FaultCase):
 
 
 class Endings(AgentCase):
-    def test_undisturbed_puppets_pass_and_a_dead_hca_is_found(self):
+    def test_undisturbed_agents_pass_and_a_dead_hca_is_found(self):
         for dead, status, faults in (((), 0, []), ([DEAD], 1, VERDICT)):
             with Rig(dead=dead) as rig:
                 self.assertEqual(rig.run(), status, rig.errors)
@@ -48,18 +48,18 @@ class Endings(AgentCase):
 
     def test_an_agent_ends_at_each_request_in_turn(self):
         for nth in range(1, len(requests_to("n1", nodes=3)) + 1):
-            cue = Cue("n1", misdeeds.ends, nth)
+            cue = Cue("n1", misbehave.ends, nth)
             with self.subTest(str(cue)), Rig(nodes=3) as rig:
                 self.assertEqual(self.disturb(rig, cue), 3)
                 self.assert_lost(rig, "n1", "connection lost")
 
 
 class FollowUps(AgentCase):
-    def test_the_dead_hcas_node_or_a_witness_ends_and_a_rerun_has_the_verdict(self):
+    def test_the_dead_hcas_node_or_its_partner_ends_and_a_rerun_has_the_verdict(self):
         cues = []
         for node in ("n1", "n2", "n3", "n4"):
             cues += [Cue(node, act, nth) for nth in range(1, len(requests_to(node, dead=[DEAD])))
-                     for act in (misdeeds.ends, misdeeds.answers_and_ends)]
+                     for act in (misbehave.ends, misbehave.answers_and_ends)]
         for cue in cues if IN_FULL else cues[::37]:
             with self.subTest(str(cue)), Rig(dead=[DEAD]) as rig:
                 self.disturb(rig, cue)
@@ -77,12 +77,12 @@ class Silences(AgentCase):
 
     def freeze(self, kind):
         with Rig(nodes=3) as rig:
-            self.assertEqual(self.disturb(rig, Cue("n1", misdeeds.freezes, kind=kind)), 3)
+            self.assertEqual(self.disturb(rig, Cue("n1", misbehave.freezes, kind=kind)), 3)
             self.assert_lost(rig, "n1", "stopped answering")
 
     def hang(self, kind):
         with Rig(nodes=3) as rig:
-            cue = Cue("n1", misdeeds.hangs, kind=kind)
+            cue = Cue("n1", misbehave.hangs, kind=kind)
             self.assertEqual(self.disturb(rig, cue, "--duration", "0.1", "--size", "4K"), 3)
             self.assert_lost(rig, "n1", f"did not answer {kind}")
 
@@ -105,17 +105,17 @@ class Nonsense(AgentCase):
 
     def test_a_broken_line_costs_its_node_alone(self):
         kinds = INTAKE + RDMA + IP if IN_FULL else ("discover", "rdma-run")
-        for cue in self.each((misdeeds.truncates, misdeeds.overflows, misdeeds.babbles,
-                              misdeeds.nests, misdeeds.skips_ahead, misdeeds.repeats_an_id,
-                              misdeeds.answers_twice, misdeeds.mistakes_the_kind,
-                              misdeeds.asks_back), kinds):
+        for cue in self.each((misbehave.truncates, misbehave.overflows, misbehave.babbles,
+                              misbehave.nests, misbehave.skips_ahead, misbehave.repeats_an_id,
+                              misbehave.answers_twice, misbehave.mistakes_the_kind,
+                              misbehave.asks_back), kinds):
             self.assert_cut_off(cue)
-        for cue in self.each([misdeeds.ends_in_mid_line], kinds):
+        for cue in self.each([misbehave.ends_in_mid_line], kinds):
             self.assert_cut_off(cue, "connection lost")
 
     def test_a_figure_that_cannot_be_is_not_believed(self):
-        figures = [misdeeds.giving(float, n) for n in (-1.0, 1e12, 1e300, float("inf"))]
-        numbers = [misdeeds.giving(int, n) for n in (-2, 2 ** 63)]
+        figures = [misbehave.giving(float, n) for n in (-1.0, 1e12, 1e300, float("inf"))]
+        numbers = [misbehave.giving(int, n) for n in (-2, 2 ** 63)]
         for cue in self.each(figures, ("discover", "rdma-run")):
             self.assert_cut_off(cue)
         for cue in self.each(numbers, ("discover", "ip-serve")):
@@ -123,19 +123,19 @@ class Nonsense(AgentCase):
 
     def test_a_refusal_or_a_wrong_count_is_no_pass(self):
         counted = ("watch", "rdma-probe", *RDMA, *IP)
-        for cue in [*self.each([misdeeds.refuses], INTAKE + RDMA + IP),
-                    *self.each([misdeeds.omits_a_lane, misdeeds.adds_lanes], counted)]:
+        for cue in [*self.each([misbehave.refuses], INTAKE + RDMA + IP),
+                    *self.each([misbehave.omits_a_lane, misbehave.adds_lanes], counted)]:
             with self.subTest(str(cue)), Rig(nodes=2) as rig:
                 self.assertEqual(self.disturb(rig, cue), 3)
 
     def test_a_transfer_without_its_figure_is_no_pass(self):
         for nth in range(1, 5):
-            cue = Cue("n1", misdeeds.omits_figures, nth, "rdma-run")
+            cue = Cue("n1", misbehave.omits_figures, nth, "rdma-run")
             with self.subTest(str(cue)), Rig(nodes=2) as rig:
                 self.assertEqual(self.disturb(rig, cue), 3)
 
     def test_numbers_at_their_limits_break_nothing(self):
-        acts = [misdeeds.giving(int, n) for n in (0, 2 ** 31 - 1)]
+        acts = [misbehave.giving(int, n) for n in (0, 2 ** 31 - 1)]
         for cue in self.each(acts, ("discover", "rdma-open", "rdma-run", "ip-serve")):
             with self.subTest(str(cue)), Rig(nodes=3) as rig:
                 self.assertIn(rig.run(cues=[cue]), (0, 1, 3), rig.errors)
@@ -146,11 +146,11 @@ class Nonsense(AgentCase):
 class Strangers(AgentCase):
     def spoil(self, symptom, times):
         """Cues by which n1's first tests of n2's server fail, and that has stopped listening."""
-        def fails(puppet, reply):
-            puppet.send({**reply, "body": {"lanes": [{"symptom": symptom, "detail": "refused"}]}})
+        def fails(agent, reply):
+            agent.send({**reply, "body": {"lanes": [{"symptom": symptom, "detail": "refused"}]}})
 
-        def deaf(puppet, reply):
-            puppet.send({**reply, "body": {"lanes": [{} for _ in reply["body"]["lanes"]]}})
+        def deaf(agent, reply):
+            agent.send({**reply, "body": {"lanes": [{} for _ in reply["body"]["lanes"]]}})
 
         return [Cue(node, act, nth, kind) for nth in range(1, times + 1)
                 for node, act, kind in (("n1", fails, "ip-drive"), ("n2", deaf, "ip-stop"))]

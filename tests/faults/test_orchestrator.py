@@ -5,10 +5,11 @@ import resource
 import signal
 import sqlite3
 import threading
+import threading
 import time
 from contextlib import closing
 
-from puppet import Cue
+from scripted_agent import Cue
 from rig import DEAD, IN_FULL, FaultCase, Rig
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
@@ -20,12 +21,12 @@ def status_after(number):
     return -number if number == signal.SIGKILL else 128 + number
 
 
-def blow(rig, nth, number):
-    """Runs a campaign with a fuse at its n-th write. Returns the status, or None if it held."""
-    blown = rig.folder / "blown"
-    status = rig.run(env={"LD_PRELOAD": os.environ["FUSE_LIBRARY"],
-                          "FUSE": f"{nth} {int(number)} {blown}"})
-    return status if blown.exists() else None
+def run_with_write_fault(rig, nth, number):
+    """Runs a campaign with a fault at its n-th write. Returns the status, or None if it ended before."""
+    injected = rig.folder / "injected"
+    status = rig.run(env={"LD_PRELOAD": os.environ["WRITE_FAULT_LIBRARY"],
+                          "WRITE_FAULT": f"{nth} {int(number)} {injected}"})
+    return status if injected.exists() else None
 
 
 def has_campaign(rig):
@@ -42,7 +43,7 @@ class StopCase(FaultCase):
             self.assert_sound(rig)
             self.assert_rerun_finishes(rig)
         else:
-            self.assertEqual(rig.puppets, [])
+            self.assertEqual(rig.agents, [])
             self.assertEqual(rig.run(), 1 if rig.fabric.dead else 0, rig.errors)
             self.assert_sound(rig)
 
@@ -53,9 +54,9 @@ class Signals(StopCase):
     def stop_at(self, rig, node, nth, number):
         stored = set()
 
-        def signals(puppet, _):
+        def signals(agent, _):
             stored.update(rig.measurements())
-            puppet.answers = False
+            agent.answers = False
             rig.process.send_signal(number)
 
         cue = Cue(node, signals, nth)
@@ -68,13 +69,37 @@ class Signals(StopCase):
             self.assertEqual(rig.report()["campaign"]["finished"], finished)
             self.assertIsNotNone(finished)
 
+    def test_what_a_job_had_measured_before_the_signal_is_stored(self):
+        def signals(agent, _):
+            agent.answers = False
+            rig.process.send_signal(signal.SIGTERM)
+
+        with Rig(nodes=2) as rig:
+            self.assertEqual(rig.run(cues=[Cue("n1", signals, kind="rdma-close")]), 143, rig.errors)
+            self.assertEqual(rig.query("SELECT test, count(*) FROM v_measurements WHERE"
+                                       " json_extract(figures, '$.moved_bytes') > 0 GROUP BY 1"),
+                             [("latency", 2), ("read", 4), ("read-cold", 4), ("write", 4)])
+            self.assert_sound(rig)
+
+    def test_a_stop_longer_than_the_timeout_costs_no_pair(self):
+        def stops(agent, reply):
+            rig.process.send_signal(signal.SIGSTOP)
+            threading.Timer(3.5, rig.process.send_signal, [signal.SIGCONT]).start()
+            agent.send(reply)
+
+        with Rig(nodes=2) as rig:
+            cue = Cue("n1", stops, kind="rdma-run")
+            self.assertEqual(rig.run("--timeout", "3", cues=[cue]), 0, rig.errors)
+            self.assertTrue(cue.fired)
+            self.assertEqual(rig.query("SELECT status FROM v_pairs"), [("pass",)])
+
     def test_at_seeded_moments(self):
         chance = random.Random(8)
         fleets = []
         for dead in ((), [DEAD]):
             with Rig(dead=dead) as rig:
                 rig.run()
-                fleets.append((dead, {p.node.name: len(p.asked) for p in rig.puppets}))
+                fleets.append((dead, {p.node.name: len(p.asked) for p in rig.agents}))
         for moment in range(MOMENTS):
             dead, counts = fleets[moment % len(fleets)]
             node, number = chance.choice(sorted(counts)), SIGNALS[moment % len(SIGNALS)]
@@ -90,17 +115,17 @@ class Writes(StopCase):
 
     def each_write(self, number, stride, check):
         """Goes on until the campaign ends before that write."""
-        nth, blown = 1, 0
+        nth, injected = 1, 0
         while True:
             with Rig(dead=[DEAD], new_db=True) as rig:
-                status = blow(rig, nth, number)
+                status = run_with_write_fault(rig, nth, number)
                 if status is None:
                     break
                 with self.subTest(f"write {nth}"):
                     check(rig, status)
                     self.assert_recovers(rig)
-            nth, blown = nth + (3 if IN_FULL else stride), blown + 1
-        self.assertGreater(blown, 5)
+            nth, injected = nth + (3 if IN_FULL else stride), injected + 1
+        self.assertGreater(injected, 5)
 
     def test_killed(self):
         self.each_write(signal.SIGKILL, 67,
@@ -118,10 +143,10 @@ class Writes(StopCase):
 
 class Shortages(StopCase):
     def test_a_file_size_limit_in_mid_campaign(self):
-        def limits(puppet, reply):
+        def limits(agent, reply):
             size = os.path.getsize(f"{rig.db}-wal")
             resource.prlimit(rig.process.pid, resource.RLIMIT_FSIZE, (size, size))
-            puppet.send(reply)
+            agent.send(reply)
 
         with Rig() as rig:
             self.assertEqual(rig.run(cues=[Cue("n1", limits, 2, "rdma-open")]), 3, rig.errors)
@@ -143,10 +168,10 @@ class Shortages(StopCase):
                     time.sleep(0.05)
                 seen.extend(db.execute("SELECT count(*) FROM v_measurements"))
 
-        def starts_reader(puppet, reply):
+        def starts_reader(agent, reply):
             reader.start()
             held.wait()
-            puppet.send(reply)
+            agent.send(reply)
 
         with Rig() as rig:
             rig.query("PRAGMA journal_mode = DELETE")  # as it is on NFS
@@ -163,9 +188,9 @@ class Shortages(StopCase):
         for stream, status in (("stdout", 3), ("stderr", 0)):
             reader, writer = os.pipe()
 
-            def leaves(puppet, reply, reader=reader):
+            def leaves(agent, reply, reader=reader):
                 os.close(reader)
-                puppet.send(reply)
+                agent.send(reply)
 
             with self.subTest(stream), Rig() as rig:
                 cue = Cue("n1", leaves, kind="rdma-run")
@@ -179,7 +204,7 @@ class Shortages(StopCase):
         with Rig() as rig:
             self.assertEqual(rig.run(prefix=["prlimit", "--nofile=16"]), 2, rig.errors)
             self.assertRegex(rig.errors, r"ulimit")
-            self.assertEqual(rig.puppets, [])
+            self.assertEqual(rig.agents, [])
             self.assertEqual(rig.run(prefix=["prlimit", "--nofile=16:"]), 0, rig.errors)
 
     def test_files_run_out_at_each_count_in_turn(self):

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -17,7 +17,7 @@ import hardware
 from cloud import CONFIGURATION, SECOND, Cloud, ocid
 from harness import FakeCliHandler, Server
 from pages import ROOT
-from puppet import AGENT, Puppet
+from scripted_agent import AGENT, ScriptedAgent
 
 hardware.RAILS = 16
 PATIENCE_S = 180
@@ -93,24 +93,24 @@ class Cluster:
         self.oci = Server(("127.0.0.1", 0), FakeCliHandler)
         self.oci.test = self.tenancy
         threading.Thread(target=self.oci.serve_forever, daemon=True).start()
-        threading.Thread(target=self.serve, args=(self.open_doors(),), daemon=True).start()
+        threading.Thread(target=self.serve, args=(self.open_listeners(),), daemon=True).start()
         self.write_files()
         self.make_history()
 
-    def open_doors(self):
-        doors = {}
+    def open_listeners(self):
+        listeners = {}
         os.chdir(self.folder)  # The path of a socket must be short.
         for number, name in enumerate(NAMES + CLOUD_ADDRESSES, 1):
-            door = socket.socket(socket.AF_UNIX)
-            door.bind(name)
-            door.listen()
-            doors[door] = number, name
-        return doors
+            listener = socket.socket(socket.AF_UNIX)
+            listener.bind(name)
+            listener.listen()
+            listeners[listener] = number, name
+        return listeners
 
-    def serve(self, doors):
+    def serve(self, listeners):
         while True:
-            for door in select.select(list(doors), [], [])[0]:
-                Puppet(Node(*doors[door], self.fabric), door.accept()[0], ()).start()
+            for listener in select.select(list(listeners), [], [])[0]:
+                ScriptedAgent(Node(*listeners[listener], self.fabric), listener.accept()[0], ()).start()
 
     def write_files(self):
         port = "copy-of-sys/class/infiniband/mlx5_0/ports/1"
@@ -148,7 +148,7 @@ class Cluster:
             ["bash", "-o", "pipefail", "-c", command.replace(" /var/", " ./var/")], cwd=folder,
             env={"PATH": ":".join([*map(str, path), os.environ["PATH"]]), "HOME": str(folder),
                  "RAILCHECK": os.environ["RAILCHECK"], "RAILCHECK_DB": f"{folder}/railcheck.db",
-                 "REAL_SSH": shutil.which("ssh"), "PUPPETS": "..",
+                 "REAL_SSH": shutil.which("ssh"), "AGENT_SOCKETS": "..",
                  "FAKE_OCI_PORT": str(self.oci.server_address[1])},
             stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE_S)
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/fleet/gids.h"
+#include "common/address.h"
 #include "common/string_map.h"
 #include "protocol/provision.h"
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "campaign/preflight/expect.h"
+#include "common/address.h"
 #include "common/number_text.h"
 #include "common/statistics.h"
 #include "protocol/provision.h"

@@ -1,5 +1,6 @@
 #include "agent/vnic/plan.h"
 #include "agent/vnic/vnic.h"
+#include "common/address.h"
 #include "tests/unit/protocol/scratch.h"
 
 #define OWN_MAC "02:00:17:00:00:0A"

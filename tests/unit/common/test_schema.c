@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "protocol/schema.h"
+#include "common/schema.h"
 #include "tests/unit/protocol/scratch.h"
 
 struct leaf {

@@ -1,4 +1,4 @@
-#include "protocol/schema.h"
+#include "common/schema.h"
 
 #include <assert.h>
 #include <limits.h>

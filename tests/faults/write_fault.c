@@ -1,6 +1,6 @@
 /*
- * Preloaded into railcheck, it blows at SQLite's n-th write: FUSE="N SIGNAL FILE". With signal 0
- * the disk is full from then on. FILE is made, to show that it blew.
+ * Preloaded into railcheck, it injects a fault at SQLite's n-th write: WRITE_FAULT="N SIGNAL FILE".
+ * With signal 0 the disk is full from then on. FILE is made, to show that the fault came.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
 {
     static long writes;
-    const char *setting = getenv("FUSE");
+    const char *setting = getenv("WRITE_FAULT");
     char *rest;
     long nth = strtol(setting ? setting : "", &rest, 10);
     int number = (int)strtol(rest, &rest, 10);

@@ -12,7 +12,7 @@ HEARTBEAT = {"kind": "heartbeat", "id": 0, "body": {}}
 
 @dataclass
 class Cue:
-    """At a node's n-th request (of one kind, if given), `act(puppet, reply)` answers instead."""
+    """At a node's n-th request (of one kind, if given), `act(agent, reply)` answers instead."""
     node: str
     act: Callable
     nth: int = 1
@@ -34,7 +34,7 @@ def encode(message):
     return json.dumps(message).encode() + b"\n"
 
 
-class Puppet(threading.Thread):
+class ScriptedAgent(threading.Thread):
     """Serves one login. Like a real agent, it ends when its input does."""
 
     def __init__(self, node, connection, cues):

@@ -1,4 +1,4 @@
-#include "transport/stopwatch.h"
+#include "runner/stopwatch.h"
 
 #include <sys/param.h>
 
