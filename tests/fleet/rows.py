@@ -80,7 +80,8 @@ class Row:
 ROWS = [
     Row("", passes),
     *(Row(noise, passes) for noise in ("spread=5", "collisions=20 shuffled=1", "stall=5",
-                                       "spine=2 shuffled=1", NOISE, f"{NOISE} leaves=given")),
+                                       "spine=2 shuffled=1", "spine=2 leaves=given", NOISE,
+                                       f"{NOISE} leaves=given")),
     *(Row(f"{fault} {noise}".strip(), names_all)
       for fault in ("dead=4", "corrupt=4", "slow=4,rate=70", "slow-sending=4,rate=70",
                     "slow-receiving=4,rate=70", "slow-loaded=4,rate=70")
