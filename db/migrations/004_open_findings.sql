@@ -417,23 +417,29 @@ FROM standing_exclusions x WHERE guid IN (SELECT guid FROM hcas WHERE guid = x.g
 -- The open parts that a standing exclusion keeps from being tested.
 CREATE VIEW excluded_parts AS
 SELECT DISTINCT p.id
-FROM exclusion_places x JOIN parts p ON p.node = x.node AND p.state = 'open'
+FROM exclusion_places x CROSS JOIN parts p ON p.node = x.node AND p.state = 'open'
 WHERE x.hca IS NULL OR (coalesce(x.port = p.port, 1) AND
     CASE WHEN x.guid IS NOT NULL AND p.guid IS NOT NULL THEN x.guid = p.guid
          WHEN x.pci IS NOT NULL AND p.pci IS NOT NULL THEN x.pci = p.pci
          ELSE x.hca = p.hca OR instr(p.hca, x.hca || ':') = 1 END);
 
+-- The open parts, once for each finding and port. Those of a finding on a whole fleet name no node.
+CREATE VIEW open_ports AS
+SELECT node, finding, hca, max(guid) AS guid, node AS seen_on,
+       min(id IN (SELECT id FROM excluded_parts)) AS excluded
+FROM parts WHERE state = 'open' AND role != 'witness' GROUP BY node, finding, hca
+UNION ALL
+SELECT NULL, finding, hca, max(guid), node, 0
+FROM parts WHERE state = 'open' AND role = 'witness' GROUP BY finding, hca;
+
 CREATE VIEW v_open_findings AS
 SELECT f.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', f.time, 'unixepoch') AS time, f.severity, f.kind,
-       CASE WHEN p.role != 'witness' THEN p.node END AS node, p.hca, max(p.guid) AS guid,
-       CASE WHEN p.node = f.peer THEN f.node ELSE f.peer END AS peer, f.message, f.advice,
-       f.origin, strftime('%Y-%m-%dT%H:%M:%SZ', f.since, 'unixepoch') AS since, f."check",
-       nullif(f.gate_gbps, 0) AS gate_gbps, nullif(f.limit_us, 0) AS limit_us,
-       min(p.role != 'witness' AND p.id IN (SELECT id FROM excluded_parts)) AS excluded,
+       p.node, p.hca, p.guid, CASE WHEN p.seen_on = f.peer THEN f.node ELSE f.peer END AS peer,
+       f.message, f.advice, f.origin,
+       strftime('%Y-%m-%dT%H:%M:%SZ', f.since, 'unixepoch') AS since, f."check",
+       nullif(f.gate_gbps, 0) AS gate_gbps, nullif(f.limit_us, 0) AS limit_us, p.excluded,
        f.id AS serial
-FROM parts p JOIN tracked_findings f ON f.id = p.finding
-WHERE p.state = 'open'
-GROUP BY 5, f.id, p.hca;
+FROM open_ports p CROSS JOIN tracked_findings f ON f.id = p.finding;
 
 CREATE VIEW v_closures AS
 SELECT strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch') AS time, campaign, severity, kind, node,
@@ -442,40 +448,40 @@ FROM closures;
 
 -- Open findings outweigh the latest verdict. Of a verdict that no finding upholds, only 'good' stands.
 CREATE VIEW v_status AS
-WITH ranked AS (
-    SELECT node, campaign, time, severity, hca, excluded,
-           CASE WHEN excluded AND hca IS NOT NULL AND
-                     (SELECT status FROM latest_verdicts v WHERE v.node = o.node) = 'good' THEN 1
-                ELSE (SELECT CASE node_status WHEN 'bad' THEN 5 WHEN 'suspect' THEN 4
-                                 WHEN 'unreachable' THEN 3 WHEN 'untested' THEN 2 ELSE stops_port END
-                      FROM tracked_findings WHERE id = o.serial) END AS weight
-    FROM v_open_findings o WHERE node IS NOT NULL),
-worst AS (
-    SELECT node, campaign, time, max((weight << 32) + campaign) >> 32 AS weight,
-           sum(severity = 'fault') AS faults, sum(severity = 'warning') AS warnings
-    FROM ranked GROUP BY node),
-excluded_nodes AS (SELECT node, count(*) AS exclusions, max(hca IS NULL) AS whole
-           FROM exclusion_places GROUP BY node),
+WITH weighted AS (
+    SELECT p.node, campaign, time, severity,
+           CASE WHEN excluded AND p.hca IS NOT NULL AND
+                     (SELECT status FROM latest_verdicts v WHERE v.node = p.node) = 'good' THEN 1
+                ELSE CASE node_status WHEN 'bad' THEN 5 WHEN 'suspect' THEN 4
+                     WHEN 'unreachable' THEN 3 WHEN 'untested' THEN 2 ELSE stops_port END
+           END AS weight
+    FROM open_ports p CROSS JOIN tracked_findings f ON f.id = p.finding),
+known (node, listed, campaign, time, weight, faults, warnings, exclusions, whole) AS (
+    SELECT node, 1, campaign, time, max((weight << 32) + campaign) >> 32, sum(severity = 'fault'),
+           sum(severity = 'warning'), 0, 0
+    FROM weighted WHERE node IS NOT NULL GROUP BY node
+    UNION ALL SELECT node, 1, NULL, NULL, 0, 0, 0, 0, 0 FROM latest_verdicts
+    UNION ALL SELECT node, 1, NULL, NULL, 0, 0, 0, 0, 0 FROM standing_exclusions WHERE machine IS NULL
+    UNION ALL SELECT node, 0, NULL, NULL, 0, 0, 0, 1, hca IS NULL FROM exclusion_places),
+summed AS (
+    SELECT node, max(campaign) AS campaign, max(time) AS time, max(weight) AS weight,
+           sum(faults) AS faults, sum(warnings) AS warnings, sum(exclusions) AS exclusions,
+           max(whole) AS whole
+    FROM known GROUP BY node HAVING max(listed)),
 rated AS (
-    SELECT n.node, v.display_name, v.status AS verdict, v.campaign AS verdict_campaign,
-           strftime('%Y-%m-%dT%H:%M:%SZ', v.time, 'unixepoch') AS verdict_time,
-           w.campaign, w.time, w.weight, w.faults, w.warnings, b.exclusions,
-           CASE WHEN w.weight = 5 THEN 'bad'
-                WHEN w.weight = 4 THEN 'suspect'
-                WHEN w.weight = 3 THEN 'unreachable'
-                WHEN w.weight = 2 OR b.whole OR v.status IS NOT 'good' THEN 'untested'
-                WHEN w.weight = 1 OR b.exclusions THEN 'degraded'
+    SELECT s.*, v.display_name, v.status AS verdict, v.campaign AS verdict_campaign,
+           v.time AS verdict_time,
+           CASE WHEN weight = 5 THEN 'bad'
+                WHEN weight = 4 THEN 'suspect'
+                WHEN weight = 3 THEN 'unreachable'
+                WHEN weight = 2 OR whole OR v.status IS NOT 'good' THEN 'untested'
+                WHEN weight = 1 OR exclusions THEN 'degraded'
                 ELSE 'good' END AS status
-    FROM (SELECT node FROM latest_verdicts UNION SELECT node FROM worst
-          UNION SELECT node FROM standing_exclusions WHERE machine IS NULL) n
-    LEFT JOIN latest_verdicts v USING (node)
-    LEFT JOIN worst w USING (node)
-    LEFT JOIN excluded_nodes b USING (node))
+    FROM summed s LEFT JOIN latest_verdicts v ON v.node = s.node)
 SELECT node AS id, status,
        CASE WHEN weight > 1 AND verdict IS NOT status THEN campaign
             ELSE coalesce(verdict_campaign, campaign) END AS campaign,
-       CASE WHEN weight > 1 AND verdict IS NOT status THEN time
-            ELSE coalesce(verdict_time, time) END AS time,
-       coalesce(faults, 0) AS faults, coalesce(warnings, 0) AS warnings,
-       coalesce(exclusions, 0) AS exclusions, display_name AS name
+       strftime('%Y-%m-%dT%H:%M:%SZ', CASE WHEN weight > 1 AND verdict IS NOT status THEN time
+                                      ELSE coalesce(verdict_time, time) END, 'unixepoch') AS time,
+       faults, warnings, exclusions, display_name AS name
 FROM rated;
