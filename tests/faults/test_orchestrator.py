@@ -5,7 +5,6 @@ import resource
 import signal
 import sqlite3
 import threading
-import threading
 import time
 from contextlib import closing
 
