@@ -96,7 +96,8 @@ static void *take_list(struct region *region, const struct field *field, struct 
         else
             take_text(region, item, other ? *(char **)other : NULL);
     }
-    equal = sharing == REGION_SHARE_LISTS_TOO && list.count && list.count == similar.count &&
+    equal = sharing == REGION_SHARE_LISTS_TOO && list.items && similar.items &&
+            list.count == similar.count &&
             memcmp(list.items, similar.items, list.count * size) == 0;
     return replace(region, list.items, list.count * size, equal ? similar.items : NULL);
 }

@@ -21,7 +21,7 @@ def status_after(number):
 
 
 def run_with_write_fault(rig, nth, number):
-    """Runs a campaign with a fault at its n-th write. Returns the status, or None if it ended before."""
+    """Injects a fault at a campaign's n-th write. Returns the status, or None if it had fewer."""
     injected = rig.folder / "injected"
     status = rig.run(env={"LD_PRELOAD": os.environ["WRITE_FAULT_LIBRARY"],
                           "WRITE_FAULT": f"{nth} {int(number)} {injected}"})

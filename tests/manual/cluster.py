@@ -110,7 +110,8 @@ class Cluster:
     def serve(self, listeners):
         while True:
             for listener in select.select(list(listeners), [], [])[0]:
-                ScriptedAgent(Node(*listeners[listener], self.fabric), listener.accept()[0], ()).start()
+                node = Node(*listeners[listener], self.fabric)
+                ScriptedAgent(node, listener.accept()[0], ()).start()
 
     def write_files(self):
         port = "copy-of-sys/class/infiniband/mlx5_0/ports/1"
