@@ -106,7 +106,10 @@ static int reopen_immutable(struct db *db, struct error *err)
     sql_disconnect(db);
     code = sqlite3_open_v2(uri.data, &db->handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
     buffer_free(&uri);
-    return code == SQLITE_OK ? 0 : sql_error(db, err);
+    if (code != SQLITE_OK)
+        return sql_error(db, err);
+    sql_configure(db);
+    return 0;
 }
 
 static int reopen_as_copy(struct db *db, struct error *err)
@@ -125,6 +128,7 @@ static int reopen_as_copy(struct db *db, struct error *err)
     if (code != SQLITE_DONE)
         return error_set(err, "database %s is read-only and old, and no copy could be made: %s",
                          db->path, sqlite3_errstr(code));
+    sql_configure(db);
     return 0;
 }
 

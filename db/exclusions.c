@@ -148,13 +148,14 @@ int exclusions_recall(struct db *db, struct roster *roster, struct error *err)
                           VALUES(TEXT(node->id), TEXT(node->name)), &exclusion_schema,
                           &node->exclusions, &node->exclusion_count, err);
         for (size_t i = 0; i < node->exclusion_count; i++)
-            buffer_printf(&taken, " %lld ", (long long)node->exclusions[i].id);
+            buffer_printf(&taken, ",%lld", (long long)node->exclusions[i].id);
     }
     if (status == 0)
-        status =
-            sql_rows(db, EXCLUSIONS " WHERE guid IS NOT NULL AND NOT instr(?, ' ' || id || ' ')",
-                     VALUES(TEXT(buffer_text(&taken))), &exclusion_schema, &roster->strays,
-                     &roster->stray_count, err);
+        status = sql_rows(db,
+                          EXCLUSIONS " WHERE guid IS NOT NULL AND id NOT IN"
+                                     " (SELECT value FROM json_each('[0' || ? || ']')) ORDER BY id",
+                          VALUES(TEXT(buffer_text(&taken))), &exclusion_schema, &roster->strays,
+                          &roster->stray_count, err);
     buffer_free(&taken);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "db/history.h"
 
+#include "common/string_map.h"
 #include "db/nodes.h"
 #include "db/sql.h"
 #include <math.h>
@@ -86,6 +87,54 @@ int query_node_name(struct db *db, const char *typed, char **out, struct error *
 
     *out = found.count ? xstrdup(found.items[0]) : NULL;
     strings_free(&found);
+    return status;
+}
+
+struct name_search {
+    struct string_map places; /* in `ids`, of the names that are no ID */
+    struct strings *ids;
+};
+
+static void match_names(sqlite3_stmt *statement, void *into)
+{
+    struct name_search *search = into;
+
+    for (int column = 1; column < sqlite3_column_count(statement); column++) {
+        const char *name = (const char *)sqlite3_column_text(statement, column);
+        size_t place = name ? string_map_get(&search->places, name, SIZE_MAX) : SIZE_MAX;
+
+        if (place == SIZE_MAX)
+            continue;
+        free(search->ids->items[place]);
+        search->ids->items[place] = xstrdup((const char *)sqlite3_column_text(statement, 0));
+    }
+}
+
+/* Only IDs have an index, so all other names are looked for in one pass. */
+int query_node_names(struct db *db, const struct strings *typed, bool only_ids, struct strings *out,
+                     struct error *err)
+{
+    struct name_search search = {.ids = out};
+    bool all_found = true;
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < typed->count; i++) {
+        int64_t row;
+
+        status = sql_integer(db, "SELECT id FROM nodes WHERE name = ? LIMIT 1",
+                             VALUES(TEXT(typed->items[i])), &row, err);
+        strings_add(out, status == 0 && row != UNKNOWN ? typed->items[i] : NULL);
+        all_found &= out->items[i] != NULL;
+        if (!out->items[i])
+            string_map_set(&search.places, typed->items[i], i);
+    }
+    if (status == 0 && !all_found && !only_ids)
+        status = sql_each(db, "SELECT name, display_name, address, host FROM nodes ORDER BY id",
+                          NULL, match_names, &search, err);
+    for (size_t i = 0; i < out->count; i++) /* A name may have been typed twice. */
+        if (!out->items[i])
+            out->items[i] = xstrdup(out->items[string_map_get(&search.places, typed->items[i], i)]);
+    string_map_free(&search.places);
     return status;
 }
 

@@ -28,6 +28,10 @@ static inline bool history_is_of_measurements(const struct history_filter *filte
  */
 int query_node_name(struct db *db, const char *typed, char **out, struct error *err);
 
+/* The same for many: adds an ID or NULL for each to `out`, which starts empty. */
+int query_node_names(struct db *db, const struct strings *typed, bool only_ids, struct strings *out,
+                     struct error *err);
+
 /* The latest `limit` campaigns, oldest first. */
 int query_campaign_history(struct db *db, const struct history_filter *filter,
                            struct campaign_history *out, struct error *err);

@@ -15,7 +15,8 @@ static const char finding_sql[] =
     " (SELECT name FROM nodes WHERE id = f.node), hca, (SELECT name FROM nodes WHERE id = f.peer),"
     " message, advice, ?2, ?3, coalesce(?4, 0), coalesce(?5, 0), coalesce(?6, 0), ?7, ?8,"
     " (SELECT CASE WHEN ?10 IS NULL THEN terms ELSE json_insert(terms, '$[#]', 'subject=' || ?10)"
-    "  END FROM terms WHERE campaign = f.campaign), ?9, ?11, ?12"
+    "  END FROM (SELECT json_group_array(name || '=' || value) AS terms FROM options"
+    "   WHERE campaign = f.campaign AND is_term(name))), ?9, ?11, ?12"
     " FROM findings f JOIN campaigns c ON c.id = f.campaign"
     " WHERE f.id = ?1 AND (f.node IS NOT NULL OR kind != 'provision')";
 

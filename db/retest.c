@@ -310,7 +310,8 @@ static int read_campaign(struct judging *j, int64_t *finished, struct error *err
                     err) < 0 ||
         sql_integer(j->db, "SELECT count(facts) FROM nodes WHERE campaign = ?", key, &j->reached,
                     err) < 0 ||
-        sql_strings(j->db, "SELECT value FROM terms, json_each(terms.terms) WHERE campaign = ?",
+        sql_strings(j->db,
+                    "SELECT name || '=' || value FROM options WHERE campaign = ? AND is_term(name)",
                     key, &j->terms, err) < 0)
         return -1;
     return open_findings_add_made_by(j->db, r->campaign, r->campaign, &r->later, err);

@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/stop_signals.h"
+#include "model/terms.h"
 
 enum {
     WAIT_STEP_NS = 5000000
@@ -68,6 +69,13 @@ static int on_busy(void *user, int calls_before)
     return true;
 }
 
+/* is_term(NAME) in SQL: whether an option can be part of a finding's demand. */
+static void is_term(sqlite3_context *context, int count, sqlite3_value **names)
+{
+    (void)count;
+    sqlite3_result_int(context, terms_include((const char *)sqlite3_value_text(names[0])));
+}
+
 void sql_configure(struct db *db)
 {
     struct timespec now;
@@ -79,6 +87,7 @@ void sql_configure(struct db *db)
     /* Or a statement on a table with a partial index is prepared anew each time that it is bound.
      */
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_QPSG, 1, NULL);
+    sqlite3_create_function(db->handle, "is_term", 1, SQLITE_UTF8, NULL, is_term, NULL, NULL);
 }
 
 int64_t sql_now_s(const struct db *db)

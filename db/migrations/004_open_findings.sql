@@ -151,6 +151,7 @@ CREATE TABLE peaks (
 ) WITHOUT ROWID;
 
 CREATE INDEX standing_exclusions_by_node ON standing_exclusions (node);
+CREATE INDEX standing_exclusions_by_guid ON standing_exclusions (guid);
 CREATE INDEX standing_exclusions_by_machine ON standing_exclusions (machine);
 CREATE INDEX troubled_nodes ON nodes (machine) WHERE status IN ('suspect', 'bad');
 CREATE INDEX troubled_hcas ON hcas (node) WHERE status IN ('suspect', 'bad');
@@ -396,14 +397,6 @@ CREATE INDEX latest_verdicts_by_name ON latest_verdicts (display_name);
 ALTER TABLE campaigns ADD COLUMN passed_on TEXT;
 
 DROP TRIGGER open_followups;
-
--- The options that can be part of a demand.
-CREATE VIEW terms AS
-SELECT c.id AS campaign,
-       (SELECT json_group_array(name || '=' || value) FROM options
-        WHERE campaign = c.id AND name IN ('soak', 'memory', 'size', 'duration', 'qps', 'rails',
-            'expect', 'baseline', 'checks', 'secondary-vnic', 'hca', 'exclude-hca')) AS terms
-FROM campaigns c;
 
 -- Each standing exclusion, with every node that it may now apply to.
 CREATE VIEW exclusion_places AS

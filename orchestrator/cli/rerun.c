@@ -24,13 +24,8 @@ struct naming {
 static int find_named(const char *option, const struct strings *lists, const struct roster *all,
                       struct naming *out, struct error *err)
 {
-    char *list = strings_join(lists, ",");
-    int status;
-
     out->nodes = xcalloc(all->node_count, sizeof *out->nodes);
-    status = inventory_mark(option, all, list, out->nodes, &out->unmatched, err);
-    free(list);
-    return status;
+    return inventory_mark(option, all, lists, out->nodes, &out->unmatched, err);
 }
 
 static void naming_free(struct naming *naming)
@@ -89,17 +84,15 @@ static void set_wishes(const struct invocation *call, const struct naming *added
     }
 }
 
-static int add_partners(const struct strings *names, enum naming_rule rule, struct roster *roster,
-                        struct error *err)
+static int add_partners(const struct options *options, struct roster *roster, struct error *err)
 {
-    char *list = strings_join(names, ",");
-    struct roster more;
-    int status = inventory_from_hostlist("--partners", list, rule, &more, err);
+    size_t first = roster->node_count;
+    int status = inventory_add("--partners", roster, &options->nodes.partners,
+                               gather_naming_rule(options), err);
 
-    free(list);
-    for (size_t i = 0; i < more.node_count; i++)
-        more.nodes[i].partner = true;
-    return status < 0 ? -1 : inventory_join(roster, &more, err);
+    for (size_t i = first; i < roster->node_count; i++)
+        roster->nodes[i].partner = true;
+    return status;
 }
 
 static int apply_names(const struct invocation *call, struct parent *parent, struct error *err)
@@ -151,8 +144,7 @@ static int rerun_gather_nodes(const struct invocation *call, struct parent *pare
         return 0;
     if (!has_judged_node(out))
         return error_set(err, "-x and --partners leave no node to test again; name one with -w");
-    if (invocation_gives(call, "partners") &&
-        add_partners(&choice->partners, gather_naming_rule(&call->options), out, err) < 0)
+    if (invocation_gives(call, "partners") && add_partners(&call->options, out, err) < 0)
         return -1;
     return gather_topology(choice, out, NULL, err);
 }

@@ -76,35 +76,43 @@ int targets_parse(const char *text, struct targets *out, struct error *err)
     return status;
 }
 
-/* What looked like NODE:HCA may be the whole ID of a node. */
-static int rejoin_id(struct db *db, struct exclusion_target *target, struct error *err)
+static void set_node(struct exclusion_target *target, const char *id)
 {
-    char *whole = xasprintf("%s:%s", target->node, target->hca), *id;
-    int status = query_node_name(db, whole, &id, err);
-
-    free(whole);
-    if (id) {
-        free(target->node);
-        free(target->hca);
-        *target = (struct exclusion_target){id};
-    }
-    return status;
+    free(target->node);
+    target->node = xstrdup(id);
 }
 
+/* What looked like NODE:HCA may be the whole ID of a node or, where NODE is unknown, its name. */
 int targets_resolve(struct db *db, struct targets *targets, struct error *err)
 {
-    for (size_t i = 0; i < targets->count; i++) {
-        char *id;
+    struct strings nodes = {0}, wholes = {0}, ids = {0}, whole_ids = {0};
+    int status;
 
-        if ((targets->items[i].hca && rejoin_id(db, &targets->items[i], err) < 0) ||
-            query_node_name(db, targets->items[i].node, &id, err) < 0)
-            return -1;
-        if (id) {
-            free(targets->items[i].node);
-            targets->items[i].node = id;
+    for (size_t i = 0; i < targets->count; i++) {
+        const struct exclusion_target *target = &targets->items[i];
+
+        strings_add(&nodes, target->node);
+        strings_addf(&wholes, "%s:%s", target->node, target->hca ? target->hca : "");
+    }
+    status = query_node_names(db, &nodes, false, &ids, err);
+    if (status == 0)
+        status = query_node_names(db, &wholes, !strings_contain(&ids, NULL), &whole_ids, err);
+    for (size_t i = 0; status == 0 && i < targets->count; i++) {
+        struct exclusion_target *target = &targets->items[i];
+
+        if (target->hca && whole_ids.items[i]) {
+            set_node(target, whole_ids.items[i]);
+            free(target->hca);
+            target->hca = NULL;
+        } else if (ids.items[i]) {
+            set_node(target, ids.items[i]);
         }
     }
-    return 0;
+    strings_free(&nodes);
+    strings_free(&wholes);
+    strings_free(&ids);
+    strings_free(&whole_ids);
+    return status;
 }
 
 void targets_free(struct targets *targets)

@@ -1,4 +1,4 @@
-/* The NODE[:HCA] of `exclude`. */
+/* The NODE[:HCA] of `exclude` and `close`. */
 #pragma once
 
 #include "db/exclusions.h"

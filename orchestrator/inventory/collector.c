@@ -28,13 +28,15 @@ static char *label(const char *text)
 static const char *difference(const struct roster_node *earlier, const struct target *login,
                               const struct entry *entry)
 {
+    if (entry->first_wins)
+        return NULL;
     if (strcasecmp(earlier->host, login->host) != 0)
         return "address";
     if (earlier->port != login->port)
         return "port";
     if (!text_equal(earlier->user, login->user))
         return "user";
-    return entry->first_group_wins || text_equal(earlier->group, entry->group) ? NULL : "group";
+    return text_equal(earlier->group, entry->group) ? NULL : "group";
 }
 
 static int keep(struct collector *c, const char *id, const struct target *login,

@@ -34,8 +34,8 @@ struct entry {
     const char *group;
     const char *name;
     const char *shape;
-    bool first_group_wins; /* else a node that comes again with another group is an error */
-    bool verbatim;         /* where IDs are allowed, `pattern` is one as it stands */
+    bool first_wins; /* else a node that comes again with other values is an error */
+    bool verbatim;   /* where IDs are allowed, `pattern` is one as it stands */
 };
 
 int collector_add(struct collector *c, const struct entry *entry, struct error *err);

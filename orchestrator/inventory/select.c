@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/alloc.h"
+#include "inventory/inventory.h"
 #include "inventory/topology.h"
 
 enum {
@@ -84,11 +85,20 @@ static bool lacks_domain(const struct roster_node *node)
     return !has_domain(node->id) && !has_domain(node->name) && !has_domain(node->host);
 }
 
-int inventory_mark(const char *source, const struct roster *roster, const char *hostlist,
+static int add_hostlists(struct collector *c, const struct strings *hostlists, struct error *err)
+{
+    for (size_t i = 0; i < hostlists->count; i++)
+        if (collector_add_hostlist(c, hostlists->items[i], (struct entry){.first_wins = true},
+                                   err) < 0)
+            return -1;
+    return 0;
+}
+
+int inventory_mark(const char *source, const struct roster *roster, const struct strings *hostlists,
                    bool *marked, struct strings *unmatched, struct error *err)
 {
     struct collector c = {.source = source, .rule = NAMING_IDS};
-    int status = collector_add_hostlist(&c, hostlist, (struct entry){0}, err);
+    int status = add_hostlists(&c, hostlists, err);
     bool *used = xcalloc(c.roster.node_count, sizeof *used);
     struct string_map short_forms = {0};
     struct roster named;
@@ -110,22 +120,23 @@ int inventory_mark(const char *source, const struct roster *roster, const char *
     return status;
 }
 
-int inventory_exclude(struct roster *roster, const char *hostlist, struct strings *unmatched,
-                      struct error *err)
+int inventory_exclude(struct roster *roster, const struct strings *hostlists,
+                      struct strings *unmatched, struct error *err)
 {
     bool *marked = xcalloc(roster->node_count, sizeof *marked);
-    int status = inventory_mark("-x", roster, hostlist, marked, unmatched, err);
+    int status = inventory_mark("-x", roster, hostlists, marked, unmatched, err);
 
     remove_marked(roster, marked);
     free(marked);
     return status;
 }
 
-int inventory_set_partners(struct roster *roster, const char *hostlist, bool partner,
+int inventory_set_partners(struct roster *roster, const struct strings *hostlists, bool partner,
                            struct error *err)
 {
     bool *marked = xcalloc(roster->node_count, sizeof *marked);
-    int status = inventory_mark(partner ? "--partners" : "-w", roster, hostlist, marked, NULL, err);
+    int status =
+        inventory_mark(partner ? "--partners" : "-w", roster, hostlists, marked, NULL, err);
 
     for (size_t i = 0; i < roster->node_count; i++)
         if (marked[i])
@@ -135,11 +146,11 @@ int inventory_set_partners(struct roster *roster, const char *hostlist, bool par
 }
 
 /* Ids go in first, and a name that several nodes share is only that of the first. */
-static void index_nodes(const struct roster *roster, struct string_map *index)
+static void index_nodes(const struct roster *roster, size_t first, struct string_map *index)
 {
-    for (size_t i = 0; i < roster->node_count; i++)
+    for (size_t i = first; i < roster->node_count; i++)
         name_claim(index, roster->nodes[i].id, i);
-    for (size_t i = 0; i < roster->node_count; i++) {
+    for (size_t i = first; i < roster->node_count; i++) {
         struct strings names = names_of(&roster->nodes[i]);
 
         for (size_t j = 0; j < names.count; j++)
@@ -156,25 +167,42 @@ static void take_user(struct roster_node *node, const struct roster_node *again)
     }
 }
 
-int inventory_join(struct roster *roster, struct roster *more, struct error *err)
+/* Frees `more`. */
+static void join(struct roster *roster, struct roster *more, const struct string_map *index)
 {
-    struct string_map index = {0};
     size_t place;
 
-    index_nodes(roster, &index);
     for (size_t i = 0; i < more->node_count; i++) {
-        if (name_find(&index, more->nodes[i].id, &place)) {
+        if (name_find(index, more->nodes[i].id, &place)) {
             take_user(&roster->nodes[place], &more->nodes[i]);
         } else {
             *APPEND(roster->nodes, roster->node_count) = more->nodes[i];
             more->nodes[i] = (struct roster_node){0};
         }
     }
-    string_map_free(&index);
     roster_free(more);
-    if (roster->node_count > ROSTER_NODES_MAX)
-        return error_set(err, "more than %d nodes in all; split the inventory", ROSTER_NODES_MAX);
-    return 0;
+}
+
+int inventory_add(const char *source, struct roster *roster, const struct strings *hostlists,
+                  enum naming_rule rule, struct error *err)
+{
+    struct string_map index = {0};
+    size_t indexed = 0;
+    int status = 0;
+
+    for (size_t i = 0; status == 0 && i < hostlists->count; i++) {
+        struct roster more;
+
+        index_nodes(roster, indexed, &index);
+        indexed = roster->node_count;
+        status = inventory_from_hostlist(source, hostlists->items[i], rule, &more, err);
+        join(roster, &more, &index);
+        if (roster->node_count > ROSTER_NODES_MAX)
+            status =
+                error_set(err, "more than %d nodes in all; split the inventory", ROSTER_NODES_MAX);
+    }
+    string_map_free(&index);
+    return status;
 }
 
 /* A node that only its provider could place has no address yet. The caller frees the result. */

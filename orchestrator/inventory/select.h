@@ -4,22 +4,24 @@
  */
 #pragma once
 
-#include "model/roster.h"
+#include "inventory/names.h"
 
-/* Sets `marked` for each node of a hostlist. Adds the names of no node to `unmatched`, or NULL. */
-int inventory_mark(const char *source, const struct roster *roster, const char *hostlist,
+/* Sets `marked` for each node of the hostlists. Adds the names of no node to `unmatched`, or NULL.
+ */
+int inventory_mark(const char *source, const struct roster *roster, const struct strings *hostlists,
                    bool *marked, struct strings *unmatched, struct error *err);
 
-/* Leaves out the nodes of a hostlist; `unmatched` is as above. */
-int inventory_exclude(struct roster *roster, const char *hostlist, struct strings *unmatched,
-                      struct error *err);
+/* Leaves out the nodes of the hostlists; `unmatched` is as above. */
+int inventory_exclude(struct roster *roster, const struct strings *hostlists,
+                      struct strings *unmatched, struct error *err);
 
-/* Makes the nodes of a hostlist partners, or nodes to be judged. */
-int inventory_set_partners(struct roster *roster, const char *hostlist, bool partner,
+/* Makes the nodes of the hostlists partners, or nodes to be judged. */
+int inventory_set_partners(struct roster *roster, const struct strings *hostlists, bool partner,
                            struct error *err);
 
-/* Moves the nodes of `more` to the end. One that is there already only gives its user. */
-int inventory_join(struct roster *roster, struct roster *more, struct error *err);
+/* Appends the nodes of the hostlists. One that is there already only gives its user. */
+int inventory_add(const char *source, struct roster *roster, const struct strings *hostlists,
+                  enum naming_rule rule, struct error *err);
 
 /* Of nodes with one host and port, keeps the first. No port means `usual_port`, or with 0, 22. */
 void inventory_drop_duplicates(struct roster *roster, int usual_port, struct strings *notes);

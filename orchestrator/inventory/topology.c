@@ -63,8 +63,8 @@ static int read_statement(struct collector *c, char *line, struct error *err)
     /* scontrol also gives a spine the nodes below it. With a leaf a rail, a node has several. */
     if (!s.group || !s.nodes || s.switches)
         return 0;
-    return collector_add_hostlist(c, s.nodes,
-                                  (struct entry){.group = s.group, .first_group_wins = true}, err);
+    return collector_add_hostlist(c, s.nodes, (struct entry){.group = s.group, .first_wins = true},
+                                  err);
 }
 
 int read_topology(struct collector *c, char *text, struct error *err)

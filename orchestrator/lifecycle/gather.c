@@ -57,28 +57,13 @@ static int check_removals(const struct strings *lists, enum naming_rule rule, st
     return 0;
 }
 
-static int add_nodes(const char *option, const struct strings *lists, enum naming_rule rule,
-                     struct roster *roster, struct error *err)
-{
-    for (size_t i = 0; i < lists->count; i++) {
-        struct roster more;
-
-        if (inventory_from_hostlist(option, lists->items[i], rule, &more, err) < 0 ||
-            inventory_join(roster, &more, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
 static int set_partners(const struct node_choice *choice, struct roster *roster, struct error *err)
 {
-    for (size_t i = 0; i < choice->partners.count; i++)
-        if (inventory_set_partners(roster, choice->partners.items[i], true, err) < 0)
-            return -1;
-    for (size_t i = 0; choice->partners.count && i < choice->added.count; i++)
-        if (inventory_set_partners(roster, choice->added.items[i], false, err) < 0)
-            return -1;
-    return 0;
+    if (!choice->partners.count)
+        return 0;
+    if (inventory_set_partners(roster, &choice->partners, true, err) < 0)
+        return -1;
+    return inventory_set_partners(roster, &choice->added, false, err);
 }
 
 int gather_topology(const struct node_choice *choice, struct roster *roster,
@@ -94,26 +79,17 @@ int gather_topology(const struct node_choice *choice, struct roster *roster,
     return 0;
 }
 
-static int leave_out(const struct strings *lists, struct roster *roster, struct strings *unmatched,
-                     struct error *err)
-{
-    char *all = strings_join(lists, ",");
-    int status = inventory_exclude(roster, all, unmatched, err);
-
-    free(all);
-    return status;
-}
-
 /* A name of -x is only known to fit no node once the provider has named them all. */
 static int apply_removals(const struct strings *lists, struct roster *roster, enum pass pass,
                           struct strings *notes, struct error *err)
 {
     struct strings unmatched = {0};
-    int status = leave_out(pass == PASS_RESOLVED ? &roster->unmatched : lists, roster,
-                           pass == PASS_UNRESOLVED ? &roster->unmatched : &unmatched, err);
+    int status = inventory_exclude(roster, pass == PASS_RESOLVED ? &roster->unmatched : lists,
+                                   pass == PASS_UNRESOLVED ? &roster->unmatched : &unmatched, err);
 
     note_names(notes, "-x names what is not among the nodes", &unmatched);
-    return status == 0 && pass == PASS_RESOLVED ? leave_out(lists, roster, NULL, err) : status;
+    return status == 0 && pass == PASS_RESOLVED ? inventory_exclude(roster, lists, NULL, err)
+                                                : status;
 }
 
 static int apply_choice(const struct options *options, struct roster *roster, enum pass pass,
@@ -185,8 +161,8 @@ int gather_nodes(const char *command, const struct invocation *call, struct rost
     if (output_check_spares(options, "the inventory", call->operand, err) < 0 ||
         (call->operand && inventory_read(call->operand, rule, out, &remarks, err) < 0) ||
         (!named && !launches && schedulers_list_nodes(options, out, err) < 0) ||
-        add_nodes("-w", &options->nodes.added, rule, out, err) < 0 ||
-        add_nodes("--partners", &options->nodes.partners, rule, out, err) < 0 ||
+        inventory_add("-w", out, &options->nodes.added, rule, err) < 0 ||
+        inventory_add("--partners", out, &options->nodes.partners, rule, err) < 0 ||
         check_removals(&options->nodes.removed, rule, err) < 0 ||
         apply_choice(options, out, awaits_provider(options, out) ? PASS_UNRESOLVED : PASS_ONLY,
                      &remarks.notes, err) < 0 ||

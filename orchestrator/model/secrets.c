@@ -15,9 +15,9 @@ static bool ends_with(const char *text, const char *end)
 
 static bool names_a_secret(const char *key)
 {
-    static const char *const words[] = {"password", "passwd", "passphrase",
-                                        "secret",   "token",  "credential"};
-    bool named = ends_with(key, "key");
+    static const char *const words[] = {"password", "passwd",     "passphrase",   "secret",
+                                        "token",    "credential", "authorization"};
+    bool named = ends_with(key, "key") || ends_with(key, "pass") || ends_with(key, "pwd");
 
     for (size_t i = 0; i < COUNT_OF(words); i++)
         named = named || strcasestr(key, words[i]);

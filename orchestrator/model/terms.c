@@ -198,7 +198,7 @@ static bool may_be_of_vnic(const struct open_finding *f)
     return f->kind == FINDING_PROVISION || (f->part_count && f->parts->address);
 }
 
-/* The view `terms` must list each name. */
+/* Which findings rest on which options. --expect is compared key by key, apart from these. */
 static const struct term {
     const char *name;
     enum comparison comparison;
@@ -223,6 +223,14 @@ static const struct term {
     {"checks", SAME_CHECKS, may_be_required, "it needs the same --checks", .by_user = true},
     {"secondary-vnic", SAME, may_be_of_vnic, "it needs the same --secondary-vnic", .by_user = true},
 };
+
+bool terms_include(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(all_terms); i++)
+        if (text_equal(all_terms[i].name, name))
+            return true;
+    return text_equal(name, "expect");
+}
 
 static const char *value_of(const struct term *term, const struct strings *terms)
 {

@@ -6,6 +6,9 @@
 
 #include "model/open_finding.h"
 
+/* Whether the option can be part of a demand. */
+bool terms_include(const char *name);
+
 /* The value of one entry, or NULL if it is another option's. */
 const char *terms_value_in(const char *entry, const char *name);
 

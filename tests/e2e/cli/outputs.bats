@@ -43,6 +43,7 @@ refused() {
     refused "it is the inventory" -o ./hosts.txt
     echo 'tos = 1' >site.txt
     refused "it is the file of --config" --config site.txt -o site.txt
+    refused "it is the file of --known-hosts" --known-hosts site.txt -o site.txt
     echo '{"campaign": {"id": 1}, "nodes": [{"status": "good", "hcas": [{"rail": "r", "state": "ACTIVE"}]}]}' >good.json
     refused "it is the file of --baseline" --baseline good.json -o good.json
     [[ ! -e out.json ]]

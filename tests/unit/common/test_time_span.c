@@ -54,6 +54,8 @@ static void what_is_no_time_is_refused_with_examples(void **state)
         "d",
         "-7d",
         "7dd",
+        "6M",
+        "1.5d",
         "7d hence",
         "12345678901234567890d",
         "2026-02-30",

@@ -120,7 +120,7 @@ static void a_check_that_is_brought_back_demands_no_more_tools_than_at_first(voi
     begin("run --checks rdma");
     assert_ends("pass:");
     begin("rerun");
-    assert_int_equal(night.sim->settings.checks, 0);
+    assert_taken(strings_join(&night.options, " "), "checks=-links,+rdma,-ping,-iperf3");
     assert_ends("pass: fixed tool n1");
 }
 

@@ -24,3 +24,6 @@ void assert_refused(const struct example *examples, size_t count);
 
 /* By which all of these read. */
 extern enum naming_rule shown_rule;
+
+#define HOSTLISTS(...)                                                                             \
+    (&(struct strings){(char *[]){__VA_ARGS__}, COUNT_OF(((char *[]){__VA_ARGS__}))})

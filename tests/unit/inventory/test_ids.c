@@ -89,7 +89,7 @@ static void a_hostlist_takes_a_quoted_id_as_it_stands(void **state)
     assert_int_equal(inventory_from_hostlist("-w", AZURE "[1-3],\"a, \"\"b\"\"[1]\" \"u@c\",\"d\"",
                                              NAMING_IDS, &roster, &err),
                      0);
-    assert_int_equal(inventory_exclude(&roster, AZURE "2,\"u@c\",d", NULL, &err), 0);
+    assert_int_equal(inventory_exclude(&roster, HOSTLISTS(AZURE "2,\"u@c\",d"), NULL, &err), 0);
     assert_taken(shown(&roster), AZURE "1; " AZURE "3; a, \"b\"[1]");
 }
 

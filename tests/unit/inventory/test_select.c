@@ -60,27 +60,28 @@ static void nodes_are_left_out_by_any_name(void **state)
     struct error err;
 
     (void)state;
-    assert_int_equal(inventory_exclude(&roster, "n[1-", NULL, &err), -1);
+    assert_int_equal(inventory_exclude(&roster, HOSTLISTS("n[1-"), NULL, &err), -1);
     assert_contains(err.text, "-x: 'n[1-' has a bracket");
-    assert_int_equal(inventory_exclude(&roster, "N[1-3] 198.18.0.1,gw:22,ocid1", &unmatched, &err),
-                     0);
+    assert_int_equal(
+        inventory_exclude(&roster, HOSTLISTS("N[1-3] 198.18.0.1,gw:22,ocid1"), &unmatched, &err),
+        0);
     assert_taken(shown(&roster), "gw:23>gw p=23; n10");
     assert_taken(strings_join(&unmatched, " "), "N3 ocid1");
     strings_free(&unmatched);
     roster = roster_of("a1\nb1.lab\nc1");
-    assert_int_equal(inventory_exclude(&roster, "a1.lab,b1.other", NULL, &err), 0);
+    assert_int_equal(inventory_exclude(&roster, HOSTLISTS("a1.lab,b1.other"), NULL, &err), 0);
     assert_taken(shown(&roster), "b1.lab; c1");
 }
 
 static void joining_adds_only_new_nodes(void **state)
 {
-    struct roster roster = roster_of("a.lab group=x\nb"), more;
+    struct roster roster = roster_of("a.lab group=x\nb");
     struct error err;
 
     (void)state;
-    assert_int_equal(inventory_from_hostlist("-w", "c:8,u@a", NAMING_HOSTS, &more, &err), 0);
-    assert_int_equal(inventory_join(&roster, &more, &err), 0);
-    assert_int_equal(inventory_set_partners(&roster, "a,c", true, &err), 0);
+    assert_int_equal(
+        inventory_add("-w", &roster, HOSTLISTS("c:8,v@a", "u@a", "c"), NAMING_HOSTS, &err), 0);
+    assert_int_equal(inventory_set_partners(&roster, HOSTLISTS("u@a,c", "v@a"), true, &err), 0);
     assert_taken(shown(&roster), "a.lab u=u g=x partner; b; c:8>c p=8 partner");
 }
 

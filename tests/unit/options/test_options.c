@@ -1,7 +1,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#include "options/values.h"
+#include "options/inheritance.h"
 #include "tests/unit/protocol/scratch.h"
 
 static struct invocation call;
@@ -106,6 +106,64 @@ static void values_take_units_and_lists_add_up(void **state)
     assert_taken(strings_join(&call.arguments.operands, " "), "7 --rails");
 }
 
+static void assert_checks(const char *arguments, const char *wanted)
+{
+    const struct settings *s = &call.options.settings;
+    struct strings names = {0};
+
+    assert_int_equal(settle("checks=ucx", NULL, arguments), 0);
+    for (enum check check = 0; check < CHECK_COUNT; check++)
+        if (settings_want(s, check))
+            strings_addf(&names, "%s%s", check_names[check], settings_require(s, check) ? "!" : "");
+    assert_taken(strings_join(&names, " "), wanted);
+    strings_free(&names);
+}
+
+static void signs_change_the_default_checks_and_what_is_added_is_required(void **state)
+{
+    (void)state;
+    assert_checks("", "ucx!");
+    assert_checks("--checks=", "links tools rdma ping iperf3");
+    assert_checks("--checks -iperf3", "links tools rdma ping");
+    assert_checks("--checks +TCP,-iperf3 --checks +tools", "links tools! rdma ping tcp!");
+    assert_checks("--checks +tcp,-ping,-tcp,+ping", "links tools rdma ping! iperf3");
+}
+
+static void a_later_config_file_keeps_the_provider_options_of_an_earlier_one(void **state)
+{
+    char *paths[] = {"./a", "./b"};
+
+    (void)state;
+    scratch_write("a", "provider-option = region=x\nprovider-option = db_pass=hunter2\nhca = a");
+    scratch_write("b", "provider-option = profile=y\nhca = b");
+    assert_int_equal(
+        given_from_configs(COMMAND_RUN, &(struct strings){paths, 2}, &call.config, &err), 0);
+    assert_int_equal(invocation_settle(&call, NULL, &err), 0);
+    assert_taken(strings_join(&call.options.inherited, " "),
+                 "provider-option=region=x provider-option=db_pass=(secret) "
+                 "provider-option=profile=y hca=b");
+}
+
+static bool changes_figures(const char *parent, const char *arguments)
+{
+    struct parent earlier = {.options = split(parent)};
+    bool changes;
+
+    assert_int_equal(settle(parent, NULL, arguments), 0);
+    changes = rerun_changes_figures(&call, &earlier);
+    strings_free(&earlier.options);
+    return changes;
+}
+
+static void a_rerun_keeps_the_medians_of_its_parent_however_an_equal_value_is_written(void **state)
+{
+    (void)state;
+    assert_false(changes_figures("", "--size 16MiB --qps 4 --rails all --hca= --force"));
+    assert_false(changes_figures("hca=a,b memory=GPU", "--hca b --hca a --memory gpu"));
+    assert_true(changes_figures("", "--size 1M"));
+    assert_true(changes_figures("hca=a,b", "--hca a"));
+}
+
 static int settle_number(const struct option_spec *spec, double value)
 {
     char line[80];
@@ -148,6 +206,9 @@ static void mistakes_name_their_source_and_cause(void **state)
         {"", "", "--node a", "unknown option --node"},
         {"", "", "--label=", "the value is empty"},
         {"", "", "--checks rdma,pong", "'pong' is not one of links, tools"},
+        {"", "", "--checks rdma,+tcp", "start every name with + or -"},
+        {"", "", "--checks -ping --checks rdma", "start every name with + or -"},
+        {"", "", "--checks -links,-tools,-rdma,-ping,-iperf3", "no check is left"},
         {"", "", "--hca ^mlx5_0", "'^mlx5_0' is not the name of an HCA"},
         {"", "", "--hca mlx5_[8-1]", "'mlx5_[8-1]' has a range that runs backwards"},
         {"", "", "--exclude-hca mlx5_[1-8", "has a bracket that is not a range"},
@@ -199,18 +260,22 @@ static void paths_start_where_they_were_written(void **state)
     free(wanted);
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, scratch_enter, leave)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(the_defaults_are_the_documented_ones, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(the_command_line_beats_the_config_which_beats_the_parent,
-                                        scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(values_take_units_and_lists_add_up, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(hcas_are_read_as_reports_fold_them, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(every_number_is_held_to_its_bounds, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(mistakes_name_their_source_and_cause, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(a_config_is_read_as_people_write_it, scratch_enter, leave),
-        cmocka_unit_test_setup_teardown(paths_start_where_they_were_written, scratch_enter, leave),
+        TEST(the_defaults_are_the_documented_ones),
+        TEST(the_command_line_beats_the_config_which_beats_the_parent),
+        TEST(values_take_units_and_lists_add_up),
+        TEST(hcas_are_read_as_reports_fold_them),
+        TEST(every_number_is_held_to_its_bounds),
+        TEST(mistakes_name_their_source_and_cause),
+        TEST(a_config_is_read_as_people_write_it),
+        TEST(paths_start_where_they_were_written),
+        TEST(signs_change_the_default_checks_and_what_is_added_is_required),
+        TEST(a_later_config_file_keeps_the_provider_options_of_an_earlier_one),
+        TEST(a_rerun_keeps_the_medians_of_its_parent_however_an_equal_value_is_written),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
