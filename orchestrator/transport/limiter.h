@@ -24,7 +24,7 @@ void limiter_init(struct limiter *limiter, int places);
 /* Calls `on_admitted` at once if there is room, else from the limiter_leave that makes room. */
 void limiter_enter(struct limiter *limiter, struct place *place);
 
-/* Gives up the place, or the wait for one. Accepts a place that has neither. */
+/* Gives up the place, or the wait for one. Does nothing for one that has not entered. */
 void limiter_leave(struct place *place);
 
 /* While a limiter is held, it lets nobody in. */

@@ -16,7 +16,7 @@ enum auth_result {
     AUTH_STOPPED, /* with the carrier, to start over once a key is unlocked */
 };
 
-/* The owner zeroes it and sets the first two, and the two flags. */
+/* The owner zeroes it and sets the first two, and later the next two. */
 struct auth {
     struct ssh_login *login;
     LIBSSH2_SESSION *session;

@@ -31,7 +31,8 @@ struct name_batch {
 };
 
 /* SHA-1's compression function (FIPS 180-4, 6.1.2). */
-static inline __attribute__((always_inline)) void run_rounds(lanes *state, const lanes *block)
+static inline __attribute__((always_inline)) void run_rounds(const lanes *state, const lanes *block,
+                                                             lanes *out)
 {
     lanes a = state[0], b = state[1], c = state[2], d = state[3], e = state[4], w[BLOCK_WORDS];
 
@@ -49,31 +50,34 @@ static inline __attribute__((always_inline)) void run_rounds(lanes *state, const
         next += e + w[t % 16] + ROTATE(a, 5);
         e = d, d = c, c = ROTATE(b, 30), b = a, a = next;
     }
-    state[0] += a, state[1] += b, state[2] += c, state[3] += d, state[4] += e;
+    a += state[0], b += state[1], c += state[2], d += state[3], e += state[4];
+    out[0] = a, out[1] = b, out[2] = c, out[3] = d, out[4] = e;
 }
 
 #ifdef __x86_64__
-__attribute__((target("avx512f"))) static void compress_avx512(lanes *state, const lanes *block)
+__attribute__((target("avx512f"))) static void compress_avx512(const lanes *state,
+                                                               const lanes *block, lanes *out)
 {
-    run_rounds(state, block);
+    run_rounds(state, block, out);
 }
 
-__attribute__((target("avx2"))) static void compress_avx2(lanes *state, const lanes *block)
+__attribute__((target("avx2"))) static void compress_avx2(const lanes *state, const lanes *block,
+                                                          lanes *out)
 {
-    run_rounds(state, block);
+    run_rounds(state, block, out);
 }
 #endif
 
-static void compress(lanes *state, const lanes *block)
+static void compress(const lanes *state, const lanes *block, lanes *out)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512f"))
-        compress_avx512(state, block);
+        compress_avx512(state, block, out);
     else if (__builtin_cpu_supports("avx2"))
-        compress_avx2(state, block);
+        compress_avx2(state, block, out);
     else
 #endif
-        run_rounds(state, block);
+        run_rounds(state, block, out);
 }
 
 static uint32_t word_at(const char *bytes, size_t index)
@@ -119,7 +123,7 @@ static void start_hash(lanes *state, const lanes *salt, uint32_t pad)
         block[i] = (i < DIGEST_WORDS ? salt[i] : (lanes){0}) ^ pad;
     for (size_t i = 0; i < DIGEST_WORDS; i++)
         state[i] = (lanes){0} + initial[i];
-    compress(state, block);
+    compress(state, block, state);
 }
 
 /* The blocks that end a hash of one block and then `text`. The caller frees them. */
@@ -139,6 +143,14 @@ static lanes *pad_text(const char *text, size_t length, size_t *word_count)
     return words;
 }
 
+static bool lane_is_equal(const lanes *a, const lanes *b, size_t lane)
+{
+    for (size_t i = 0; i < DIGEST_WORDS; i++)
+        if (a[i][lane] != b[i][lane])
+            return false;
+    return true;
+}
+
 void hashed_names_find(struct hashed_names *names, const char *name,
                        void (*on_match)(void *user, size_t number), void *user)
 {
@@ -148,22 +160,18 @@ void hashed_names_find(struct hashed_names *names, const char *name,
 
     for (size_t i = 0; i < names->batch_count; i++) {
         struct name_batch *batch = &names->batches[i];
-        lanes hash[DIGEST_WORDS], difference = {0};
+        lanes hash[DIGEST_WORDS];
 
         if (!batch->states_are_set) {
             start_hash(batch->inner, batch->salt, 0x36363636);
             start_hash(batch->outer, batch->salt, 0x5c5c5c5c);
             batch->states_are_set = true;
         }
-        memcpy(last, batch->inner, sizeof hash);
         for (size_t at = 0; at < word_count; at += BLOCK_WORDS)
-            compress(last, words + at);
-        memcpy(hash, batch->outer, sizeof hash);
-        compress(hash, last);
-        for (size_t j = 0; j < DIGEST_WORDS; j++)
-            difference |= hash[j] ^ batch->digest[j];
+            compress(at ? last : batch->inner, words + at, last);
+        compress(batch->outer, last, hash);
         for (size_t lane = 0; lane < LANE_COUNT; lane++)
-            if (difference[lane] == 0 && i * LANE_COUNT + lane < names->count)
+            if (lane_is_equal(hash, batch->digest, lane) && i * LANE_COUNT + lane < names->count)
                 on_match(user, batch->numbers[lane]);
     }
     free(words);

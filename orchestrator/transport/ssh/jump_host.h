@@ -30,11 +30,10 @@ struct jump_host {
     char *cause, *advice;
 };
 
-/* For a login whose settings name a jump host. Ends in `next`, which is given it, or in link_fail.
- */
+/* For a login whose settings name a jump host. Ends in next(login) or in link_fail. */
 void jump_host_join(struct ssh_login *login, link_step_fn *next);
 
-/* Accepts any link. */
+/* Accepts any login. */
 void jump_host_leave(struct ssh_login *login);
 
 /* For a jump host's own login: takes the master that the user has open to that host, if any. */

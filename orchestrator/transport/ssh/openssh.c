@@ -63,10 +63,10 @@ static void add_jump_host(struct strings *command, const struct ssh_login *login
 
 static void build_command(struct ssh_login *login, struct strings *command)
 {
-    const char *ssh_agent = choose_ssh_agent(login);
     /* The debugging output tells how far a login got, and with which keys. */
     static const char *const for_login[] = {"-oLogLevel=DEBUG1", "-oClearAllForwardings=yes",
                                             "-oControlPersist=no", "-enone", NULL};
+    const char *ssh_agent = choose_ssh_agent(login);
 
     strings_add(command, "SSH_ASKPASS_REQUIRE=never");
     if (login->jump_host)

@@ -253,7 +253,7 @@ static bool was_dropped(const struct ssh_log *log, const struct ssh_login *login
     if (strstr(said, "verification failed"))
         return false;
     if (log->stage >= SSH_GOT_BANNER)
-        return log->waited_at_banner && log->stage == SSH_GOT_BANNER &&
+        return log->waited_at_banner && log->stage < SSH_LOGGED_IN &&
                (strstr(said, ends[0]) || strstr(said, ends[1]) || strstr(said, "Broken pipe"));
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         for (const char *at = said; (at = strstr(at, ends[i])); at++) {

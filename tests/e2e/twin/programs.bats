@@ -99,3 +99,10 @@ log_is() {
     assert_json '[.nodes[].status]' '["good","good","untested"]'
     assert_json '[.findings[] | select(.node == "node3") | tostring | test("ulimit -n 20")] | unique' '[true]'
 }
+
+@test "an rc file that prints from the background costs no node" {
+    start_twin 2 --small-buffers
+    at_login node1 '(for _ in {1..100}; do sleep 0.03; printf late; echo " {"; printf "{"; done) &'
+    campaign 0 "node1 node2" --checks ping,tcp --duration 0.3 --tcp-min-gbps 0
+    assert_json '[.nodes[].status]' '["good","good"]'
+}

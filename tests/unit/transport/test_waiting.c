@@ -97,6 +97,17 @@ static void slow_orchestrator_times_no_login_out(void **state)
     node_assert_works(&node);
 }
 
+static void wait_for_a_place_may_outlast_the_grace_time_of_sshd(void **state)
+{
+    (void)state;
+    write_text("forced",
+               "mkdir ~/first 2>/dev/null && sleep 2.3; /bin/sh -c \"$SSH_ORIGINAL_COMMAND\"");
+    site_start_sshd(text("LoginGraceTime 2\nForceCommand exec /bin/sh %s/forced", site.folder));
+    site_configure_ssh("HostName 127.0.0.1");
+    site.options.fanout = 1;
+    assert_fleet_works("node", 3);
+}
+
 static void note_expiry(void *expired)
 {
     *(bool *)expired = true;
@@ -127,6 +138,7 @@ int main(void)
         BOTH_WAYS(launched_node_behind_a_jump_host_is_tried_again),
         BOTH_WAYS(wait_for_a_launched_node_has_an_end),
         BOTH_WAYS(slow_orchestrator_times_no_login_out),
+        VIA_TEST(wait_for_a_place_may_outlast_the_grace_time_of_sshd, VIA_SSH),
         SITE_TEST(deadline_outlasts_a_stop_and_then_expires),
     };
 
