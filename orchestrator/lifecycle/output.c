@@ -75,8 +75,12 @@ static FILE *open_pipe(int fd, enum without_reader rule)
 
 void output_start(enum without_reader rule)
 {
+    static struct pipe_end end; /* Standard output is never closed. */
+
+    end = (struct pipe_end){STDOUT_FILENO, rule};
     if (!isatty(STDOUT_FILENO))
-        stdout = open_pipe(STDOUT_FILENO, rule);
+        stdout =
+            alloc_checked(fopencookie(&end, "w", (cookie_io_functions_t){.write = write_pipe}));
 }
 
 /* A file that is replaced whole or not at all, so that no reader sees half of it. */
