@@ -79,7 +79,7 @@ bool jobs_issue(struct campaign *c, struct pair *pair)
     job->lanes = xreallocarray(job->lanes, job->lane_count, sizeof *job->lanes);
     if (job->lane_count == 0)
         return false;
-    job->tests = check_tests(job->check);
+    job->tests = check_tests(job->check) & ~(1u << TEST_BOTH_WAYS);
     if (pair->purpose == PURPOSE_ALONE) {
         const struct end *slow = pair->job_legs[0]->ends[0];
 

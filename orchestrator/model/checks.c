@@ -15,6 +15,7 @@ static const struct {
     [TEST_READ] = {"read", CHECK_RDMA, FIGURE_BANDWIDTH},
     [TEST_WRITE] = {"write", CHECK_RDMA, FIGURE_BANDWIDTH},
     [TEST_LATENCY] = {"latency", CHECK_RDMA, FIGURE_LATENCY},
+    [TEST_BOTH_WAYS] = {"both-ways", CHECK_RDMA},
     [TEST_PING] = {"echo", CHECK_PING},
     [TEST_PING_MTU] = {"full-mtu", CHECK_PING},
     [TEST_IPERF3] = {"stream", CHECK_IPERF3, FIGURE_BANDWIDTH},

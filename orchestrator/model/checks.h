@@ -50,6 +50,7 @@ enum test {
     TEST_READ_COLD,
     TEST_READ,
     TEST_WRITE,
+    TEST_BOTH_WAYS,
     TEST_LATENCY,
     TEST_PING,
     TEST_PING_MTU,

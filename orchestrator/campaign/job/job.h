@@ -36,6 +36,7 @@ struct job {
     size_t lane_count;
     int64_t deadline_ms; /* on the clock of the events */
     bool look;           /* first see whether a node is in use; if so, do nothing, unless forced */
+    bool small_buffer;   /* RDMA: one that fits the processor's cache, in the place of --size */
     int soak_ms;         /* repeat `read` and `write` for so long, and give the worst of each */
     int watch_ms;        /* CHECK_LINKS, on one node: how long to watch its lanes' ends 0 */
 };
