@@ -95,8 +95,10 @@ int user_file_open(const char *path, struct user_file **out, struct error *err)
                                    : open(path, O_RDONLY | O_CLOEXEC);
     struct user_file *file;
 
-    if (fd < 0)
-        return error_errno(err, errno, "%s", user_file_name(path));
+    if (fd < 0) {
+        error_errno(err, errno, "%s", user_file_name(path));
+        return -1;
+    }
     file = xcalloc(1, sizeof *file);
     file->name = xstrdup(user_file_name(path));
     file->fd = fd;
