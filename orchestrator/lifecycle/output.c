@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -63,14 +64,16 @@ static int close_pipe(void *cookie)
     return status;
 }
 
-/* A stream for a descriptor that may be a pipe, which it takes over. */
+/* A stream for a descriptor that may be a pipe, which it takes over. Only one thread may use it. */
 static FILE *open_pipe(int fd, enum without_reader rule)
 {
     struct pipe_end *end = xmalloc(sizeof *end);
+    FILE *stream = alloc_checked(
+        fopencookie(end, "w", (cookie_io_functions_t){.write = write_pipe, .close = close_pipe}));
 
     *end = (struct pipe_end){fd, rule};
-    return alloc_checked(
-        fopencookie(end, "w", (cookie_io_functions_t){.write = write_pipe, .close = close_pipe}));
+    __fsetlocking(stream, FSETLOCKING_BYCALLER); /* Or each character would take a lock. */
+    return stream;
 }
 
 void output_start(enum without_reader rule)
