@@ -62,6 +62,8 @@ static const struct field step_fields[] = {
     FIELD(struct rdma_step, confirm),
     FIELD(struct rdma_step, count),
     FIELD(struct rdma_step, once),
+    FIELD(struct rdma_step, until_steady),
+    FIELD(struct rdma_step, both_ways),
 };
 const struct schema rdma_step_schema = SCHEMA(struct rdma_step, step_fields);
 

@@ -4,7 +4,8 @@
  *     open, connect, { fill, run (at one end), check (at the receiving end) }..., close
  *
  * Rails that go through RDMA CM need side 0's `connect` to be sent before side 1's, and then one
- * more to side 0, with `confirm`. A reach probe leaves out `fill` and `check`.
+ * more to side 0, with `confirm`. A reach probe leaves out `fill` and `check`. With `both_ways`,
+ * both ends run at once, and both check.
  *
  * Every list of rails has one entry for each rail of `open`, in that order. A rail that fails
  * never fails the request: its entry in the reply carries the symptom. Unless that is
@@ -132,6 +133,9 @@ struct rdma_step {
     bool confirm; /* connect: wait until RDMA CM's connections have been accepted */
     bool count;   /* fill: read the port's counters too */
     bool once; /* run: read or write each rail's `bytes` once, or as far as the duration allows */
+    bool until_steady; /* run: end before the duration, once every rail's figure is steady */
+    /* run, check: side 0 writes the first half of the buffers, and side 1 the second */
+    bool both_ways;
 };
 
 struct rdma_outcome {
@@ -141,7 +145,7 @@ struct rdma_outcome {
     struct rdma_endpoint endpoint; /* open */
     double port_gbps;              /* probe: the driver's figure for the port's speed, or NAN */
     double gbps;                   /* run */
-    int64_t bytes;                 /* run: how much of the buffer, from its start, was moved */
+    int64_t bytes;                 /* run: how much of the buffer, or of its half, was moved */
     int64_t moved_bytes;           /* run: all the payload, with that of the warm-up */
     double elapsed_ms; /* open: the registration; connect: all of it; run: the timed window */
     int stalled_ms;    /* run: the longest time in which no request completed */

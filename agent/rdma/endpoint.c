@@ -92,6 +92,14 @@ struct ibv_qp_init_attr endpoint_qp_wanted(const struct endpoint *endpoint)
     };
 }
 
+struct extent endpoint_half(const struct endpoint *endpoint, int side)
+{
+    size_t length = (size_t)endpoint->peer.span_bytes / 2;
+
+    length -= length % PATTERN_BLOCK_BYTES;
+    return (struct extent){side ? length : 0, length};
+}
+
 bool endpoint_is_iwarp(const struct endpoint *endpoint)
 {
     return endpoint->context->device->transport_type == IBV_TRANSPORT_IWARP;

@@ -78,6 +78,9 @@ void endpoint_destroy(struct endpoint *endpoint);
 
 struct ibv_qp_init_attr endpoint_qp_wanted(const struct endpoint *endpoint);
 
+/* The half of both buffers that a side writes, when both do at once. It must be connected. */
+struct extent endpoint_half(const struct endpoint *endpoint, int side);
+
 bool endpoint_is_iwarp(const struct endpoint *endpoint);
 
 /* Stops all traffic for good. */

@@ -134,7 +134,9 @@ static const char *step_label(enum message_kind kind, const struct rdma_step *st
 {
     if (kind != MESSAGE_RDMA_RUN)
         return label_of(kind);
-    return step->once ? "untimed pass" : rdma_test_names[step->test];
+    return step->once        ? "untimed pass"
+           : step->both_ways ? "both-ways"
+                             : rdma_test_names[step->test];
 }
 
 /* `out` gets an outcome for each rail that was open, with its counters if `count` is set. */
@@ -243,13 +245,30 @@ static int check_rails(const struct side *side, enum message_kind kind,
     return 0;
 }
 
+static void plan_task(struct task *task, const struct rail *rail, const struct rdma_step *step,
+                      int64_t start_ns, struct unsteady_part unsteady)
+{
+    task->plan = (struct transfer_plan){.test = step->test,
+                                        .start_ns = start_ns,
+                                        .duration_ms = step->duration_ms,
+                                        .stall_ms = step->stall_ms,
+                                        .once_bytes = step->once ? task->order.bytes : 0};
+    if (step->both_ways)
+        task->plan.extent = endpoint_half(
+            rail->endpoint, task->kind == MESSAGE_RDMA_RUN ? step->side : !step->side);
+    if (unsteady.all) {
+        task->unsteady = unsteady_join(unsteady);
+        task->plan.unsteady = &task->unsteady;
+    }
+    task->confirm = step->confirm;
+    task->count = task->kind == MESSAGE_RDMA_FILL && step->count;
+}
+
 static int answer_step(struct engine *engine, enum message_kind kind, const struct rdma_step *step,
                        struct rdma_outcomes *out, struct error *err)
 {
-    struct transfer_plan plan = {.test = step->test,
-                                 .start_ns = clock_now_ns() + TRANSFER_WARM_UP_MS * NS_PER_MS,
-                                 .duration_ms = step->duration_ms,
-                                 .stall_ms = step->stall_ms};
+    int64_t start_ns = clock_now_ns() + TRANSFER_WARM_UP_MS * NS_PER_MS;
+    struct unsteady_part unsteady = {0};
     struct side *side;
 
     if (request_check_step(kind, step, err) < 0)
@@ -258,6 +277,8 @@ static int answer_step(struct engine *engine, enum message_kind kind, const stru
     if (check_rails(side, kind, step, err) < 0)
         return -1;
     add_outcomes(out, side->rail_count);
+    if (kind == MESSAGE_RDMA_RUN && step->until_steady)
+        unsteady = unsteady_create();
     for (size_t i = 0; i < side->rail_count; i++) {
         struct rail *rail = &side->rails[i];
 
@@ -266,13 +287,11 @@ static int answer_step(struct engine *engine, enum message_kind kind, const stru
         } else if (step->rails[i].active) {
             struct task *task = task_create(kind, &rail->spec, &step->rails[i]);
 
-            task->plan = plan;
-            task->plan.once_bytes = step->once ? step->rails[i].bytes : 0;
-            task->confirm = step->confirm;
-            task->count = kind == MESSAGE_RDMA_FILL && step->count;
+            plan_task(task, rail, step, start_ns, unsteady);
             start_task(rail, task, &out->rails[i]);
         }
     }
+    unsteady_leave(&unsteady);
     finish_tasks(engine, side, kind, step_label(kind, step), out);
     return 0;
 }

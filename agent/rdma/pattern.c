@@ -9,7 +9,7 @@ typedef uint64_t word_pair __attribute__((vector_size(16)));
 
 #define WORD sizeof(uint64_t)
 #define PAIR sizeof(word_pair)
-#define BLOCK (8 * PAIR)
+#define BLOCK ((size_t)PATTERN_BLOCK_BYTES)
 #define STRIDE UINT64_C(0x9e3779b97f4a7c15)
 
 struct damage {
@@ -66,11 +66,10 @@ void pattern_fill(void *bytes, size_t length, int64_t seed)
     memcpy((char *)bytes + at, &word, length - at);
 }
 
-/* Where the first block that differs starts, or else what is left after the whole blocks. */
-static size_t skip_sound_blocks(const unsigned char *bytes, size_t length, uint64_t key)
+/* Where the first block from `at` on that differs starts, or else the rest after whole blocks. */
+static size_t skip_sound_blocks(const unsigned char *bytes, size_t at, size_t length, uint64_t key)
 {
-    word_pair places = {0, STRIDE};
-    size_t at = 0;
+    word_pair places = (word_pair){0, STRIDE} + at / WORD * STRIDE;
 
     for (; at + BLOCK <= length; at += BLOCK, places += BLOCK / WORD * STRIDE) {
         word_pair wrong = {0, 0};
@@ -88,7 +87,7 @@ static size_t skip_sound_blocks(const unsigned char *bytes, size_t length, uint6
     return at;
 }
 
-/* The same for words, from `at` on. */
+/* The same for words. */
 static size_t skip_sound_words(const unsigned char *bytes, size_t at, size_t length, uint64_t key)
 {
     for (; at + WORD <= length; at += WORD) {
@@ -118,11 +117,12 @@ static bool is_stale(const struct pattern_history *history, const unsigned char 
     return false;
 }
 
-static struct damage find_damage(const unsigned char *bytes, size_t length, int64_t seed,
+static struct damage find_damage(const unsigned char *bytes, struct extent part, int64_t seed,
                                  const struct pattern_history *history)
 {
     uint64_t key = key_of(seed);
-    size_t at = skip_sound_blocks(bytes, length, key);
+    size_t length = part.offset + part.length;
+    size_t at = skip_sound_blocks(bytes, part.offset, length, key);
     struct damage damage = {0};
 
     for (; (at = skip_sound_words(bytes, at, length, key)) < length; at += WORD) {
@@ -142,10 +142,10 @@ static struct damage find_damage(const unsigned char *bytes, size_t length, int6
     return damage;
 }
 
-int pattern_check(const void *bytes, size_t length, int64_t seed,
+int pattern_check(const void *buffer, struct extent part, int64_t seed,
                   const struct pattern_history *history, struct error *err)
 {
-    struct damage damage = find_damage(bytes, length, seed, history);
+    struct damage damage = find_damage(buffer, part, seed, history);
     const char *kind = damage.stale == 0              ? "altered, not stale"
                        : damage.stale == damage.wrong ? "all stale: the transfer never wrote them"
                                                       : "some stale, some altered";
@@ -153,5 +153,5 @@ int pattern_check(const void *bytes, size_t length, int64_t seed,
     if (damage.wrong == 0)
         return 0;
     return error_set(err, "%zu of %zu bytes are wrong, from offset %zu to %zu (%s)", damage.wrong,
-                     length, damage.first, damage.last, kind);
+                     part.length, damage.first, damage.last, kind);
 }

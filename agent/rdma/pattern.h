@@ -7,7 +7,14 @@
 #include "common/error.h"
 
 enum {
-    PATTERN_HISTORY_MAX = 16
+    PATTERN_HISTORY_MAX = 16,
+    PATTERN_BLOCK_BYTES = 128,
+};
+
+/* A part of a buffer. It starts at a multiple of PATTERN_BLOCK_BYTES. */
+struct extent {
+    size_t offset;
+    size_t length;
 };
 
 /* The last patterns that a buffer has held, in whole or in part. Zero it to start. */
@@ -21,8 +28,8 @@ void pattern_remember(struct pattern_history *history, int64_t seed);
 void pattern_fill(void *bytes, size_t length, int64_t seed);
 
 /*
- * Fails unless `bytes` hold the pattern of `seed`, saying how many are wrong and where. Those that
- * hold a pattern of `history` are called stale.
+ * Fails unless that part of `buffer` holds the pattern of `seed`, saying how many bytes are wrong
+ * and where. Those that hold a pattern of `history` are called stale.
  */
-int pattern_check(const void *bytes, size_t length, int64_t seed,
+int pattern_check(const void *buffer, struct extent part, int64_t seed,
                   const struct pattern_history *history, struct error *err);

@@ -92,6 +92,8 @@ int request_check_step(enum message_kind kind, const struct rdma_step *step, str
         return -1;
     if (kind != MESSAGE_RDMA_RUN)
         return 0;
+    if (step->both_ways && (step->test != RDMA_WRITE || step->once))
+        return error_set(err, "only a timed write can go both ways");
     return within("duration_ms", step->duration_ms, 1, RDMA_DURATION_MS_MAX, err);
 }
 
@@ -145,6 +147,9 @@ int request_check_rail(enum message_kind kind, const struct rdma_step *step, siz
         return step->once ? within("bytes", rail->bytes, 1, endpoint->peer.span_bytes, err) : 0;
     case MESSAGE_RDMA_FILL:
     case MESSAGE_RDMA_CHECK:
+        if (kind == MESSAGE_RDMA_CHECK && step->both_ways &&
+            within("bytes", rail->bytes, 1, (int64_t)endpoint_half(endpoint, 0).length, err) < 0)
+            return -1;
         if ((kind == MESSAGE_RDMA_CHECK || rail->bytes != UNKNOWN) &&
             within("bytes", rail->bytes, kind == MESSAGE_RDMA_CHECK ? 1 : 0,
                    (int64_t)endpoint->memory.size, err) < 0)

@@ -94,22 +94,28 @@ static enum symptom fill(struct task *task, struct watchdog *watchdog, struct er
 
 static enum symptom run(struct task *task, struct watchdog *watchdog, struct error *err)
 {
+    enum symptom symptom;
+
     if (task->plan.test == RDMA_LATENCY)
-        return latency_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
-    return transfer_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
+        symptom = latency_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
+    else
+        symptom = transfer_run(task->endpoint, &task->plan, watchdog, &task->outcome, err);
+    unsteady_leave(&task->unsteady);
+    return symptom;
 }
 
 static enum symptom check(struct task *task, struct watchdog *watchdog, struct error *err)
 {
     const struct memory *memory = &task->endpoint->memory;
-    size_t length = (size_t)task->order.bytes;
+    struct extent part = {task->plan.extent.offset, (size_t)task->order.bytes};
     int status;
 
     (void)watchdog;
-    if (memory->gpu && gpu_buffer_read(memory->gpu, 0, memory->staging, length, err) < 0)
+    if (memory->gpu && gpu_buffer_read(memory->gpu, part.offset,
+                                       (char *)memory->staging + part.offset, part.length, err) < 0)
         return SYMPTOM_SETUP;
-    status = pattern_check(memory->gpu ? memory->staging : memory->bytes, length,
-                           task->order.pattern, &task->endpoint->patterns, err);
+    status = pattern_check(memory->gpu ? memory->staging : memory->bytes, part, task->order.pattern,
+                           &task->endpoint->patterns, err);
     pattern_remember(&task->endpoint->patterns, task->order.pattern);
     return status < 0 ? SYMPTOM_CORRUPT : SYMPTOM_NONE;
 }
@@ -205,6 +211,7 @@ struct task *task_create(enum message_kind kind, const struct endpoint_spec *spe
 
 void task_destroy(struct task *task)
 {
+    unsteady_leave(&task->unsteady);
     endpoint_destroy(task->endpoint);
     schema_free(&rdma_step_rail_schema, &task->order);
     schema_free(&rdma_outcome_schema, &task->outcome);

@@ -7,12 +7,13 @@
 struct task {
     enum message_kind kind;
     struct endpoint_spec spec;
-    verbs_load_fn *load;         /* probe, open */
-    struct rdma_step_rail order; /* connect, fill, check */
-    struct transfer_plan plan;   /* run, and stall_ms for connect */
-    bool confirm;                /* connect */
-    bool count;                  /* it reads the port's counters first */
-    struct endpoint *endpoint;   /* made by open, and gone after close */
+    verbs_load_fn *load;           /* probe, open */
+    struct rdma_step_rail order;   /* connect, fill, check */
+    struct transfer_plan plan;     /* run, stall_ms for connect, and extent.offset for check */
+    struct unsteady_part unsteady; /* run */
+    bool confirm;                  /* connect */
+    bool count;                    /* it reads the port's counters first */
+    struct endpoint *endpoint;     /* made by open, and gone after close */
     struct rdma_outcome outcome;
 };
 

@@ -5,6 +5,7 @@
 
 #include "agent/rdma/pace.h"
 #include "common/clock.h"
+#include "common/steady.h"
 
 enum {
     POLL_MAX = 32,
@@ -28,6 +29,7 @@ struct transfer {
     struct watchdog *watchdog;
     struct pace pace;
     struct phase phase;
+    struct steady *steady; /* of that phase, if it may end early */
     int64_t now_ns;
     int64_t quiet_ns; /* since the last completion */
     int64_t longest_quiet_ns;
@@ -76,7 +78,7 @@ static void prepare_requests(struct transfer *t)
     }
 }
 
-/* Requests walk both buffers from the start, at equal offsets, and wrap at the span's end. */
+/* Requests walk both buffers at equal offsets, and wrap at the span's end. */
 static int post_batch(struct transfer *t, int qp, struct batch batch, struct error *err)
 {
     union batch_id id = {.requests = (uint16_t)batch.requests, .qp = (uint16_t)qp};
@@ -87,13 +89,14 @@ static int post_batch(struct transfer *t, int qp, struct batch batch, struct err
     for (int i = 0; i < batch.requests; i++) {
         struct ibv_send_wr *request = &t->requests[i];
         int64_t length = MIN(batch.request_bytes, span - t->offset);
+        uint64_t place = t->plan->extent.offset + (uint64_t)t->offset;
         bool last = i == batch.requests - 1;
 
-        t->pieces[i].addr = t->ep->memory.address + (uint64_t)t->offset;
+        t->pieces[i].addr = t->ep->memory.address + place;
         t->pieces[i].length = (uint32_t)length;
         id.bytes += (uint32_t)length;
         request->wr_id = id.wr_id;
-        request->wr.rdma.remote_addr = t->ep->peer.address + (uint64_t)t->offset;
+        request->wr.rdma.remote_addr = t->ep->peer.address + place;
         request->send_flags = last ? IBV_SEND_SIGNALED : 0;
         request->next = last ? NULL : request + 1;
         t->offset = t->offset + length == span ? 0 : t->offset + length;
@@ -256,6 +259,15 @@ static int check_progress(struct transfer *t, struct error *err)
     return 0;
 }
 
+/* What is in flight then still counts, and drains at the full rate. */
+static void end_if_all_are_steady(struct transfer *t, int64_t bytes)
+{
+    bool steady = steady_add(t->steady, bytes, t->now_ns - t->phase.start_ns);
+
+    if (unsteady_tell(t->plan->unsteady, steady))
+        t->phase.end_ns = MIN(t->phase.end_ns, t->now_ns);
+}
+
 /* Every byte that a phase counts was posted and completed within it, so no figure is too high. */
 static enum symptom run_phase(struct transfer *t, int64_t end_ns, struct error *err)
 {
@@ -271,6 +283,8 @@ static enum symptom run_phase(struct transfer *t, int64_t end_ns, struct error *
         if (bytes < 0)
             return SYMPTOM_COMPLETION;
         account(t, bytes);
+        if (t->steady)
+            end_if_all_are_steady(t, bytes);
         if (t->flying_bytes == 0 && (t->now_ns >= t->phase.end_ns || t->unposted_bytes <= 0))
             return SYMPTOM_NONE;
         if (check_progress(t, err) < 0)
@@ -280,7 +294,7 @@ static enum symptom run_phase(struct transfer *t, int64_t end_ns, struct error *
     }
 }
 
-static enum symptom run_phases(struct transfer *t, struct error *err)
+static enum symptom run_phases(struct transfer *t, struct steady *steady, struct error *err)
 {
     int64_t start_ns = t->plan->start_ns, duration_ns = t->plan->duration_ms * NS_PER_MS;
     enum symptom symptom;
@@ -293,6 +307,7 @@ static enum symptom run_phases(struct transfer *t, struct error *err)
     symptom = run_phase(t, start_ns, err);
     if (symptom != SYMPTOM_NONE)
         return symptom;
+    t->steady = t->plan->unsteady ? steady : NULL;
     return run_phase(t, MAX(start_ns + duration_ns, t->now_ns + duration_ns / LATE_WINDOW_PARTS),
                      err);
 }
@@ -301,10 +316,12 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
                           struct watchdog *watchdog, struct rdma_outcome *out, struct error *err)
 {
     const struct peer *peer = &endpoint->peer;
+    int64_t whole_bytes = plan->extent.length ? (int64_t)plan->extent.length : peer->span_bytes;
+    struct steady steady = {0};
     struct transfer t = {.ep = endpoint,
                          .plan = plan,
                          .watchdog = watchdog,
-                         .span_bytes = plan->once_bytes ? plan->once_bytes : peer->span_bytes};
+                         .span_bytes = plan->once_bytes ? plan->once_bytes : whole_bytes};
     struct pace_limits limits = {.packet_bytes = peer->mtu_bytes,
                                  .request_bytes = MIN(peer->max_message_bytes, t.span_bytes),
                                  .qps = endpoint->spec.qps,
@@ -313,7 +330,7 @@ enum symptom transfer_run(struct endpoint *endpoint, const struct transfer_plan 
 
     prepare_requests(&t);
     pace_init(&t.pace, limits, clock_now_ns());
-    symptom = run_phases(&t, err);
+    symptom = run_phases(&t, &steady, err);
     if (symptom != SYMPTOM_NONE) {
         endpoint_halt(endpoint);
         return symptom;

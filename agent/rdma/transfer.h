@@ -3,6 +3,7 @@
 
 #include "agent/os/watchdog.h"
 #include "agent/rdma/endpoint.h"
+#include "agent/rdma/unsteady.h"
 
 #define NS_PER_MS INT64_C(1000000)
 
@@ -15,11 +16,13 @@ enum {
 
 struct transfer_plan {
     enum rdma_test test;
-    int64_t
-        start_ns; /* of a read's or write's timed window, for all rails; they warm up till then */
+    /* Of a read's or write's timed window, for all rails. They warm up till then. */
+    int64_t start_ns;
     int duration_ms;
     int stall_ms;
-    int64_t once_bytes; /* if not 0, it moves only so many, once, with no warm-up */
+    int64_t once_bytes;             /* if not 0, it moves only so many, once, with no warm-up */
+    struct extent extent;           /* of both buffers, that it goes through; zeroed for all */
+    struct unsteady_part *unsteady; /* if given, it ends once all rails are steady */
 };
 
 /*

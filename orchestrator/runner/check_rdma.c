@@ -16,9 +16,12 @@ enum {
     STALL_MS = 4500,
     REACH_STALL_MS = 1000,
     SETUP_BYTES_PER_MS = 32768,
+    SMALL_BUFFER_BYTES = 1 << 20,
+    BOTH_WAYS_FIRST_PARTS = 4, /* of the duration, where no transfer has shown how long is enough */
     /*
-     * A timed read or write leaves only its last pass through the buffer to be compared. So many
-     * more follow it, each with a new pattern, and each in one of so many parts of --duration.
+     * A timed read or write in one direction leaves only its last pass through the buffer to be
+     * compared. So many more follow it, each with a new pattern, and each in one of so many parts
+     * of --duration.
      */
     UNTIMED_PASSES = 2,
     PASS_DURATION_PARTS = 20,
@@ -31,6 +34,7 @@ static const struct transfer transfers[] = {
     {TEST_READ, RDMA_READ, 1, 1},
     {TEST_WRITE, RDMA_WRITE, 0, 1},
     {TEST_WRITE, RDMA_WRITE, 1, 1},
+    {TEST_BOTH_WAYS, RDMA_WRITE, 0, 1},
     {TEST_LATENCY, RDMA_LATENCY, 0, 20},
     {TEST_LATENCY, RDMA_LATENCY, 1, 20},
 };
@@ -39,7 +43,9 @@ static job_run_step_fn on_ran;
 
 static int64_t size_bytes(const struct job_run *run)
 {
-    return run->job->reach ? RDMA_SIZE_MIN : run->settings->size_bytes;
+    if (run->job->reach)
+        return RDMA_SIZE_MIN;
+    return run->job->small_buffer ? SMALL_BUFFER_BYTES : run->settings->size_bytes;
 }
 
 static int setup_ms(const struct job_run *run)
@@ -53,16 +59,17 @@ static int duration_ms(const struct job_run *run, int parts)
                       parts);
 }
 
-static int initiator_of(const struct transfer *transfer)
+/* Of the transfer in hand, for the data from that end. */
+static int initiator_of(const struct rdma_state *state, int from)
 {
-    return transfer->verb == RDMA_WRITE ? transfer->from : !transfer->from;
+    return state->now->verb == RDMA_WRITE ? from : !from;
 }
 
 /* The first wanted transfer from `at` on, or NULL. */
 static const struct transfer *seek(const struct job_run *run, const struct transfer *at)
 {
     for (; at < transfers + COUNT_OF(transfers); at++)
-        if (run->job->tests >> at->test & 1 && !(run->job->one_way && at->from))
+        if (run->job->tests >> at->test & 1 && !(run->job->one_way && transfer_last_from(at)))
             return at;
     return NULL;
 }
@@ -117,7 +124,7 @@ static void ask_fill(struct job_run *run, int side, int64_t bytes, bool count)
     struct rdma_state *state = run->state;
 
     for (size_t i = 0; i < run->job->lane_count; i++) {
-        state->rails[i].pattern = state->next_pattern++;
+        state->rails[i].pattern = state->lanes[i].ends[side].pattern = state->next_pattern++;
         state->rails[i].bytes = bytes;
     }
     ask(run, side, MESSAGE_RDMA_FILL, (struct rdma_step){.count = count});
@@ -133,8 +140,9 @@ static void ask_fills(struct job_run *run, const struct transfer *transfer, bool
     int64_t bytes = transfer->verb == RDMA_LATENCY ? RDMA_LATENCY_BYTES : UNKNOWN;
 
     count |= transfer_is_bandwidth(transfer);
-    ask_fill(run, !transfer->from, state->filled ? 0 : bytes, count);
-    ask_fill(run, transfer->from, bytes, count); /* The check needs the last patterns. */
+    ask_fill(run, !transfer->from, state->filled && !transfer_is_both_ways(transfer) ? 0 : bytes,
+             count);
+    ask_fill(run, transfer->from, bytes, count);
     state->filled = true;
     state->next = transfer;
 }
@@ -156,21 +164,43 @@ static void on_closed(struct job_run *run)
         rdma_take_closed(run, closed);
 }
 
+/*
+ * Two agents cannot agree on when both are steady, and the one that went on would have the link to
+ * itself. So both ways take as long as the longest transfer before them.
+ */
+static struct rdma_step describe_run(const struct job_run *run)
+{
+    const struct rdma_state *state = run->state;
+    int parts = state->pass ? PASS_DURATION_PARTS : state->now->duration_parts;
+    struct rdma_step step = {.test = state->now->verb,
+                             .duration_ms = duration_ms(run, parts),
+                             .once = state->pass > 0,
+                             .both_ways = transfer_is_both_ways(state->now)};
+
+    if (run->settings->duration_ms >= 0 || run->job->soak_ms || step.once ||
+        !transfer_is_bandwidth(state->now))
+        return step;
+    if (!step.both_ways)
+        step.until_steady = true;
+    else if (state->longest_ms > 0)
+        step.duration_ms = (int)fmin(ceil(state->longest_ms), step.duration_ms);
+    else
+        step.duration_ms /= BOTH_WAYS_FIRST_PARTS;
+    return step;
+}
+
 /* Runs the pass in hand on the rails that are left, or closes if there is none. */
 static void start_run(struct job_run *run)
 {
     const struct rdma_state *state = run->state;
-    int parts = state->pass ? PASS_DURATION_PARTS : state->now->duration_parts;
 
     if (!any_active(run)) {
         ask_closes(run);
         job_run_then(run, on_closed);
         return;
     }
-    ask(run, initiator_of(state->now), MESSAGE_RDMA_RUN,
-        (struct rdma_step){.test = state->now->verb,
-                           .duration_ms = duration_ms(run, parts),
-                           .once = state->pass > 0});
+    for (int from = state->now->from; from <= transfer_last_from(state->now); from++)
+        ask(run, initiator_of(state, from), MESSAGE_RDMA_RUN, describe_run(run));
     job_run_then(run, on_ran);
 }
 
@@ -180,6 +210,7 @@ static void start_next(struct job_run *run, const size_t at[2])
     struct rdma_state *state = run->state;
 
     state->now = state->next;
+    state->from = state->now->from;
     state->pass = 0;
     for (int side = 0; side < 2; side++) {
         if (!rdma_take_filled(run, side, at[side]))
@@ -201,24 +232,30 @@ static void ask_pass_fill(struct job_run *run)
 
     state->pass++;
     for (size_t i = 0; i < run->job->lane_count; i++) {
-        state->rails[i].pattern = state->next_pattern++;
+        struct rdma_end *source = &state->lanes[i].ends[state->from];
+
+        state->rails[i].pattern = source->pattern = state->next_pattern++;
         state->rails[i].bytes =
-            rdma_pass_bytes(&state->lanes[i].measured, duration_ms(run, PASS_DURATION_PARTS));
+            rdma_pass_bytes(&source->measured, duration_ms(run, PASS_DURATION_PARTS));
     }
     ask(run, state->now->from, MESSAGE_RDMA_FILL, (struct rdma_step){0});
     job_run_then(run, on_pass_filled);
 }
 
-/* The sink has answered its check, and then both sides a fill or a close. */
+/* Each sink has answered its check, and then both sides a fill or a close. */
 static void on_checked(struct job_run *run)
 {
     struct rdma_state *state = run->state;
-    int sink = !state->now->from;
-    const size_t at[2] = {sink == 0, sink == 1};
+    const size_t at[2] = {transfer_last_from(state->now) == 1, state->now->from == 0};
     struct rdma_outcome *const after[2] = {rdma_reply(run, 0, at[0]), rdma_reply(run, 1, at[1])};
 
-    if (!after[0] || !after[1] || !rdma_take(run, sink, 0))
+    if (!after[0] || !after[1])
         return;
+    for (int from = state->now->from; from <= transfer_last_from(state->now); from++) {
+        state->from = from;
+        if (!rdma_take(run, !from, 0))
+            return;
+    }
     rdma_add_samples(run, after);
     if (state->next)
         start_next(run, at);
@@ -238,17 +275,47 @@ static bool has_figures(struct job_run *run, const struct rdma_outcome *ran)
     return !run->result.broken;
 }
 
+static bool take_runs(struct job_run *run)
+{
+    struct rdma_state *state = run->state;
+
+    for (int from = state->now->from; from <= transfer_last_from(state->now); from++) {
+        const struct rdma_outcome *ran;
+
+        state->from = from;
+        ran = rdma_take(run, initiator_of(state, from), 0);
+        if (!ran || !has_figures(run, ran))
+            return false;
+        rdma_take_run(run, ran);
+    }
+    return true;
+}
+
+static void ask_checks(struct job_run *run)
+{
+    struct rdma_state *state = run->state;
+
+    for (int from = state->now->from; from <= transfer_last_from(state->now); from++) {
+        for (size_t i = 0; i < run->job->lane_count; i++) {
+            state->rails[i].pattern = state->lanes[i].ends[from].pattern;
+            state->rails[i].bytes = state->lanes[i].ends[from].measured.pass_bytes;
+        }
+        ask(run, !from, MESSAGE_RDMA_CHECK,
+            (struct rdma_step){.both_ways = transfer_is_both_ways(state->now)});
+    }
+}
+
 static void on_ran(struct job_run *run)
 {
     struct rdma_state *state = run->state;
-    struct rdma_outcome *ran = rdma_take(run, initiator_of(state->now), 0);
-    const struct transfer *next = following(run, state->now);
+    const struct transfer *next;
 
-    if (!ran || !has_figures(run, ran))
+    if (!take_runs(run))
         return;
-    rdma_take_run(run, ran);
-    ask(run, !state->now->from, MESSAGE_RDMA_CHECK, (struct rdma_step){0});
-    if (transfer_is_bandwidth(state->now) && state->pass < UNTIMED_PASSES && any_active(run)) {
+    next = following(run, state->now);
+    ask_checks(run);
+    if (transfer_is_bandwidth(state->now) && !transfer_is_both_ways(state->now) &&
+        state->pass < UNTIMED_PASSES && any_active(run)) {
         ask_pass_fill(run);
         return;
     }
@@ -263,7 +330,7 @@ static void on_reached(struct job_run *run)
 {
     struct rdma_state *state = run->state;
 
-    if (!rdma_take(run, initiator_of(state->now), 0))
+    if (!rdma_take(run, initiator_of(state, state->from), 0))
         return;
     for (size_t i = 0; i < run->job->lane_count; i++)
         if (state->rails[i].active)
@@ -277,7 +344,7 @@ static void start_reach(struct job_run *run)
 
     if (!any_active(run))
         return;
-    ask(run, initiator_of(state->now), MESSAGE_RDMA_RUN,
+    ask(run, initiator_of(state, state->from), MESSAGE_RDMA_RUN,
         (struct rdma_step){.test = state->now->verb, .duration_ms = 1});
     job_run_then(run, on_reached);
 }

@@ -1,5 +1,6 @@
 #include "runner/rdma_results.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -49,7 +50,7 @@ struct sample *rdma_add_sample(struct job_run *run, size_t lane)
     struct rdma_state *state = run->state;
 
     *APPEND(state->figures, state->figure_count) = (struct rdma_figures){0};
-    return job_run_sample(run, lane, state->now->test, state->now->from);
+    return job_run_sample(run, lane, state->now->test, state->from);
 }
 
 static void note(struct job_run *run, const char *text)
@@ -181,7 +182,7 @@ void rdma_take_run(struct job_run *run, const struct rdma_outcome *ran)
     struct rdma_state *state = run->state;
 
     for (size_t i = 0; i < run->job->lane_count; i++, ran++) {
-        struct rdma_figures *measured = &state->lanes[i].measured;
+        struct rdma_figures *measured = &state->lanes[i].ends[state->from].measured;
 
         if (state->pass == 0)
             *measured = (struct rdma_figures){.gbps = ran->gbps,
@@ -193,7 +194,9 @@ void rdma_take_run(struct job_run *run, const struct rdma_outcome *ran)
         add_bytes(&measured->moved_bytes, ran->moved_bytes);
         add_bytes(&measured->checked_bytes, ran->bytes);
         measured->stalled_ms = MAX(measured->stalled_ms, ran->stalled_ms);
-        state->rails[i].bytes = ran->bytes;
+        measured->pass_bytes = ran->bytes;
+        if (state->rails[i].active && state->pass == 0 && transfer_is_bandwidth(state->now))
+            state->longest_ms = fmax(state->longest_ms, ran->elapsed_ms);
     }
 }
 
@@ -285,7 +288,7 @@ static void add_measured_sample(struct job_run *run, size_t i, const struct inte
     struct sample *sample = rdma_add_sample(run, i);
     struct rdma_figures *figures = &state->figures[state->figure_count - 1];
 
-    *figures = lane->measured;
+    *figures = lane->ends[sample->from].measured;
     figures->counted = counted;
     sample->stalled_ms = figures->stalled_ms;
     if (sample->test == TEST_LATENCY) {
@@ -295,9 +298,12 @@ static void add_measured_sample(struct job_run *run, size_t i, const struct inte
         sample->gbps = figures->gbps * figures->elapsed_ms /
                        (register_ms(lane) + connect_ms(lane) + figures->elapsed_ms);
     } else {
+        int64_t back_bytes =
+            transfer_is_both_ways(state->now) ? lane->ends[!sample->from].measured.moved_bytes : 0;
+
         sample->gbps = figures->gbps;
-        sample->strain =
-            congestion_strain(ends, sample->from, figures->moved_bytes, mtu_bytes(lane));
+        sample->strain = congestion_strain(ends, sample->from, figures->moved_bytes, back_bytes,
+                                           mtu_bytes(lane));
         for (int side = 0; side < 2; side++)
             figures->rises[side] = congestion_rises(ends[side]);
         if (run->job->soak_ms)
@@ -305,7 +311,7 @@ static void add_measured_sample(struct job_run *run, size_t i, const struct inte
     }
 }
 
-void rdma_add_samples(struct job_run *run, struct rdma_outcome *const after[2])
+static void add_samples_of_direction(struct job_run *run, struct rdma_outcome *const after[2])
 {
     struct rdma_state *state = run->state;
     struct tally tallies[2][RDMA_RAILS_MAX] = {0};
@@ -317,10 +323,10 @@ void rdma_add_samples(struct job_run *run, struct rdma_outcome *const after[2])
             if (!state->rails[i].active)
                 continue;
             complete_filled(&lane->ends[side], &after[side][i].counters);
-            tallies[side][i].moved_bytes = lane->measured.moved_bytes;
+            tallies[side][i].moved_bytes = lane->ends[state->from].measured.moved_bytes;
             tallies[side][i].counted_bytes =
                 routing_counted_bytes(&lane->ends[side].filled, &after[side][i].counters,
-                                      side == state->now->from, mtu_bytes(lane));
+                                      side == state->from, mtu_bytes(lane));
         }
     }
     for (int side = 0; side < 2 && transfer_is_bandwidth(state->now); side++)
@@ -334,6 +340,16 @@ void rdma_add_samples(struct job_run *run, struct rdma_outcome *const after[2])
             add_measured_sample(run, i, intervals,
                                 tallies[0][i].route == ROUTE_PROVEN &&
                                     tallies[1][i].route == ROUTE_PROVEN);
+    }
+}
+
+void rdma_add_samples(struct job_run *run, struct rdma_outcome *const after[2])
+{
+    struct rdma_state *state = run->state;
+
+    for (int from = state->now->from; from <= transfer_last_from(state->now); from++) {
+        state->from = from;
+        add_samples_of_direction(run, after);
     }
 }
 
@@ -442,7 +458,7 @@ void rdma_take_opened(struct job_run *run, size_t lane, int side, struct rdma_ou
                  : opened->symptom == SYMPTOM_LIMITED   ? OUTCOME_LIMITED
                                                         : OUTCOME_NOT_READY,
                  detail_of(run, lane, side, opened));
-    else if (opened->symptom == SYMPTOM_NONE &&
+    else if (opened->symptom == SYMPTOM_NONE && !run->job->small_buffer &&
              opened->endpoint.size_bytes < run->settings->size_bytes)
         note(run,
              "some buffers are smaller than --size, to fit the memlock limit (ulimit -l) or RAM");

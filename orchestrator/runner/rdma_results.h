@@ -6,7 +6,7 @@
 struct transfer {
     enum test test;
     enum rdma_test verb;
-    int from;
+    int from;           /* or 0, where the data goes both ways */
     int duration_parts; /* it gets one of so many parts of --duration */
 };
 
@@ -16,7 +16,8 @@ struct rdma_figures {
     double elapsed_ms;
     double median_us;
     double p99_us;
-    int64_t bytes; /* of the buffer, that the timed pass moved */
+    int64_t bytes;      /* of the buffer, that the timed pass moved */
+    int64_t pass_bytes; /* likewise, of the last pass */
     int64_t moved_bytes;
     int64_t checked_bytes;
     int round_trips;
@@ -34,10 +35,11 @@ struct rdma_lane {
         char *gpu;
         double register_ms;
         double connect_ms;
-        struct counters opened; /* in the job's region */
-        struct counters filled; /* those that had changed before the transfer in hand */
+        struct counters opened;       /* in the job's region */
+        struct counters filled;       /* those that had changed before the transfer in hand */
+        int64_t pattern;              /* of its last fill */
+        struct rdma_figures measured; /* of the data that it last sent */
     } ends[2];
-    struct rdma_figures measured; /* of that transfer */
 };
 
 struct rdma_state {
@@ -46,6 +48,8 @@ struct rdma_state {
     bool confirming;             /* some rail goes through RDMA CM */
     bool filled;                 /* both buffers hold patterns */
     int pass;                    /* of `now`: 0 for the timed one, and then the untimed ones */
+    int from;                    /* of `now`: the direction that a failure is laid to */
+    double longest_ms;           /* of the timed windows so far */
     int64_t next_pattern;
     int64_t soak_end_ms;
     struct rdma_step_rail *rails; /* one for each of the job's lanes, as is the next */
@@ -58,6 +62,17 @@ struct rdma_state {
 static inline bool transfer_is_bandwidth(const struct transfer *transfer)
 {
     return transfer->verb == RDMA_READ || transfer->verb == RDMA_WRITE;
+}
+
+static inline bool transfer_is_both_ways(const struct transfer *transfer)
+{
+    return transfer->test == TEST_BOTH_WAYS;
+}
+
+/* Its data comes from each end from `from` up to this one. */
+static inline int transfer_last_from(const struct transfer *transfer)
+{
+    return transfer->from + transfer_is_both_ways(transfer);
 }
 
 /* With every rail active. */
@@ -77,7 +92,7 @@ bool rdma_take_filled(struct job_run *run, int side, size_t n);
 void rdma_take_opened(struct job_run *run, size_t lane, int side, struct rdma_outcome *opened);
 void rdma_take_closed(struct job_run *run, struct rdma_outcome *const closed[2]);
 
-/* Takes the timed pass of the transfer in hand, or adds an untimed one to it. */
+/* Takes the timed pass of the transfer and direction in hand, or adds an untimed one to it. */
 void rdma_take_run(struct job_run *run, const struct rdma_outcome *ran);
 
 /* How much of the buffer a rail can move in so long, going by its timed pass. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/steady.h"
 #include "tests/fleet/machine.h"
 
 #define PASS_SHARE 0.875 /* of the steady rate, which one pass through a buffer gets */
@@ -18,6 +19,7 @@ enum {
     WARM_UP_TRIPS = 100,
     TRIP_BYTES = 8,
     RDMA_MTU_BYTES = 4096,
+    WARM_UP_MS = 100, /* an agent's, before the timed window */
 };
 
 /* One end of a connection. */
@@ -26,8 +28,10 @@ struct end {
     int card, peer; /* `peer` is UNKNOWN until it is connected */
     int number, peer_number;
     int64_t size_bytes;
-    int64_t pattern; /* that the buffer holds */
-    bool damaged;
+    struct content {
+        int64_t pattern;
+        bool damaged;
+    } halves[RDMA_SIDES]; /* of the buffer */
     enum symptom failure;
     char *why;
     bool running;
@@ -162,7 +166,33 @@ static int64_t span_bytes(const struct end *end, const struct rdma_step *step, s
 {
     return step->test == RDMA_LATENCY ? RDMA_LATENCY_BYTES
            : step->once               ? step->rails[i].bytes
+           : step->both_ways          ? end->size_bytes / 2
                                       : end->size_bytes;
+}
+
+static int64_t ramp_bytes(int elapsed_ms)
+{
+    return (int64_t)(1e6 * elapsed_ms * traffic_ramp_share(RAMP_MS, elapsed_ms));
+}
+
+/* The agent's own rule, on the model's ramp. That is alike at every rate. */
+static int steady_after_ms(void)
+{
+    static int ms;
+    struct steady steady = {0};
+
+    for (bool found = ms > 0; !found;) {
+        ms++;
+        found = steady_add(&steady, ramp_bytes(WARM_UP_MS + ms) - ramp_bytes(WARM_UP_MS + ms - 1),
+                           ms * INT64_C(1000000));
+    }
+    return ms;
+}
+
+static double timed_ms(const struct rdma_step *step)
+{
+    return WARM_UP_MS +
+           (step->until_steady ? fmin(step->duration_ms, steady_after_ms()) : step->duration_ms);
 }
 
 static double begin_run(struct rails *rails, struct end *end, const struct rdma_step *step,
@@ -185,13 +215,27 @@ static double begin_run(struct rails *rails, struct end *end, const struct rdma_
         .sink = read ? end->card : end->peer,
         .read = read,
         .connection = (uint64_t)end->number + (uint64_t)end->peer_number,
-        .buffer_bytes = span_bytes(end, step, i),
+        .buffer_bytes = step->both_ways ? end->size_bytes : span_bytes(end, step, i),
         .timed = is_timed(step),
-        .duration_ms = is_timed(step) ? step->duration_ms : fmin(step->duration_ms, needs_ms),
+        .duration_ms = is_timed(step) ? timed_ms(step) : fmin(step->duration_ms, needs_ms),
         .patience_ms = step->stall_ms};
     traffic_begin(rails->traffic, &end->transfer, now_ms);
     end->running = true;
     return end->transfer.takes_ms;
+}
+
+/* A rail that stalls is never steady, and the others go on beside it. Returns for how long. */
+static double wait_for_stalled(struct side *side, const struct rdma_step *step)
+{
+    double limit_ms = 0;
+
+    for (struct end *end = side->ends; end < side->ends + side->count; end++)
+        if (end->running && end->transfer.stalled_ms > 0)
+            limit_ms = WARM_UP_MS + step->duration_ms;
+    for (struct end *end = side->ends; end < side->ends + side->count; end++)
+        if (end->running && !end->transfer.dead)
+            end->transfer.takes_ms = fmax(end->transfer.takes_ms, limit_ms);
+    return limit_ms;
 }
 
 static double begin_step(struct rails *rails, struct side *side, const struct message *request,
@@ -216,7 +260,7 @@ static double begin_step(struct rails *rails, struct side *side, const struct me
         else if (request->kind == MESSAGE_RDMA_RUN)
             longest_ms = fmax(longest_ms, begin_run(rails, end, step, i, now_ms));
     }
-    return longest_ms;
+    return step->until_steady ? fmax(longest_ms, wait_for_stalled(side, step)) : longest_ms;
 }
 
 static int side_of(const struct message *request)
@@ -346,21 +390,28 @@ static void report_run(struct rails *rails, struct end *end, const struct rdma_s
         out->elapsed_ms = ceil((out->elapsed_ms + transfer->stalled_ms) * 1e6) / 1e6;
         out->gbps = (double)out->bytes / BYTES_PER_MS(out->elapsed_ms);
     }
-    (transfer->read ? end : far)->pattern = (transfer->read ? far : end)->pattern;
-    (transfer->read ? end : far)->damaged =
-        (transfer->read ? far : end)->damaged || transfer->corrupt;
+    for (int half = 0; half < RDMA_SIDES; half++) {
+        struct content *sink = &(transfer->read ? end : far)->halves[half];
+
+        if (step->both_ways && half != step->side)
+            continue;
+        *sink = (transfer->read ? far : end)->halves[half];
+        sink->damaged |= transfer->corrupt;
+    }
 }
 
-static void report_check(const struct end *end, const struct rdma_step_rail *order,
+static void report_check(const struct end *end, const struct rdma_step *step, size_t i,
                          struct rdma_outcome *out)
 {
+    const struct rdma_step_rail *order = &step->rails[i];
+    const struct content *held = &end->halves[step->both_ways ? !step->side : 0];
     long long bytes = order->bytes, at = bytes > 0 ? end->number % bytes : 0;
 
-    if (end->pattern != order->pattern)
+    if (held->pattern != order->pattern)
         out->detail = xasprintf("%lld of %lld bytes are wrong, from offset 0 to %lld (all stale: "
                                 "the transfer never wrote them)",
                                 bytes, bytes, bytes - 1);
-    else if (end->damaged)
+    else if (held->damaged)
         out->detail =
             xasprintf("1 of %lld bytes are wrong, from offset %lld to %lld (altered, not stale)",
                       bytes, at, at);
@@ -377,12 +428,11 @@ static void finish_end(struct rails *rails, struct end *end, const struct messag
     } else if (request->kind == MESSAGE_RDMA_CONNECT) {
         out->elapsed_ms = CONNECT_MS - end->number % 1000000 / 1e6;
     } else if (request->kind == MESSAGE_RDMA_FILL && step->rails[i].bytes != 0) {
-        end->pattern = step->rails[i].pattern;
-        end->damaged = false;
+        end->halves[0] = end->halves[1] = (struct content){step->rails[i].pattern};
     } else if (request->kind == MESSAGE_RDMA_RUN) {
         report_run(rails, end, step, i, now_ms, out);
     } else if (request->kind == MESSAGE_RDMA_CHECK) {
-        report_check(end, &step->rails[i], out);
+        report_check(end, step, i, out);
     }
 }
 
@@ -403,6 +453,8 @@ static const char *label_of(const struct message *request)
 {
     if (request->kind != MESSAGE_RDMA_RUN)
         return message_kind_name(request->kind) + strlen("rdma-");
+    if (request->body.rdma_step.both_ways)
+        return "both-ways";
     return request->body.rdma_step.once ? "untimed pass"
                                         : rdma_test_names[request->body.rdma_step.test];
 }

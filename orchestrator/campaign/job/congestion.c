@@ -44,6 +44,24 @@ static const struct sign {
 static const char *const damage[] = {"rx_crc_errors_phy", "rx_symbol_err_phy", "rx_crc_errors",
                                      "port_rcv_errors", NULL};
 
+/* Packets that were lost, or sent again. Both ends count them, wherever on the path it was. */
+// clang-format off
+static const char *const losses[] = {
+    /* mlx5 */
+    "local_ack_timeout_err", "packet_seq_err", "out_of_sequence", "roce_adp_retrans",
+    "implied_nak_seq_err",
+    /* bnxt_re. The last two are one counter, in Linux's driver and in Broadcom's. */
+    "to_retransmits", "seq_err_naks_rcvd", "oos_drop_count", "res_oos_drop_count",
+    /* irdma, in newer and older kernels */
+    "RetransSegs", "tcpRetransSegs",
+    /* ionic, with its own spelling */
+    "tx_rdma_ack_timeout", "req_rx_pkt_seq_err", "resp_rx_outouf_seq",
+    /* Soft-RoCE */
+    "completer_retry_err", "out_of_seq_request", "rcvd_seq_err",
+    NULL,
+};
+// clang-format on
+
 static const char *const others_stored[] = {
     "rp_cnp_ignored",
     "link_downed",
@@ -87,12 +105,17 @@ static bool is_sign(const struct sign *sign, const char *name)
            !strstr(name, "transition");
 }
 
+bool congestion_is_loss(const char *name)
+{
+    return names_find(losses, name) >= 0;
+}
+
 static bool is_stored(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (is_sign(&signs[i], name))
             return true;
-    return counter_is_pause(name) || names_find(damage, name) >= 0 ||
+    return counter_is_pause(name) || names_find(damage, name) >= 0 || congestion_is_loss(name) ||
            names_find(others_stored, name) >= 0;
 }
 
@@ -102,9 +125,9 @@ json_t *congestion_rises(struct interval port)
 
     for (size_t i = 0; i < port.after->count; i++) {
         const char *name = port.after->items[i].name;
-        int64_t rise = is_stored(name) ? counters_rise(port.before, port.after, name) : 0;
+        int64_t rise = counters_rise(port.before, port.after, name);
 
-        if (rise <= 0)
+        if (rise <= 0 || !is_stored(name))
             continue;
         rises = rises ? rises : json_object();
         json_object_set_new(rises, name, json_integer(rise));
@@ -157,7 +180,7 @@ bool congestion_shows(struct interval port, enum pushback kind, double bytes)
 }
 
 struct strain congestion_strain(const struct interval ends[2], int from, int64_t bytes,
-                                int mtu_bytes)
+                                int64_t back_bytes, int mtu_bytes)
 {
     struct interval sender = ends[from], receiver = ends[!from];
     double payload = (double)bytes;
@@ -170,6 +193,6 @@ struct strain congestion_strain(const struct interval ends[2], int from, int64_t
     for (int side = 0; side < 2; side++)
         strain.surplus[side] = counted_bytes(ends[side], side == from, mtu_bytes) +
                                    counted_bytes(ends[side], side != from, mtu_bytes / 3) >
-                               payload * SHARED_FROM;
+                               (payload + (double)back_bytes) * SHARED_FROM;
     return strain;
 }

@@ -19,8 +19,10 @@ struct interval {
     const struct counters *after;
 };
 
-/* The pause, ECN, wait, link-down, cable and PCIe error counters that rose, by how much; or NULL.
- */
+/* Whether a counter of this name counts lost packets, as any driver spells it. */
+bool congestion_is_loss(const char *name);
+
+/* The counters of pushback, loss, link-downs and errors that rose, by how much; or NULL. */
 json_t *congestion_rises(struct interval port);
 
 enum pushback {
@@ -32,6 +34,6 @@ enum pushback {
 /* Whether a counter shows more of that than comes with so many bytes anyway. */
 bool congestion_shows(struct interval port, enum pushback kind, double bytes);
 
-/* Of a transfer of `bytes` from end `from`. */
+/* Of a transfer of `bytes` from end `from`, while the test sent `back_bytes` the other way. */
 struct strain congestion_strain(const struct interval ends[2], int from, int64_t bytes,
-                                int mtu_bytes);
+                                int64_t back_bytes, int mtu_bytes);

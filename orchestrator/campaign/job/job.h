@@ -6,8 +6,6 @@
 #include "protocol/activity.h"
 #include "protocol/facts.h"
 
-#define RDMA_TESTS (1u << TEST_READ_COLD | 1u << TEST_READ | 1u << TEST_WRITE | 1u << TEST_LATENCY)
-
 /* One node's end of a lane. What does not apply is NULL. */
 struct job_end {
     const struct hca_facts *card;

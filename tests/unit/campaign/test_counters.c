@@ -42,7 +42,7 @@ static struct interval interval_of(int side)
 static struct strain strain(void)
 {
     return congestion_strain((struct interval[]){interval_of(0), interval_of(1)}, 0, PAYLOAD_BYTES,
-                             4096);
+                             0, 4096);
 }
 
 static void each_sign_counts_at_its_own_end_and_only_above_what_line_rate_brings(void **state)

@@ -87,7 +87,8 @@ static int set_up_rig(void **state)
 
     (void)state;
     standin_reset();
-    rig = (struct rig){.job = {.check = CHECK_RDMA, .tests = RDMA_TESTS, .lanes = rig.lanes}};
+    rig = (struct rig){
+        .job = {.check = CHECK_RDMA, .tests = check_tests(CHECK_RDMA), .lanes = rig.lanes}};
     rig.settings = (struct settings){.size_bytes = SIZE,
                                      .duration_ms = 40,
                                      .qps = UNKNOWN,
@@ -231,7 +232,7 @@ static void each_read_and_write_says_how_much_of_it_was_compared(void **state)
     rig.settings.size_bytes = RDMA_SIZE_MIN;
     add_lane(0, RAILS);
     result = run_job();
-    assert_int_equal(result->sample_count, 8);
+    assert_int_equal(result->sample_count, 10);
     for (size_t i = 0; i < result->sample_count; i++) {
         const struct sample *sample = &result->samples[i];
         double checked = figure(sample, "checked_bytes");
@@ -239,6 +240,8 @@ static void each_read_and_write_says_how_much_of_it_was_compared(void **state)
         assert_int_equal(sample->outcome, OUTCOME_MEASURED);
         if (sample->test == TEST_READ || sample->test == TEST_WRITE)
             assert_int_equal(checked, 3 * RDMA_SIZE_MIN);
+        if (sample->test == TEST_BOTH_WAYS)
+            assert_int_equal(checked, RDMA_SIZE_MIN / 2);
         assert_true(figure(sample, "checked_share") == checked / figure(sample, "moved_bytes"));
         moved += figure(sample, "moved_bytes");
     }
@@ -321,6 +324,56 @@ static void a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it(void 
     assert_int_equal(rdma_pass_bytes(&timed, 100), 6250000);
     timed.gbps = 1e-6;
     assert_int_equal(rdma_pass_bytes(&timed, 100), RDMA_SIZE_MIN);
+}
+
+static void expect_both_ways(enum outcome from_0, enum outcome from_1)
+{
+    const struct job_result *result = run_job();
+    const struct sample *last = &result->samples[result->sample_count - 1];
+
+    assert_int_equal(result->sample_count, from_0 == from_1 ? 2 : 1);
+    assert_int_equal(last->test, TEST_BOTH_WAYS);
+    assert_int_equal(last->from, from_0 == OUTCOME_MEASURED);
+    assert_int_equal(last->outcome, last->from ? from_1 : from_0);
+}
+
+static void both_ways_gives_each_direction_its_figure_and_its_failures(void **state)
+{
+    const struct sample *samples;
+
+    (void)state;
+    rig.job.tests = 1u << TEST_BOTH_WAYS;
+    add_lane(0, RAILS);
+    expect_both_ways(OUTCOME_MEASURED, OUTCOME_MEASURED);
+    samples = rig.job_run->result.samples;
+    assert_int_equal(figure(&samples[0], "moved_bytes"), near->requested_bytes);
+    assert_int_equal(figure(&samples[1], "moved_bytes"), far->requested_bytes);
+    assert_true(samples[0].gbps > 0 && samples[1].gbps > 0);
+
+    near->loses_data = true;
+    expect_both_ways(OUTCOME_CORRUPT, OUTCOME_MEASURED);
+    near->loses_data = false;
+    far->loses_data = true;
+    expect_both_ways(OUTCOME_MEASURED, OUTCOME_CORRUPT);
+    assert_contains(rig.job_run->result.samples[0].detail, "all stale");
+    far->status = IBV_WC_RETRY_EXC_ERR;
+    expect_both_ways(OUTCOME_MEASURED, OUTCOME_NO_TRAFFIC);
+}
+
+static void a_small_buffer_takes_the_place_of_the_size_without_a_note(void **state)
+{
+    const struct job_result *result;
+
+    (void)state;
+    rig.settings.size_bytes = 16 << 20;
+    rig.job.tests = 1u << TEST_WRITE;
+    rig.job.small_buffer = rig.job.one_way = true;
+    add_lane(0, RAILS);
+    result = run_job();
+    assert_int_equal(result->sample_count, 1);
+    assert_int_equal(figure(&result->samples[0], "buffer_bytes"), 1 << 20);
+    for (size_t i = 0; i < result->notes.count; i++)
+        assert_null(strstr(result->notes.items[i], "--size"));
 }
 
 static void note_stall_limit(const struct message *request)
@@ -457,6 +510,8 @@ int main(void)
         JOB_TEST(what_goes_wrong_in_any_one_untimed_pass_is_found),
         JOB_TEST(a_sink_that_is_not_filled_again_cannot_pass_on_its_old_bytes),
         cmocka_unit_test(a_pass_is_the_whole_buffer_only_on_a_rail_that_has_time_for_it),
+        JOB_TEST(both_ways_gives_each_direction_its_figure_and_its_failures),
+        JOB_TEST(a_small_buffer_takes_the_place_of_the_size_without_a_note),
         JOB_TEST(a_connectx_runs_out_of_retries_just_before_the_stall_limit),
         JOB_TEST(a_failure_names_the_events_of_each_end_that_had_any),
         JOB_TEST(each_end_takes_its_class_from_its_nccl_conf_unless_an_option_gives_one),

@@ -19,7 +19,9 @@ static void any_length_is_filled_exactly_and_passes(void **state)
         pattern_fill(bytes, length, 7);
         assert_int_equal(bytes[length], 0xaa);
         for (size_t part = 0; part <= length; part++)
-            assert_int_equal(pattern_check(bytes, part, 7, &(struct pattern_history){0}, &err), 0);
+            assert_int_equal(pattern_check(bytes, (struct extent){0, part}, 7,
+                                           &(struct pattern_history){0}, &err),
+                             0);
     }
 }
 
@@ -48,7 +50,8 @@ static void one_flipped_bit_is_found_wherever_it_is(void **state)
     for (size_t at = 0; at < sizeof bytes; at++) {
         pattern_fill(bytes, sizeof bytes, 1);
         bytes[at] ^= 0x10;
-        assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
+        assert_int_equal(pattern_check(bytes, (struct extent){0, sizeof bytes}, 1, &history, &err),
+                         -1);
         error_set(&expected,
                   "1 of 285 bytes are wrong, from offset %zu to %zu (altered, not stale)", at, at);
         assert_string_equal(err.text, expected.text);
@@ -67,10 +70,10 @@ static void bytes_that_were_never_written_are_called_stale(void **state)
     pattern_fill(bytes, sizeof bytes, 1 + PATTERN_HISTORY_MAX);
     pattern_fill(bytes, 2048, 2);
     pattern_fill(bytes, 1024, 1);
-    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
+    assert_int_equal(pattern_check(bytes, (struct extent){0, sizeof bytes}, 1, &history, &err), -1);
     assert_contains(err.text, "from offset 1024 to 4095 (all stale");
     bytes[3] ^= 1;
-    assert_int_equal(pattern_check(bytes, sizeof bytes, 1, &history, &err), -1);
+    assert_int_equal(pattern_check(bytes, (struct extent){0, sizeof bytes}, 1, &history, &err), -1);
     assert_contains(err.text, "from offset 3 to 4095 (some stale, some altered)");
 }
 
