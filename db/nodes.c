@@ -20,10 +20,20 @@ static void add_absent_objects(const struct schema *schema, json_t *json)
     }
 }
 
-int earlier_json_decode(const struct schema *schema, json_t *json, void *value, struct error *err)
+/* An earlier release may have stored it without the objects that were added since. */
+static int read_stored(const struct schema *schema, const char *text, void *value,
+                       struct error *err)
 {
+    json_t *json;
+    int status;
+
+    if (schema_read(schema, &(struct json_cursor){text, strchr(text, '\0')}, value, err) == 0)
+        return 0;
+    json = json_loads(text, 0, NULL);
     add_absent_objects(schema, json);
-    return schema_decode(schema, json, value, err);
+    status = json ? schema_decode(schema, json, value, err) : 0;
+    json_decref(json);
+    return status;
 }
 
 static const struct field card_fields[] = {
@@ -290,13 +300,11 @@ int campaign_node_facts(struct db *db, const struct campaign_node *node, struct 
     struct strings text = {0};
     int status = sql_strings(db, "SELECT facts FROM v_nodes WHERE serial = ? AND facts IS NOT NULL",
                              VALUES(INTEGER(node->id)), &text, err);
-    json_t *json = text.count ? json_loads(text.items[0], 0, NULL) : NULL;
 
     schema_init(&node_facts_schema, out);
-    if (json && earlier_json_decode(&node_facts_schema, json, out, err) < 0)
+    if (text.count && read_stored(&node_facts_schema, text.items[0], out, err) < 0)
         status = error_prefix(err, "database %s: the facts of %s in campaign %d", db->path,
                               node->name, node->campaign);
-    json_decref(json);
     strings_free(&text);
     return status;
 }
@@ -375,16 +383,21 @@ void node_pieces_free(struct node_pieces *pieces)
         strings_free(&pieces->of_field[i]);
 }
 
-static json_t *parse_pieces(const struct field *field, const struct strings *pieces)
+/* As one JSON object, which the caller frees. */
+static char *join_pieces(const struct node_pieces *pieces)
 {
-    json_t *list;
+    struct buffer text = {0};
 
-    if (field->type != FIELD_LIST)
-        return pieces->count ? json_loads(pieces->items[0], JSON_DECODE_ANY, NULL) : NULL;
-    list = json_array();
-    for (size_t i = 0; i < pieces->count; i++)
-        json_array_append_new(list, json_loads(pieces->items[i], 0, NULL));
-    return list;
+    for (size_t i = 0; i < COUNT_OF(node_fields); i++) {
+        char *items = strings_join(&pieces->of_field[i], ",");
+        bool list = node_fields[i].type == FIELD_LIST;
+
+        buffer_printf(&text, "%c\"%s\":%s%s%s", i ? ',' : '{', node_fields[i].key, list ? "[" : "",
+                      list || *items ? items : "null", list ? "]" : "");
+        free(items);
+    }
+    buffer_add(&text, "}", 1);
+    return buffer_take(&text);
 }
 
 int node_details_read(struct db *db, int campaign, const char *node, struct node_details *out,
@@ -392,16 +405,13 @@ int node_details_read(struct db *db, int campaign, const char *node, struct node
 {
     struct node_pieces pieces;
     int status = node_pieces_read(db, campaign, node, &pieces, err);
-    json_t *json = json_object();
+    char *text = join_pieces(&pieces);
 
     schema_init(&node_details_schema, out);
-    for (size_t i = 0; i < COUNT_OF(node_fields); i++)
-        json_object_set_new(json, node_fields[i].key,
-                            parse_pieces(&node_fields[i], &pieces.of_field[i]));
-    if (status == 0 && earlier_json_decode(&node_details_schema, json, out, err) < 0)
+    if (status == 0 && read_stored(&node_details_schema, text, out, err) < 0)
         status = error_prefix(err, "database %s: the facts of %s in campaign %d", db->path, node,
                               campaign);
-    json_decref(json);
+    free(text);
     node_pieces_free(&pieces);
     return status;
 }

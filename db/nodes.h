@@ -174,6 +174,3 @@ void node_pieces_free(struct node_pieces *pieces);
 /* Little is known of a node that was not reached. The caller frees `out` also after a failure. */
 int node_details_read(struct db *db, int campaign, const char *node, struct node_details *out,
                       struct error *err);
-
-/* As schema_decode, but an object that was added since is added to `json`, with nothing known. */
-int earlier_json_decode(const struct schema *schema, json_t *json, void *value, struct error *err);

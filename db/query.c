@@ -162,13 +162,19 @@ static void fill_node(sqlite3_stmt *row, void *into)
                      " WHERE node = ? ORDER BY h.id",
                      VALUES(INTEGER(sqlite3_column_int64(row, 0))), &hca_row_schema, &node->hcas,
                      &node->hca_count, f->err);
+    /* Room to grow would be a quarter of all that a report holds. */
+    node->hcas = xreallocarray(node->hcas, node->hca_count, sizeof *node->hcas);
 }
 
-int query_add_tools(struct db *db, int campaign, struct node_row *node, struct error *err)
+int query_add_tools(struct db *db, int campaign, bool said, struct node_row *node,
+                    struct error *err)
 {
-    return sql_rows(db, "SELECT * FROM v_tools WHERE campaign = ? AND node = ? ORDER BY serial",
-                    VALUES(INTEGER(campaign), TEXT(node->id)), &tool_row_schema, &node->tools,
-                    &node->tool_count, err);
+    return sql_rows(
+        db,
+        "SELECT name, device, hca, status, reason, detail, CASE WHEN ?3 THEN said END AS said"
+        " FROM v_tools WHERE campaign = ?1 AND node = ?2 ORDER BY serial",
+        VALUES(INTEGER(campaign), TEXT(node->id), INTEGER(said)), &tool_row_schema, &node->tools,
+        &node->tool_count, err);
 }
 
 void query_free_tools(struct node_row *node)
@@ -312,6 +318,40 @@ int query_stream_measurements(struct db *db, const struct pair_row *pair, bool f
 {
     return sql_each(db, STREAMED " WHERE pair = ?1", VALUES(INTEGER(pair->pair), INTEGER(figures)),
                     pass_on, &(struct stream){take, user}, err);
+}
+
+static void pass_on_loaded(sqlite3_stmt *row, void *into)
+{
+    const struct stream *stream = into;
+
+    stream->take(stream->user,
+                 &(struct measurement_view){.check = sql_text(row, 0),
+                                            .test = sql_text(row, 1),
+                                            .status = sql_text(row, 2),
+                                            .gbps = sql_real(row, 3),
+                                            .latency_us = sql_real(row, 4),
+                                            .from = sql_text(row, 5),
+                                            .from_hca = sql_text(row, 6),
+                                            .from_address = sql_text(row, 7),
+                                            .to = sql_text(row, 8),
+                                            .to_hca = sql_text(row, 9),
+                                            .to_address = sql_text(row, 10),
+                                            .congested = sqlite3_column_int(row, 11)});
+}
+
+int query_stream_loaded(struct db *db, int campaign, measurement_taker *take, void *user,
+                        struct error *err)
+{
+    return sql_each(
+        db,
+        "SELECT m.\"check\", m.test, m.status, m.gbps, m.latency_us, fn.name, fh.label,"
+        " m.from_address, tn.name, th.label, m.to_address, m.congested"
+        " FROM pairs p CROSS JOIN attempts t ON t.pair = p.id"
+        " CROSS JOIN measurements m ON m.attempt = t.id"
+        " CROSS JOIN nodes fn ON fn.id = m.from_node CROSS JOIN nodes tn ON tn.id = m.to_node"
+        " LEFT JOIN hcas fh ON fh.id = m.from_hca LEFT JOIN hcas th ON th.id = m.to_hca"
+        " WHERE p.campaign = ? AND NOT p.alone",
+        VALUES(INTEGER(campaign)), pass_on_loaded, &(struct stream){take, user}, err);
 }
 
 int query_stream_measurement(struct db *db, int64_t serial, bool figures, measurement_taker *take,

@@ -28,10 +28,11 @@ int query_end_printing(struct db *db, int status, FILE *stream, FILE *out, struc
 int query_campaign(struct db *db, int campaign, struct campaign_rows *out, struct error *err);
 
 /*
- * query_campaign leaves out a node's `tools`, which are several times the size of the rest. The
- * caller frees them also after a failure.
+ * query_campaign leaves out a node's `tools`, which are several times the size of the rest. What
+ * they `said` takes the longest to read. The caller frees them also after a failure.
  */
-int query_add_tools(struct db *db, int campaign, struct node_row *node, struct error *err);
+int query_add_tools(struct db *db, int campaign, bool said, struct node_row *node,
+                    struct error *err);
 void query_free_tools(struct node_row *node);
 
 /* A row of v_measurements. It owns nothing, and lasts only for the call. */
@@ -52,9 +53,10 @@ struct measurement_view {
     const char *to_hca;
     const char *to_address;
     const char *figures; /* valid JSON, or NULL */
+    bool congested;      /* set only by query_stream_loaded */
 };
 
-/* Every member but `figures`. It is for reading; nothing may be freed with it. */
+/* The members before `figures`. It is for reading; nothing may be freed with it. */
 extern const struct schema measurement_view_schema;
 
 typedef void measurement_taker(void *user, const struct measurement_view *measurement);
@@ -63,6 +65,10 @@ typedef void measurement_taker(void *user, const struct measurement_view *measur
 int query_stream_measurements(struct db *db, const struct pair_row *pair, bool figures,
                               measurement_taker *take, void *user, struct error *err);
 
-/* The same of the one measurement with that `serial` in v_measurements. */
+/* Of a campaign's pairs that ran no rail alone: only the test, its ends, status and result. */
+int query_stream_loaded(struct db *db, int campaign, measurement_taker *take, void *user,
+                        struct error *err);
+
+/* As query_stream_measurements, of the one measurement with that `serial` in v_measurements. */
 int query_stream_measurement(struct db *db, int64_t serial, bool figures, measurement_taker *take,
                              void *user, struct error *err);

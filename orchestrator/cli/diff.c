@@ -70,8 +70,11 @@ static int show(struct comparison *c, const struct report_style *style)
         options_bearing_on_figures(&options);
         fleets_add_to_difference(&c->summaries[BEFORE], &c->summaries[AFTER], &options,
                                  &difference);
-        status = diff_write(&difference, style, stdout, &err);
     }
+    for (size_t side = 0; side < SIDES; side++) /* Writing needs their room. */
+        summary_free(&c->summaries[side]);
+    if (status == 0)
+        status = diff_write(&difference, style, stdout, &err);
     strings_free(&options);
     difference_free(&difference);
     return status < 0 ? command_fail(EXIT_INCOMPLETE, &err) : EXIT_PASS;

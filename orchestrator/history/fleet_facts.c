@@ -30,7 +30,8 @@ struct facts {
     size_t count;
     struct string_map places;
     bool with_cards;
-    bool earlier_release; /* of either fleet */
+    struct identities others; /* of the other fleet */
+    bool earlier_release;     /* of either fleet */
 };
 
 struct fact_name {
@@ -199,6 +200,18 @@ static void add_interfaces(struct facts *facts, const struct summary_node *node)
     }
 }
 
+/* Those that both fleets have would not be shown, and are too many to keep. */
+static void add_cards(struct facts *facts, const struct summary_node *node)
+{
+    for (size_t i = 0; i < node->hca_count; i++) {
+        if (!guid_is_known(node->guids.items[i]))
+            continue;
+        declare(facts, HARDWARE("cards", FACT_SET));
+        if (!identities_have(&facts->others, node->guids.items[i]))
+            add(facts, HARDWARE("cards", FACT_SET), node->guids.items[i]);
+    }
+}
+
 static void add_node(struct facts *facts, const struct summary_node *node)
 {
     add_image(facts, node);
@@ -206,21 +219,23 @@ static void add_node(struct facts *facts, const struct summary_node *node)
     add(facts, HARDWARE("model"), node->product);
     if (node->netdev_count) /* A report that lists no interfaces lists no GPUs. */
         take(facts, HARDWARE("GPUs"), xasprintf("%zu", node->gpu_count));
-    for (size_t i = 0; facts->with_cards && i < node->hca_count; i++)
-        if (guid_is_known(node->guids.items[i]))
-            add(facts, HARDWARE("cards", FACT_SET), node->guids.items[i]);
+    if (facts->with_cards)
+        add_cards(facts, node);
     add_ports(facts, node);
     add(facts, NETWORK("switch groups"), node->group);
     add_interfaces(facts, node);
 }
 
-static struct facts collect(const struct fleet_summary *summary, struct facts facts)
+static struct facts collect(const struct fleet_summary *summary, const struct fleet_summary *other,
+                            struct facts facts)
 {
+    facts.others = summary_identities(other);
     for (size_t i = 0; i < summary->node_count; i++)
         if (summary->nodes[i].counted)
             add_node(&facts, &summary->nodes[i]);
     for (size_t i = 0; i < facts.count; i++)
         strings_sort(&facts.items[i].values);
+    free(facts.others.items);
     return facts;
 }
 
@@ -280,7 +295,7 @@ void fleet_facts_compare(const struct fleet_summary *before, const struct fleet_
     const struct facts empty = {.with_cards = out->same_machines,
                                 .earlier_release = summary_is_of_earlier_release(before) ||
                                                    summary_is_of_earlier_release(after)};
-    struct facts then = collect(before, empty), now = collect(after, empty);
+    struct facts then = collect(before, after, empty), now = collect(after, before, empty);
     bool images_stored = then.count && now.count && !empty.earlier_release;
 
     for (size_t i = 0; i < then.count; i++)

@@ -6,7 +6,6 @@
 #include "common/hostlist.h"
 #include "common/statistics.h"
 #include "history/fleet_facts.h"
-#include "model/record.h"
 
 enum {
     NAMES_WIDTH = 60,
@@ -202,52 +201,14 @@ static void compare_figures(const struct fleet_summary *before, const struct fle
     free_series(&now);
 }
 
-/* Names are given again to new instances, so a machine is known by its cards where it can be. */
-static struct strings list_identities(const struct summary_node *node)
-{
-    struct strings identities = {0};
-
-    for (size_t i = 0; i < node->hca_count; i++)
-        if (guid_is_known(node->guids.items[i]))
-            strings_add(&identities, node->guids.items[i]);
-    if (!identities.count && node->id)
-        strings_add(&identities, node->id);
-    return identities;
-}
-
-static struct string_map index_machines(const struct fleet_summary *summary)
-{
-    struct string_map index = {0};
-
-    for (size_t n = 0; n < summary->node_count; n++) {
-        struct strings identities = list_identities(&summary->nodes[n]);
-
-        for (size_t i = 0; summary->nodes[n].counted && i < identities.count; i++)
-            string_map_set(&index, identities.items[i], true);
-        strings_free(&identities);
-    }
-    return index;
-}
-
-static bool is_among(const struct summary_node *node, const struct string_map *machines)
-{
-    struct strings identities = list_identities(node);
-    bool found = false;
-
-    for (size_t i = 0; !found && i < identities.count; i++)
-        found = string_map_get(machines, identities.items[i], false);
-    strings_free(&identities);
-    return found;
-}
-
 static bool has_all_machines(const struct fleet_summary *fleet, const struct fleet_summary *of)
 {
-    struct string_map machines = index_machines(fleet);
+    struct identities machines = summary_identities(fleet);
     bool all = true;
 
     for (size_t i = 0; all && i < of->node_count; i++)
-        all = !of->nodes[i].counted || is_among(&of->nodes[i], &machines);
-    string_map_free(&machines);
+        all = !of->nodes[i].counted || identities_have_node(&machines, &of->nodes[i]);
+    free(machines.items);
     return all;
 }
 
@@ -262,14 +223,14 @@ static int count_nodes(const struct fleet_summary *summary)
 
 static void keep_common(struct fleet_summary *before, const struct fleet_summary *after)
 {
-    struct string_map machines;
+    struct identities machines;
 
     if (!count_nodes(after) || !has_all_machines(before, after))
         return;
-    machines = index_machines(after);
+    machines = summary_identities(after);
     for (size_t i = 0; i < before->node_count; i++)
-        before->nodes[i].counted &= is_among(&before->nodes[i], &machines);
-    string_map_free(&machines);
+        before->nodes[i].counted &= identities_have_node(&machines, &before->nodes[i]);
+    free(machines.items);
 }
 
 static char *fold_names(const struct fleet_summary *summary)

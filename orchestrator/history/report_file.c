@@ -91,12 +91,11 @@ static void take_measurement(struct fleet_summary *summary, const json_t *pair, 
         .to = text_at(m, "to"),
         .to_hca = text_at(m, "to_hca"),
         .to_address = text_at(m, "to_address"),
+        .congested = json_is_true(json_object_get(json_object_get(m, "figures"), "congested")),
     };
 
     if (!json_is_true(json_object_get(pair, "alone")))
-        summary_add_measurement(
-            summary, &view,
-            json_is_true(json_object_get(json_object_get(m, "figures"), "congested")));
+        summary_add_measurement(summary, &view);
 }
 
 static void take_pair(struct fleet_summary *summary, const json_t *pair)

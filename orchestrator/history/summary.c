@@ -7,6 +7,7 @@
 #include "common/address.h"
 #include "db/nodes.h"
 #include "db/query.h"
+#include "model/record.h"
 #include "protocol/provision.h"
 
 static const struct field hca_fields[] = {
@@ -100,6 +101,51 @@ struct summary_node *summary_find(const struct fleet_summary *summary, const cha
     return place == SIZE_MAX ? NULL : &summary->nodes[place];
 }
 
+static void add_identities(struct identities *all, const struct summary_node *node)
+{
+    size_t before = all->count;
+
+    for (size_t i = 0; i < node->hca_count; i++)
+        if (guid_is_known(node->guids.items[i]))
+            *APPEND(all->items, all->count) = node->guids.items[i];
+    if (all->count == before && node->id)
+        *APPEND(all->items, all->count) = node->id;
+}
+
+static int compare_identities(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct identities summary_identities(const struct fleet_summary *summary)
+{
+    struct identities all = {0};
+
+    for (size_t i = 0; i < summary->node_count; i++)
+        if (summary->nodes[i].counted)
+            add_identities(&all, &summary->nodes[i]);
+    array_sort(all.items, all.count, sizeof *all.items, compare_identities);
+    return all;
+}
+
+bool identities_have(const struct identities *all, const char *identity)
+{
+    return all->count &&
+           bsearch(&identity, all->items, all->count, sizeof *all->items, compare_identities);
+}
+
+bool identities_have_node(const struct identities *all, const struct summary_node *node)
+{
+    struct identities own = {0};
+    bool found = false;
+
+    add_identities(&own, node);
+    for (size_t i = 0; !found && i < own.count; i++)
+        found = identities_have(all, own.items[i]);
+    free(own.items);
+    return found;
+}
+
 const struct device_details *summary_device(const struct summary_node *node,
                                             const struct hca_row *hca)
 {
@@ -177,8 +223,10 @@ static struct summary_figure *figure_of(struct summary_node *node, enum test tes
     for (struct summary_figure *f = node->figures; f && f < node->figures + node->figure_count; f++)
         if (f->test == test && f->over == key.over && f->rail == key.rail)
             return f;
-    *APPEND(node->figures, node->figure_count) = key;
-    return &node->figures[node->figure_count - 1];
+    /* It grows by one, since these are a third of what a summary holds. */
+    node->figures = xreallocarray(node->figures, node->figure_count + 1, sizeof key);
+    node->figures[node->figure_count] = key;
+    return &node->figures[node->figure_count++];
 }
 
 static void add_figure(struct summary_figure *figure, enum direction direction, double value,
@@ -192,8 +240,7 @@ static void add_figure(struct summary_figure *figure, enum direction direction, 
 }
 
 /* A figure that failed a gate counts too, since that is where a fall shows most. */
-void summary_add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
-                             bool congested)
+void summary_add_measurement(void *summary, const struct measurement_view *m)
 {
     for (enum test test = 0; test < TEST_COUNT; test++) {
         double value = summary_is_latency(test) ? m->latency_us : m->gbps;
@@ -206,10 +253,10 @@ void summary_add_measurement(struct fleet_summary *summary, const struct measure
             continue;
         if ((from = summary_find(summary, m->from)))
             add_figure(figure_of(from, test, m->from_hca, m->from_address), DIRECTION_SENT, value,
-                       congested);
+                       m->congested);
         if ((to = summary_find(summary, m->to)))
             add_figure(figure_of(to, test, m->to_hca, m->to_address), DIRECTION_RECEIVED, value,
-                       congested);
+                       m->congested);
     }
 }
 
@@ -240,11 +287,6 @@ void summary_add_finding(struct fleet_summary *summary, const struct finding_row
               APPEND(summary->findings, summary->finding_count));
 }
 
-static void take_stored(void *summary, const struct measurement_view *m)
-{
-    summary_add_measurement(summary, m, m->figures && strstr(m->figures, "\"congested\":true"));
-}
-
 static int take_stored_node(struct db *db, struct node_row *row, struct fleet_summary *out,
                             struct error *err)
 {
@@ -252,7 +294,7 @@ static int take_stored_node(struct db *db, struct node_row *row, struct fleet_su
     int status = node_details_read(db, out->campaign, row->id, &d, err);
 
     if (status == 0)
-        status = query_add_tools(db, out->campaign, row, err);
+        status = query_add_tools(db, out->campaign, false, row, err);
     summary_add_node(
         out, &(struct summary_node){row->id,      row->address,    row->status, row->group,
                                     row->kernel,  row->ofed,       row->name,   row->shape,
@@ -275,11 +317,8 @@ int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, 
         summary_add_finding(out, &rows.findings[i]);
     for (size_t i = 0; status == 0 && i < rows.node_count; i++)
         status = take_stored_node(db, &rows.nodes[i], out, err);
-    for (size_t i = 0; status == 0 && i < rows.pair_count; i++)
-        if (!rows.pairs[i].alone)
-            status = query_stream_measurements(db, &rows.pairs[i], true, take_stored, out, err);
     schema_free(&campaign_rows_schema, &rows);
-    return status;
+    return status < 0 ? -1 : query_stream_loaded(db, campaign, summary_add_measurement, out, err);
 }
 
 void summary_free(struct fleet_summary *summary)

@@ -89,14 +89,26 @@ int summary_of_campaign(struct db *db, int campaign, struct fleet_summary *out, 
 void summary_add_node(struct fleet_summary *summary, struct summary_node *node);
 void summary_add_finding(struct fleet_summary *summary, const struct finding_row *finding);
 
-/* Once its nodes have been added. */
-void summary_add_measurement(struct fleet_summary *summary, const struct measurement_view *m,
-                             bool congested);
+/* A measurement_taker, for when the nodes have been added. */
+void summary_add_measurement(void *summary, const struct measurement_view *m);
 
 void summary_free(struct fleet_summary *summary);
 
 /* NULL where there is none. */
 struct summary_node *summary_find(const struct fleet_summary *summary, const char *id);
+
+/*
+ * What the counted nodes are known by: the GUIDs of their cards, since names are given again to new
+ * instances, and the ID of a node that has none. It borrows from the summary. Free `items`.
+ */
+struct identities {
+    const char **items; /* sorted */
+    size_t count;
+};
+
+struct identities summary_identities(const struct fleet_summary *summary);
+bool identities_have(const struct identities *all, const char *identity);
+bool identities_have_node(const struct identities *all, const struct summary_node *node);
 
 bool summary_is_reached(const struct summary_node *node);
 bool summary_is_latency(enum test test);

@@ -269,7 +269,7 @@ static int write_nodes(struct db *db, struct json_writer *writer, const struct c
         struct node_row node = rows->nodes[i];
         struct node_pieces pieces = {0};
 
-        if (query_add_tools(db, rows->campaign.id, &node, err) < 0 ||
+        if (query_add_tools(db, rows->campaign.id, true, &node, err) < 0 ||
             node_pieces_read(db, rows->campaign.id, node.id, &pieces, err) < 0)
             status = -1;
         writer_open(writer, NULL, '{');

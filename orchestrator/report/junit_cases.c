@@ -362,7 +362,7 @@ int fleet_cases_read(struct db *db, const struct campaign_rows *rows, struct fle
     for (size_t i = 0; status == 0 && i < rows->node_count; i++) {
         struct node_row node = rows->nodes[i];
 
-        status = query_add_tools(db, rows->campaign.id, &node, err);
+        status = query_add_tools(db, rows->campaign.id, false, &node, err);
         if (!node.partner)
             count_node(&s, &node);
         query_free_tools(&node);

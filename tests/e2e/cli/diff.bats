@@ -42,6 +42,13 @@ slower() {
     assert_json '.fleets.same_machines' true
 }
 
+@test "of the same machines' cards, only one that was replaced is named" {
+    jq '.nodes[0].hcas[0].guid = "0002:c903:0000:0001"' old.json >new.json
+    expect_exit 0 railcheck diff old.json new.json --format json
+    assert_json '[.fleets.changes[] | [.what, .before, .after]]' \
+        "$(jq -c '[["cards", .nodes[0].hcas[0].guid, "0002:c903:0000:0001"]]' old.json)"
+}
+
 @test "a campaign differs in nothing from its own report, of either release" {
     sqlite3 -bail "$RAILCHECK_DB" <"$OLD/database.sql" >/dev/null
     railcheck report 4 --format json >new.json

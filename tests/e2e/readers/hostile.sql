@@ -13,8 +13,8 @@ UPDATE hcas SET (name, label, rail, reason, pci, firmware, guid) =
 INSERT INTO ceilings SELECT 1000, 200, it, 120 FROM evil;
 UPDATE hcas SET ceiling = 1000;
 UPDATE pairs SET reason = (SELECT it FROM evil);
-UPDATE measurements SET error = (SELECT it FROM evil), template = NULL,
-    figures = json_object('gpu', char(27, 127, 155, 8238)) WHERE status = 'fail';
+UPDATE measurements SET error = (SELECT it FROM evil),
+    other_figures = json_object('gpu', char(27, 127, 155, 8238)) WHERE status = 'fail';
 UPDATE findings SET (hca, message, advice, evidence) =
     (SELECT it || hca, it, it, json_array(substr(it, 1, 79)) FROM evil);
 INSERT INTO followups (campaign, origin, severity, kind, node, hca, message)

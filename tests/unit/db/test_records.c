@@ -64,7 +64,7 @@ static void a_campaign_comes_back_whole_and_apart_from_others(void **state)
     assert_string_equal(rows.nodes[2].address, "host-c");
     assert_true(rows.nodes[0].hca_count == 1 && rows.nodes[0].hcas[0].status == HCA_GOOD);
     assert_true(rows.nodes[1].status == NODE_BAD && rows.nodes[1].hcas[0].status == HCA_UNTESTED);
-    assert_done(query_add_tools(db, rows.campaign.id, &rows.nodes[0], &err), &err);
+    assert_done(query_add_tools(db, rows.campaign.id, true, &rows.nodes[0], &err), &err);
     assert_string_equal(json_string_value(json_object_get(rows.nodes[0].tools[0].said, "psid")),
                         "w");
     assert_true(rows.pairs[0].status == PAIR_FAIL && rows.pairs[0].attempt_count == 1);

@@ -96,7 +96,7 @@ static void latency_has_a_wider_margin(void **state)
             for (size_t side = 0; side < 2; side++) {
                 double us = side ? limit_us + (over ? 0.01 : -0.01) : 2;
 
-                *APPEND(nodes[side]->figures, nodes[side]->figure_count) =
+                nodes[side]->figures[0] =
                     (struct summary_figure){TEST_TAG_LAT, OVER_PRIMARY, .best = {us, NAN}};
             }
         }
