@@ -1,9 +1,11 @@
 #include "common/steady.h"
 
+#include <math.h>
 #include <sys/param.h>
 
-/* Half of the 1% that is promised, since a figure that wanders is sometimes still by chance. */
-#define SPREAD_MAX 0.005F
+/* Well under the 1% that is aimed at, since a figure that wanders is at times still by chance. */
+#define SPREAD_MAX 0.003F
+#define INTERVAL_ERROR_MAX 0.01
 #define SLICE_NS (STEADY_SLICE_MS * INT64_C(1000000))
 
 static bool has_settled(const struct steady *steady)
@@ -42,4 +44,16 @@ bool steady_add(struct steady *steady, int64_t bytes, int64_t elapsed_ns)
         keep_highest(steady, elapsed_ns);
     }
     return steady->is_steady;
+}
+
+double steady_mean(const double rates[STEADY_INTERVALS])
+{
+    double mean = 0;
+
+    for (int i = 0; i < STEADY_INTERVALS; i++)
+        mean += rates[i] / STEADY_INTERVALS;
+    for (int i = 0; i < STEADY_INTERVALS; i++)
+        if (!(fabs(rates[i] - mean) < mean * INTERVAL_ERROR_MAX))
+            return NAN;
+    return mean;
 }

@@ -11,8 +11,16 @@
 enum {
     STEADY_SLICE_MS = 25,
     STEADY_LEAST_MS = 200,
-    STEADY_MOST_MS = 10000,      /* after which a figure stays what it was called then */
+    STEADY_MOST_MS = 10000,      /* after which the answer no longer changes */
     STEADY_LEAST_ARRIVALS = 100, /* so that no single one is over 1% of the figure */
+};
+
+/* For a program that cannot be ended early: a short run, and the intervals of it that count. */
+enum {
+    STEADY_RUN_S = 2,
+    STEADY_INTERVAL_MS = 200,
+    STEADY_FIRST_INTERVAL = 5, /* TCP has a second to start */
+    STEADY_INTERVALS = 4, /* In the run's last one, others that share the link may have ended. */
 };
 
 /* Zero it to start. */
@@ -30,3 +38,6 @@ struct steady {
 
 /* `bytes`, which may be 0, have newly arrived, so long after the start. Returns `is_steady`. */
 bool steady_add(struct steady *steady, int64_t bytes, int64_t elapsed_ns);
+
+/* The mean of those intervals' rates if each is within 1% of it, and else NAN. */
+double steady_mean(const double rates[STEADY_INTERVALS]);

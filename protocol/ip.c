@@ -62,6 +62,7 @@ static const struct field step_fields[] = {
     FIELD(struct ip_step, sl),
     FIELD(struct ip_step, pkey),
     LIST_FIELD(struct ip_step, lanes, lane_count, ip_lane_schema),
+    FIELD(struct ip_step, until_steady),
 };
 const struct schema ip_step_schema = SCHEMA(struct ip_step, step_fields);
 

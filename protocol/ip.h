@@ -63,6 +63,7 @@ struct ip_step {
     int pkey;
     struct ip_lane *lanes;
     size_t lane_count;
+    bool until_steady; /* IP_IPERF3, IP_TCP: end before the duration, once the figure is steady */
 };
 
 enum ip_symptom {

@@ -21,6 +21,7 @@ enum {
     EXTRA_MS = 15000,
     RETRY_WITHIN_MS = 20000, /* later, a second run might not fit IP_DRIVE_EXTRA_MS */
     SERVER_RESET_MS = 500,   /* for a server to see that its client is gone, and listen again */
+    SHORT_RUN_COSTS_S = STEADY_RUN_S + 1, /* with that pause */
 };
 
 static const struct sign signs[] = {
@@ -62,6 +63,18 @@ static bool is_threaded(const char *version)
     return !minor || strtol(minor + strlen("iperf 3."), NULL, 10) >= 16;
 }
 
+/* The sender's own intervals count what went into its buffers, and not what arrived. */
+static void read_intervals(const json_t *json, double gbps[STEADY_INTERVALS])
+{
+    const json_t *intervals =
+        json_object_get(json_object_get(json, "server_output_json"), "intervals");
+
+    for (size_t i = 0; i < STEADY_INTERVALS; i++)
+        gbps[i] =
+            number(json_array_get(intervals, STEADY_FIRST_INTERVAL + i), "sum", "bits_per_second") /
+            1e9;
+}
+
 static struct iperf3_figures read_figures(const json_t *json)
 {
     const json_t *end = json_object_get(json, "end"),
@@ -91,6 +104,7 @@ bool iperf3_read(const struct process_result *ended, struct iperf3_figures *figu
     bool fine = false;
 
     *figures = read_figures(json);
+    read_intervals(json, figures->interval_gbps);
     figures->idle_seconds = fmax(ended->elapsed_ms / 1000.0 - figures->seconds, 0);
     if (ended->ending == PROCESS_TIMED_OUT)
         ip_result_fail(out, IP_FAILED, "iperf3 did not finish in time");
@@ -104,20 +118,39 @@ bool iperf3_read(const struct process_result *ended, struct iperf3_figures *figu
     return fine;
 }
 
+/* By how much, at most, one client started after another. */
+static double skew_seconds(const struct iperf3_figures *each, size_t count)
+{
+    double least = INFINITY, most = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        least = fmin(least, each[i].idle_seconds);
+        most = fmax(most, each[i].idle_seconds);
+    }
+    return most - least;
+}
+
 /*
  * A client that is slow to connect sends when the others have ended, and has the link to itself.
  * So their bytes count over the whole time in which any may have sent.
  */
 static double overlap(const struct iperf3_figures *each, size_t count)
 {
-    double seconds = 0, least = INFINITY, most = 0;
+    double seconds = 0;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         seconds = fmax(seconds, each[i].seconds);
-        least = fmin(least, each[i].idle_seconds);
-        most = fmax(most, each[i].idle_seconds);
-    }
-    return seconds > 0 ? seconds / (seconds + most - least) : 1;
+    return seconds > 0 ? seconds / (seconds + skew_seconds(each, count)) : 1;
+}
+
+double iperf3_steady_gbps(const struct iperf3_figures *each, size_t count)
+{
+    double sums[STEADY_INTERVALS] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t n = 0; n < STEADY_INTERVALS; n++)
+            sums[n] += each[i].interval_gbps[n];
+    return skew_seconds(each, count) * 1000 <= STEADY_INTERVAL_MS ? steady_mean(sums) : NAN;
 }
 
 void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_result *out)
@@ -126,6 +159,7 @@ void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_re
 
     for (size_t i = 0; i < count; i++) {
         sum.gbps += each[i].gbps;
+        ip_result_note(out, IP_ELAPSED_MS, each[i].seconds * 1000);
         sum.received_bytes += each[i].received_bytes;
         sum.retransmits += each[i].retransmits;
         sum.sender_cpu_percent += each[i].sender_cpu_percent;
@@ -193,8 +227,7 @@ static bool prepare(struct ip_path *path, struct ip_result *out)
 static void build_common(const struct ip_path *path, int port, struct command *command)
 {
     strings_addf(&command->environment, "TMPDIR=%s", path->scratch);
-    command_add(command, "iperf3", "--json", "--interval", "0", "--bind", path->lane->address,
-                NULL);
+    command_add(command, "iperf3", "--json", "--bind", path->lane->address, NULL);
     if (path->bindable)
         command_add(command, "--bind-dev", path->lane->netdev, NULL);
     command_add(command, "--port", NULL);
@@ -204,7 +237,8 @@ static void build_common(const struct ip_path *path, int port, struct command *c
 static void build_server(const struct ip_path *path, int port, struct command *command)
 {
     build_common(path, port, command);
-    command_add(command, "--server", NULL);
+    command_add(command, "--server", "--interval", NULL);
+    strings_addf(&command->argv, "%g", path->step->until_steady ? STEADY_INTERVAL_MS / 1000.0 : 0);
 }
 
 static size_t process_count(const struct ip_lane *lane)
@@ -243,23 +277,31 @@ static void stop(void *server, struct ip_result *out)
     free(receiver);
 }
 
-static struct process *start_client(const struct ip_path *path, size_t n, struct ip_result *out)
+struct length {
+    int seconds;
+    bool trial; /* it gives a figure only if that is steady */
+};
+
+static struct process *start_client(const struct ip_path *path, size_t n, struct length length,
+                                    struct ip_result *out)
 {
     const struct ip_lane *lane = path->lane;
-    int seconds = path->step->duration_ms > 1000 ? (path->step->duration_ms + 999) / 1000 : 1;
     struct command command = {0};
 
     build_common(path, lane->listeners[n].port, &command);
-    command_add(&command, "--client", lane->peer, "--zerocopy", "--parallel", NULL);
+    command_add(&command, "--client", lane->peer, "--interval", "0", "--zerocopy", "--parallel",
+                NULL);
     strings_addf(&command.argv, "%zu",
                  STREAMS / lane->listener_count + (n < STREAMS % lane->listener_count));
     command_add(&command, "--time", NULL);
-    strings_addf(&command.argv, "%d", seconds);
-    return command_start(&command, seconds * 1000 + EXTRA_MS, out);
+    strings_addf(&command.argv, "%d", length.seconds);
+    if (length.trial)
+        command_add(&command, "--get-server-output", NULL);
+    return command_start(&command, length.seconds * 1000 + EXTRA_MS, out);
 }
 
 /* The first failure ends them all. Returns whether one of them crashed. */
-static bool run_clients(const struct ip_path *path, struct ip_result *out)
+static bool run_clients(const struct ip_path *path, struct length length, struct ip_result *out)
 {
     const struct ip_lane *lane = path->lane;
     struct iperf3_figures figures[IP_LISTENERS_MAX];
@@ -267,7 +309,8 @@ static bool run_clients(const struct ip_path *path, struct ip_result *out)
     size_t count = 0;
     bool crashed = false;
 
-    while (count < lane->listener_count && (clients[count] = start_client(path, count, out)))
+    while (count < lane->listener_count &&
+           (clients[count] = start_client(path, count, length, out)))
         count++;
     for (size_t i = 0; i < count; i++) {
         struct process_result ended;
@@ -282,9 +325,37 @@ static bool run_clients(const struct ip_path *path, struct ip_result *out)
         crashed = crashed || process_crashed(&ended);
         process_result_free(&ended);
     }
-    if (out->symptom == IP_FINE)
+    if (out->symptom == IP_FINE && !(length.trial && isnan(iperf3_steady_gbps(figures, count))))
         iperf3_add_up(figures, count, out);
+    if (out->symptom == IP_FINE && length.trial)
+        out->gbps = iperf3_steady_gbps(figures, count);
     return crashed;
+}
+
+/* 3.16 and 3.17 now and then crash as their threads end. */
+static void run_or_retry(const struct ip_path *path, struct length length, int64_t began_ms,
+                         struct ip_result *out)
+{
+    if (run_clients(path, length, out) && clock_now_ms() - began_ms < RETRY_WITHIN_MS) {
+        forget_failure(out);
+        poll(NULL, 0, SERVER_RESET_MS);
+        run_clients(path, length, out);
+    }
+}
+
+/* A client cannot be told to end early, so a short run comes first, and a long one if need be. */
+static void measure(const struct ip_path *path, int64_t began_ms, struct ip_result *out)
+{
+    int seconds = path->step->duration_ms > 1000 ? (path->step->duration_ms + 999) / 1000 : 1;
+
+    if (path->step->until_steady && seconds > SHORT_RUN_COSTS_S) {
+        run_or_retry(path, (struct length){STEADY_RUN_S, .trial = true}, began_ms, out);
+        if (out->symptom != IP_FINE || !isnan(out->gbps))
+            return;
+        poll(NULL, 0, SERVER_RESET_MS);
+        seconds -= SHORT_RUN_COSTS_S;
+    }
+    run_or_retry(path, (struct length){seconds}, began_ms, out);
 }
 
 static void drive(const struct ip_path *path, struct ip_result *out)
@@ -302,12 +373,7 @@ static void drive(const struct ip_path *path, struct ip_result *out)
         return;
     }
     cores = procfs_core_times();
-    /* 3.16 and 3.17 now and then crash as their threads end. */
-    if (run_clients(&own, out) && clock_now_ms() - began_ms < RETRY_WITHIN_MS) {
-        forget_failure(out);
-        poll(NULL, 0, SERVER_RESET_MS);
-        run_clients(&own, out);
-    }
+    measure(&own, began_ms, out);
     ip_result_note(out, IP_SENDER_CORE_PERCENT,
                    core_times_busiest_percent(cores, procfs_core_times()));
     ip_result_note(out, IP_STREAMS, STREAMS);

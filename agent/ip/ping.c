@@ -121,7 +121,8 @@ static struct process *start(const struct ip_path *path, int whole_bytes, struct
     if (!is_busybox()) /* Its second -I would replace the first. */
         command_add(&command, "-I", path->lane->address, NULL);
     if (whole_bytes) {
-        command_add(&command, "-M", "do", "-s", NULL);
+        /* The small ones have found the peer's MAC address, so these can all go at once. */
+        command_add(&command, "-l", "3", "-M", "do", "-s", NULL);
         strings_addf(&command.argv, "%d", whole_bytes - header_bytes(path));
     }
     command_add(&command, path->lane->peer, NULL);

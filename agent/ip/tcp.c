@@ -79,6 +79,7 @@ static bool prepare(const struct ip_path *path, struct tcp_flow *flow, struct ip
 
     snprintf(gpu.pci, sizeof gpu.pci, "%s", lane->gpu ? lane->gpu : "");
     flow->duration_ms = duration_ms(path);
+    flow->until_steady = path->step->until_steady;
     if (tcp_flow_prepare(flow, lane->on_gpu ? &gpu : NULL, &err) < 0) {
         ip_result_fail(out, IP_SETUP, "%s", err.text);
         return false;
@@ -142,6 +143,7 @@ static void stop(void *server, struct ip_result *out)
     } else {
         out->gbps = (double)totals->bytes * 8 / totals->seconds / 1e9;
         ip_result_note(out, IP_RECEIVED_BYTES, (double)totals->bytes);
+        ip_result_note(out, IP_ELAPSED_MS, totals->seconds * 1000);
         ip_result_note(out, IP_RECEIVER_CPU_PERCENT, totals->cpu_percent);
         ip_result_note(out, IP_RECEIVER_CORE_PERCENT, totals->core_percent);
     }

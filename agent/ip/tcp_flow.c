@@ -12,10 +12,12 @@
 #include "agent/os/procfs.h"
 #include "common/alloc.h"
 #include "common/clock.h"
+#include "common/steady.h"
 
 enum {
     HOST_BYTES = 256 << 10, /* it stays in a core's cache */
     GPU_BYTES = 1 << 20,    /* each copy has a fixed cost too */
+    LOOK_MS = 10,           /* between two looks at what the threads have moved */
 };
 
 struct tcp_buffer {
@@ -117,7 +119,8 @@ struct flow_thread {
     size_t stream_count, open_count;
     int64_t deadline_ms;
     pthread_t id;
-    int64_t bytes;
+    _Atomic int64_t bytes;
+    atomic_bool ended;
     double cpu_seconds;
     int stream_errno;
     bool gpu_failed;
@@ -144,6 +147,12 @@ static void move_some(struct flow_thread *thread, struct pollfd *stream)
     }
 }
 
+/* A receiver that fails resets its streams, and does not merely shut them. */
+static bool has_enough(const struct pollfd *stream)
+{
+    return (stream->revents & (POLLRDHUP | POLLERR | POLLHUP)) == POLLRDHUP;
+}
+
 static bool goes_on(const struct flow_thread *thread)
 {
     return thread->open_count && !thread->flow->stop && clock_now_ms() < thread->deadline_ms;
@@ -158,27 +167,30 @@ static void *move(void *argument)
         if (poll(thread->streams, thread->stream_count, TCP_STEP_MS) <= 0)
             continue;
         for (size_t i = 0; i < thread->stream_count; i++)
-            if (thread->streams[i].revents)
+            if (has_enough(&thread->streams[i]))
+                thread->flow->stop = true;
+            else if (thread->streams[i].revents)
                 move_some(thread, &thread->streams[i]);
     } while (goes_on(thread));
     if (tcp_buffer_finish(thread->buffer, &thread->gpu_error) < 0)
         thread->gpu_failed = true;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     thread->cpu_seconds = (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+    thread->ended = true;
     return NULL;
 }
 
 static size_t share_out(struct tcp_flow *flow, struct flow_thread *threads)
 {
     size_t count = MIN(flow->buffer_count, flow->stream_count);
+    short events = flow->sending ? POLLOUT | POLLRDHUP : POLLIN;
 
     for (size_t i = 0; i < count; i++) {
         struct flow_thread *thread = &threads[i];
 
         *thread = (struct flow_thread){flow, flow->buffers[i]};
         for (size_t n = i; n < flow->stream_count; n += count)
-            thread->streams[thread->stream_count++] =
-                (struct pollfd){flow->streams[n], flow->sending ? POLLOUT : POLLIN, 0};
+            thread->streams[thread->stream_count++] = (struct pollfd){flow->streams[n], events, 0};
         thread->open_count = thread->stream_count;
     }
     return count;
@@ -210,6 +222,24 @@ int tcp_flow_prepare(struct tcp_flow *flow, const struct gpu_choice *gpu, struct
     return 0;
 }
 
+/* Returns false if a thread ends first. */
+static bool await_steady(const struct flow_thread *threads, size_t count, int64_t start_ns)
+{
+    struct steady steady = {0};
+    int64_t bytes;
+
+    do {
+        poll(NULL, 0, LOOK_MS);
+        bytes = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (threads[i].ended)
+                return false;
+            bytes += threads[i].bytes;
+        }
+    } while (!steady_add(&steady, bytes - steady.bytes, clock_now_ns() - start_ns));
+    return true;
+}
+
 struct tcp_totals tcp_flow_run(struct tcp_flow *flow)
 {
     struct flow_thread threads[TCP_STREAMS];
@@ -217,6 +247,7 @@ struct tcp_totals tcp_flow_run(struct tcp_flow *flow)
     struct core_times cores = procfs_core_times();
     int64_t start_ns = clock_now_ns();
     struct tcp_totals totals = {0};
+    bool steady;
 
     while (totals.threads < count && !totals.thread_errno) {
         struct flow_thread *thread = &threads[totals.threads];
@@ -225,12 +256,18 @@ struct tcp_totals tcp_flow_run(struct tcp_flow *flow)
         totals.thread_errno = pthread_create(&thread->id, NULL, move, thread);
         totals.threads += !totals.thread_errno;
     }
+    steady = flow->until_steady && !flow->sending && totals.threads &&
+             await_steady(threads, totals.threads, start_ns);
+    if (steady)
+        flow->stop = true;
     for (size_t i = 0; i < totals.threads; i++)
         pthread_join(threads[i].id, NULL);
     totals.seconds = (double)(clock_now_ns() - start_ns) / 1e9;
     totals.core_percent = core_times_busiest_percent(cores, procfs_core_times());
     for (size_t i = 0; i < count; i++)
         add_to_totals(&threads[i], &totals);
+    for (size_t i = 0; steady && i < flow->stream_count; i++)
+        shutdown(flow->streams[i], SHUT_WR);
     return totals;
 }
 

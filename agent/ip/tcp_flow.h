@@ -42,6 +42,7 @@ struct tcp_flow {
     size_t buffer_count;
     bool sending;
     int duration_ms;
+    bool until_steady; /* the receiver ends it sooner, once its figure is steady */
     atomic_bool stop;
 };
 
@@ -61,7 +62,10 @@ struct tcp_totals {
  */
 int tcp_flow_prepare(struct tcp_flow *flow, const struct gpu_choice *gpu, struct error *err);
 
-/* Returns when the time is over, `stop` is set, a GPU fails, or every stream has ended. */
+/*
+ * Returns when the time is over, `stop` is set, a GPU fails, or every stream has ended. A receiver
+ * whose figure is steady sets `stop`, and tells the sender by shutting its own side of the streams.
+ */
 struct tcp_totals tcp_flow_run(struct tcp_flow *flow);
 
 /* Resets the streams, so that no queued byte outlives the test, and frees the buffers. */

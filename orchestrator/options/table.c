@@ -180,7 +180,7 @@ const struct option_spec option_specs[] = {
      "buffer per rail; takes K, M, G", "16M", RDMA_SIZE_MIN, 0x1p36, .heading = "Transfers",
      .classes = CLASS_NARROWS | CLASS_VERDICT | CLASS_FIGURES | CLASS_BANDWIDTH},
     {"duration", 0, RUNS, OPTION_SECONDS, AT(settings.duration_ms), "SECONDS",
-     "length of each timed transfer (default: 2 for RDMA, 10 for TCP)", NULL, 0.01, 3600,
+     "length of each timed transfer (default: until its figure is steady)", NULL, 0.01, 3600,
      .classes = CLASS_NARROWS | CLASS_VERDICT | CLASS_FIGURES},
     {"memory", 0, RUNS, OPTION_CHOICE, AT(settings.memory), "WHERE",
      "where the buffers of the two ends live", "host", .names = memory_names,

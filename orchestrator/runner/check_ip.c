@@ -133,6 +133,8 @@ static void ask(struct job_run *run, int side, const struct ip_results *served)
     }
     if (step->duration_ms && settings->duration_ms >= 0)
         step->duration_ms = settings->duration_ms;
+    else
+        step->until_steady = check_rows[run->job->check].traffic == TRAFFIC_STREAM;
     for (size_t i = 0; i < turn->lane_count; i++) {
         struct ip_lane *lane = APPEND(step->lanes, step->lane_count);
 

@@ -14,9 +14,12 @@ enum {
     USUAL_COLUMNS = 80,
     SECONDS_SHOWN_MAX = 120,
     /* How many transfers of --duration each check makes. */
-    RDMA_TRANSFERS = 4,
+    RDMA_TRANSFERS = 5,
     TCP_TRANSFERS = 2,
-    OTHERS_MS = 2000, /* connecting, pings and the short transfers */
+    /* How long each takes on a sound link, if it may end once it is steady. */
+    RDMA_STEADY_MS = 300,
+    TCP_STEADY_MS = 2300,
+    OTHERS_MS = 1000, /* connecting, pings and the short transfers */
 };
 
 /* Pairs are numbered as in records. */
@@ -63,8 +66,8 @@ static void forecast_end_pair(struct forecast *forecast, size_t pair, bool passe
 
 static int64_t planned_ms(const struct settings *s)
 {
-    int64_t rdma_ms = s->duration_ms < 0 ? RDMA_DURATION_MS : s->duration_ms;
-    int64_t tcp_ms = s->duration_ms < 0 ? TCP_DURATION_MS : s->duration_ms;
+    int64_t rdma_ms = s->duration_ms < 0 ? RDMA_STEADY_MS : s->duration_ms;
+    int64_t tcp_ms = s->duration_ms < 0 ? TCP_STEADY_MS : s->duration_ms;
     int tcp_checks = settings_want(s, CHECK_IPERF3) + settings_want(s, CHECK_TCP);
 
     return (settings_want(s, CHECK_RDMA) ? RDMA_TRANSFERS * rdma_ms + s->soak_ms : 0) +

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "common/steady.h"
 #include "tests/fleet/machine.h"
 #include "tests/fleet/rails.h"
 
@@ -13,7 +14,7 @@ enum {
     DISCOVERY_MS = 200,
     TOOLS_MS = 3000,
     BUSY_WATCH_MS = 2200, /* an agent that sees traffic looks again */
-    PING_MS = 400,        /* three, 0.2 s apart */
+    PING_MS = 400,        /* three, 0.2 s apart; those of the full MTU go at once */
     PING_DEADLINE_MS = 2000,
     IPERF3_START_MS = 300,
     IPERF3_RAMP_MS = 1000,
@@ -129,6 +130,22 @@ static void stop(struct service *service, struct ip_results *out)
     *service = (struct service){0};
 }
 
+/* The agent's own rule, on the model's ramp: the share of the full rate that it finds, or NAN. */
+static double iperf3_steady_share(void)
+{
+    double shares[STEADY_INTERVALS];
+
+    for (int i = 0; i < STEADY_INTERVALS; i++) {
+        double from_ms = (STEADY_FIRST_INTERVAL + i) * STEADY_INTERVAL_MS;
+        double to_ms = from_ms + STEADY_INTERVAL_MS;
+
+        shares[i] = (to_ms * traffic_ramp_share(IPERF3_RAMP_MS, to_ms) -
+                     from_ms * traffic_ramp_share(IPERF3_RAMP_MS, from_ms)) /
+                    STEADY_INTERVAL_MS;
+    }
+    return steady_mean(shares);
+}
+
 /* Returns how long it takes. The front end has no faults. */
 static double drive_lane(struct answers *answers, const struct ip_step *step,
                          const struct ip_lane *lane, double now_ms, struct ip_result *out)
@@ -137,7 +154,8 @@ static double drive_lane(struct answers *answers, const struct ip_step *step,
     bool reaches = machine_find_address(answers->cluster, lane->address, &node, &rail) &&
                    machine_find_address(answers->cluster, lane->peer, &peer, &peer_rail) &&
                    rail == peer_rail;
-    double seconds = fmax(1, ceil(step->duration_ms / 1000.0));
+    bool steady = step->until_steady && !isnan(iperf3_steady_share());
+    double seconds = steady ? STEADY_RUN_S : fmax(1, ceil(step->duration_ms / 1000.0));
 
     if (reaches && rail != FRONT_END)
         reaches =
@@ -154,10 +172,11 @@ static double drive_lane(struct answers *answers, const struct ip_step *step,
     if (is_ping(step->test)) {
         out->latency_us = 20 + (node + peer + rail) % 20;
         ip_result_note(out, IP_MAX_LATENCY_US, out->latency_us + 9);
-        return PING_MS;
+        return step->test == IP_PING ? PING_MS : 0;
     }
     out->gbps =
         lane->link_gbps * TCP_PAYLOAD_SHARE * traffic_ramp_share(IPERF3_RAMP_MS, seconds * 1000);
+    ip_result_note(out, IP_ELAPSED_MS, seconds * 1000);
     ip_result_note(out, IP_PATH_MTU_BYTES, lane->mtu_bytes);
     ip_result_note(out, IP_SENDER_CORE_PERCENT, 25);
     ip_result_note(out, IP_RECEIVER_CORE_PERCENT, 50);
@@ -167,6 +186,8 @@ static double drive_lane(struct answers *answers, const struct ip_step *step,
     ip_result_note(out, IP_SENDER_CPU_PERCENT, 50);
     ip_result_note(out, IP_RECEIVER_CPU_PERCENT, 100);
     ip_result_note(out, IP_STREAMS, IPERF3_STREAMS);
+    if (steady)
+        out->gbps = lane->link_gbps * TCP_PAYLOAD_SHARE * iperf3_steady_share();
     return seconds * 1000 + IPERF3_START_MS;
 }
 

@@ -80,6 +80,12 @@ fd00:18::1/64 104 fd00:18::1/64 4200 fd00:18::2/64 104 fd00:18::2/64 4200"
     done
 }
 
+@test "without --duration, the short run of iperf3 is enough on a link that is steady" {
+    start_twin 2
+    campaign 0 "node1 node2" --checks iperf3
+    assert_json '[.pairs[].measurements[].figures.elapsed_ms] | unique | join(" ")' 2000
+}
+
 @test "a cut rail fails ping, and one that shares its subnet does not take the blame" {
     start_twin 2
     for n in 1 2; do

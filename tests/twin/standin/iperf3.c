@@ -24,8 +24,9 @@ enum {
 
 struct options {
     const char *client, *address, *interface, *port;
-    bool server;
+    bool server, server_output;
     int streams, seconds;
+    double interval_s;
 };
 
 static void fail(const char *what, int status)
@@ -125,13 +126,28 @@ static void serve(const struct options *options)
     if (listener < 0 || listen(listener, SERVERS_MAX) < 0)
         fail("error - unable to start listener for connections", 1);
     for (int fd; (fd = accept(listener, NULL, NULL)) >= 0; close(fd)) {
-        double answer[] = {modelled_gbps(fd), count_servers(address)};
+        double answer[] = {modelled_gbps(fd), count_servers(address), options->interval_s};
 
         send(fd, answer, sizeof answer, MSG_NOSIGNAL);
     }
 }
 
-static void print_figures(const struct options *options, double gbps, int mtu_bytes)
+/* An interval of 0 stands for the whole test. */
+static void print_server_output(const struct options *options, double gbps, double interval_s)
+{
+    double length_s = interval_s > 0 ? interval_s : options->seconds;
+
+    printf("\t\"server_output_json\":\t{\"intervals\": [");
+    for (int i = 0; i < lround(options->seconds / length_s); i++)
+        printf("%s{\"sum\": {\"start\": %g, \"end\": %g, \"seconds\": %g, \"bytes\": %.0f, "
+               "\"bits_per_second\": %.0f, \"sender\": false}}",
+               i ? ", " : "", i * length_s, (i + 1) * length_s, length_s, gbps * 1e9 / 8 * length_s,
+               gbps * 1e9);
+    printf("]},\n");
+}
+
+static void print_figures(const struct options *options, double gbps, int mtu_bytes,
+                          double server_interval_s)
 {
     char sum[200];
 
@@ -143,6 +159,8 @@ static void print_figures(const struct options *options, double gbps, int mtu_by
            "\"num_streams\": %d, \"duration\": %d}},\n",
            options->streams, options->seconds);
     printf("\t\"intervals\":\t[{\"streams\": [{\"pmtu\": %d}], \"sum\": {%s}}],\n", mtu_bytes, sum);
+    if (options->server_output)
+        print_server_output(options, gbps, server_interval_s);
     printf("\t\"end\":\t{\"sum_sent\": {%s, \"retransmits\": 0}, \"sum_received\": {%s},\n"
            "\t\t\"cpu_utilization_percent\": {\"host_total\": 25, \"remote_total\": 50}}\n}\n",
            sum, sum);
@@ -155,7 +173,7 @@ static void drive(const struct options *options)
     struct addrinfo *own = options->address ? resolve(options->address, "0") : NULL;
     int fd = peer ? open_socket(options, peer->ai_family, own) : -1, mtu_bytes = 0;
     socklen_t length = sizeof mtu_bytes;
-    double answer[2], gbps;
+    double answer[3], gbps;
 
     if (fd < 0 || connect(fd, peer->ai_addr, peer->ai_addrlen) < 0)
         fail("unable to connect to server", 0);
@@ -170,36 +188,31 @@ static void drive(const struct options *options)
         getsockopt(fd, IPPROTO_IPV6, IPV6_MTU, &mtu_bytes, &length);
     if (model_get()->fleet.real_time)
         sleep((unsigned)options->seconds);
-    print_figures(options, gbps, mtu_bytes);
+    print_figures(options, gbps, mtu_bytes, answer[2]);
 }
 
 static int usage(FILE *to)
 {
-    fputs("Usage: iperf3 [-s|-c host] [options]\n"
-          "The twin's stand-in, which reports a modelled rate as JSON. It takes --port, --bind,\n"
-          "--bind-dev, --parallel, --time, --interval, --zerocopy and --json.\n",
-          to);
+    fputs(
+        "Usage: iperf3 [-s|-c host] [options]\n"
+        "The twin's stand-in, which reports a modelled rate as JSON. It takes --port, --bind,\n"
+        "--bind-dev, --parallel, --time, --interval, --zerocopy, --get-server-output and --json.\n",
+        to);
     return to == stderr;
 }
 
 int main(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"server", no_argument, NULL, 's'},
-        {"client", required_argument, NULL, 'c'},
-        {"port", required_argument, NULL, 'p'},
-        {"bind", required_argument, NULL, 'B'},
-        {"bind-dev", required_argument, NULL, 'D'},
-        {"parallel", required_argument, NULL, 'P'},
-        {"time", required_argument, NULL, 't'},
-        {"interval", required_argument, NULL, 'i'},
-        {"zerocopy", no_argument, NULL, 'Z'},
-        {"json", no_argument, NULL, 'J'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {NULL},
+        {"server", no_argument, NULL, 's'},         {"client", required_argument, NULL, 'c'},
+        {"port", required_argument, NULL, 'p'},     {"bind", required_argument, NULL, 'B'},
+        {"bind-dev", required_argument, NULL, 'D'}, {"parallel", required_argument, NULL, 'P'},
+        {"time", required_argument, NULL, 't'},     {"interval", required_argument, NULL, 'i'},
+        {"zerocopy", no_argument, NULL, 'Z'},       {"get-server-output", no_argument, NULL, 'G'},
+        {"json", no_argument, NULL, 'J'},           {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},        {NULL},
     };
-    struct options options = {.port = "5201", .streams = 1, .seconds = 10};
+    struct options options = {.port = "5201", .streams = 1, .seconds = 10, .interval_s = 1};
 
     for (int option; (option = getopt_long(argc, argv, "sc:p:B:P:t:i:ZJhv", known, NULL)) != -1;) {
         const char **text = option == 'c'   ? &options.client
@@ -212,6 +225,10 @@ int main(int argc, char **argv)
             *text = optarg;
         else if (option == 'P' || option == 't')
             *(option == 'P' ? &options.streams : &options.seconds) = (int)strtol(optarg, NULL, 10);
+        else if (option == 'i')
+            options.interval_s = strtod(optarg, NULL);
+        else if (option == 'G')
+            options.server_output = true;
         else if (option == 's')
             options.server = true;
         else if (option == 'v')

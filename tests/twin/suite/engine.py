@@ -40,6 +40,33 @@ def loss_is_not_excused_as_congestion():
 
 
 @test()
+def lost_packets_are_stored_with_the_transfer_that_lost_them():
+    with start("hgx-h100-roce", 2, TWO_RAILS) as twin:
+        port = used_port(twin, "node2")
+        twin.plant("dirty", *place(port), "1M")
+        campaign = Campaign(twin)
+        for transfer in campaign.transfers():
+            rose = [transfer["figures"][end].get("counters", {}) for end in ("from", "to")]
+            lossy = "packet_seq_err" in rose[0] and "out_of_sequence" in rose[1]
+            campaign.require(lossy == (port in campaign.ends(transfer)),
+                             f"only the dirty rail should count lost packets: {transfer}")
+
+
+@test()
+def a_steady_transfer_ends_early_with_the_figure_of_a_long_one():
+    """One rail, since each thread of the twin has a clock of its own."""
+    with start("hgx-h100-ib", 2, TWO_RAILS) as twin:
+        rail = ["--hca", used_port(twin, "node1")["hca"]]
+        short, long = Campaign(twin, *rail), Campaign(twin, *rail, "--duration", "3")
+        short.require(len(short.transfers("pass")) == len(long.transfers("pass")) == 4,
+                      "each should have four transfers")
+        for early, late in zip(short.transfers(), long.transfers()):
+            short.require(200 <= early["figures"]["window_ms"] < 210
+                          and 3000 <= late["figures"]["window_ms"] < 3010
+                          and abs(early["gbps"] / late["gbps"] - 1) < 0.01, f"{early} and {late}")
+
+
+@test()
 def ecn_marks_are_taken_for_congestion():
     with start("hgx-h100-roce", 2, TWO_RAILS) as twin:
         twin.plant("congest", "node2", "mlx5_1", "40%")

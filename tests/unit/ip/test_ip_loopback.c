@@ -1,4 +1,5 @@
 /* Both ends of a test in one process, over loopback. */
+#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 
 #include "agent/ip/ip.h"
 #include "agent/ip/path.h"
+#include "agent/ip/tcp_flow.h"
 #include "agent/os/procfs.h"
 #include "tests/unit/os/stand_in.h"
 
@@ -100,6 +102,26 @@ static void tcp_turns_a_stranger_away_and_serves_its_peer(void **state)
     assert_listens(false);
 }
 
+static void a_sender_ends_without_a_failure_when_the_receiver_has_enough(void **state)
+{
+    struct tcp_flow flow = {.stream_count = 1, .sending = true, .duration_ms = PATIENCE_MS};
+    struct tcp_totals totals;
+    int ends[2];
+
+    (void)state;
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+    flow.streams[0] = ends[0];
+    assert_int_equal(tcp_flow_prepare(&flow, NULL, &err), 0);
+    shutdown(ends[1], SHUT_WR);
+    totals = tcp_flow_run(&flow);
+    assert_true(totals.seconds * 1000 < PATIENCE_MS / 2.0);
+    assert_int_equal(totals.stream_errno, 0);
+    close(ends[1]);
+    flow.stop = false;
+    assert_int_equal(tcp_flow_run(&flow).stream_errno, EPIPE);
+    tcp_flow_close(&flow);
+}
+
 static void a_receiver_that_nobody_reached_has_no_figure(void **state)
 {
     (void)state;
@@ -182,6 +204,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         LOOPBACK_TEST(iperf3_uses_a_process_for_each_20_gbps_that_has_a_core),
         LOOPBACK_TEST(tcp_turns_a_stranger_away_and_serves_its_peer),
+        LOOPBACK_TEST(a_sender_ends_without_a_failure_when_the_receiver_has_enough),
         LOOPBACK_TEST(a_receiver_that_nobody_reached_has_no_figure),
         LOOPBACK_TEST(a_new_test_ends_the_servers_of_the_last),
         STAND_IN_TEST(a_server_that_cannot_start_is_a_broken_tool),

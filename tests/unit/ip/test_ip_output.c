@@ -290,9 +290,40 @@ static void one_busy_core_shows_among_idle_ones(void **state)
     assert_true(isnan(core_times_busiest_percent(core_times_parse(""), core_times_parse(after))));
 }
 
+/* The receiver's ten intervals start with a ramp, and the last is that of a client left alone. */
+static struct iperf3_figures read_short_run(double seventh_gbps, int elapsed_ms)
+{
+    const double gbps[] = {1, 3, 5, 7, 9, 10, seventh_gbps, 10, 10, 20};
+    struct process_result ended = {.err = "", .elapsed_ms = elapsed_ms};
+    struct iperf3_figures figures;
+    struct buffer text = {0};
+
+    buffer_printf(&text, "{\"server_output_json\": {\"intervals\": [");
+    for (size_t i = 0; i < COUNT_OF(gbps); i++)
+        buffer_printf(&text, "%s{\"sum\": {\"bits_per_second\": %ge9}}", i ? "," : "", gbps[i]);
+    buffer_printf(&text, "]}, \"end\": {\"sum_received\": "
+                         "{\"seconds\": 2, \"bytes\": 2e9, \"bits_per_second\": 8e9}}}");
+    ended.out = text.data;
+    assert_true(iperf3_read(&ended, &figures, &result));
+    buffer_free(&text);
+    return figures;
+}
+
+static void a_short_run_counts_only_if_its_clients_were_steady_together(void **state)
+{
+    struct iperf3_figures each[] = {read_short_run(9, 2050), read_short_run(11, 2100)};
+
+    (void)state;
+    assert_near(iperf3_steady_gbps(each, 2), 20);
+    assert_true(isnan(iperf3_steady_gbps(each, 1)));
+    each[1] = read_short_run(11, 2400);
+    assert_true(isnan(iperf3_steady_gbps(each, 2)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_short_run_counts_only_if_its_clients_were_steady_together, forget),
         cmocka_unit_test(partial_loss_is_a_figure_of_either_ping),
         cmocka_unit_test(a_failed_ping_says_whose_doing_it_was),
         cmocka_unit_test(iperf3_gives_the_sum_of_the_receivers_in_gbps),

@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "agent/rdma/pace.h"
+#include "agent/rdma/unsteady.h"
 #include "common/alloc.h"
+#include "common/steady.h"
 
 #define US INT64_C(1000)
 #define MS INT64_C(1000000)
@@ -28,6 +30,7 @@ struct link {
     } flying[FLYING_MAX];
     size_t posted, completed;
     int64_t flying_bytes;
+    struct steady *steady; /* if given, a phase ends once it is steady */
 };
 
 static struct link *link_of(double gbps, int64_t delay_ns)
@@ -69,7 +72,9 @@ static double run_until(struct link *link, int64_t end_ns)
         link->flying_bytes -= done.bytes;
         phase.completed_bytes += done.bytes;
         pace_completed(&link->pace, done.bytes, link->now_ns);
-    } while (link->flying_bytes > 0 || link->now_ns < end_ns);
+        if (link->steady && steady_add(link->steady, done.bytes, link->now_ns - phase.start_ns))
+            phase.end_ns = MIN(phase.end_ns, link->now_ns);
+    } while (link->flying_bytes > 0 || link->now_ns < phase.end_ns);
     return 8.0 * (double)phase.completed_bytes / (double)(link->now_ns - phase.start_ns) /
            link->gbps;
 }
@@ -87,6 +92,53 @@ static void any_rate_is_filled_shows_progress_and_ends_on_time(void **state)
         assert_in_range(link->now_ns, 2100 * MS, 2150 * MS);
         assert_in_range(link->longest_gap_ns, 1, 50 * MS);
     }
+}
+
+static void a_transfer_that_ends_once_steady_is_within_one_percent_of_a_long_one(void **state)
+{
+    static const struct {
+        double gbps;
+        int64_t delay_ns;
+        int least_ms, most_ms;
+    } cases[] = {
+        {800, 50 * US, 200, 230},    {400, 50 * US, 200, 230},   {100, 50 * US, 200, 230},
+        {25, 50 * US, 200, 450},     {0.6, 300 * US, 200, 900},  {0.01, 300 * US, 300, 900},
+        {0.001, 300 * US, 2000, 2100}, {0.6, 5 * MS, 500, 2100},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct link *link = link_of(cases[i].gbps, cases[i].delay_ns);
+        double share;
+        int64_t start_ns;
+
+        run_until(link, 100 * MS);
+        start_ns = link->now_ns;
+        link->steady = &(struct steady){0};
+        share = run_until(link, start_ns + 2000 * MS);
+        assert_in_range((link->now_ns - start_ns) / MS, cases[i].least_ms, cases[i].most_ms);
+        link->steady = NULL;
+        assert_true(share > 0.99 * run_until(link, link->now_ns + 10000 * MS));
+    }
+}
+
+static void rails_go_on_until_all_are_steady_at_one_time_or_have_left(void **state)
+{
+    struct unsteady_part starter = unsteady_create();
+    struct unsteady_part a = unsteady_join(starter), b = unsteady_join(starter);
+    struct unsteady_part failing = unsteady_join(starter);
+
+    (void)state;
+    unsteady_leave(&starter);
+    assert_false(unsteady_tell(&a, true));
+    assert_false(unsteady_tell(&b, true));
+    assert_false(unsteady_tell(&a, false));
+    unsteady_leave(&failing);
+    assert_false(unsteady_tell(&b, true));
+    assert_true(unsteady_tell(&a, true));
+    assert_true(unsteady_tell(&b, false));
+    unsteady_leave(&a);
+    unsteady_leave(&b);
 }
 
 static void late_completions_do_not_make_a_rail_slow(void **state)
@@ -139,6 +191,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_rate_is_filled_shows_progress_and_ends_on_time),
+        cmocka_unit_test(a_transfer_that_ends_once_steady_is_within_one_percent_of_a_long_one),
+        cmocka_unit_test(rails_go_on_until_all_are_steady_at_one_time_or_have_left),
         cmocka_unit_test(late_completions_do_not_make_a_rail_slow),
         cmocka_unit_test(the_window_shrinks_when_the_rail_slows),
         cmocka_unit_test(batches_keep_to_the_limits_of_the_device),

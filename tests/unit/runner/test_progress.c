@@ -11,7 +11,7 @@
                                                COUNT_OF(((struct record[]){__VA_ARGS__}))})
 
 static const struct roster roster = {(struct roster_node[]){{"a\033[2J"}, {"b"}, {"c"}, {"d"}}, 4};
-static const struct settings settings = {.checks = 1u << CHECK_RDMA, .duration_ms = UNKNOWN};
+static const struct settings settings = {.checks = 1u << CHECK_RDMA, .duration_ms = 1800};
 static const struct finding fault = {SEVERITY_FAULT, FINDING_SLOW};
 static struct progress progress;
 static int master, terminal, real_stderr;
