@@ -5,7 +5,8 @@
 
 /* Well under the 1% that is aimed at, since a figure that wanders is at times still by chance. */
 #define SPREAD_MAX 0.003F
-#define INTERVAL_ERROR_MAX 0.01
+#define HALF_ERROR_MAX 0.01
+#define INTERVAL_ERROR_MAX 0.03
 #define SLICE_NS (STEADY_SLICE_MS * INT64_C(1000000))
 
 static bool has_settled(const struct steady *steady)
@@ -48,12 +49,13 @@ bool steady_add(struct steady *steady, int64_t bytes, int64_t elapsed_ns)
 
 double steady_mean(const double rates[STEADY_INTERVALS])
 {
-    double mean = 0;
+    double halves[2] = {0}, mean;
 
     for (int i = 0; i < STEADY_INTERVALS; i++)
-        mean += rates[i] / STEADY_INTERVALS;
+        halves[2 * i / STEADY_INTERVALS] += 2 * rates[i] / STEADY_INTERVALS;
+    mean = (halves[0] + halves[1]) / 2;
     for (int i = 0; i < STEADY_INTERVALS; i++)
         if (!(fabs(rates[i] - mean) < mean * INTERVAL_ERROR_MAX))
             return NAN;
-    return mean;
+    return fabs(halves[0] - mean) < mean * HALF_ERROR_MAX ? mean : NAN;
 }

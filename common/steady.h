@@ -39,5 +39,9 @@ struct steady {
 /* `bytes`, which may be 0, have newly arrived, so long after the start. Returns `is_steady`. */
 bool steady_add(struct steady *steady, int64_t bytes, int64_t elapsed_ns);
 
-/* The mean of those intervals' rates if each is within 1% of it, and else NAN. */
+/*
+ * The mean of those intervals' rates, if each half of them is within 1% of it and each one within
+ * 3%; else NAN. Several programs cut their intervals at slightly different times, so the sum of one
+ * interval may have bytes that its neighbour lacks.
+ */
 double steady_mean(const double rates[STEADY_INTERVALS]);

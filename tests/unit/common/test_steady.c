@@ -118,8 +118,9 @@ static void with_noise_19_figures_of_20_are_within_one_percent(void **state)
 static void intervals_give_a_mean_only_if_each_is_close_to_it(void **state)
 {
     (void)state;
-    assert_true(steady_mean((double[]){99.5, 100.5, 100, 100}) == 100);
-    assert_true(isnan(steady_mean((double[]){98, 100, 100, 100})));
+    assert_true(steady_mean((double[]){98, 102, 100, 100}) == 100);
+    assert_true(isnan(steady_mean((double[]){96, 104, 100, 100})));
+    assert_true(isnan(steady_mean((double[]){98.5, 98.5, 101.5, 101.5})));
     assert_true(isnan(steady_mean((double[]){100, 100, 100, NAN})));
     assert_true(isnan(steady_mean((double[]){0, 0, 0, 0})));
 }
