@@ -147,15 +147,19 @@ static void add_measurement(struct writer *w, const struct measurement_record *m
     measurement_store(&w->batch, &place, m);
 }
 
-static void add_too_slow(struct writer *w, const struct too_slow_record *slow)
+static void add_regrade(struct writer *w, const struct regrade_record *r)
 {
+    const struct value *values =
+        VALUES(TEXT(r->error), INTEGER(w->pairs[r->pair].id), INTEGER(hca_id(w, r->node, r->hca)),
+               TEXT(test_name(r->test)), REAL(r->floor_gbps));
+
     batch_add(&w->batch,
-              "UPDATE measurements SET status = 'fail', error = ? WHERE status = 'pass'"
-              " AND attempt IN (SELECT id FROM attempts WHERE pair = ?)"
-              " AND ? IN (from_hca, to_hca) AND test = ? AND gbps < ?",
-              VALUES(TEXT(slow->error), INTEGER(w->pairs[slow->pair].id),
-                     INTEGER(hca_id(w, slow->node, slow->hca)), TEXT(test_name(slow->test)),
-                     REAL(slow->floor_gbps)));
+              "UPDATE measurements SET status = CASE WHEN ?1 IS NULL THEN 'pass' ELSE 'fail' END, "
+              "error = ?1"
+              " WHERE status != 'skipped' AND (gbps < ?5) = (?1 IS NOT NULL)"
+              " AND attempt IN (SELECT id FROM attempts WHERE pair = ?2)"
+              " AND ?3 IN (from_hca, to_hca) AND test = ?4",
+              values);
 }
 
 static void add_exclusion(struct writer *w, const struct exclusion_record *x)
@@ -242,8 +246,8 @@ static void add_record(struct writer *w, const struct record *record)
     case RECORD_MEASUREMENT:
         add_measurement(w, &record->measurement);
         break;
-    case RECORD_TOO_SLOW:
-        add_too_slow(w, &record->too_slow);
+    case RECORD_REGRADE:
+        add_regrade(w, &record->regrade);
         break;
     case RECORD_EXCLUSION:
         add_exclusion(w, &record->exclusion);

@@ -1,274 +1,324 @@
-/* The course of a campaign: logins, then rounds until nothing is left to measure or explain. */
+#include "campaign/campaign.h"
+
 #include <stdlib.h>
 
-#include "campaign/evidence.h"
-#include "campaign/live.h"
-#include "campaign/output.h"
-#include "campaign/prepare.h"
-#include "campaign/probing.h"
+#include "campaign/evidence/counters.h"
+#include "campaign/evidence/evidence.h"
+#include "campaign/evidence/host_limits.h"
+#include "campaign/findings/findings.h"
+#include "campaign/findings/incidents.h"
+#include "campaign/findings/statuses.h"
+#include "campaign/plan/legs.h"
+#include "campaign/plan/needs.h"
+#include "campaign/plan/partners.h"
+#include "campaign/plan/probing.h"
+#include "campaign/plan/surveys.h"
+#include "campaign/plan/watch.h"
+#include "campaign/preflight/rules.h"
 #include "campaign/rounds.h"
-#include "campaign/verdicts.h"
 
 enum {
-    FOLLOW_UPS_MAX = 24, /* rounds after one survey */
+    FOLLOW_UPS_MAX = 64, /* rounds after one survey */
+    FEW_ONE_IN = 32,     /* so few nodes wait for a follow-up that the others need not */
 };
+
+struct campaign {
+    const struct settings *settings;
+    struct output *out;
+    struct fleet *fleet;
+    struct preflight *preflight;
+    struct rounds rounds; /* with the evidence, the plan and the findings */
+    const struct phase *phase;
+    int turn; /* how often the phase has planned */
+    int64_t now_ms;
+    size_t awaited; /* logins, and later the jobs of --passive */
+    struct probing *probing;
+    struct job *watches;
+    int follow_ups; /* rounds since the last survey */
+    bool idle;      /* nothing is left to plan until the running pairs have ended */
+    bool ended;
+};
+
+/* Each phase uses only what the earlier ones have proved. */
+struct phase {
+    enum mode {
+        IN_ANY_MODE,
+        IN_PASSIVE_MODE,
+        IN_ACTIVE_MODE,
+    } mode;
+    /* Starts what it can. Returns whether it waits for a node or a job. */
+    bool (*go_on)(struct campaign *c);
+    void (*take_result)(struct campaign *c, const struct job_result *result);
+    /* For a phase of pairs: plans a round, which is its last if that has no pair. */
+    void (*plan)(struct campaign *c);
+};
+
+static bool await_logins(struct campaign *c)
+{
+    return c->awaited;
+}
+
+static bool probe(struct campaign *c)
+{
+    c->probing = c->probing ? c->probing : probing_start(c->fleet, c->out);
+    return probing_go_on(c->probing, c->now_ms);
+}
+
+static void take_probe(struct campaign *c, const struct job_result *result)
+{
+    probing_take_result(c->probing, result);
+}
+
+static bool run_preflight(struct campaign *c)
+{
+    probing_finish(c->probing ? c->probing : probing_start(c->fleet, c->out));
+    c->probing = NULL;
+    c->preflight = preflight_run(c->fleet);
+    evidence_prepare(c->rounds.e, c->preflight);
+    c->rounds.plan = plan_create(c->rounds.e);
+    c->rounds.plan->now_ms = c->now_ms;
+    findings_prepare(c->rounds.findings, c->rounds.plan);
+    return false;
+}
+
+static bool watch(struct campaign *c)
+{
+    if (!c->watches) {
+        c->watches = watch_start(c->rounds.plan);
+        c->awaited = c->out->actions.job_count;
+    }
+    return c->awaited;
+}
+
+static void take_watch(struct campaign *c, const struct job_result *result)
+{
+    struct evidence *e = c->rounds.e;
+
+    for (const struct counter_reading *at = result->readings;
+         at < END_OF(result->readings, result->reading_count); at++)
+        if (at->window.before.count && at->window.after.count)
+            counters_take_watch(e, result->pair,
+                                watch_port_of(e, &c->watches[result->pair], at->lane), &at->window);
+    c->awaited--;
+}
+
+static void plan_first_survey(struct campaign *c)
+{
+    if (c->turn)
+        return;
+    surveys_plan_next(c->rounds.plan);
+    if (!plan_round_size(c->rounds.plan)) /* A rerun may have nodes, and no pairs to repeat. */
+        partners_plan(c->rounds.plan);
+}
+
+/* First between two nodes of each kind; where that shows a limit, on each of the two by itself. */
+static void plan_experiments(struct campaign *c)
+{
+    struct plan *plan = c->rounds.plan;
+
+    if (c->turn == 0)
+        host_limits_suspect(c->rounds.e);
+    for (size_t kind = 0; kind < c->fleet->kind_count && c->turn < 2; kind++) {
+        const struct host_limit *limit = &c->rounds.e->limits[kind];
+        size_t a = limit->nodes[0], b = limit->nodes[1];
+
+        if (!limit->rails || !plan_is_free(plan, a) || !plan_is_free(plan, b) ||
+            (c->turn && limit->shares[STEP_ALONE] < SOUND_SHARE))
+            continue;
+        legs_plan_limit(plan, a, c->turn ? a : b);
+        if (c->turn)
+            legs_plan_limit(plan, b, b);
+    }
+}
+
+static bool few_wait_for_follow_ups(const struct campaign *c)
+{
+    const struct evidence *e = c->rounds.e;
+    size_t waiting = 0;
+
+    for (const struct node_state *node = e->nodes; node < e->nodes + e->node_count; node++) {
+        bool waits = false;
+
+        for (size_t i = 0; i < node->end_count && !waits && node_can_pair(node); i++)
+            waits = needs_of(c->rounds.plan, &node->ends[i]) != NEED_NONE;
+        waiting += waits;
+    }
+    return surveys_may_overlap(c->rounds.plan) && e->node_count >= 2 * (size_t)FEW_ONE_IN &&
+           waiting * FEW_ONE_IN <= e->node_count;
+}
+
+/* Where no further partner is to be had, two may convict, and that may call for other tests. */
+static void plan_follow_ups(struct campaign *c)
+{
+    struct plan *plan = c->rounds.plan;
+    bool may = ++c->follow_ups <= FOLLOW_UPS_MAX;
+
+    if (may)
+        partners_plan(plan);
+    if (plan_round_size(plan) || c->rounds.running || !evidence_exhaust(c->rounds.e))
+        return;
+    evidence_weigh(c->rounds.e);
+    if (may)
+        partners_plan(plan);
+}
+
+static void plan_cards(struct campaign *c)
+{
+    if (!few_wait_for_follow_ups(c))
+        plan_follow_ups(c);
+}
+
+/* Follow-ups come before the next survey, so that it leaves convicted HCAs out. */
+static void plan_fabric(struct campaign *c)
+{
+    struct plan *plan = c->rounds.plan;
+    bool overlaps = few_wait_for_follow_ups(c);
+    int survey = plan->survey;
+
+    plan_follow_ups(c);
+    if (overlaps || (!plan_round_size(plan) && !c->rounds.running))
+        surveys_plan_next(plan);
+    if (plan->survey != survey)
+        c->follow_ups = 0;
+}
+
+static bool run_rounds(struct campaign *c)
+{
+    struct rounds *r = &c->rounds;
+
+    while (rounds_go_on(r, !c->idle && c->phase->plan != plan_experiments &&
+                               surveys_may_overlap(r->plan))) {
+        evidence_weigh(r->e);
+        c->phase->plan(c);
+        c->turn++;
+        c->idle = false;
+        if (rounds_begin(r))
+            continue;
+        c->idle = r->running && c->phase->plan == plan_fabric;
+        return c->idle;
+    }
+    return true;
+}
+
+static void take_pair_result(struct campaign *c, const struct job_result *result)
+{
+    rounds_take_result(&c->rounds, result);
+}
+
+// clang-format off
+static const struct phase phases[] = {
+    {IN_ANY_MODE,     await_logins},
+    {IN_ANY_MODE,     probe,      take_probe},                          /* Which ports can meet? */
+    {IN_ANY_MODE,     run_preflight},                                   /* Is each node set up well? */
+    {IN_PASSIVE_MODE, watch,      take_watch},                          /* What do the counters say? */
+    {IN_ACTIVE_MODE,  run_rounds, take_pair_result, plan_first_survey}, /* Does each HCA carry its ceiling? */
+    {IN_ACTIVE_MODE,  run_rounds, take_pair_result, plan_experiments},  /* If none does, why? */
+    {IN_ACTIVE_MODE,  run_rounds, take_pair_result, plan_cards},        /* Of two that fail, which? */
+    {IN_ACTIVE_MODE,  run_rounds, take_pair_result, plan_fabric},       /* Does the spine carry them? */
+};
+// clang-format on
 
 struct campaign *campaign_create(const struct settings *settings, const struct roster *roster)
 {
     struct campaign *c = xcalloc(1, sizeof *c);
 
-    *c = (struct campaign){
-        .settings = settings,
-        .roster = roster,
-        .random = (uint64_t)settings->seed,
-        .nodes = xcalloc(roster->node_count, sizeof *c->nodes),
-        .node_count = roster->node_count,
-        .awaited = roster->node_count,
-        .fleet = fleet_create(settings, roster),
-        .arena = xcalloc(1, sizeof *c->arena),
-        .survey = roster->next_survey,
-        .rerun_planned = xcalloc(roster->pair_count, sizeof *c->rerun_planned),
-    };
-    for (size_t i = 0; i < c->node_count; i++) {
-        c->nodes[i] =
-            (struct node){.in_service = UINT64_MAX, .condemned = NODE_GOOD, .accused = NODE_GOOD};
-        if (!roster_node_is_visited(&roster->nodes[i], settings)) {
-            c->nodes[i].state = NODE_GONE;
-            c->awaited--;
-        }
-    }
+    *c = (struct campaign){settings, output_create(), fleet_create(settings, roster),
+                           .phase = phases};
+    c->rounds.e = evidence_create(c->fleet, c->out);
+    c->rounds.findings = filing_create(c->rounds.e);
+    for (size_t i = 0; i < roster->node_count; i++)
+        c->awaited += c->rounds.e->nodes[i].presence == NODE_AWAITED;
     return c;
 }
 
-static void lose_node(struct campaign *c, size_t place, const struct node_loss *loss)
-{
-    struct node *node = &c->nodes[place];
-    struct finding *finding =
-        loss->unprovisioned
-            ? finding_make(c->arena, FINDING_PROVISION, SEVERITY_WARNING, place, NULL,
-                           "could not be provisioned: %s", loss->cause)
-            : finding_make(c->arena, FINDING_UNREACHABLE, SEVERITY_WARNING, place, NULL, "%s: %s",
-                           node->report ? "was lost" : "cannot be reached", loss->cause);
-
-    node->state = NODE_GONE;
-    if (!c->preflight)
-        c->fleet->nodes[place].present = false;
-    finding_add_log(finding, loss->log);
-    finding_advise(finding, "%s", loss->advice);
-    finding_file(c, finding);
-    status_update_node(c, place);
-}
-
-static void conclude(struct campaign *c)
+static void conclude(struct campaign *c, enum progress progress)
 {
     c->ended = true;
-    if (c->watched)
-        passive_compare(c);
-    others_conclude(c);
-    soak_conclude(c);
-    closing_conclude(c);
-}
-
-/* Suspects for whom there is no further partner may be convicted by two. Returns whether any is. */
-static bool give_up_on_partners(struct campaign *c)
-{
-    bool any = false;
-
-    for (size_t i = 0; i < 2 * c->trial_count; i++) {
-        struct end *end = c->trials[i / 2]->ends[i % 2];
-
-        if (end->standing == STANDING_SUSPECT && !end->exhausted &&
-            c->nodes[end->node].state == NODE_PRESENT)
-            any = end->exhausted = true;
-    }
-    return any;
-}
-
-static void plan_follow_ups(struct campaign *c)
-{
-    bool may = ++c->follow_ups <= FOLLOW_UPS_MAX;
-
-    if (may)
-        partners_plan(c);
-    if (c->pair_count || !give_up_on_partners(c))
-        return;
-    evidence_weigh(c);
-    if (may)
-        partners_plan(c);
-}
-
-/* Follow-ups come before the next survey, so that it leaves convicted HCAs out. */
-static void plan_round(struct campaign *c)
-{
-    c->first_pair += c->pair_count;
-    c->pair_count = c->started = 0;
-    if (c->round++) {
-        median_review(c);
-        evidence_weigh(c);
-        plan_follow_ups(c);
-    }
-    if (c->pair_count == 0) {
-        c->follow_ups = 0;
-        survey_plan(c);
-    }
-    if (c->pair_count == 0 && c->round == 1) /* A rerun may have nodes but no pairs to repeat. */
-        partners_plan(c);
-    if (c->pair_count == 0) {
-        conclude(c);
-        return;
-    }
-    if (c->trial_count)
-        verdicts_draw(c, false);
-    status_update(c, false);
-}
-
-static void end_probing(struct campaign *c)
-{
-    probing_finish(c);
-    prepare_lanes(c);
+    evidence_weigh(c->rounds.e);
+    findings_conclude(c->rounds.findings, progress);
 }
 
 static void advance(struct campaign *c)
 {
-    size_t most = c->settings->max_pairs > 0 ? (size_t)c->settings->max_pairs : SIZE_MAX;
+    enum mode other = c->settings->passive ? IN_ACTIVE_MODE : IN_PASSIVE_MODE;
 
-    if (c->probing && probing_go_on(c))
-        return;
-    if (c->probing)
-        end_probing(c);
-    if (c->settings->passive && !c->watched && !c->ended)
-        c->running = passive_start(c);
-    while (!c->ended) {
-        while (c->started < c->pair_count && c->running < most)
-            c->running += pair_start(c, c->pairs[c->started++]);
-        if (c->running)
+    for (; c->phase < phases + COUNT_OF(phases); c->phase++, c->turn = 0)
+        if (c->phase->mode != other && c->phase->go_on(c))
             return;
-        if (c->watched)
-            conclude(c);
-        else
-            plan_round(c);
-    }
-}
-
-static struct pair *pair_of(const struct campaign *c, const struct job_result *result)
-{
-    return c->pairs[result->pair - c->first_pair];
-}
-
-static void take_result(struct campaign *c, const struct job_result *result)
-{
-    if (c->probing) {
-        probing_take_result(c, result);
-    } else if (c->watched) {
-        passive_take_result(c, result);
-        c->running--;
-    } else if (!pair_take_result(c, pair_of(c, result), result)) {
-        c->running--;
-    }
+    conclude(c, PROGRESS_FINISHED);
 }
 
 static void stop(struct campaign *c, const struct event *event)
 {
-    const char *reason = event->reason;
+    c->out->closing = true;
+    output_note(c->out, "the campaign was %s", event->reason);
+    if (!c->preflight)
+        run_preflight(c);
+    if (c->phase->plan)
+        rounds_stop(&c->rounds, event->reason, event->cut_short, event->cut_short_count);
+    conclude(c, event->out_of_time ? PROGRESS_OUT_OF_TIME : PROGRESS_INTERRUPTED);
+}
 
-    c->stopped = true;
-    c->out_of_time = event->out_of_time;
-    output_note(c, "the campaign was %s", reason);
-    for (size_t i = 0; i < event->cut_short_count && !c->watched && !c->probing; i++)
-        samples_judge(c, pair_of(c, event->cut_short[i]), event->cut_short[i]);
-    if (c->awaited)
-        probing_start(c);
-    if (c->probing)
-        end_probing(c);
-    for (size_t i = 0; i < c->pair_count; i++)
-        if (c->pairs[i])
-            pair_end(c, c->pairs[i], reason);
-    median_review(c);
-    evidence_weigh(c);
-    conclude(c);
+static void lose_node(struct campaign *c, size_t node, const struct node_loss *loss)
+{
+    c->awaited -= c->rounds.e->nodes[node].presence == NODE_AWAITED;
+    evidence_lose(c->rounds.e, node);
+    if (!c->preflight)
+        c->fleet->nodes[node].present = false;
+    incidents_file_loss(c->rounds.findings, node, loss);
+    statuses_update_node(c->rounds.findings, node);
 }
 
 static void apply(struct campaign *c, const struct event *event)
 {
-    bool awaited = event->kind <= EVENT_NODE_LOST && c->nodes[event->node].state == NODE_AWAITED;
-
     switch (event->kind) {
     case EVENT_NODE_READY:
-        prepare_admit(c, event->node, event->report);
-        others_take_usage(c, event->node, &event->report->usage);
+        c->awaited--;
+        fleet_admit(c->fleet, event->node, event->report);
+        evidence_admit(c->rounds.e, event->node);
+        findings_admit(c->rounds.findings, event->node);
         break;
     case EVENT_NODE_LOST:
         lose_node(c, event->node, &event->loss);
         break;
     case EVENT_JOB_DONE:
-        take_result(c, event->result);
+        c->phase->take_result(c, event->result);
         break;
     case EVENT_START:
         if (c->settings->passive)
-            output_note(c, "--passive: no traffic was sent, so no rail was proved to work");
+            output_note(c->out, "--passive: no traffic was sent, so no rail was proved to work");
         break;
     case EVENT_STOP:
         stop(c, event);
-        break;
+        return;
     }
-    c->awaited -= awaited;
-    if ((awaited || event->kind == EVENT_START) && c->awaited == 0)
-        probing_start(c);
+    incidents_file(c->rounds.findings);
+    c->rounds.e->incident_count = 0;
+    advance(c);
 }
 
 const struct actions *campaign_step(struct campaign *c, const struct event *event)
 {
-    output_clear(c);
+    output_clear(c->out);
     c->now_ms = event->now_ms;
+    if (c->rounds.plan)
+        c->rounds.plan->now_ms = event->now_ms;
     if (!c->ended)
         apply(c, event);
-    if (c->awaited == 0)
-        advance(c);
-    return &c->actions;
-}
-
-static void free_node(struct node *node)
-{
-    for (size_t i = 0; i < node->hca_count; i++) {
-        free(node->hcas[i].errors);
-        free(node->hcas[i].watched);
-        free(node->hcas[i].error_counts);
-    }
-    for (size_t i = 0; i < node->end_count; i++) {
-        free(node->ends[i].trials);
-        free(node->ends[i].soak);
-    }
-    free(node->hcas);
-    free(node->ends);
+    return &c->out->actions;
 }
 
 void campaign_destroy(struct campaign *c)
 {
     if (!c)
         return;
-    probing_finish(c);
-    output_clear(c);
-    areas_clear(c);
-    passive_free(c);
-    for (size_t i = 0; i < c->pair_count; i++)
-        pair_free(c->pairs[i]);
-    for (size_t i = 0; i < c->trial_count; i++)
-        trial_free(c->trials[i]);
-    for (size_t i = 0; i < c->node_count; i++)
-        free_node(&c->nodes[i]);
-    for (size_t i = 0; i < c->lane_count; i++)
-        free(c->lanes[i].name);
-    strings_free(&c->notes);
-    free(c->nodes);
+    probing_finish(c->probing);
+    watch_free(c->watches, c->fleet->node_count);
+    filing_destroy(c->rounds.findings);
+    plan_destroy(c->rounds.plan);
+    evidence_destroy(c->rounds.e);
     preflight_destroy(c->preflight);
     fleet_destroy(c->fleet);
-    free(c->arena);
-    free(c->lanes);
-    free(c->likes);
-    free(c->crossings);
-    free(c->rerun_planned);
-    free(c->pairs);
-    free(c->trials);
-    free(c->areas);
+    output_destroy(c->out);
     free(c);
 }

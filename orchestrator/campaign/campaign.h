@@ -4,17 +4,10 @@
  */
 #pragma once
 
-#include "campaign/job/job.h"
+#include "campaign/job/output.h"
 #include "model/record.h"
 #include "model/roster.h"
 #include "model/settings.h"
-
-struct node_loss {
-    const char *cause;
-    const char *advice;
-    const struct strings *log;
-    bool unprovisioned; /* it was reached, and could not be set up */
-};
 
 struct event {
     enum event_kind {
@@ -34,17 +27,6 @@ struct event {
         *cut_short; /* what the running jobs had measured; each is `broken` */
     size_t cut_short_count;
     bool out_of_time; /* the stop is that of --deadline, so the verdicts so far stand */
-};
-
-/*
- * What one step asks for: store the records, then start the jobs. The records are valid as long as
- * the event is, until the next step; a job until its EVENT_JOB_DONE. RECORD_END is the last of all.
- */
-struct actions {
-    struct record *records;
-    size_t record_count;
-    const struct job **jobs;
-    size_t job_count;
 };
 
 struct campaign;

@@ -1,37 +1,26 @@
-/* Who is paired with whom. Each call plans the pairs of the round that has just begun, if any. */
+/* Runs the pairs that are planned: starts their jobs, and hands each result to the evidence. */
 #pragma once
 
-#include "campaign/pair.h"
+#include "campaign/findings/filing.h"
 
-/* survey.c: the pairs that a rerun repeats, and then the surveys that --pairing asks for. */
-void survey_plan(struct campaign *c);
-
-/* partners.c: a partner for each node that has something left to measure or to explain. */
-void partners_plan(struct campaign *c);
-
-/* needs.c: what is left to do for an end, in rising order of urgency. */
-enum need {
-    NEED_NONE,
-    NEED_COVER, /* it has not been measured */
-    NEED_ALONE, /* it is slow, and has not been run without other load */
-    NEED_RETEST,
+struct rounds {
+    struct evidence *e;
+    struct plan *plan;
+    struct findings *findings;
+    size_t started; /* the number of the next pair to start */
+    size_t running;
+    size_t round_size;
+    int64_t nearly_over_ms; /* since when only a few of the round's pairs are running; or 0 */
 };
 
-enum need needs_of(const struct campaign *c, const struct end *end);
+/* Closes the planning of a round. Returns whether it has any pairs. */
+bool rounds_begin(struct rounds *r);
 
-/* Whether the campaign is not whole until the end has been measured. */
-bool needs_measuring(const struct campaign *c, const struct end *end);
+/* Starts what pairs it can. Returns whether the round is over, but for a few slow pairs at most. */
+bool rounds_go_on(struct rounds *r, bool may_leave_stragglers);
 
-/* Whether both ends of a failure have passed with others, so that the two should meet again. */
-bool needs_rematch(const struct campaign *c, const struct trial *trial);
+void rounds_take_result(struct rounds *r, const struct job_result *result);
 
-/* Whether the node can be given a pair in this round. */
-bool needs_node_is_free(const struct campaign *c, size_t node);
-
-/* Whether the node has the good rails that --rails asks for. Never without that option. */
-bool needs_are_met(const struct campaign *c, size_t node);
-
-/* legs.c: plans a pair with the lanes that are of use. A survey has all rails, needed or not. */
-void legs_plan_survey(struct campaign *c, size_t a, size_t b);
-void legs_plan_follow_up(struct campaign *c, size_t a, size_t b);
-void legs_plan_alone(struct campaign *c, size_t slow, size_t partner);
+/* Ends every pair as unfinished. `cut_short` is what the running jobs had measured. */
+void rounds_stop(struct rounds *r, const char *reason, const struct job_result *const *cut_short,
+                 size_t count);

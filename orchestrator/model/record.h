@@ -85,8 +85,11 @@ struct measurement_record {
     const char *error;
 };
 
-/* Fails the stored passes of one HCA in one pair that lie under a floor which came later. */
-struct too_slow_record {
+/*
+ * Holds the stored figures of one HCA in one pair against a gate that came later. With an `error`,
+ * those under it fail; without one, the others pass.
+ */
+struct regrade_record {
     size_t pair;
     size_t node;
     size_t hca;
@@ -130,6 +133,7 @@ struct demand {
     /* Of a mismatch: the key of --expect, or the fact of the baseline, that is not met; "" for
      * none. */
     const char *subject;
+    int connections; /* so many must all pass, for a fault that showed only now and then; or 0 */
 };
 
 #define REASON_UNREADABLE "a value that is expected of it cannot be read"
@@ -151,6 +155,7 @@ struct finding {
     size_t part_count;
     struct demand demand;
     enum harm harm;
+    const char *switch_name; /* of the leaf that is at fault, or NULL */
 };
 
 struct record {
@@ -164,7 +169,7 @@ struct record {
         RECORD_PAIR_END, /* `pair` */
         RECORD_ATTEMPT,
         RECORD_MEASUREMENT,
-        RECORD_TOO_SLOW, /* `too_slow` */
+        RECORD_REGRADE, /* `regrade` */
         RECORD_EXCLUSION,
         RECORD_OBEYED,
         RECORD_FINDING,  /* `finding`, which stands for good */
@@ -191,7 +196,7 @@ struct record {
         struct pair_record pair;
         struct attempt_record attempt;
         struct measurement_record measurement;
-        struct too_slow_record too_slow;
+        struct regrade_record regrade;
         struct exclusion_record exclusion;
         struct obeyed_record obeyed;
         const struct finding *finding;

@@ -141,6 +141,11 @@ static inline bool settings_require(const struct settings *settings, enum check 
     return settings_named_checks(settings) >> check & 1;
 }
 
+static inline size_t settings_most_pairs(const struct settings *settings)
+{
+    return settings->max_pairs > 0 ? (size_t)settings->max_pairs : SIZE_MAX;
+}
+
 /* Whether any of these checks, a bit for each, is to run. */
 static inline bool settings_want_any(const struct settings *settings, unsigned checks)
 {

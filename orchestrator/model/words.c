@@ -10,8 +10,9 @@ const char *const pair_status_names[] = {"unfinished", "pass", "degraded", "fail
 const char *const measurement_status_names[] = {"skipped", "pass", "fail", NULL};
 const char *const severity_names[] = {"warning", "fault", NULL};
 const char *const cause_names[] = {
-    "",       "pcie", "cable",    "bond",      "driver",  "subnet-manager", "gid-index",
-    "naming", "mtu",  "firewall", "gpudirect", "memlock", "limit",          NULL};
+    "",          "pcie",   "cable",   "bond",     "driver",    "subnet-manager",
+    "gid-index", "naming", "mtu",     "firewall", "gpudirect", "memlock",
+    "limit",     "loss",   "latency", "memory",   NULL};
 const char *const finding_kind_names[] = {FINDING_KINDS(TABLE_NAME) NULL};
 const struct finding_kind_row finding_kind_rows[] = {FINDING_KINDS(TABLE_ROW)};
 

@@ -26,6 +26,11 @@ enum hca_status {
     HCA_BAD,
 };
 
+static inline bool hca_was_judged(enum hca_status status)
+{
+    return status == HCA_GOOD || status == HCA_SUSPECT || status == HCA_BAD;
+}
+
 enum pair_status {
     PAIR_UNFINISHED,
     PAIR_PASS,
@@ -113,6 +118,9 @@ enum cause {
     CAUSE_GPUDIRECT,
     CAUSE_MEMLOCK,
     CAUSE_LIMIT,
+    CAUSE_LOSS,
+    CAUSE_LATENCY,
+    CAUSE_MEMORY,
 };
 
 extern const char *const campaign_status_names[];

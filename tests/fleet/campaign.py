@@ -23,8 +23,23 @@ class Campaign:
     score: Score
 
 
+def built(name: str) -> str:
+    return str(Path(os.environ.get("BUILD_DIR") or PROJECT / "build/release", "bin", name))
+
+
 def fleet_program() -> str:
-    return str(Path(os.environ.get("BUILD_DIR") or PROJECT / "build/release", "bin/scripted-fleet"))
+    return built("scripted-fleet")
+
+
+def simulate_campaign(words: Sequence[str]) -> Campaign:
+    """The core alone, against the same model on a virtual clock."""
+    done = subprocess.run([built("sim_bench_model"), *words], stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True, timeout=LIMIT_S)
+    if not done.stdout:
+        raise RuntimeError(f"{words}: exit status {done.returncode}:\n{done.stderr}")
+    told = json.loads(done.stdout)
+    return Campaign(done.returncode, told["record"], told["report"],
+                    score_report(told["record"], told["report"]))
 
 
 def run_campaign(words: Sequence[str], options: Sequence[str] = (),

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from campaign import Campaign, run_campaign
+from campaign import Campaign, run_campaign, simulate_campaign
 
 NOISE = "spread=5 collisions=20 stall=5 spine=2 shuffled=1"
 RETESTS_MAX = 40
+SURVEYS = 2
 COLUMNS = {"named": "named", "missed": "missed", "good_cards_bad": "good bad",
            "suspect_nodes": "suspect", "false_faults": "false faults",
            "false_warnings": "false warnings"}
@@ -31,11 +32,15 @@ def passes(run: Campaign) -> bool:
 
 
 def names_all(run: Campaign) -> bool:
-    return not run.score.missed and is_calm(run)
+    """A card that is slow only with all rails loaded cannot show that beside a dead one."""
+    hidden = {f"{card['node']} {card['hca']}" for card in run.record["bad_cards"]
+              if card["fault"] == "slow-loaded" and not card["shown"]
+              and sum(other["node"] == card["node"] for other in run.record["bad_cards"]) > 1}
+    return run.score.missed <= hidden and blames_nothing_good(run)
 
 
 def names_only(run: Campaign) -> bool:
-    return names_all(run) and not run.score.false_warnings
+    return names_all(run) and not run.score.suspect_nodes and not run.score.false_warnings
 
 
 def clears_none(run: Campaign) -> bool:
@@ -43,17 +48,19 @@ def clears_none(run: Campaign) -> bool:
         and blames_nothing_good(run)
 
 
-def names_most(run: Campaign) -> bool:
-    cards = run.record["bad_cards"]
-    return len(run.score.named) >= 0.9 * len(cards) and is_calm(run) \
-        and all(card["connections"] - 1 <= RETESTS_MAX for card in cards)
-
-
-def names_most_that_failed(run: Campaign) -> bool:
+def names_some(run: Campaign) -> bool:
+    """A card that has failed twice is never `good`, and none has more than its retests."""
     shown = {f"{card['node']} {card['hca']}": card["shown"] for card in run.record["bad_cards"]}
-    failed = {card for card, count in shown.items() if count}
-    return len(failed & run.score.named) >= 0.9 * len(failed) and is_calm(run) \
-        and all(shown[card] < 2 for card in run.score.passed)
+    return blames_nothing_good(run) and all(shown[card] < 2 for card in run.score.passed) \
+        and all(card["connections"] - SURVEYS <= RETESTS_MAX for card in run.record["bad_cards"])
+
+
+def planted(run: Campaign) -> int:
+    return len(run.record["bad_cards"])
+
+
+def failed_once(run: Campaign) -> int:
+    return sum(card["shown"] > 0 for card in run.record["bad_cards"])
 
 
 def finds_all(run: Campaign) -> bool:
@@ -75,6 +82,7 @@ class Row:
     words: str
     is_right: Callable[[Campaign], bool]
     options: str = ""
+    to_name: Callable[[Campaign], int] | None = None  # of which 90% are named, over all seeds
 
 
 ROWS = [
@@ -88,9 +96,9 @@ ROWS = [
       for noise in ("", NOISE)),
     Row(f"dead=2 corrupt=2 slow=2 slow-sending=2 slow-loaded=2 {NOISE}", names_all),
     Row("corrupt-once=2", clears_none),
-    Row("failing-transfers=10", names_most),
-    Row("slow-transfers=10", names_most),
-    Row("failing-connections=10", names_most_that_failed),
+    Row("failing-transfers=10", names_some, to_name=planted),
+    Row("slow-transfers=10", names_some, to_name=planted),
+    Row("failing-connections=10", names_some, to_name=failed_once),
     Row("dead-crossings=12.5 shuffled=1", faults_the_fabric),
     Row("a100=50 shuffled=1 slow=8", names_only),
     Row("slow=60%,rail=2,rate=70", names_only),
@@ -109,33 +117,57 @@ ROWS = [
 ]
 
 
+def judge(row: Row, runs: list[Campaign], quiet_s: float | None) -> str:
+    named = sum(len(run.score.named) for run in runs)
+    if not all(map(row.is_right, runs)) or row.to_name and named < 0.9 * sum(map(row.to_name, runs)):
+        return "WRONG"
+    is_late = quiet_s and row.is_right is passes and max(map(seconds, runs)) > 2 * quiet_s
+    return "LATE" if is_late else "right"
+
+
+def seconds(run: Campaign) -> float:
+    return float(run.record["cost"]["campaign_s"])
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("match", nargs="?", default="", help="only the rows that hold this text")
     parser.add_argument("--nodes", type=int, default=64)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=1, help="the first")
+    parser.add_argument("--seeds", type=int, default=1, help="counts are summed over so many")
+    parser.add_argument("--simulator", action="store_true", help="run the core alone")
     parser.add_argument("--speed", type=float, default=1, help="times are judged only at 1")
     parser.add_argument("--jobs", type=int, default=8, help="campaigns at once")
     given = parser.parse_args()
-    rows = [row for row in ROWS if not row.words or given.match in row.words]
+    rows = [row for row in ROWS if (not row.words or given.match in row.words)
+            and not (given.simulator and row.options)]
+    seeds = range(given.seed, given.seed + given.seeds)
 
-    def run_row(row: Row) -> Campaign:
-        return run_campaign([str(given.nodes), f"seed={given.seed}", f"--speed={given.speed}",
-                             *row.words.split()], row.options.split())
+    def run_row(row: Row, seed: int) -> Campaign:
+        words = [str(given.nodes), f"seed={seed}", *row.words.split()]
+        run = simulate_campaign(words) if given.simulator \
+            else run_campaign([*words, f"--speed={given.speed}"], row.options.split())
+        del run.report["nodes"]
+        return run
 
     print("     ", *COLUMNS.values(), "exit", "rounds", "time,s", "fleet", sep="  ")
     wrong, quiet_s = 0, 0.0
     with ThreadPoolExecutor(given.jobs) as pool:
-        for row, run in zip(rows, pool.map(run_row, rows)):
-            seconds, counts = run.record["cost"]["campaign_s"], run.score.counts()
-            quiet_s = quiet_s or seconds
-            is_late = given.speed == 1 and row.is_right is passes and seconds > 2 * quiet_s
-            verdict = "WRONG" if not row.is_right(run) else "LATE" if is_late else "right"
+        pending = [[pool.submit(run_row, row, seed) for seed in seeds] for row in rows]
+        for row, futures in zip(rows, pending):
+            runs = [future.result() for future in futures]
+            longest_s = max(map(seconds, runs))
+            quiet_s = quiet_s or longest_s
+            verdict = judge(row, runs, quiet_s if given.speed == 1 else None)
             wrong += verdict != "right"
+            bad_seeds = [str(seed) for seed, run in zip(seeds, runs) if not row.is_right(run)]
             print(f"{verdict:5}",
-                  *(f"{counts[name]:{len(title)}}" for name, title in COLUMNS.items()),
-                  f"{run.status:4}", f"{run.report['campaign']['rounds']:6}", f"{seconds:6.0f}",
-                  f"{row.words or 'quiet'} {row.options}".strip(), sep="  ", flush=True)
+                  *(f"{sum(run.score.counts()[name] for run in runs):{len(title)}}"
+                    for name, title in COLUMNS.items()),
+                  f"{max(run.status for run in runs):4}",
+                  f"{max(run.report['campaign']['rounds'] for run in runs):6}", f"{longest_s:6.0f}",
+                  f"{row.words or 'quiet'} {row.options}".strip()
+                  + (f" (seeds {','.join(bad_seeds)})" if bad_seeds else ""), sep="  ", flush=True)
     print(f"{len(rows) - wrong} of {len(rows)} rows are right")
     return int(wrong > 0)
 

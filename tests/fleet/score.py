@@ -16,6 +16,7 @@ from typing import Any
 Json = dict[str, Any]
 Card = tuple[str, str]  # a node and an HCA
 
+RAILS = 8
 TWO_ENDED = ("ambiguous", "path")  # these kinds leave open which end is bad
 
 
@@ -62,6 +63,10 @@ def judge_finding(finding: Json, record: Json, cards: set[Card], leaves: dict[st
     exact = {leaf for leaf, under in leaves.items() if names_leaf(finding, under)}
     if not ends and (finding["node"], finding["hca"]) in cards:
         exact.add(f"{finding['node']} {finding['hca']}")
+    own = {f"{node} {hca}" for node, hca in cards if node == finding["node"]} \
+        if not ends and not finding["hca"] else set()
+    if len(own) == RAILS:  # one finding stands for a node whose cards are all bad
+        exact |= own
     if exact:
         (score.named if is_fault else score.warned).update(exact)
     elif among and is_fault:

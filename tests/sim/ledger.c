@@ -183,10 +183,10 @@ static void take_record(struct sim *sim, const struct record *r)
     case RECORD_MEASUREMENT:
         take_measurement(sim, &r->measurement);
         break;
-    case RECORD_TOO_SLOW:
+    case RECORD_REGRADE:
         for (int side = 0; side < 2; side++)
-            count_failure(sim, &sim->nodes[sim->pairs[r->too_slow.pair].nodes[side]]
-                                    .hcas[sim->nodes[r->too_slow.node].rail_of[r->too_slow.hca]]);
+            count_failure(sim, &sim->nodes[sim->pairs[r->regrade.pair].nodes[side]]
+                                    .hcas[sim->nodes[r->regrade.node].rail_of[r->regrade.hca]]);
         break;
     case RECORD_EXCLUSION:
         sim_require(sim, has_words(r->exclusion.reason), "an exclusion says why");

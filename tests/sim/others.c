@@ -32,7 +32,7 @@ struct sim_hca *sim_hca_of(const struct sim *sim, const struct job *job, size_t 
     return card ? &node->hcas[node->rail_of[card - node->report.facts.hcas]] : NULL;
 }
 
-static void add_counter(struct port_window *window, const char *name, int64_t before, int64_t after)
+void sim_add_counter(struct port_window *window, const char *name, int64_t before, int64_t after)
 {
     *APPEND(window->before.items, window->before.count) = (struct counter){xstrdup(name), before};
     *APPEND(window->after.items, window->after.count) = (struct counter){xstrdup(name), after};
@@ -54,9 +54,9 @@ void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int si
         return;
     reading = APPEND(result->readings, result->reading_count);
     *reading = (struct counter_reading){lane, side, {.elapsed_ms = (double)ms}};
-    add_counter(&reading->window, "link_downed", drops_by(hca, sim->now_ms),
-                drops_by(hca, sim->now_ms + ms) + hca->link_downs);
-    add_counter(&reading->window, "port_rcv_data", 0, words);
-    add_counter(&reading->window, "port_xmit_data", 0, words);
-    add_counter(&reading->window, "port_xmit_wait", 0, hca->xmit_waits);
+    sim_add_counter(&reading->window, "link_downed", drops_by(hca, sim->now_ms),
+                    drops_by(hca, sim->now_ms + ms) + hca->link_downs);
+    sim_add_counter(&reading->window, "port_rcv_data", 0, words);
+    sim_add_counter(&reading->window, "port_xmit_data", 0, words);
+    sim_add_counter(&reading->window, "port_xmit_wait", 0, hca->xmit_waits);
 }

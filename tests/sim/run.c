@@ -14,6 +14,8 @@ struct pending {
     int64_t at_ms;
     size_t nodes[2];
     struct job_result result;
+    const struct job *job;
+    void *progress;
 };
 
 struct run {
@@ -70,7 +72,7 @@ static void start_jobs(struct run *run, const struct actions *actions)
 
     for (size_t i = 0; i < actions->job_count; i++) {
         const struct job *job = actions->jobs[i];
-        struct pending pending = {.nodes = {job->nodes[0], job->nodes[1]}};
+        struct pending pending = {.nodes = {job->nodes[0], job->nodes[1]}, .job = job};
 
         for (int side = 0; side < (job->nodes[0] == job->nodes[1] ? 1 : 2); side++) {
             struct sim_node *node = &sim->nodes[job->nodes[side]];
@@ -90,7 +92,9 @@ static void start_jobs(struct run *run, const struct actions *actions)
         }
         sim_require(sim, job->lane_count && job->lane_count <= RDMA_RAILS_MAX,
                     "a job has 1 to 64 lanes");
-        pending.at_ms = sim->now_ms + sim_carry_out(sim, job, &pending.result);
+        pending.at_ms = sim->now_ms + (sim->next_step ? sim->next_step(sim, job, &pending.progress,
+                                                                       &pending.result)
+                                                      : sim_carry_out(sim, job, &pending.result));
         push(run, pending);
     }
     sim->most_running = run->count > sim->most_running ? run->count : sim->most_running;
@@ -167,6 +171,13 @@ static void end_next_job(struct run *run)
     }
     done = pop(run);
     sim->now_ms = done.at_ms;
+    if (sim->next_step) {
+        done.at_ms += sim->next_step(sim, done.job, &done.progress, &done.result);
+        if (done.at_ms >= sim->now_ms) {
+            push(run, done);
+            return;
+        }
+    }
     for (int side = 0; side < (done.nodes[0] == done.nodes[1] ? 1 : 2); side++)
         if (sim->nodes[done.nodes[side]].lost)
             lose(run, done.nodes[side]);

@@ -111,6 +111,12 @@ struct sim {
     /* Sees every step's records, as the database would. */
     void (*on_records)(void *user, const struct actions *actions);
     void *user;
+    /*
+     * Takes the place of physics.c. It is called when a job starts and after each of its steps, and
+     * returns how long the next takes, or -1 once the job is over. `*progress` starts as NULL.
+     */
+    int64_t (*next_step)(struct sim *sim, const struct job *job, void **progress,
+                         struct job_result *result);
 
     struct finding *findings;
     size_t finding_count;
@@ -157,6 +163,7 @@ double sim_transfer(struct sim *sim, size_t from, size_t to, size_t rail, unsign
 bool sim_look(const struct sim *sim, const struct job *job, struct job_result *result);
 void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int side, int64_t ms,
                      struct job_result *result);
+void sim_add_counter(struct port_window *window, const char *name, int64_t before, int64_t after);
 struct sim_hca *sim_hca_of(const struct sim *sim, const struct job *job, size_t lane, int side);
 
 /* run.c: runs a campaign to its end, and aborts with the cause if an invariant does not hold. */

@@ -213,7 +213,7 @@ static void the_ratio_holds_a_rail_against_like_rails_only(void **state)
 
     sim_break(sim, 0, 0, FAULT_SOMEWHAT_SLOW);
     assert_findings(sim, "fault ambiguous n0+n1 mlx5_0");
-    assert_told(sim, "under 0.75 of the pair's best like rail");
+    assert_told(sim, "under 0.75 of the pair's best similar rail");
 
     sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = 2});
     sim_break(sim, 0, 0, FAULT_SLOW);

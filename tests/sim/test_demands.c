@@ -27,14 +27,14 @@ static void a_slow_card_must_reach_the_highest_gate_that_applied(void **state)
     assert_int_equal(sim->findings->demand.load, 0);
 }
 
-static void a_dead_rail_of_two_nodes_names_both_ends_and_asks_for_the_floor(void **state)
+static void a_dead_rail_of_two_nodes_names_both_ends_and_asks_for_the_gate(void **state)
 {
     struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 2, .rails = 2});
 
     sim_break(sim, 1, 1, FAULT_DEAD);
     assert_findings(sim, "fault ambiguous n0+n1 mlx5_1");
     assert_parts(sim->findings, "n0:1 n1:1");
-    assert_int_equal((int)sim->findings->demand.gate_gbps, 118);
+    assert_in_range((int)sim->findings->demand.gate_gbps, 144, 149);
 }
 
 static void rails_that_the_host_holds_back_must_pass_together(void **state)
@@ -198,7 +198,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SIM_TEST(a_slow_card_must_reach_the_highest_gate_that_applied),
-        SIM_TEST(a_dead_rail_of_two_nodes_names_both_ends_and_asks_for_the_floor),
+        SIM_TEST(a_dead_rail_of_two_nodes_names_both_ends_and_asks_for_the_gate),
         SIM_TEST(rails_that_the_host_holds_back_must_pass_together),
         SIM_TEST(a_path_must_pass_with_the_same_partner_and_a_switch_on_all_its_nodes),
         SIM_TEST(an_owed_spare_rail_is_tested),

@@ -90,15 +90,22 @@ static void a_crossing_counts_only_once_both_groups_have_passed_one(void **state
     assert_int_equal(sim->nodes[8].status, NODE_SUSPECT);
 }
 
-static void a_large_fleet_takes_more_failures_to_convict(void **state)
+static void a_noisy_fleet_takes_more_failures_to_convict(void **state)
 {
-    struct sim *sim = in_groups(state, 1024, 32);
+    int failures[2];
 
-    sim->settings.attempts = 1;
-    sim->settings.pairing = PAIRING_WITHIN;
-    sim_break(sim, 7, 0, FAULT_DEAD);
-    assert_findings(sim, "fault no-traffic n7 mlx5_0");
-    assert_int_equal(sim->nodes[7].hcas[0].failures, 5);
+    for (int noisy = 0; noisy < 2; noisy++) {
+        struct sim *sim = in_groups(state, 1024, 32);
+
+        sim->spec.noise = noisy * 0.01;
+        sim->settings.pairing = PAIRING_WITHIN;
+        sim_break(sim, 7, 0, FAULT_DEAD);
+        sim_run(sim);
+        assert_int_equal(sim->nodes[7].hcas[0].status, HCA_BAD);
+        failures[noisy] = sim->nodes[7].hcas[0].failures;
+    }
+    assert_int_equal(failures[0], 3);
+    assert_true(failures[1] > 4);
 }
 
 static void bad_cards_on_a_third_of_the_nodes_are_not_the_fabric(void **state)
@@ -188,7 +195,7 @@ int main(void)
         SIM_TEST(three_slow_nodes_of_eight_do_not_drag_the_median_down),
         SIM_TEST(after_wrong_bytes_an_end_must_pass_twice_with_others),
         SIM_TEST(a_crossing_counts_only_once_both_groups_have_passed_one),
-        SIM_TEST(a_large_fleet_takes_more_failures_to_convict),
+        SIM_TEST(a_noisy_fleet_takes_more_failures_to_convict),
         SIM_TEST(bad_cards_on_a_third_of_the_nodes_are_not_the_fabric),
         SIM_TEST(one_failing_crossing_is_a_path_and_not_an_uplink),
         SIM_TEST(a_failure_that_nobody_is_left_to_follow_up_is_no_pass),

@@ -122,7 +122,8 @@ static void a_dead_switch_is_one_finding_whatever_the_pairing(void **state)
         sim->settings.pairing = (enum pairing)(turn / 2);
         sim->groups[2].dead_switches = 0x2;
         assert_findings(sim, "fault fabric mlx5_1");
-        assert_told(sim, turn % 2 ? "across switch group leaf2" : "n[32-47], neighbours");
+        assert_told(sim,
+                    turn % 2 ? "across switch group leaf2" : "n[32-47], which may share a switch");
         assert_int_equal(sim_score(sim).blamed, 0);
         assert_int_equal(sim->nodes[32].hcas[1].status, HCA_UNTESTED);
     }
@@ -168,8 +169,9 @@ static void an_oversubscribed_spine_blames_no_card(void **state)
         struct sim *sim = leaves(state, known);
 
         sim->uplink_pairs = 8;
-        assert_findings(sim, "fault fabric");
-        assert_told(sim, "slow across the spine");
+        assert_findings(sim, "warning fabric");
+        assert_told(sim, "connections across the spine were slow");
+        assert_int_equal(sim->status, CAMPAIGN_PASS);
     }
 }
 

@@ -158,7 +158,7 @@ static void passive_points_out_a_port_that_carries_little(void **state)
         sim->nodes[1].hcas[0].job_gbps = 40;
         sim->nodes[1].hcas[0].xmit_waits = 9000000000;
         assert_findings(sim, "warning slow n1 mlx5_0");
-        assert_told(sim, "40 Gb/s on n1, where like ports carry 150");
+        assert_told(sim, "40 Gb/s on n1, where similar ports carry 150");
         assert_told(sim, "mlx5_0 is at work on 3 nodes: median 150 Gb/s, least 40 on n1");
         assert_told(sim, "port_xmit_wait rose by 9000000000");
         assert_told(sim, "1 port met congestion in the fabric: among mlx5_0 of n1");
@@ -309,7 +309,7 @@ static void a_stop_keeps_what_running_jobs_have_measured(void **state)
 
     stop_at_deadline(sim, 5000);
     assert_findings(sim, "");
-    assert_int_equal(sim->nodes[0].hcas[0].passes, 4);
+    assert_int_equal(sim->nodes[0].hcas[0].passes, 5);
     assert_nodes(sim, "untested untested untested untested");
 }
 

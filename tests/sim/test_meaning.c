@@ -237,10 +237,10 @@ static void a_share_of_the_rate_is_a_floor(void **state)
 {
     struct sim *sim = nodes(state, 2);
 
-    sim->settings.min_share = 0.99;
+    sim->settings.min_share = 1.02;
     sim_run(sim);
     assert_int_equal(sim->status, CAMPAIGN_FAIL);
-    assert_told(sim, "under the floor of 196 Gb/s");
+    assert_told(sim, "under the floor of 202 Gb/s");
 }
 
 static void few_pairs_cross_and_they_leave_as_many_groups_as_can_be(void **state)

@@ -117,7 +117,7 @@ static void a_flaky_card_never_brings_blame_on_another(void **state)
         sim_run(sim);
         assert_int_equal(sim_score(sim).blamed + sim_score(sim).false_faults, 0);
         assert_int_equal(sim->nodes[3].status >= NODE_SUSPECT, sim->nodes[3].hcas[1].failures > 0);
-        noticed += sim->finding_count && sim->findings[0].kind == FINDING_FLAKY;
+        noticed += sim->finding_count && sim->findings[0].kind == FINDING_NO_TRAFFIC;
     }
     assert_true(noticed > 50);
 }

@@ -70,6 +70,7 @@ struct fleet_node {
     size_t kind; /* nodes of one shape or machine model, on one fabric, share it */
     size_t fabric;
     size_t group; /* its switch group, or NONE */
+    size_t leaf;  /* the same, or where no group is given, the switch of its first rail */
     size_t place; /* in `order` */
     struct fleet_port *ports;
     size_t port_count;
@@ -104,9 +105,10 @@ struct fleet {
     const struct roster *roster;
     struct fleet_node *nodes; /* as in the roster */
     size_t node_count;
-    size_t *order; /* the nodes by fabric, then by group, then as in the roster */
+    size_t *order; /* the nodes by fabric, then by leaf, then as in the roster */
     size_t kind_count;
     size_t group_count;
+    size_t leaf_count;
     size_t fabric_count;
     bool split_unexplained; /* only probes show that there are several fabrics, and no fact */
     struct fleet_rail *rails;

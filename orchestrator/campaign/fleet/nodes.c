@@ -111,12 +111,31 @@ void nodes_classify(struct fleet *fleet)
     drop_aliases(fleet);
 }
 
+static char *leaf_of(const struct fleet *fleet, size_t node)
+{
+    const struct fleet_port *first = NULL;
+
+    for (size_t i = 0; !fleet->group_count && i < fleet->nodes[node].port_count; i++) {
+        const struct fleet_port *port = &fleet->nodes[node].ports[i];
+
+        if (port->rail != NONE && port->facts->switch_id && (!first || port->rail < first->rail))
+            first = port;
+    }
+    return first ? first->facts->switch_id : group_of(fleet, node);
+}
+
 void nodes_order(struct fleet *fleet)
 {
-    struct keyed *sorted = sort_nodes(fleet, group_of);
+    struct keyed *sorted = sort_nodes(fleet, leaf_of);
 
+    fleet->leaf_count = 0;
     for (size_t i = 0; i < fleet->node_count; i++) {
-        fleet->nodes[sorted[i].node].place = i;
+        struct fleet_node *node = &fleet->nodes[sorted[i].node];
+
+        fleet->leaf_count +=
+            *sorted[i].key && (i == 0 || !text_equal(sorted[i].key, sorted[i - 1].key));
+        node->leaf = *sorted[i].key ? fleet->leaf_count - 1 : NONE;
+        node->place = i;
         fleet->order[i] = sorted[i].node;
     }
     free(sorted);

@@ -58,6 +58,12 @@ enum outcome {
     OUTCOME_NOT_TESTABLE, /* the test does not apply to it, which is no fault */
 };
 
+static inline bool outcome_is_one_sided(enum outcome outcome)
+{
+    return outcome != OUTCOME_MEASURED && outcome != OUTCOME_NO_TRAFFIC &&
+           outcome != OUTCOME_CORRUPT;
+}
+
 /* A lane's tests may stop at its first sample that is not OUTCOME_MEASURED. */
 struct sample {
     size_t lane;
@@ -78,6 +84,14 @@ struct counter_reading {
     size_t lane;
     int side;
     struct port_window window;
+};
+
+/* Why a node is gone. */
+struct node_loss {
+    const char *cause;
+    const char *advice;
+    const struct strings *log;
+    bool unprovisioned; /* it was reached, and could not be set up */
 };
 
 struct job_result {

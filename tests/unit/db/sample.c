@@ -72,7 +72,7 @@ int sample_store(struct writer *writer, const char *said, struct error *err)
         read_from(0, TEST_READ_COLD, 20),
         read_from(0, TEST_READ, 196.5),
         read_from(1, TEST_READ, 104),
-        {RECORD_TOO_SLOW, .too_slow = {0, 1, 0, TEST_READ, 150, text}},
+        {RECORD_REGRADE, .regrade = {0, 1, 0, TEST_READ, 150, text}},
         {RECORD_EXCLUSION, .exclusion = {0, 1, 0, text}},
         {RECORD_PAIR_END, .pair = {0, .status = PAIR_FAIL, .reason = text}},
         {RECORD_VERDICT, .finding = &doubt},

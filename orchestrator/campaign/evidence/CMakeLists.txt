@@ -1,0 +1,1 @@
+railcheck_library(evidence railcheck_job railcheck_preflight)

@@ -1,0 +1,1 @@
+railcheck_library(findings railcheck_plan)

@@ -1,0 +1,201 @@
+#include "campaign/findings/noise.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "campaign/evidence/chance.h"
+#include "campaign/evidence/gates.h"
+#include "campaign/findings/phrases.h"
+#include "campaign/findings/unresolved.h"
+#include "common/number_text.h"
+#include "common/statistics.h"
+
+#define MANY_ON_A_LANE 0.02 /* of its crossings */
+
+enum {
+    MANY = 3
+};
+
+/* Failures of one trouble, among the results of their kind. */
+struct noise {
+    const struct result *example;
+    size_t failures;
+    size_t far;
+    size_t whole; /* with all other rails of their job */
+    uint64_t rails;
+    int first_round;
+    int last_round;
+    struct strings *nodes;
+};
+
+static void add(const struct findings *f, struct noise *noise, const struct result *result)
+{
+    size_t rail = end_lane(f->e, result->ends[0])->rail;
+
+    if (!noise->failures++)
+        *noise =
+            (struct noise){result, 1, .first_round = result->round, .nodes = arena_list(f->arena)};
+    noise->far += result->far;
+    noise->whole += result->whole || !result->among_others;
+    noise->rails |= rail == NONE ? 0 : rail_bit(rail);
+    noise->last_round = result->round > noise->last_round ? result->round : noise->last_round;
+    for (int side = 0; side < 2; side++)
+        strings_add(noise->nodes, node_id(f->e, result->ends[side]->node));
+}
+
+static bool is_across(const struct noise *noise)
+{
+    return noise->far * 10 >= noise->failures * 9;
+}
+
+/* Their share of the results of the same check, rails and distance. */
+static double percent_of(const struct evidence *e, const struct noise *noise)
+{
+    enum check check = end_lane(e, noise->example->ends[0])->check;
+    size_t all = 0;
+
+    for (size_t i = 0; i < e->result_count; i++) {
+        const struct lane *lane = end_lane(e, e->results[i]->ends[0]);
+
+        all += (lane->check == check || noise->whole) &&
+               (lane->rail == NONE || noise->rails & rail_bit(lane->rail)) &&
+               (e->results[i]->far || !is_across(noise));
+    }
+    return 100 * (double)noise->failures / (double)(all > noise->failures ? all : noise->failures);
+}
+
+static void file(struct findings *f, const struct noise *noise, enum severity severity,
+                 const char *message, const char *advice)
+{
+    const char *rail = __builtin_popcountll(noise->rails) == 1
+                           ? f->e->fleet
+                                 ->rails[end_lane(f->e, noise->example->ends[0])->rail == NONE
+                                             ? (size_t)__builtin_ctzll(noise->rails)
+                                             : end_lane(f->e, noise->example->ends[0])->rail]
+                                 .name
+                           : NULL;
+    struct finding *finding =
+        finding_make(f->arena, FINDING_FABRIC, severity, NONE, rail, "%s", message);
+
+    strings_addf(&finding->evidence, "%s, among %s; each of these ports has also passed",
+                 counted(noise->failures, "connection").text, arena_fold(f->arena, noise->nodes));
+    strings_addf(&finding->evidence, "for example, %s",
+                 phrases_failure(f, noise->example, noise->example->ends[0]));
+    finding->demand.check = end_lane(f->e, noise->example->ends[0])->check;
+    finding_advise(finding, "%s", advice);
+    filing_add_verdict(f, finding);
+}
+
+/* Whether, on each lane, so many crossings have failed that they are one matter. */
+static bool *find_failing_lanes(const struct findings *f, const bool *told)
+{
+    const struct evidence *e = f->e;
+    size_t(*counts)[2] = xcalloc(e->lane_count, sizeof *counts);
+    bool *many = xcalloc(e->lane_count, sizeof *many);
+
+    for (size_t i = 0; i < e->result_count; i++) {
+        const struct result *result = e->results[i];
+
+        counts[result->ends[0]->lane][0] += result->far;
+        counts[result->ends[0]->lane][1] +=
+            result->far && result->failed & ASPECT_DEAD && !told[i] &&
+            unresolved_is_fluke(f, result) &&
+            result->ends[0]->verdict.failed_partners[TROUBLE_DEAD] < 2 &&
+            result->ends[1]->verdict.failed_partners[TROUBLE_DEAD] < 2 && !result->retest;
+    }
+    for (size_t i = 0; i < e->lane_count; i++)
+        many[i] =
+            counts[i][1] >= MANY && (double)counts[i][1] >= MANY_ON_A_LANE * (double)counts[i][0];
+    free(counts);
+    return many;
+}
+
+void noise_draw_dead(struct findings *f, bool *told)
+{
+    const struct evidence *e = f->e;
+    bool *many = find_failing_lanes(f, told);
+    struct noise stalled = {0}, scattered = {0};
+
+    for (size_t i = 0; i < e->result_count; i++) {
+        const struct result *result = e->results[i];
+        struct chance chance;
+
+        if (!(result->failed & ASPECT_DEAD) || told[i] || !unresolved_is_fluke(f, result))
+            continue;
+        chance = chance_of(e, result, TROUBLE_DEAD);
+        if (!chance.common && !(result->far && many[result->ends[0]->lane]))
+            continue;
+        add(f, chance.common && chance.sudden ? &stalled : &scattered, result);
+        told[i] = true;
+    }
+    if (scattered.failures)
+        file(f, &scattered,
+             scattered.failures >= MANY && scattered.failures * 4 > stalled.failures
+                 ? SEVERITY_FAULT
+                 : SEVERITY_WARNING,
+             arena_text(f->arena,
+                        "%s%% of %s carried no traffic, and no card or leaf explains that",
+                        figure(percent_of(e, &scattered)).text,
+                        is_across(&scattered) ? "connections across the spine" : "connections"),
+             is_across(&scattered)
+                 ? "a link or switch of the spine drops some flows: check the uplinks"
+                 : "check the switches, and what all nodes share");
+    if (stalled.failures)
+        file(f, &stalled, SEVERITY_WARNING,
+             arena_text(f->arena, "stalled in round %d%s, and then worked again",
+                        stalled.first_round,
+                        stalled.last_round > stalled.first_round ? " and later" : ""),
+             "see the logs of the switches and the subnet manager for that time");
+    free(many);
+}
+
+/* The median share of its gate's reference that a slow figure reached. */
+static double usual_percent(const struct findings *f, const bool *told)
+{
+    const struct evidence *e = f->e;
+    double *shares = NULL, median;
+    size_t count = 0;
+
+    for (size_t i = 0; i < e->result_count; i++) {
+        const struct result *result = e->results[i];
+
+        if (result->failed & ASPECTS_SLOW && !told[i] && !result->account &&
+            end_is_rdma(e, result->ends[0])) {
+            int at = __builtin_ctz(result->failed & ASPECTS_SLOW);
+            double reference = e->classes[result->ends[0]->peer_class].median_gbps[at / 2];
+
+            if (reference > 0)
+                *APPEND(shares, count) = result->gbps[at / 2][at % 2] / reference;
+        }
+    }
+    median = statistics_upper_median(shares, count);
+    free(shares);
+    return 100 * median;
+}
+
+void noise_draw_slow(struct findings *f, const bool *told)
+{
+    const struct evidence *e = f->e;
+    struct noise slow = {0};
+    double usual;
+
+    for (size_t i = 0; i < e->result_count; i++)
+        if ((e->results[i]->failed & ASPECTS_SLOW || e->results[i]->over_limit) && !told[i] &&
+            unresolved_is_fluke(f, e->results[i]))
+            add(f, &slow, e->results[i]);
+    if (slow.failures && slow.failures < MANY && f->progress != PROGRESS_RUNNING)
+        output_note(f->out, "%s; it did not come back, and is held against nobody",
+                    phrases_failure(f, slow.example, slow.example->ends[0]));
+    if (slow.failures < MANY)
+        return;
+    usual = usual_percent(f, told);
+    file(f, &slow, SEVERITY_WARNING,
+         arena_text(f->arena, "%s%% of %s were slow%s, and no card or leaf explains that",
+                    figure(percent_of(e, &slow)).text,
+                    is_across(&slow) ? "connections across the spine" : "connections",
+                    isnan(usual) ? ""
+                                 : arena_text(f->arena, ", at about %.0f%% of the median", usual)),
+         is_across(&slow) ? "flows that collide, or a spine that is oversubscribed, do this; if "
+                            "neither is expected, check the uplinks"
+                          : "see what else used the fabric or the nodes at that time");
+}

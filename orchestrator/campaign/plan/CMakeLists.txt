@@ -1,0 +1,1 @@
+railcheck_library(plan railcheck_evidence)
