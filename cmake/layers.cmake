@@ -39,17 +39,12 @@ function(railcheck_check_layers)
     list(TRANSFORM patterns APPEND "/*.[ch]")
     file(GLOB files CONFIGURE_DEPENDS ${patterns})
     set(stamp ${PROJECT_BINARY_DIR}/CMakeFiles/${library}.layer)
-    get_target_property(circles_allowed ${library} CIRCLES_ALLOWED)
-    set(check_files ${PROJECT_SOURCE_DIR}/cmake/check_files.cmake)
-    if(circles_allowed)
-      set(check_files /dev/null)
-    endif()
     add_custom_command(
       OUTPUT ${stamp}
       COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" "-DALLOWED=${allowed}" "-DFORBIDDEN=${forbidden}"
               -P ${PROJECT_SOURCE_DIR}/cmake/check_layer.cmake
       COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DNM=${CMAKE_NM}
-              -DARCHIVE=$<TARGET_FILE:${library}> -P ${check_files}
+              -DARCHIVE=$<TARGET_FILE:${library}> -P ${PROJECT_SOURCE_DIR}/cmake/check_files.cmake
       COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
       DEPENDS ${files} ${library}
       COMMENT "Checking the files of ${library}"

@@ -16,7 +16,7 @@ static const char finding_sql[] =
     " message, advice, ?2, ?3, coalesce(?4, 0), coalesce(?5, 0), coalesce(?6, 0), ?7, ?8,"
     " (SELECT CASE WHEN ?10 IS NULL THEN terms ELSE json_insert(terms, '$[#]', 'subject=' || ?10)"
     "  END FROM (SELECT json_group_array(name || '=' || value) AS terms FROM options"
-    "   WHERE campaign = f.campaign AND is_term(name))), ?9, ?11, ?12"
+    "   WHERE campaign = f.campaign AND is_term(name))), ?9, ?11, ?12, coalesce(?14, 0)"
     " FROM findings f JOIN campaigns c ON c.id = f.campaign"
     " WHERE f.id = ?1 AND (f.node IS NOT NULL OR kind != 'provision')";
 
@@ -60,7 +60,8 @@ void open_findings_track(struct batch *batch, const struct tracking *t)
                                      INTEGER(d->tests), REAL(d->gate_gbps), REAL(d->limit_us),
                                      INTEGER(d->load), INTEGER(d->soak), INTEGER(d->same_partner),
                                      INTEGER(t->compared), TEXT(d->subject), INTEGER(t->stops_port),
-                                     TEXT(node_status_names[t->node_status]), INTEGER(t->time_s)));
+                                     TEXT(node_status_names[t->node_status]), INTEGER(t->time_s),
+                                     INTEGER(d->connections)));
 
     for (const struct tracked_part *p = t->parts; p < END_OF(t->parts, t->part_count); p++)
         batch_add(batch, p->hca == UNKNOWN ? node_sql : port_sql,

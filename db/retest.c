@@ -398,10 +398,11 @@ static int store_repeat(struct db *db, const struct repeat *repeat, struct error
     if (sql_run(
             db,
             "UPDATE tracked_findings AS later SET (origin, since, tests, gate_gbps, limit_us, load,"
-            " soak) = (SELECT min(origin, later.origin), min(since, later.since),"
+            " soak, connections) = (SELECT min(origin, later.origin), min(since, later.since),"
             " tests | later.tests, max(gate_gbps, later.gate_gbps),"
             " coalesce(min(nullif(limit_us, 0), nullif(later.limit_us, 0)),"
-            " max(limit_us, later.limit_us)), max(load, later.load), soak OR later.soak"
+            " max(limit_us, later.limit_us)), max(load, later.load), soak OR later.soak,"
+            " max(connections, later.connections)"
             " FROM tracked_findings WHERE id = ?1)"
             " WHERE id = ?2 AND EXISTS (SELECT 1 FROM parts WHERE id = ?3 AND state = 'open')",
             VALUES(INTEGER(was->id), INTEGER(is->id), INTEGER(repeat->part->id)), err) < 0)

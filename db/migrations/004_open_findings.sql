@@ -343,7 +343,8 @@ CREATE TABLE tracked_findings (
     terms TEXT NOT NULL,
     compared INTEGER NOT NULL,
     stops_port INTEGER NOT NULL, -- its port is of no use, even where a spare has made up for it
-    node_status TEXT NOT NULL -- what it makes of its nodes
+    node_status TEXT NOT NULL, -- what it makes of its nodes
+    connections INTEGER NOT NULL -- so many must pass, where it showed only now and then
 );
 CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
 

@@ -122,7 +122,7 @@ static void plan_experiments(struct campaign *c)
         const struct host_limit *limit = &c->rounds.e->limits[kind];
         size_t a = limit->nodes[0], b = limit->nodes[1];
 
-        if (!limit->rails || !plan_is_free(plan, a) || !plan_is_free(plan, b) ||
+        if (!limit->suspected || !plan_is_free(plan, a) || !plan_is_free(plan, b) ||
             (c->turn && limit->shares[STEP_ALONE] < SOUND_SHARE))
             continue;
         legs_plan_limit(plan, a, c->turn ? a : b);

@@ -1,2 +1,1 @@
 railcheck_library(model railcheck_protocol)
-set_property(TARGET railcheck_model PROPERTY CIRCLES_ALLOWED ON)

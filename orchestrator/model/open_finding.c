@@ -45,6 +45,7 @@ static const struct field finding_fields[] = {
     FIELD(struct open_finding, load),
     FIELD(struct open_finding, soak),
     FIELD(struct open_finding, same_partner),
+    FIELD(struct open_finding, connections),
     FIELD(struct open_finding, terms),
     FIELD(struct open_finding, compared),
     LIST_FIELD(struct open_finding, parts, part_count, part_schema),
@@ -270,6 +271,7 @@ static enum retest_result judge_direction(const struct link *link, const char *t
 {
     const struct part_retest *t = link->retest;
     bool met = false, fell_short = false;
+    int passes = 0;
 
     for (size_t i = 0; i < t->node->figure_count; i++) {
         const struct seen_figure *figure = &t->node->figures[i];
@@ -279,12 +281,13 @@ static enum retest_result judge_direction(const struct link *link, const char *t
             continue;
         if (reaches_gate(t->finding, figure)) {
             met |= is_loaded(t, figure);
+            passes++;
         } else if (!figure->congested) {
             fell_short = true;
             *gbps = fmax(*gbps, figure->gbps);
         }
     }
-    if (met && !(t->finding->soak && fell_short))
+    if (met && passes >= t->finding->connections && !(t->finding->soak && fell_short))
         return RETEST_MET;
     return fell_short ? RETEST_SHORT : RETEST_LEFT_OUT;
 }
@@ -375,7 +378,7 @@ static void judge_traffic(const struct part_retest *t, struct open_part *part,
     enum retest_result result =
         port ? judge_link(&(struct link){t, port->id}, &part->gbps) : judge_node(t, part);
     bool soaked =
-        !t->node->spare && (port ? port->status >= HCA_GOOD : t->node->status == NODE_GOOD);
+        !t->node->spare && (port ? hca_was_judged(port->status) : t->node->status == NODE_GOOD);
 
     if (result == RETEST_MET && t->finding->soak && !soaked)
         conclude(part, RETEST_LEFT_OUT, "it did not get through a soak");
@@ -383,6 +386,9 @@ static void judge_traffic(const struct part_retest *t, struct open_part *part,
         conclude(part, result, NULL);
     else if (port && !port->active)
         conclude(part, RETEST_IMPOSSIBLE, "its port is not active");
+    else if (t->finding->connections)
+        conclude(part, result,
+                 "it had failed only now and then, and has not yet passed often enough");
     else if (t->finding->same_partner)
         conclude(part, result, "it did not pass the same tests with the same partner");
     else

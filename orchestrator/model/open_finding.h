@@ -72,6 +72,7 @@ struct open_finding {
     int load;
     bool soak;
     bool same_partner;
+    int connections;
     struct strings terms; /* "name=value" of its campaign's options, as far as they can bear */
     int compared;         /* how many nodes its campaign had reached */
 

@@ -40,8 +40,9 @@ struct status_record {
     size_t hca; /* NONE for the node itself */
     enum node_status node_status;
     enum hca_status hca_status;
-    const char *rail;   /* the fleet's name for the HCA's rail, or NULL */
-    const char *reason; /* why it was not tested, or NULL */
+    const char *rail;    /* the fleet's name for the HCA's rail, or NULL */
+    const char *reason;  /* why it was not tested, or NULL */
+    bool unjudged_fault; /* the node showed one as a partner or a spare, which is only a note */
 };
 
 /* What a rail can carry while all of its node's rails are loaded. */
@@ -138,9 +139,6 @@ struct demand {
 
 #define REASON_UNREADABLE "a value that is expected of it cannot be read"
 
-/* Why a partner, or a spare of a rerun, is `untested`. */
-#define REASON_UNJUDGED_FAULT "it showed a fault while it served as a partner; see the notes"
-
 struct finding {
     enum severity severity;
     enum finding_kind kind;
@@ -155,7 +153,6 @@ struct finding {
     size_t part_count;
     struct demand demand;
     enum harm harm;
-    const char *switch_name; /* of the leaf that is at fault, or NULL */
 };
 
 struct record {

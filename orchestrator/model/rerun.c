@@ -201,8 +201,12 @@ static void add_owed(const struct parent *parent, const struct settings *setting
 
             if (place != SIZE_MAX && p->hca && p->role != PART_IN_FLEET)
                 *APPEND(out->owed, out->owed_count) =
-                    (struct roster_owed){p->role == PART_CARD ? xstrdup(p->guid) : NULL, place,
-                                         xstrdup(p->pci), xstrdup(p->hca), p->port};
+                    (struct roster_owed){p->role == PART_CARD ? xstrdup(p->guid) : NULL,
+                                         place,
+                                         xstrdup(p->pci),
+                                         xstrdup(p->hca),
+                                         p->port,
+                                         f->connections};
         }
     }
     for (size_t i = 0; i < parent->loose_card_count; i++)

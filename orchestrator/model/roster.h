@@ -49,6 +49,7 @@ struct roster_owed {
     char *pci;   /* or NULL */
     char *hca;
     int port;
+    int connections; /* as in struct demand */
 };
 
 struct roster_pair {

@@ -279,7 +279,7 @@ static int retests_for(enum trouble trouble, double rate)
 static void count_retests_due(const struct evidence *e, struct end *end)
 {
     struct verdict *verdict = &end->verdict;
-    int due = 0, done = 0;
+    int due = end_port(e, end)->owed_connections, done = 0;
 
     for (size_t i = 0; i < end->result_count; i++) {
         const struct result *result = end->results[i];
@@ -302,6 +302,8 @@ static void count_retests_due(const struct evidence *e, struct end *end)
             verdict->wants_neighbour = true;
         }
     }
+    if (due && !verdict->failed) /* They are for an open finding. */
+        verdict->trouble = TROUBLE_DEAD;
     due = due < RETESTS_MAX ? due : RETESTS_MAX;
     verdict->retests_due = (uint8_t)(due > done && !end->exhausted ? due - done : 0);
 }
@@ -318,7 +320,8 @@ void cards_settle(const struct evidence *e, struct end *end)
         if (of_this && verdict->open_failures < UINT8_MAX)
             verdict->open_failures++;
     }
-    if (verdict->failed && end_is_rdma(e, end))
+    if (end->result_count && end_is_rdma(e, end) &&
+        (verdict->failed || end_port(e, end)->owed_connections))
         count_retests_due(e, end);
     if (accused)
         verdict->trouble = gravest_of(accused);

@@ -260,7 +260,8 @@ bool evidence_weigh_sound_node(struct evidence *e, size_t place)
 
     for (const struct end *end = node->ends; end < END_OF(node->ends, node->end_count); end++)
         for (size_t i = 0; i < end->result_count; i++)
-            if (end->results[i]->failed)
+            if (end->results[i]->failed ||
+                (end->port != NONE && end_port(e, end)->owed_connections))
                 return false;
     for (int rdma = 1; rdma >= 0; rdma--) {
         for (struct end *end = node->ends; end < END_OF(node->ends, node->end_count); end++) {

@@ -59,8 +59,7 @@ static void choose_nodes(const struct evidence *e, struct host_limit *limit, siz
             limit->nodes[1] = b;
         }
     }
-    if (!most)
-        limit->rails = 0;
+    limit->suspected = most > 0;
 }
 
 void host_limits_suspect(struct evidence *e)
@@ -75,9 +74,11 @@ void host_limits_suspect(struct evidence *e)
 
         for (const struct lane *lane = e->lanes; lane < END_OF(e->lanes, e->lane_count); lane++)
             if (lane->check == CHECK_RDMA && limit->node_count > 1 &&
-                median_share(e, lane, kind) < SOUND_SHARE)
-                limit->rails |= rail_bit(lane->rail);
-        if (limit->rails)
+                median_share(e, lane, kind) < SOUND_SHARE) {
+                rail_set_add(&limit->rails, lane->rail);
+                limit->suspected = true;
+            }
+        if (limit->suspected)
             choose_nodes(e, limit, kind);
     }
 }
@@ -93,7 +94,7 @@ void host_limits_take(struct evidence *e, enum limit_step step, const struct res
         const float *figures = result->gbps[RATED_WRITE];
 
         if (result->failure || result->excused || !(figures[0] > 0) ||
-            !(limit->rails & rail_bit(end_lane(e, result->ends[0])->rail)))
+            !rail_set_has(&limit->rails, end_lane(e, result->ends[0])->rail))
             continue;
         gbps[held] = figures[1] > 0 ? fminf(figures[0], figures[1]) : figures[0];
         shares[held] = gbps[held] / result->ends[0]->ceiling_gbps;
@@ -117,7 +118,7 @@ static bool is_shown(const struct host_limit *limit)
 {
     const double *shares = limit->shares;
 
-    return limit->rails && shares[STEP_TOGETHER] > 0 && shares[STEP_TOGETHER] < SOUND_SHARE &&
+    return limit->suspected && shares[STEP_TOGETHER] > 0 && shares[STEP_TOGETHER] < SOUND_SHARE &&
            shares[STEP_ALONE] >= SOUND_SHARE &&
            shares[STEP_ALONE] > SAME_FIGURE * shares[STEP_TOGETHER] && is_on_both_nodes(limit);
 }
@@ -136,7 +137,7 @@ static bool is_disproved(const struct evidence *e, size_t kind)
 
         for (const struct end *end = node->ends; rails && end < node->ends + node->end_count;
              end++) {
-            if (!end_is_rdma(e, end) || !(limit->rails & rail_bit(end_lane(e, end)->rail)))
+            if (!end_is_rdma(e, end) || !rail_set_has(&limit->rails, end_lane(e, end)->rail))
                 continue;
             any = true;
             all &= (end->verdict.heaviest & UINT8_MAX) == rails &&
@@ -153,10 +154,10 @@ void host_limits_apply(struct evidence *e)
         struct host_limit *limit = &e->limits[kind];
 
         limit->holds = is_shown(limit) && !is_disproved(e, kind);
-        for (const struct lane *lane = e->lanes; limit->rails && lane < e->lanes + e->lane_count;
-             lane++)
-            for (size_t i = 0; lane->check == CHECK_RDMA && limit->rails & rail_bit(lane->rail) &&
-                               i < lane->end_count;
+        for (const struct lane *lane = e->lanes;
+             limit->suspected && lane < e->lanes + e->lane_count; lane++)
+            for (size_t i = 0; lane->check == CHECK_RDMA &&
+                               rail_set_has(&limit->rails, lane->rail) && i < lane->end_count;
                  i++)
                 if (e->nodes[lane->ends[i]->node].of->kind == kind)
                     lane->ends[i]->held_gbps =

@@ -85,20 +85,20 @@ static size_t class_of(struct evidence *e, size_t node, const struct fleet_port 
     return e->class_count - 1;
 }
 
-uint64_t lanes_full_load(const struct node_state *node)
+struct rail_set lanes_full_load(const struct node_state *node)
 {
-    uint64_t load = 0;
+    struct rail_set load = {0};
 
     for (size_t i = 0; i < node->of->port_count; i++)
         if (node->ports[i].use == USE_READY)
-            load |= rail_bit(node->ports[i].of->rail);
+            rail_set_add(&load, node->ports[i].of->rail);
     return load;
 }
 
 static void add_rails(struct evidence *e, struct drafts *drafts, size_t place)
 {
     const struct node_state *node = &e->nodes[place];
-    uint64_t load = lanes_full_load(node);
+    struct rail_set load = lanes_full_load(node);
 
     for (size_t i = 0; i < node->of->port_count; i++) {
         const struct fleet_port *port = node->ports[i].of;

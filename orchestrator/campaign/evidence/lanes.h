@@ -12,5 +12,5 @@ struct end *lanes_end_of(const struct node_state *node, size_t lane);
 /* Its end of the lane of another node's `end`, if a test between the two means something. */
 struct end *lanes_counterpart(const struct node_state *node, const struct end *end);
 
-/* A rail_bit for each rail of the node that is fit to be tested. */
-uint64_t lanes_full_load(const struct node_state *node);
+/* The rails of the node that are fit to be tested. */
+struct rail_set lanes_full_load(const struct node_state *node);

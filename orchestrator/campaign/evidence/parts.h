@@ -206,7 +206,8 @@ enum limit_step {
 
 /* What holds the rails of one kind of node under their ceiling, as experiments show it. */
 struct host_limit {
-    uint64_t rails;            /* that are held back; none where the kind needs no experiment */
+    struct rail_set rails;     /* that are held back */
+    bool suspected;            /* so that experiments are made */
     size_t nodes[2];           /* on which they are made */
     size_t node_count;         /* of its kind */
     double shares[STEP_COUNT]; /* of the ceiling; 0 where not measured */

@@ -62,7 +62,7 @@ static bool is_under_suspicion(const struct end *end)
     return end->verdict.charged && !end_is_clear(end);
 }
 
-static void begin_result(struct reading *r, size_t lane, uint64_t load)
+static void begin_result(struct reading *r, size_t lane, struct rail_set load)
 {
     struct evidence *e = r->e;
     struct end *ends[2] = {batch_end(e, r->batch, lane, 0), batch_end(e, r->batch, lane, 1)};
@@ -522,7 +522,7 @@ static void keep_results(struct reading *r)
 void samples_take(struct evidence *e, struct batch *batch, const struct job_result *samples)
 {
     struct reading r;
-    uint64_t load = 0;
+    struct rail_set load = {0};
 
     r.e = e;
     r.batch = batch;
@@ -530,7 +530,7 @@ void samples_take(struct evidence *e, struct batch *batch, const struct job_resu
     r.samples = samples;
     e->job_count++;
     for (size_t i = 0; i < r.job->lane_count; i++)
-        load |= rail_bit(end_lane(e, batch->lanes[i].ends[0])->rail);
+        rail_set_add(&load, end_lane(e, batch->lanes[i].ends[0])->rail);
     for (size_t i = 0; i < r.job->lane_count; i++) {
         batch->lanes[i] = (struct batch_lane){{batch->lanes[i].ends[0], batch->lanes[i].ends[1]}};
         r.seen[i][0] = r.seen[i][1] = r.measured[i][0] = r.measured[i][1] = 0;

@@ -104,14 +104,16 @@ static bool was_congested(const struct evidence *e, const struct end *end)
 
 static const struct shared_limit *limit_on(const struct evidence *e, const struct end *end)
 {
-    uint64_t load = 0;
+    struct rail_set load = {0};
 
     for (size_t i = 0;
          end_is_rdma(e, end) && end->result_count && i < e->nodes[end->node].end_count; i++)
         if (end_is_rdma(e, &e->nodes[end->node].ends[i]) &&
             e->nodes[end->node].ends[i].verdict.passed)
-            load |= rail_bit(end_lane(e, &e->nodes[end->node].ends[i])->rail);
-    return load ? ceiling_limit(e->nodes[end->node].of, end_port(e, end), load) : NULL;
+            rail_set_add(&load, end_lane(e, &e->nodes[end->node].ends[i])->rail);
+    return end_is_rdma(e, end) && end->result_count
+               ? ceiling_limit(e->nodes[end->node].of, end_port(e, end), load)
+               : NULL;
 }
 
 static bool is_held_by_pcie(const struct evidence *e, const struct end *end)

@@ -102,7 +102,6 @@ static void file(struct findings *f, const struct shared_fault *const *faults, s
                  const char *message)
 {
     const struct shared_fault *fault = faults[0];
-    const struct leaf *leaf = leaf_of(fault);
     struct strings *rails = arena_list(f->arena);
     bool crossings = is_of_crossings(fault),
          judged = crossings; /* It may be the judged node's own uplink. */
@@ -124,7 +123,6 @@ static void file(struct findings *f, const struct shared_fault *const *faults, s
                            rails->count == 1 ? rails->items[0] : NULL, "%s%s%s",
                            rails->count > 1 ? arena_fold(f->arena, rails) : "",
                            rails->count > 1 ? " each " : "", message);
-    finding->switch_name = leaf ? leaf->name : NULL;
     strings_addf(&finding->evidence, "%s, %s, %s", counted(fault->end_count, "node").text,
                  arena_fold(f->arena, nodes_of(f, fault)), what_they_did(fault));
     strings_addf(&finding->evidence, "for example, %s",

@@ -21,8 +21,10 @@ struct noise {
     const struct result *example;
     size_t failures;
     size_t far;
-    size_t whole; /* with all other rails of their job */
-    uint64_t rails;
+    struct rail_set rails;
+    size_t rail_count;
+    size_t last_rail;
+    unsigned checks;
     int first_round;
     int last_round;
     struct strings *nodes;
@@ -36,8 +38,12 @@ static void add(const struct findings *f, struct noise *noise, const struct resu
         *noise =
             (struct noise){result, 1, .first_round = result->round, .nodes = arena_list(f->arena)};
     noise->far += result->far;
-    noise->whole += result->whole || !result->among_others;
-    noise->rails |= rail == NONE ? 0 : rail_bit(rail);
+    if (rail != NONE && !rail_set_has(&noise->rails, rail)) {
+        rail_set_add(&noise->rails, rail);
+        noise->rail_count++;
+        noise->last_rail = rail;
+    }
+    noise->checks |= 1u << end_lane(f->e, result->ends[0])->check;
     noise->last_round = result->round > noise->last_round ? result->round : noise->last_round;
     for (int side = 0; side < 2; side++)
         strings_add(noise->nodes, node_id(f->e, result->ends[side]->node));
@@ -51,14 +57,13 @@ static bool is_across(const struct noise *noise)
 /* Their share of the results of the same check, rails and distance. */
 static double percent_of(const struct evidence *e, const struct noise *noise)
 {
-    enum check check = end_lane(e, noise->example->ends[0])->check;
     size_t all = 0;
 
     for (size_t i = 0; i < e->result_count; i++) {
         const struct lane *lane = end_lane(e, e->results[i]->ends[0]);
 
-        all += (lane->check == check || noise->whole) &&
-               (lane->rail == NONE || noise->rails & rail_bit(lane->rail)) &&
+        all += noise->checks >> lane->check & 1 &&
+               (lane->rail == NONE || rail_set_has(&noise->rails, lane->rail)) &&
                (e->results[i]->far || !is_across(noise));
     }
     return 100 * (double)noise->failures / (double)(all > noise->failures ? all : noise->failures);
@@ -67,13 +72,7 @@ static double percent_of(const struct evidence *e, const struct noise *noise)
 static void file(struct findings *f, const struct noise *noise, enum severity severity,
                  const char *message, const char *advice)
 {
-    const char *rail = __builtin_popcountll(noise->rails) == 1
-                           ? f->e->fleet
-                                 ->rails[end_lane(f->e, noise->example->ends[0])->rail == NONE
-                                             ? (size_t)__builtin_ctzll(noise->rails)
-                                             : end_lane(f->e, noise->example->ends[0])->rail]
-                                 .name
-                           : NULL;
+    const char *rail = noise->rail_count == 1 ? f->e->fleet->rails[noise->last_rail].name : NULL;
     struct finding *finding =
         finding_make(f->arena, FINDING_FABRIC, severity, NONE, rail, "%s", message);
 

@@ -175,7 +175,8 @@ static const char *other_gap(const struct findings *f, size_t place)
     }
     if (!passed && settings_want_any(f->settings, checks_of_pairs()))
         return "nothing was measured with a partner";
-    if (f->settings->checks & checks_of_pairs() & ~passed && !node_is_spare(e, place))
+    if (settings_named_checks(f->settings) & checks_of_pairs() & ~passed &&
+        !node_is_spare(e, place))
         return "a check that --checks names could not be made";
     return NULL;
 }
@@ -224,7 +225,9 @@ static struct status_record rate_node(const struct findings *f, size_t place)
                                 node->condemned > node->accused ? node->condemned : node->accused};
 
     if (node->unjudged_fault)
-        return (struct status_record){place, NONE, NODE_UNTESTED, .reason = REASON_UNJUDGED_FAULT};
+        return (struct status_record){
+            place, NONE, NODE_UNTESTED,
+            .reason = "it showed a fault while it served as a partner; see the notes", true};
     if (node_is_partner(f->e, place))
         return (struct status_record){place, NONE, NODE_UNTESTED, .reason = NOT_JUDGED};
     if (out.node_status == NODE_GOOD && has_suspect(&f->e->nodes[place]))
@@ -315,7 +318,7 @@ void statuses_record_ceilings(struct findings *f, bool held)
 {
     for (size_t n = 0; n < f->e->node_count; n++) {
         const struct node_state *node = &f->e->nodes[n];
-        uint64_t load = lanes_full_load(node);
+        struct rail_set load = lanes_full_load(node);
 
         for (size_t i = 0; i < node->of->port_count; i++) {
             const struct fleet_port *port = &node->of->ports[i];

@@ -131,7 +131,7 @@ struct sharers {
 };
 
 static struct sharers sharers_of(const struct fleet_node *node, const struct fleet_port *port,
-                                 const struct shared_limit *limit, uint64_t load)
+                                 const struct shared_limit *limit, struct rail_set load)
 {
     struct sharers sharers = {0};
 
@@ -139,7 +139,7 @@ static struct sharers sharers_of(const struct fleet_node *node, const struct fle
         const struct fleet_port *other = &node->ports[limit->ports[i]];
         bool slower = other->line_gbps < port->line_gbps;
 
-        if (other != port && !(load & rail_bit(other->rail)))
+        if (other != port && !rail_set_has(&load, other->rail))
             continue;
         sharers.count++;
         sharers.gbps += other->line_gbps;
@@ -151,7 +151,7 @@ static struct sharers sharers_of(const struct fleet_node *node, const struct fle
 
 /* Hardware may share a limit by the ports' rates, or evenly up to each rate. The lesser counts. */
 static double share_gbps(const struct fleet_node *node, const struct fleet_port *port,
-                         const struct shared_limit *limit, uint64_t load)
+                         const struct shared_limit *limit, struct rail_set load)
 {
     struct sharers all = sharers_of(node, port, limit, load);
     double even = fmax(limit->gbps / all.count,
@@ -162,7 +162,7 @@ static double share_gbps(const struct fleet_node *node, const struct fleet_port 
 }
 
 const struct shared_limit *ceiling_limit(const struct fleet_node *node,
-                                         const struct fleet_port *port, uint64_t load)
+                                         const struct fleet_port *port, struct rail_set load)
 {
     const struct shared_limit *tightest = NULL;
     double least = port->line_gbps;
@@ -178,14 +178,16 @@ const struct shared_limit *ceiling_limit(const struct fleet_node *node,
     return tightest;
 }
 
-double ceiling_gbps(const struct fleet_node *node, const struct fleet_port *port, uint64_t load)
+double ceiling_gbps(const struct fleet_node *node, const struct fleet_port *port,
+                    struct rail_set load)
 {
     const struct shared_limit *limit = ceiling_limit(node, port, load);
 
     return limit ? share_gbps(node, port, limit, load) : port->line_gbps;
 }
 
-char *ceiling_describe(const struct fleet_node *node, const struct fleet_port *port, uint64_t load)
+char *ceiling_describe(const struct fleet_node *node, const struct fleet_port *port,
+                       struct rail_set load)
 {
     const struct shared_limit *limit = ceiling_limit(node, port, load);
     int sharers = limit ? sharers_of(node, port, limit, load).count : 1;

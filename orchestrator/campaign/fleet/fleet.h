@@ -52,12 +52,13 @@ struct fleet_port {
     size_t rail;                      /* NONE unless its role is ROLE_RAIL */
     enum port_role role;
     enum port_choice choice;
-    bool fastest;       /* no rail of its kind of node has a higher rate */
-    bool moved;         /* like nodes have this rail in another slot */
-    bool owed;          /* an open finding names it, so it is tested even as a spare */
-    bool worked_before; /* it was in use in its node's last campaign */
-    bool judged_before; /* and got a verdict there */
-    double line_gbps;   /* its rate, net of coding and headers; or NAN */
+    bool fastest;         /* no rail of its kind of node has a higher rate */
+    bool moved;           /* like nodes have this rail in another slot */
+    bool owed;            /* an open finding names it, so it is tested even as a spare */
+    bool worked_before;   /* it was in use in its node's last campaign */
+    bool judged_before;   /* and got a verdict there */
+    int owed_connections; /* that it must pass for its open findings to close */
+    double line_gbps;     /* its rate, net of coding and headers; or NAN */
     struct shared_limit *limits;
     size_t limit_count;
 };
@@ -177,7 +178,20 @@ static inline bool port_is_excluded(const struct fleet_port *port)
 /* Whether the two have one name or one slot, so that a person would take them for one rail. */
 bool ports_look_alike(const struct fleet_port *a, const struct fleet_port *b);
 
-static inline uint64_t rail_bit(size_t rail)
+/* Zero it to start. It never has NONE. */
+struct rail_set {
+    uint64_t words[RAILS_MAX / 64];
+};
+
+#define ALL_RAILS ((struct rail_set){{UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX}})
+
+static inline void rail_set_add(struct rail_set *set, size_t rail)
 {
-    return (uint64_t)1 << rail % 64;
+    if (rail != NONE)
+        set->words[rail / 64] |= (uint64_t)1 << rail % 64;
+}
+
+static inline bool rail_set_has(const struct rail_set *set, size_t rail)
+{
+    return rail != NONE && set->words[rail / 64] >> rail % 64 & 1;
 }

@@ -18,8 +18,15 @@ static void mark_owed_on(struct fleet *fleet, size_t place, const struct roster_
 {
     struct fleet_node *node = &fleet->nodes[place];
 
-    for (size_t i = 0; i < node->port_count && !fleet->roster->nodes[place].partner; i++)
-        node->ports[i].owed |= is_meant(owed, &node->ports[i]);
+    for (size_t i = 0; i < node->port_count && !fleet->roster->nodes[place].partner; i++) {
+        struct fleet_port *port = &node->ports[i];
+
+        if (!is_meant(owed, port))
+            continue;
+        port->owed = true;
+        if (owed->connections > port->owed_connections)
+            port->owed_connections = owed->connections;
+    }
 }
 
 /* A card is followed by its GUID, and whatever now sits in its slot has to pass there too. */

@@ -46,7 +46,7 @@ static void report(struct preflight *p, size_t node, const struct pcie_link_fact
          port++) {
         if (is_behind(p, node, port, link)) {
             strings_add(labels, port->label);
-            needed_gbps += ceiling_gbps(own, port, UINT64_MAX);
+            needed_gbps += ceiling_gbps(own, port, ALL_RAILS);
         }
     }
     finding = finding_make(p->arena, FINDING_MISMATCH,

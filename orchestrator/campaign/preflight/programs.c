@@ -70,7 +70,7 @@ void programs_judge(struct preflight *p)
         where = arena_fold(p->arena, excused);
         if (!excused->count) {
             p->checks |= (unsigned)(holders > 0) << check;
-        } else if (check == CHECK_IPERF3) {
+        } else if (check == CHECK_IPERF3 && !(p->settings->dropped_checks >> CHECK_TCP & 1)) {
             p->checks |= 1u << CHECK_TCP;
             strings_addf(&p->notes, "iperf3 is %s%s, so the agent's own tcp check ran in its place",
                          holders ? "not on " : "on no node", holders ? where : "");

@@ -101,7 +101,7 @@ static bool applies(const struct settings *settings, enum scope scope)
         [WITH_RDMA] = rdma,
         [WITH_LINKS_OR_RDMA] = links || rdma,
         [WITH_RDMA_ALONE] = rdma && !links,
-        [WITH_ANY_BUT_TOOLS] = settings->checks != 1u << CHECK_TOOLS,
+        [WITH_ANY_BUT_TOOLS] = settings_chosen_checks(settings) != 1u << CHECK_TOOLS,
     };
 
     return by_scope[scope];

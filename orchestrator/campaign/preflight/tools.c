@@ -38,15 +38,18 @@ static bool is_excluded(const struct fleet_node *node, const char *card)
     return card && node->port_count;
 }
 
-/* Whether the tool was run on a card that has RDMA ports, none of which is a rail. */
-static bool is_off_the_rails(const struct fleet_node *node, const char *card)
+/* Whether the tool was run on a card that has RDMA ports, none of which is a rail in use. */
+static bool is_off_the_rails(const struct preflight *p, size_t place, const char *card)
 {
+    const struct fleet_node *node = &p->fleet->nodes[place];
+    const struct port_result *results = p->nodes[place].ports;
     bool found = false;
 
     for (size_t i = 0; card && i < node->port_count; i++) {
         if (!text_equal(node->ports[i].card->name, card))
             continue;
-        if (node->ports[i].role == ROLE_RAIL || node->ports[i].role == ROLE_BEYOND_LIMIT)
+        if ((node->ports[i].role == ROLE_RAIL && results[i].use != USE_UNUSED) ||
+            node->ports[i].role == ROLE_BEYOND_LIMIT)
             return false;
         found = true;
     }
@@ -106,7 +109,7 @@ static void judge_failure(struct preflight *p, size_t node, const struct tool_re
 {
     bool harmless = result->reason == TOOL_NO_RDMA_DEVICE ||
                     text_equal(result->name, TOOL_MLXLINK) ||
-                    is_off_the_rails(&p->fleet->nodes[node], result->hca);
+                    is_off_the_rails(p, node, result->hca);
     struct finding *finding =
         finding_make(p->arena, FINDING_TOOL, harmless ? SEVERITY_WARNING : SEVERITY_FAULT, node,
                      result->hca, "fails %s", result->name);
