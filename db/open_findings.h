@@ -1,7 +1,7 @@
 /* The findings that are followed until they close. The caller frees each `out` either way. */
 #pragma once
 
-#include "model/open_finding.h"
+#include "model/part_retest.h"
 #include "model/record.h"
 
 struct batch;
