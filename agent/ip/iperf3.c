@@ -22,6 +22,8 @@ enum {
     RETRY_WITHIN_MS = 20000, /* later, a second run might not fit IP_DRIVE_EXTRA_MS */
     SERVER_RESET_MS = 500,   /* for a server to see that its client is gone, and listen again */
     SHORT_RUN_COSTS_S = STEADY_RUN_S + 1, /* with that pause */
+    /* Up to this, a late client shows as a step in the intervals. Later, all might be inflated. */
+    SKEW_MAX_MS = 500,
 };
 
 static const struct sign signs[] = {
@@ -150,7 +152,7 @@ double iperf3_steady_gbps(const struct iperf3_figures *each, size_t count)
     for (size_t i = 0; i < count; i++)
         for (size_t n = 0; n < STEADY_INTERVALS; n++)
             sums[n] += each[i].interval_gbps[n];
-    return skew_seconds(each, count) * 1000 <= STEADY_INTERVAL_MS ? steady_mean(sums) : NAN;
+    return skew_seconds(each, count) * 1000 <= SKEW_MAX_MS ? steady_mean(sums) : NAN;
 }
 
 void iperf3_add_up(const struct iperf3_figures *each, size_t count, struct ip_result *out)

@@ -316,7 +316,7 @@ static void a_short_run_counts_only_if_its_clients_were_steady_together(void **s
     (void)state;
     assert_near(iperf3_steady_gbps(each, 2), 20);
     assert_true(isnan(iperf3_steady_gbps(each, 1)));
-    each[1] = read_short_run(11, 2400);
+    each[1] = read_short_run(11, 2700);
     assert_true(isnan(iperf3_steady_gbps(each, 2)));
 }
 
