@@ -46,12 +46,12 @@ pair() {
     campaign "$1" "node1 node2" --checks rdma --duration 0.2 --min-gbps 0 --min-ratio 0 "${@:2}"
 }
 
-@test "every rail gets all four tests from both ends, with their figures" {
+@test "every rail gets all five tests from both ends, with their figures" {
     pair 0
     assert_json '[.pairs[].measurements[] | select(.status == "pass") | [.test, .from, .from_hca]] |
-                 [length, (unique | length)]' '[24,24]'
+                 [length, (unique | length)]' '[30,30]'
     assert_each '.figures | .checked_bytes > 0 and .buffer_bytes == 262144' true
-    assert_each 'select(.test == "read" or .test == "write") | .gbps > 0 and .figures.counted' true
+    assert_each 'select(.test | IN("read", "write", "both-ways")) | .gbps > 0 and .figures.counted' true
     assert_each '.figures.checked_share | . > 0 and . <= 1' true
     assert_each 'select(.test == "latency") | .latency_us > 0 and .figures.p99_us >= .latency_us' true
     # shellcheck disable=SC2016 # jq's own variable.

@@ -53,8 +53,8 @@ static void cross_end(struct network *network, struct way *way, int index, bool 
 
     for (size_t i = 0; i < PORT_LIMITS_MAX; i++)
         cross(network, way, port->limits[i], outwards);
-    if (!cached)
-        cross(network, way, port->memory_limit, outwards);
+    if (!cached) /* Reads and writes share a memory's channels, so a loopback crosses it twice. */
+        cross(network, way, port->memory_limit, true);
 }
 
 static bool carries(int index)

@@ -323,7 +323,8 @@ static void a_short_run_counts_only_if_its_clients_were_steady_together(void **s
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_short_run_counts_only_if_its_clients_were_steady_together, forget),
+        cmocka_unit_test_teardown(a_short_run_counts_only_if_its_clients_were_steady_together,
+                                  forget),
         cmocka_unit_test(partial_loss_is_a_figure_of_either_ping),
         cmocka_unit_test(a_failed_ping_says_whose_doing_it_was),
         cmocka_unit_test(iperf3_gives_the_sum_of_the_receivers_in_gbps),
