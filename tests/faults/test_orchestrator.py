@@ -77,7 +77,8 @@ class Signals(StopCase):
             self.assertEqual(rig.run(cues=[Cue("n1", signals, kind="rdma-close")]), 143, rig.errors)
             self.assertEqual(rig.query("SELECT test, count(*) FROM v_measurements WHERE"
                                        " json_extract(figures, '$.moved_bytes') > 0 GROUP BY 1"),
-                             [("latency", 2), ("read", 4), ("read-cold", 4), ("write", 4)])
+                             [("both-ways", 4), ("latency", 2), ("read", 4), ("read-cold", 4),
+                              ("write", 4)])
             self.assert_sound(rig)
 
     def test_a_stop_longer_than_the_timeout_costs_no_pair(self):
