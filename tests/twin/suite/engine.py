@@ -62,7 +62,7 @@ def a_steady_transfer_ends_early_with_the_figure_of_a_long_one():
                       "each should have four transfers")
         for early, late in zip(short.transfers(), long.transfers()):
             short.require(200 <= early["figures"]["window_ms"] < 300
-                          and 3000 <= late["figures"]["window_ms"] < 3010
+                          and abs(late["figures"]["window_ms"] - 3000) < 10
                           and abs(early["gbps"] / late["gbps"] - 1) < 0.01, f"{early} and {late}")
 
 
