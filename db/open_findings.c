@@ -228,7 +228,7 @@ int open_findings_see_node(struct db *db, int64_t node, struct seen_node *out, s
 
     schema_init(&seen_node_schema, out);
     if (sql_row(db,
-                "SELECT id, name, status, reason, facts IS NOT NULL AS reached, partner, spare"
+                "SELECT id, name, status, unreadable, facts IS NOT NULL AS reached, partner, spare"
                 " FROM nodes WHERE id = ?",
                 key, &seen_node_schema, out, err) < 0 ||
         sql_rows(db,

@@ -82,9 +82,11 @@ static void add_status(struct writer *w, const struct status_record *s)
 {
     if (s->hca == NONE)
         batch_add(&w->batch,
-                  "UPDATE nodes SET status = ?, reason = ?, unjudged_fault = ? WHERE id = ?",
+                  "UPDATE nodes SET status = ?, reason = ?, unjudged_fault = ?, unreadable = ?"
+                  " WHERE id = ?",
                   VALUES(TEXT(node_status_names[s->node_status]), TEXT(s->reason),
-                         INTEGER(s->unjudged_fault), INTEGER(node_id(w, s->node))));
+                         INTEGER(s->unjudged_fault), INTEGER(s->unreadable),
+                         INTEGER(node_id(w, s->node))));
     else
         batch_add(&w->batch, "UPDATE hcas SET status = ?, reason = ?, rail = ? WHERE id = ?",
                   VALUES(TEXT(hca_status_names[s->hca_status]), TEXT(s->reason), TEXT(s->rail),

@@ -139,6 +139,10 @@ DROP TRIGGER number_machine;
 -- A partner or a spare showed a fault, which is no finding.
 ALTER TABLE nodes ADD COLUMN unjudged_fault INTEGER NOT NULL DEFAULT 0;
 
+-- A value that is expected of the node could not be read, so it closes no mismatch.
+ALTER TABLE nodes ADD COLUMN unreadable INTEGER NOT NULL DEFAULT 0;
+UPDATE nodes SET unreadable = 1 WHERE reason = 'a value that is expected of it cannot be read';
+
 -- The highest bandwidth of each node in each test, over links of one rate (0 off the rails). A later
 -- campaign that comes near these need not read the measurements to know that it has no drift.
 CREATE TABLE peaks (

@@ -27,7 +27,7 @@ static const struct field node_fields[] = {
     FIELD(struct seen_node, id),
     FIELD(struct seen_node, name),
     ENUM_FIELD(struct seen_node, status, node_status_names),
-    FIELD(struct seen_node, reason),
+    FIELD(struct seen_node, unreadable),
     FIELD(struct seen_node, reached),
     FIELD(struct seen_node, partner),
     FIELD(struct seen_node, spare),
@@ -126,7 +126,7 @@ static void judge_facts(const struct part_retest *t, struct open_part *part,
     else if (port && port->status == HCA_UNUSED && terms_value(t->terms, "hca") &&
              *terms_value(t->terms, "hca"))
         conclude(part, RETEST_LEFT_OUT, "--hca leaves it out");
-    else if (t->finding->kind == FINDING_MISMATCH && text_equal(t->node->reason, REASON_UNREADABLE))
+    else if (t->finding->kind == FINDING_MISMATCH && t->node->unreadable)
         conclude(part, RETEST_IMPOSSIBLE, REASON_UNREADABLE);
     else if (count_active(t->node) < t->finding->load)
         conclude(part, RETEST_LEFT_OUT, "too few of its ports are active, and some were left out");

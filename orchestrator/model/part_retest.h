@@ -35,7 +35,7 @@ struct seen_node {
     int64_t id;
     char *name;
     enum node_status status;
-    char *reason;
+    bool unreadable; /* a value that is expected of it could not be read */
     bool reached;
     bool partner;
     bool spare;                  /* findings on its own facts were not recorded */

@@ -42,6 +42,7 @@ struct status_record {
     enum hca_status hca_status;
     const char *rail;    /* the fleet's name for the HCA's rail, or NULL */
     const char *reason;  /* why it was not tested, or NULL */
+    bool unreadable;     /* a value that is expected of the node cannot be read */
     bool unjudged_fault; /* the node showed one as a partner or a spare, which is only a note */
 };
 

@@ -134,6 +134,20 @@ class Nonsense(AgentCase):
             with self.subTest(str(cue)), Rig(nodes=2) as rig:
                 self.assertEqual(self.disturb(rig, cue), 3)
 
+    def test_a_value_that_cannot_be_read_closes_no_mismatch(self):
+        def has_old_firmware(agent, reply):
+            for card in reply["body"]["hcas"]:
+                card["firmware"] = "1.0"
+            agent.send(reply)
+
+        with Rig(nodes=2) as rig:
+            cues = [Cue(node, has_old_firmware, kind="discover") for node in ("n1", "n2")]
+            self.assertEqual(rig.run("--expect", "firmware=2.0", cues=cues), 1, rig.errors)
+            found = rig.query("SELECT kind, message FROM v_open_findings")
+            self.assertIn("mismatch", dict(found))
+            self.assertEqual(rig.run("--expect", "firmware=2.0"), 3, rig.output)
+            self.assertEqual(rig.query("SELECT kind, message FROM v_open_findings"), found)
+
     def test_numbers_at_their_limits_break_nothing(self):
         acts = [misbehave.giving(int, n) for n in (0, 2 ** 31 - 1)]
         for cue in self.each(acts, ("discover", "rdma-open", "rdma-run", "ip-serve")):

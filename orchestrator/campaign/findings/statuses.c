@@ -227,9 +227,11 @@ static struct status_record rate_node(const struct findings *f, size_t place)
     if (node->unjudged_fault)
         return (struct status_record){
             place, NONE, NODE_UNTESTED,
-            .reason = "it showed a fault while it served as a partner; see the notes", true};
+            .reason = "it showed a fault while it served as a partner; see the notes",
+            .unjudged_fault = true};
     if (node_is_partner(f->e, place))
         return (struct status_record){place, NONE, NODE_UNTESTED, .reason = NOT_JUDGED};
+    out.unreadable = f->e->preflight && f->e->preflight->nodes[place].unreadable;
     if (out.node_status == NODE_GOOD && has_suspect(&f->e->nodes[place]))
         out.node_status = NODE_SUSPECT;
     if (out.node_status != NODE_GOOD)
@@ -244,7 +246,8 @@ static struct status_record rate_node(const struct findings *f, size_t place)
 static void show(const struct findings *f, struct status_record *shown, struct status_record now)
 {
     if (now.node_status != shown->node_status || now.hca_status != shown->hca_status ||
-        now.reason != shown->reason || now.rail != shown->rail)
+        now.reason != shown->reason || now.rail != shown->rail ||
+        now.unreadable != shown->unreadable)
         output_record(f->out, (struct record){RECORD_STATUS, .status = now});
     *shown = now;
 }

@@ -103,7 +103,7 @@ static void judge_rate(struct preflight *p, const struct holding *holding, size_
     if (!(asked > 0) && counterpart(p, place + lacking))
         wanted = counterpart(p, place + lacking)->link_gbps;
     if (wanted > 0 && isnan(hca->facts->gbps))
-        preflight_leave_untested(p, holding->node, REASON_UNREADABLE);
+        preflight_leave_unreadable(p, holding->node);
     if (!(hca->facts->gbps < wanted) || preflight_port(p, holding->node, hca)->condemned)
         return;
     preflight_port(p, holding->node, hca)->condemned = true;
@@ -147,7 +147,7 @@ static void judge_firmware(struct preflight *p, const struct holding *holding)
         if (!other || !port_is_chosen(holding->hcas[i]))
             continue;
         if (!version) {
-            preflight_leave_untested(p, holding->node, REASON_UNREADABLE);
+            preflight_leave_unreadable(p, holding->node);
             continue;
         }
         strings_add(labels, holding->hcas[i]->label);

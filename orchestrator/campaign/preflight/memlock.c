@@ -56,7 +56,7 @@ static void judge_node(struct preflight *p, size_t node, double usual_bytes)
         if (result->ports[i].use == USE_BROKEN)
             result->ports[i].use = USE_UNTESTABLE;
     if (wanted > 0 && own == UNKNOWN) {
-        preflight_leave_untested(p, node, REASON_UNREADABLE);
+        preflight_leave_unreadable(p, node);
     } else if (wanted > 0 && own < wanted && !p->fleet->roster->nodes[node].partner) {
         finding = describe(p, node, FINDING_MISMATCH, SEVERITY_FAULT,
                            arena_text(p->arena, "not %s", in_words(p, (double)wanted)));

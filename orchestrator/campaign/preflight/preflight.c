@@ -87,6 +87,12 @@ void preflight_leave_untested(struct preflight *p, size_t node, const char *reas
         p->nodes[node].reason = reason;
 }
 
+void preflight_leave_unreadable(struct preflight *p, size_t node)
+{
+    p->nodes[node].unreadable = true;
+    preflight_leave_untested(p, node, REASON_UNREADABLE);
+}
+
 enum severity severity_with_spares(const struct settings *settings, size_t ready)
 {
     return settings->rails > 0 && ready >= (size_t)settings->rails ? SEVERITY_WARNING

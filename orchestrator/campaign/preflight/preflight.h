@@ -24,6 +24,7 @@ struct port_result {
 struct node_result {
     struct port_result *ports; /* as in the fleet */
     const char *reason;        /* why it cannot be called good, or NULL */
+    bool unreadable;           /* a value that is expected of it cannot be read */
     bool has_fault;
     bool lacks_memlock; /* its limit is too low for a job, and explains what it cannot set up */
     bool lent; /* a pod or a guest has some of its rails, so that it is not short of them */
@@ -60,6 +61,7 @@ void preflight_set_use(struct preflight *p, size_t node, const struct fleet_port
 
 /* The first reason stands. */
 void preflight_leave_untested(struct preflight *p, size_t node, const char *reason);
+void preflight_leave_unreadable(struct preflight *p, size_t node);
 
 /* A fault, unless so many ready ports are all that --rails asks for. */
 enum severity severity_with_spares(const struct settings *settings, size_t ready);

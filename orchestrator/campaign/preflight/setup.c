@@ -85,7 +85,7 @@ static struct reading *read_rails(struct preflight *p, size_t node, const struct
         if (value > 0)
             *APPEND(readings, *count) = (struct reading){value, port};
         else if (asked && preflight_is_ready(p, node, port))
-            preflight_leave_untested(p, node, REASON_UNREADABLE);
+            preflight_leave_unreadable(p, node);
     }
     array_sort(readings, *count, sizeof *readings, statistics_compare);
     return readings;
@@ -209,7 +209,7 @@ static void judge_kernel(struct preflight *p, size_t node)
                *asked = p->settings->expect.kernel;
 
     if (asked && !own)
-        preflight_leave_untested(p, node, REASON_UNREADABLE);
+        preflight_leave_unreadable(p, node);
     else if (asked && !expect_is_version(own, asked))
         expect_file(p, unmet(p, node, arena_text(p->arena, "kernel is %s, not %s", own, asked)),
                     "kernel", true, "boot that kernel, or accept this one with --expect kernel=");
