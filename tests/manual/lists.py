@@ -108,6 +108,6 @@ FOREIGN_OPTIONS = {
     "safety.md": "--test-dir",
     "slurm.md": "--exclusive --no-kill --no-shell --steps --wrap",
     "tools.md": "--query",
-    "twin.md": "--cold --end-with --keep-ip --list --nodes --not-yet --program --quick "
+    "twin.md": "--cold --end-with --keep-ip --list --nodes --program --quick "
                "--real-iperf --real-time --root --set --small-buffers --twin --uplink",
 }

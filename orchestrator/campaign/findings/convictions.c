@@ -179,10 +179,11 @@ static void add_evidence(const struct findings *f, const struct end *end, struct
     strings_addf(&finding->evidence, "each %s with others: %s",
                  all_passed ? "passed" : "did better", arena_join(f->arena, passed));
     if (end->verdict.now_and_then)
-        strings_addf(
-            &finding->evidence,
-            "that was in %zu of its %zu connections; the odds against chance are 10^%d to 1",
-            failures, end->result_count, (int)log10(end->verdict.odds));
+        strings_addf(&finding->evidence, "that was in %zu of its %zu connections", failures,
+                     end->result_count);
+    if (end->verdict.beyond_chance && end->verdict.trouble != TROUBLE_CORRUPT)
+        strings_addf(&finding->evidence, "the odds against chance are 10^%d to 1",
+                     (int)log10(end->verdict.odds));
     if (end->alone)
         strings_addf(&finding->evidence, "with no other rail loaded it gave %s Gb/s",
                      figure(end->alone_gbps).text);

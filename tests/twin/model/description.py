@@ -14,7 +14,7 @@ REQUIRED = object()
 MACHINE: Table = {
     "title": REQUIRED, "source": REQUIRED, "product": "Server", "platform": "metal",
     "login": "root", "sockets": 2, "memory_gbps": None, "gpu": None, "files": {}, "sizes": [2, 5],
-    "not_yet": None, "front": {}, "variants": [], "cards": REQUIRED, "networks": {},
+    "host_limit": None, "front": {}, "variants": [], "cards": REQUIRED, "networks": {},
     "software": [],
 }
 FRONT: Table = {"interface": "eth0", "gbps": 25, "members": 1, "cap_gbps": None}

@@ -21,6 +21,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from .description import machine
 from .error import TwinError
 from .places import CONTROL_SOCKET, DATABASE, HUB_FOLDER, INVENTORY, SSH_CONFIG
 from .truth import PortTruth
@@ -71,10 +72,12 @@ def watch(pid: int) -> Iterator[int]:
 
 
 class Twin:
-    def __init__(self, pid: int, process: subprocess.Popen[str] | None = None):
+    def __init__(self, pid: int, process: subprocess.Popen[str] | None = None,
+                 host_limit: str | None = None):
         self.pid = pid  # of the process that made its namespaces, and is in all but the PID one
         self.process = process
         self.campaigns = 0
+        self.host_limit = host_limit  # as its machine type gives it
 
     @staticmethod
     def start(kind: str, nodes: int = 4, changes: str = "", real_time: bool = False,
@@ -104,7 +107,7 @@ class Twin:
                     print(json.dumps(settings), file=process.stdin, flush=True)
                 if select.select([process.stdout], [], [], START_LIMIT_S)[0] \
                         and process.stdout.readline() == "ready\n":
-                    return Twin(process.pid, process)
+                    return Twin(process.pid, process, machine(kind, changes)["host_limit"])
                 errors.seek(0)
                 raise TwinError(errors.read().strip() or "the twin did not start in time")
             except BaseException:

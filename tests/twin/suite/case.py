@@ -10,17 +10,16 @@ class Case(NamedTuple):
     name: str
     run: Callable[[], None]
     quick: bool
-    skipped: str | None = None  # the reason
 
 
 CASES: list[Case] = []
 
 
-def test(quick=True, on=None):
-    """Lists a function as MODULE/NAME. With `on`, it is skipped while that type is `not_yet`."""
+def test(quick=True):
+    """Lists a function as MODULE/NAME."""
     def add(function):
         name = f"{function.__module__.rpartition('.')[2]}/{function.__name__}".replace("_", "-")
-        CASES.append(Case(name, function, quick, on and description.machine(on)["not_yet"]))
+        CASES.append(Case(name, function, quick))
         return function
     return add
 

@@ -29,12 +29,12 @@ def a_gen5_path_lowers_the_ceiling_of_an_800g_card():
         campaign.expect_note(r"line rate.*not proved.*PCIe")
 
 
-@test(on="azure-ndv4")
+@test()
 def hidden_uplinks_are_named_as_the_hosts_limit():
     with start("azure-ndv4", 4) as twin:
         campaign = Campaign(twin)
         campaign.expect_healthy()
-        campaign.expect_note(r"host.*limit|limit.*host")
+        campaign.expect_finding("warning", "PCIe uplink.* 108 Gb/s", cause="pcie")
         planted = cut(twin, used_port(twin, "node2"))
         Campaign(twin).expect_named_exactly(planted)
 
@@ -47,12 +47,12 @@ def two_devices_of_one_port_share_its_rate():
         expect_true_ceilings(campaign)
 
 
-@test(on="few-dimms")
+@test()
 def few_dimms_are_named_as_the_hosts_memory():
     with start("few-dimms", 2) as twin:
         campaign = Campaign(twin)
         campaign.expect_healthy()
-        campaign.expect_note(r"host's memory|memory of the host")
+        campaign.expect_finding("warning", "host's memory.* 122 Gb/s", cause="memory")
 
 
 def expect_trained_down_links_named(*flags):

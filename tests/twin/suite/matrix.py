@@ -48,4 +48,4 @@ for name in description.names():
         for word, function in tests.items():
             quick = name in QUICK_TYPES or (tests is SMALL and function is healthy)
             CASES.append(Case(f"{name}/{size}/{word}", functools.partial(function, name, size),
-                              quick, machine["not_yet"]))
+                              quick))

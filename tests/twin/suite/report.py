@@ -12,8 +12,9 @@ def place(port):
 class Report:
     """A campaign's exit status and report, beside the truth about the twin's ports."""
 
-    def __init__(self, ports, status, report):
+    def __init__(self, ports, status, report, host_limit=None):
         self.ports, self.status, self.report = ports, status, report
+        self.host_limit = host_limit
         self.used = [port for port in self.ports if port["used"]]
         self.findings = self.report["findings"]
         self.faults = [finding for finding in self.findings if finding["severity"] == "fault"]
@@ -76,6 +77,8 @@ class Report:
         """It passes, blames nothing, and has proved each port that a job would use."""
         self.require(self.status == 0 and not self.faults, "a healthy fleet should pass")
         self.expect_blamed_only([])
+        self.require(not self.host_limit or any(map(self.is_host_limit, self.findings)),
+                     f"a warning should name the host's {self.host_limit} as the limit")
         unproved = sorted({place(port) for port in self.used} - self.tested("pass"))
         self.require(not unproved, f"these ports have no passing transfer: {unproved}")
         self.require(all(node["status"] == "good" for node in self.nodes.values()),
@@ -99,8 +102,15 @@ class Report:
             return [port for port in self.used if port["node"] == finding["node"]]
         return [self.port(finding["node"], finding["hca"])]
 
+    def is_host_limit(self, finding):
+        """It is the warning that the machine type calls for."""
+        return self.host_limit and (finding["severity"], finding["node"], finding["cause"]) == (
+            "warning", None, self.host_limit)
+
     def expect_blamed_only(self, ports):
         for finding in self.findings:
+            if self.is_host_limit(finding):
+                continue
             if finding["severity"] == "fault" or finding["kind"] in BLAMING_WARNINGS:
                 named = self.named_by(finding)
                 self.require(named and all(port in ports for port in named),
@@ -156,7 +166,7 @@ class Campaign(Report):
     """Runs one on the twin as it is now."""
 
     def __init__(self, twin, *options):
-        super().__init__(twin.ports(), *twin.campaign(*options))
+        super().__init__(twin.ports(), *twin.campaign(*options), twin.host_limit)
 
 
 def text_of(finding):

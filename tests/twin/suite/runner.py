@@ -26,7 +26,6 @@ def read_options():
                         help="a test, a machine type, a group such as rails, or a pattern with *")
     parser.add_argument("--quick", action="store_true", help="leave out most of the matrix")
     parser.add_argument("--list", action="store_true", help="only name the tests")
-    parser.add_argument("--not-yet", action="store_true", help="also run those that are skipped")
     parser.add_argument("--jobs", "-j", type=int, help="tests at once",
                         default=min(JOBS_PER_CORE * len(os.sched_getaffinity(0)), JOBS_MAX))
     options = parser.parse_args()
@@ -84,12 +83,8 @@ def main():
     except TwinError as error:
         print(f"tests/twin/run: {error}", file=sys.stderr)
         return 2
-    skipped = [case for case in cases if case.skipped and not options.not_yet]
-    for case in skipped:
-        print(f"skip {case.name}: {case.skipped}")
-    failed = run_all([case for case in cases if case not in skipped], options.jobs)
+    failed = run_all(cases, options.jobs)
     for name in sorted(failed):
         print(f"failed: {name}")
-    print(f"{len(cases) - len(skipped) - len(failed)} passed, {len(failed)} failed, "
-          f"{len(skipped)} skipped")
+    print(f"{len(cases) - len(failed)} passed, {len(failed)} failed")
     return 1 if failed else 0
