@@ -17,6 +17,15 @@ static void dead_hca_is_blamed_and_its_partner_cleared(void **state)
     assert_joined(&sim->pairs[sim->pair_count - 1].attempts, "mlx5_0 -mlx5_1");
 }
 
+static void the_worked_example_of_the_manual_holds(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){.nodes = 1024, .rails = 8});
+
+    sim_break(sim, 6, 3, FAULT_DEAD);
+    assert_findings(sim, "fault no-traffic n6 mlx5_3");
+    assert_told(sim, "the odds against chance are 10^9 to 1");
+}
+
 static void a_fault_in_one_direction_says_which(void **state)
 {
     for (size_t node = 0; node < 4; node++) {
@@ -277,6 +286,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SIM_TEST(dead_hca_is_blamed_and_its_partner_cleared),
+        SIM_TEST(the_worked_example_of_the_manual_holds),
         SIM_TEST(a_fault_in_one_direction_says_which),
         SIM_TEST(a_slow_card_is_slow_alone_and_its_facts_give_the_cause),
         SIM_TEST(slow_under_load_and_fast_alone_is_the_host),
