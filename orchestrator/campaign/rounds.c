@@ -38,6 +38,7 @@ static void end_pair(struct rounds *r, struct pair *pair, const char *unfinished
     for (int side = 0; side < 2 && record.status == PAIR_PASS; side++)
         if (evidence_weigh_sound_node(r->e, pair->nodes[side]))
             statuses_update_node(r->findings, pair->nodes[side]);
+    evidence_end_pair(r->e, pair->nodes[0]);
     plan_release(r->plan, pair);
 }
 

@@ -21,9 +21,11 @@ static const struct intermittence {
 };
 
 #define REST_ODDS 0.35
+#define UNLIKELY_RUN 0.002
 
 enum {
-    NEAR_PLACES = 8 /* Within so many on both sides, one is on the same switch of 16. */
+    NEAR_PLACES = 8, /* Within so many on both sides, one is on the same switch of 16. */
+    SMALLEST_LEAF = 4,
 };
 
 /* What speaks against an end, in one respect. */
@@ -52,6 +54,8 @@ static bool is_the_partner_s(const struct result *result, const struct end *end,
     const struct end *partner = result_partner(result, end);
     const struct verdict *own = &end->verdict, *other = &partner->verdict;
 
+    if (other->standing == STANDING_CONVICTED && other->trouble == trouble)
+        return true;
     if (!(result->open[result_side(result, end)] & aspects_of(trouble)))
         return other->failed_partners[trouble] > own->failed_partners[trouble];
     return result->open[result_side(result, partner)] & aspects_of(trouble) &&
@@ -180,12 +184,18 @@ static bool wants_anchor(const struct evidence *e, const struct end *end, unsign
     return passed ? usable : misses_a_neighbour(e, end);
 }
 
-static bool has_sound_neighbour(const struct end *end, unsigned aspects)
+/* Whether nothing shows that its leaf works. One that is not known may be that of several others.
+ */
+static bool leaf_is_in_doubt(const struct evidence *e, const struct end *end, enum trouble trouble,
+                             unsigned aspects)
 {
+    if (!end->leaf)
+        return end_is_rdma(e, end) && end->verdict.stuck >> trouble & 1 &&
+               end_lane(e, end)->stuck_unplaced[trouble] >= SMALLEST_LEAF;
     for (size_t i = 0; i < end->leaf->end_count; i++)
         if (end->leaf->ends[i] != end && end->leaf->ends[i]->verdict.passed & aspects)
-            return true;
-    return false;
+            return false;
+    return true;
 }
 
 static bool convicts(const struct evidence *e, struct end *end, enum trouble trouble,
@@ -207,7 +217,7 @@ static bool convicts(const struct evidence *e, struct end *end, enum trouble tro
     verdict->standing = STANDING_CONVICTED;
     verdict->trouble = trouble;
     verdict->leaf_in_doubt =
-        trouble != TROUBLE_CORRUPT && end->leaf && !has_sound_neighbour(end, aspects);
+        trouble != TROUBLE_CORRUPT && leaf_is_in_doubt(e, end, trouble, aspects);
     verdict->odds = (float)fmin(against.odds, 1e30);
     return true;
 }
@@ -252,13 +262,14 @@ unsigned cards_accused_of(const struct evidence *e, const struct result *result,
                           const struct end *end)
 {
     unsigned open = result->account ? 0 : result->open[result_side(result, end)];
-    unsigned accused = open & ~(unsigned)end->verdict.passed;
+    unsigned accused = open & ~result_shown_by(result, end);
 
     for (enum trouble trouble = 0; open & ~accused && trouble < TROUBLE_COUNT; trouble++) {
         if (!(open & aspects_of(trouble)) || !past_partner_is_good(result, end, trouble) ||
-            is_the_partner_s(result, end, trouble))
+            (is_the_partner_s(result, end, trouble) &&
+             !is_the_partner_s(result, result_partner(result, end), trouble)))
             continue;
-        if (trouble == TROUBLE_CORRUPT || !chance_of(e, result, trouble).common ||
+        if (trouble == TROUBLE_CORRUPT || !chance_of(e, result, trouble).negligible ||
             (trouble == TROUBLE_DEAD &&
              past_together(end, result_partner(result, end), ASPECT_DEAD).failures > 1))
             accused |= open & aspects_of(trouble);
@@ -266,20 +277,26 @@ unsigned cards_accused_of(const struct evidence *e, const struct result *result,
     return accused;
 }
 
-/* So many passes bring the odds from one failure down to REST_ODDS. */
-static int retests_for(enum trouble trouble, double rate)
+/* So many passes make up for a failure, and bring the odds down by a further factor of `rest`. */
+static double retests_for(enum trouble trouble, double rate, double rest)
 {
     double share = intermittence[trouble].share;
 
-    return (int)fmin(intermittence[trouble].retests,
-                     ceil(log(REST_ODDS / odds_of_a_failure(trouble, rate)) / log(1 - share)));
+    return trouble == TROUBLE_CORRUPT
+               ? intermittence[trouble].retests
+               : fmin(intermittence[trouble].retests,
+                      log(rest / odds_of_a_failure(trouble, rate)) / log(1 - share));
 }
 
-/* A failure that chance does not explain is followed by retests, however well they go. */
+/*
+ * A failure that chance does not explain is followed by retests, and so is an unlikely run of
+ * failures that it does. Each further failure adds to them, until the passes outweigh all.
+ */
 static void count_retests_due(const struct evidence *e, struct end *end)
 {
     struct verdict *verdict = &end->verdict;
-    int due = end_port(e, end)->owed_connections, done = 0;
+    double due = end_port(e, end)->owed_connections, luck = 1;
+    int done = 0;
 
     for (size_t i = 0; i < end->result_count; i++) {
         const struct result *result = end->results[i];
@@ -288,24 +305,27 @@ static void count_retests_due(const struct evidence *e, struct end *end)
 
         done += due > 0;
         verdict->wants_neighbour &= result->far;
-        if (!result->failed || result->account || !cards_is_charged(result, end, trouble))
+        if (trouble < TROUBLE_SLOW || result->account || !cards_is_charged(result, end, trouble)) {
+            due = fmax(due - 1, 0);
+            luck = 1;
             continue;
+        }
         chance = chance_of(e, result, trouble);
-        if (trouble < TROUBLE_SLOW || (trouble == TROUBLE_SLOW && result->as_load))
-            continue;
-        if (trouble == TROUBLE_CORRUPT || !chance.common) {
-            due += trouble == TROUBLE_CORRUPT ? intermittence[trouble].retests
-                                              : retests_for(trouble, chance.of_result);
+        luck *= chance.sudden ? 1 : chance.of_result;
+        if (trouble == TROUBLE_CORRUPT || (due > 0 && !chance.sudden) ||
+            (chance.negligible ? luck < UNLIKELY_RUN
+                               : trouble != TROUBLE_SLOW || !result->as_load)) {
+            due += retests_for(trouble, chance.of_result, due > 0 ? 1 : REST_ODDS);
             verdict->trouble = trouble > verdict->trouble ? trouble : verdict->trouble;
-        } else if (trouble == TROUBLE_SLOW && result->far && end->leaf &&
+        } else if (chance.common && trouble == TROUBLE_SLOW && result->far && end->leaf &&
                    end->leaf->end_count > 1) {
             verdict->wants_neighbour = true;
         }
     }
-    if (due && !verdict->failed) /* They are for an open finding. */
+    if (due > 0 && !verdict->failed) /* They are for an open finding. */
         verdict->trouble = TROUBLE_DEAD;
-    due = due < RETESTS_MAX ? due : RETESTS_MAX;
-    verdict->retests_due = (uint8_t)(due > done && !end->exhausted ? due - done : 0);
+    verdict->retests_due =
+        end->exhausted ? 0 : (uint8_t)fmin(ceil(due), fmax(RETESTS_MAX - done, 0));
 }
 
 void cards_settle(const struct evidence *e, struct end *end)

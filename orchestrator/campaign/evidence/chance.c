@@ -6,7 +6,8 @@
 #define LEAST_RATE 0.001      /* since failures are never quite independent */
 #define FALSE_VERDICTS 0.0002 /* in one campaign */
 #define SUDDEN 0.75
-#define COMMON_NEAR 0.25
+#define COMMON_NEAR 0.5
+#define COMMON_UNPLACED 0.25   /* between neighbours whose leaves are not known */
 #define COMMON_FAR 0.04        /* lower, since flows collide on the spine */
 #define COMMON_WHOLE_JOBS 0.02 /* on all their rails at once, as when a fabric stalls */
 
@@ -52,8 +53,8 @@ static bool shows_chance(const struct result *result)
 
     return !result->retest && result->ends[0]->verdict.standing != STANDING_CONVICTED &&
            result->ends[1]->verdict.standing != STANDING_CONVICTED &&
-           !(measured & ~(unsigned)result->ends[0]->verdict.passed) &&
-           !(aspects_seen_from(1, measured) & ~(unsigned)result->ends[1]->verdict.passed);
+           !(measured & ~result_shown_by(result, result->ends[0])) &&
+           !(aspects_seen_from(1, measured) & ~result_shown_by(result, result->ends[1]));
 }
 
 static void count(struct tally *tally, const struct result *result)
@@ -128,6 +129,14 @@ static bool is_sudden(struct sum sum)
            (double)sum.failures >= SUDDEN * (double)(sum.results + 1);
 }
 
+/* Under one leaf no flows collide, so there many failures may be many bad cards. */
+static double common_rate(const struct result *result, enum trouble trouble, struct sum now)
+{
+    if (result->far || (trouble == TROUBLE_DEAD && now.failures >= COMMON_DEAD_NEAR))
+        return COMMON_FAR;
+    return result->ends[0]->leaf && result->ends[1]->leaf ? COMMON_NEAR : COMMON_UNPLACED;
+}
+
 struct chance chance_of(const struct evidence *e, const struct result *result, enum trouble trouble)
 {
     const struct tally *round = tally_of(e, result, result->round), own = tally_own_job(e, result),
@@ -157,12 +166,13 @@ struct chance chance_of(const struct evidence *e, const struct result *result, e
         chance.of_result = fmax(chance.of_result, share(lane->failures[trouble], lane->results));
     chance.sudden = is_sudden(now) || (result->whole && whole_jobs + 1 >= COMMON_LEAST &&
                                        whole_jobs >= COMMON_WHOLE_JOBS * round->jobs);
-    chance.common =
-        chance.sudden || (now.failures >= COMMON_LEAST &&
-                          chance.of_result >= (result->far || (trouble == TROUBLE_DEAD &&
-                                                               now.failures >= COMMON_DEAD_NEAR)
-                                                   ? COMMON_FAR
-                                                   : COMMON_NEAR));
+    chance.common = chance.sudden || (now.failures >= COMMON_LEAST &&
+                                      chance.of_result >= common_rate(result, trouble, now));
+    /* A retest loads all rails, and if its own flukes called for further ones they would not end.
+     */
+    chance.negligible =
+        chance.common || ((result->retest || result->as_load) && now.failures >= COMMON_LEAST &&
+                          chance.of_result >= COMMON_FAR);
     return chance;
 }
 

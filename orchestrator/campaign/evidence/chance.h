@@ -10,6 +10,7 @@ struct chance {
     double of_result; /* that a similar result has this trouble */
     double of_aspect; /* that it has it in one given aspect */
     bool common;      /* so often that one such failure points at no end */
+    bool negligible;  /* so that one such failure calls for no retest */
     bool sudden;      /* most of them failed at that time, or whole jobs did */
 };
 

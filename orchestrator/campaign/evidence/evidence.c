@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "campaign/evidence/cards.h"
 #include "campaign/evidence/chance.h"
@@ -126,12 +127,19 @@ static bool is_fault(const struct evidence *e, const struct incident *incident)
 void evidence_take(struct evidence *e, struct batch *batch, const struct job_result *samples)
 {
     e->stale = true;
+    e->nodes[batch->job->nodes[0]].job = batch->job;
     samples_take(e, batch, samples);
     if (!samples->broken)
         symptoms_take(e, batch, samples);
     for (const struct incident *at = e->incidents; at < END_OF(e->incidents, e->incident_count);
          at++)
         e->nodes[at->node].unfit |= node_is_partner(e, at->node) && is_fault(e, at);
+}
+
+void evidence_end_pair(struct evidence *e, size_t node)
+{
+    e->nodes[node].job = NULL;
+    e->stale = true;
 }
 
 /* Forgets what was concluded of the end, and keeps what its results say. */
@@ -176,6 +184,32 @@ static void count_partners(const struct evidence *e, const struct lane *lane)
         past_count_partners(e, lane->ends[i]);
 }
 
+static void find_stuck_ends(const struct evidence *e, struct lane *lane)
+{
+    memset(lane->stuck_unplaced, 0, sizeof lane->stuck_unplaced);
+    for (size_t i = 0; i < lane->end_count; i++) {
+        struct end *end = lane->ends[i];
+
+        end->verdict.stuck = (uint8_t)past_count_partners(e, end);
+        for (enum trouble trouble = 0; !end->leaf && trouble < TROUBLE_COUNT; trouble++)
+            lane->stuck_unplaced[trouble] += end->verdict.stuck >> trouble & 1;
+    }
+}
+
+/* Twice, since a partner that is convicted later was no witness. */
+static void convict_cards(const struct evidence *e, const struct lane *lane)
+{
+    for (size_t i = 0; i < lane->end_count; i++)
+        if (lane->ends[i]->verdict.standing == STANDING_UNMEASURED)
+            cards_convict(e, lane->ends[i]);
+    for (size_t i = 0; i < lane->end_count; i++) {
+        if (lane->ends[i]->verdict.standing != STANDING_CONVICTED)
+            continue;
+        reset(lane->ends[i]);
+        cards_convict(e, lane->ends[i]);
+    }
+}
+
 /* The fewest parts come first: the whole lane, a leaf, and only then paths and cards. */
 static void find_blame(struct evidence *e, size_t place)
 {
@@ -185,9 +219,7 @@ static void find_blame(struct evidence *e, size_t place)
     paths_find(e, lane);
     shared_find_crowds(e, place);
     count_partners(e, lane);
-    for (size_t i = 0; i < lane->end_count; i++)
-        if (lane->ends[i]->verdict.standing == STANDING_UNMEASURED)
-            cards_convict(e, lane->ends[i]);
+    convict_cards(e, lane);
     put_down_to_ends(lane);
     count_partners(e, lane);
 }
@@ -201,8 +233,7 @@ static void judge_lanes(struct evidence *e, bool rdma)
         for (size_t i = 0; i < lane->end_count; i++)
             reset(lane->ends[i]);
         put_down_to_ends(lane);
-        for (size_t i = 0; i < lane->end_count; i++)
-            lane->ends[i]->verdict.stuck = (uint8_t)past_count_partners(e, lane->ends[i]);
+        find_stuck_ends(e, lane);
     }
     for (size_t place = 0; place < e->lane_count; place++) {
         const struct lane *lane = &e->lanes[place];

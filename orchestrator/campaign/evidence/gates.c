@@ -8,7 +8,7 @@
 
 #define TCP_SHARE_OF_SPEED 0.56
 #define MATCHING_SHARE 0.85 /* of an end's ceiling and gate, which its partner's must reach */
-#define LATENCY_TIMES 5.0   /* the median, and at least so many microseconds over it */
+#define LATENCY_TIMES 5.0   /* the usual one, and at least so many microseconds over it */
 #define LOSS_TIMES 10.0
 
 enum {
@@ -238,13 +238,13 @@ static void update_medians(struct evidence *e)
     free(best);
 }
 
-/* Of two values the lower one is the reference, as it is the better. */
-static double lower_median(struct values values)
+/* One bad end spoils a connection, so the median is bad once three cards in ten are. */
+static double best_tenth(struct values values)
 {
-    double median = statistics_rank(values.items, values.count, (values.count - 1) / 2);
+    double value = statistics_rank(values.items, values.count, values.count / 10);
 
     free(values.items);
-    return median;
+    return value;
 }
 
 void gates_update(struct evidence *e)
@@ -264,7 +264,7 @@ void gates_update(struct evidence *e)
             *APPEND(losses[result->far].items, losses[result->far].count) = result->lost_packets;
     }
     for (int far = 0; far < 2; far++) {
-        e->usual_latency_us[far] = lower_median(latencies[far]);
-        e->usual_losses[far] = lower_median(losses[far]);
+        e->usual_latency_us[far] = best_tenth(latencies[far]);
+        e->usual_losses[far] = best_tenth(losses[far]);
     }
 }

@@ -92,12 +92,15 @@ void host_limits_take(struct evidence *e, enum limit_step step, const struct res
 
     for (const struct result *result = results; result < results + count; result++) {
         const float *figures = result->gbps[RATED_WRITE];
+        size_t rail = end_lane(e, result->ends[0])->rail;
 
         if (result->failure || result->excused || !(figures[0] > 0) ||
-            !rail_set_has(&limit->rails, end_lane(e, result->ends[0])->rail))
+            !rail_set_has(step == STEP_ALONE ? &limit->slow_together : &limit->rails, rail))
             continue;
         gbps[held] = figures[1] > 0 ? fminf(figures[0], figures[1]) : figures[0];
         shares[held] = gbps[held] / result->ends[0]->ceiling_gbps;
+        if (step == STEP_TOGETHER && shares[held] < SOUND_SHARE)
+            rail_set_add(&limit->slow_together, rail);
         held++;
     }
     limit->gbps[step] = fmax(limit->gbps[step], statistics_upper_median(gbps, held));

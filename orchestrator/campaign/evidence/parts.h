@@ -27,7 +27,8 @@ struct lane {
     size_t end_count;
     struct leaf **leaves;
     size_t leaf_count;
-    bool troubled; /* one of its results has failed */
+    size_t stuck_unplaced[TROUBLE_COUNT]; /* ends of no known leaf that keep having the trouble */
+    bool troubled;                        /* one of its results has failed */
 };
 
 /* The switch that some ends of one lane hang on. */
@@ -149,9 +150,10 @@ struct node_state {
     struct hca_state *ports; /* as in the fleet */
     struct end *ends;        /* by rising lane */
     size_t end_count;
-    bool owed;   /* one of its ports has an open finding */
-    bool unfit;  /* as a partner: it is a spare with a fault */
-    bool in_use; /* at the latest look */
+    const struct job *job; /* of the pair that it is in, once that has a result; or NULL */
+    bool owed;             /* one of its ports has an open finding */
+    bool unfit;            /* as a partner: it is a spare with a fault */
+    bool in_use;           /* at the latest look */
     bool was_in_use;
     bool left_alone;    /* for that reason */
     int broken_pairs;   /* that ran out of time, or that an agent refused */
@@ -206,11 +208,12 @@ enum limit_step {
 
 /* What holds the rails of one kind of node under their ceiling, as experiments show it. */
 struct host_limit {
-    struct rail_set rails;     /* that are held back */
-    bool suspected;            /* so that experiments are made */
-    size_t nodes[2];           /* on which they are made */
-    size_t node_count;         /* of its kind */
-    double shares[STEP_COUNT]; /* of the ceiling; 0 where not measured */
+    struct rail_set rails;         /* that are held back */
+    struct rail_set slow_together; /* in the experiment; only those tell anything alone */
+    bool suspected;                /* so that experiments are made */
+    size_t nodes[2];               /* on which they are made */
+    size_t node_count;             /* of its kind */
+    double shares[STEP_COUNT];     /* of the ceiling; 0 where not measured */
     double gbps[STEP_COUNT];
     bool holds;
 };
@@ -348,6 +351,12 @@ static inline enum severity node_severity(const struct evidence *e, size_t node)
 static inline unsigned result_failed_for(const struct result *result, const struct end *end)
 {
     return aspects_seen_from(result_side(result, end), result->failed);
+}
+
+/* The aspects in which the end has passed at some time, with a partner as fast as this result's. */
+static inline unsigned result_shown_by(const struct result *result, const struct end *end)
+{
+    return result->matched[result_side(result, end)] ? end->verdict.reached : end->verdict.passed;
 }
 
 /* Whether a spare rail may make up for it. */

@@ -53,8 +53,11 @@ void regrade_records(struct evidence *e)
         struct pair_change *pair = &pairs[result->pair];
         bool slow = result->failed & ASPECTS_SLOW,
              held = result->ends[0]->held_gbps < result->ceiling_gbps[0];
+        const struct job *running = e->nodes[result->ends[0]->node].job;
         const char *error;
 
+        if (running && running->pair == result->pair) /* Its own end would undo this. */
+            continue;
         pair->spoilt |= slow || result->failure || result->over_limit || !result->tidy;
         /* A median that has sunk a little does not make a failure pass. A limit that is found does.
          */

@@ -79,11 +79,11 @@ struct result {
     bool shared[2];     /* its ceiling is a share of a link, under its line rate */
     bool among_others;  /* other rails were loaded too */
     bool soak;
-    bool far;        /* it crossed the spine, as far as is known */
-    bool retest;     /* an end was under suspicion, so it says nothing of chance */
-    bool as_load;    /* it ran in the retest of another rail */
-    bool whole;      /* every lane of its job failed */
-    bool tidy;       /* every lane of its job gave a result */
+    bool far;     /* it crossed the spine, as far as is known */
+    bool retest;  /* an end was under suspicion, or it is a repeat, so it says nothing of chance */
+    bool as_load; /* it ran in the retest of another rail */
+    bool whole;   /* every lane of its job failed */
+    bool tidy;    /* every lane of its job gave a result */
     bool over_limit; /* of --max-latency-us */
     bool ping_passed;
     bool stored_as_slow;

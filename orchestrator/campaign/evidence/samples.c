@@ -57,6 +57,11 @@ static double tcp_ceiling_gbps(const struct reading *r, size_t lane, int side)
     return NAN;
 }
 
+static bool is_mere_load(const struct end *end)
+{
+    return end_is_clear(end) && !end->verdict.wants_neighbour;
+}
+
 static bool is_under_suspicion(const struct end *end)
 {
     return end->verdict.charged && !end_is_clear(end);
@@ -68,16 +73,18 @@ static void begin_result(struct reading *r, size_t lane, struct rail_set load)
     struct end *ends[2] = {batch_end(e, r->batch, lane, 0), batch_end(e, r->batch, lane, 1)};
     struct result *result = &r->results[lane];
 
-    *result = (struct result){{ends[0], ends[1]},
-                              .pair = (uint32_t)r->job->pair,
-                              .job = e->job_count,
-                              .round = r->batch->round,
-                              .lost_packets = NAN,
-                              .among_others = r->job->lane_count > 1,
-                              .soak = r->job->soak_ms > 0,
-                              .far = ends[0]->leaf && ends[1]->leaf ? ends_cross(ends[0], ends[1])
-                                                                    : r->batch->far,
-                              .retest = is_under_suspicion(ends[0]) || is_under_suspicion(ends[1])};
+    *result = (struct result){
+        {ends[0], ends[1]},
+        .pair = (uint32_t)r->job->pair,
+        .job = e->job_count,
+        .round = r->batch->round,
+        .lost_packets = NAN,
+        .among_others = r->job->lane_count > 1,
+        .soak = r->job->soak_ms > 0,
+        .far = ends[0]->leaf && ends[1]->leaf ? ends_cross(ends[0], ends[1]) : r->batch->far,
+        .retest = is_under_suspicion(ends[0]) || is_under_suspicion(ends[1]) ||
+                  (ends[0]->result_count &&
+                   ends[0]->results[ends[0]->result_count - 1]->pair == r->job->pair)};
     for (int side = 0; side < 2; side++) {
         const struct fleet_node *node = e->nodes[ends[side]->node].of;
 
@@ -506,9 +513,8 @@ static void keep_results(struct reading *r)
         if (purpose == PURPOSE_ALONE && gave_result(&r->batch->lanes[i]))
             take_alone(r, i);
         result->load = (uint8_t)load;
-        result->as_load = purpose == PURPOSE_RETEST &&
-                          result->ends[0]->verdict.standing == STANDING_CLEAR &&
-                          result->ends[1]->verdict.standing == STANDING_CLEAR;
+        result->as_load = purpose == PURPOSE_RETEST && is_mere_load(result->ends[0]) &&
+                          is_mere_load(result->ends[1]);
         result->tidy = results == count;
         result->whole = failed == count && (count > 1 || r->job->check != CHECK_RDMA);
         if (gave_result(&r->batch->lanes[i]) &&

@@ -81,7 +81,9 @@ static bool find_whole_lane(struct evidence *e, size_t place, enum trouble troub
                                   end->verdict.open_partners[trouble] < PARTNERS_TO_CONVICT))
             continue;
         measured++;
-        failing += end->verdict.open_partners[trouble] >= PARTNERS_TO_CONVICT - end->exhausted;
+        failing +=
+            end->verdict.open_partners[trouble] >= PARTNERS_TO_CONVICT - end->exhausted &&
+            !(end->verdict.reached & aspects_of(trouble) & ASPECTS_SLOW & end->verdict.failed);
     }
     if (failing < LANE_LEAST || !are_nearly_all(failing, measured, 0.9))
         return false;

@@ -136,7 +136,10 @@ static void advise(const struct findings *f, const struct end *end, struct findi
                        end->netdev->name);
         return;
     }
-    if (end->verdict.leaf_in_doubt)
+    if (end->verdict.leaf_in_doubt && !end->leaf)
+        strings_add(&finding->evidence, "other ports of this rail fail too, and may share a switch "
+                                        "with it; give switch groups to tell");
+    else if (end->verdict.leaf_in_doubt)
         strings_addf(&finding->evidence,
                      "no other node has passed under %s, so that switch may be the cause as well",
                      end->leaf->name);

@@ -43,6 +43,7 @@ static void draw_verdicts(struct findings *f)
     noise_draw_dead(f, told);
     unresolved_draw_flukes(f, told);
     noise_draw_slow(f, told);
+    noise_draw_losses(f, told);
     free(told);
 }
 

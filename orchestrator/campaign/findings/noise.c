@@ -75,11 +75,15 @@ static void file(struct findings *f, const struct noise *noise, enum severity se
     const char *rail = noise->rail_count == 1 ? f->e->fleet->rails[noise->last_rail].name : NULL;
     struct finding *finding =
         finding_make(f->arena, FINDING_FABRIC, severity, NONE, rail, "%s", message);
+    bool lossy = !(noise->example->failed & ~(unsigned)ASPECT_LOSS);
 
-    strings_addf(&finding->evidence, "%s, among %s; each of these ports has also passed",
-                 counted(noise->failures, "connection").text, arena_fold(f->arena, noise->nodes));
+    finding->cause = lossy ? CAUSE_LOSS : CAUSE_UNKNOWN;
+    strings_addf(&finding->evidence, "%s, among %s%s", counted(noise->failures, "connection").text,
+                 arena_fold(f->arena, noise->nodes),
+                 lossy ? "" : "; each of these ports has also passed");
     strings_addf(&finding->evidence, "for example, %s",
-                 phrases_failure(f, noise->example, noise->example->ends[0]));
+                 lossy ? noise->example->losses
+                       : phrases_failure(f, noise->example, noise->example->ends[0]));
     finding->demand.check = end_lane(f->e, noise->example->ends[0])->check;
     finding_advise(finding, "%s", advice);
     filing_add_verdict(f, finding);
@@ -109,10 +113,36 @@ static bool *find_failing_lanes(const struct findings *f, const bool *told)
     return many;
 }
 
+/* The same for all connections, if they are of so many separate pairs that no node explains them.
+ */
+static bool fail_all_over(const struct findings *f, const bool *told)
+{
+    const struct evidence *e = f->e;
+    bool *seen = xcalloc(e->node_count, sizeof *seen);
+    size_t failures = 0, all = 0, pairs = 0;
+
+    for (size_t i = 0; i < e->result_count; i++) {
+        const struct result *result = e->results[i];
+        bool *a = &seen[result->ends[0]->node], *b = &seen[result->ends[1]->node];
+
+        all += end_is_rdma(e, result->ends[0]);
+        if (!(result->failed & ASPECT_DEAD) || told[i] || !unresolved_is_fluke(f, result) ||
+            chance_of(e, result, TROUBLE_DEAD).sudden)
+            continue;
+        failures++;
+        if (!*a && !*b) {
+            *a = *b = true;
+            pairs++;
+        }
+    }
+    free(seen);
+    return pairs > MANY && (double)failures >= MANY_ON_A_LANE * (double)all;
+}
+
 void noise_draw_dead(struct findings *f, bool *told)
 {
     const struct evidence *e = f->e;
-    bool *many = find_failing_lanes(f, told);
+    bool *many = find_failing_lanes(f, told), all_over = fail_all_over(f, told);
     struct noise stalled = {0}, scattered = {0};
 
     for (size_t i = 0; i < e->result_count; i++) {
@@ -122,7 +152,7 @@ void noise_draw_dead(struct findings *f, bool *told)
         if (!(result->failed & ASPECT_DEAD) || told[i] || !unresolved_is_fluke(f, result))
             continue;
         chance = chance_of(e, result, TROUBLE_DEAD);
-        if (!chance.common && !(result->far && many[result->ends[0]->lane]))
+        if (!chance.common && !all_over && !(result->far && many[result->ends[0]->lane]))
             continue;
         add(f, chance.common && chance.sudden ? &stalled : &scattered, result);
         told[i] = true;
@@ -161,7 +191,9 @@ static double usual_percent(const struct findings *f, const bool *told)
         if (result->failed & ASPECTS_SLOW && !told[i] && !result->account &&
             end_is_rdma(e, result->ends[0])) {
             int at = __builtin_ctz(result->failed & ASPECTS_SLOW);
-            double reference = e->classes[result->ends[0]->peer_class].median_gbps[at / 2];
+            const struct peer_class *class = &e->classes[result->ends[0]->peer_class];
+            double reference = fmax(fmax(class->median_gbps[at / 2], class->top_gbps[at / 2]),
+                                    result->rival_gbps[at / 2]);
 
             if (reference > 0)
                 *APPEND(shares, count) = result->gbps[at / 2][at % 2] / reference;
@@ -193,8 +225,25 @@ void noise_draw_slow(struct findings *f, const bool *told)
                     figure(percent_of(e, &slow)).text,
                     is_across(&slow) ? "connections across the spine" : "connections",
                     isnan(usual) ? ""
-                                 : arena_text(f->arena, ", at about %.0f%% of the median", usual)),
+                                 : arena_text(f->arena, ", at about %.0f%% of the best", usual)),
          is_across(&slow) ? "flows that collide, or a spine that is oversubscribed, do this; if "
                             "neither is expected, check the uplinks"
                           : "see what else used the fabric or the nodes at that time");
+}
+
+void noise_draw_losses(struct findings *f, const bool *told)
+{
+    const struct evidence *e = f->e;
+    struct noise lossy = {0};
+
+    for (size_t i = 0; i < e->result_count; i++)
+        if (e->results[i]->losses && !told[i] && !e->results[i]->account &&
+            !(e->results[i]->failed & ~(unsigned)ASPECT_LOSS))
+            add(f, &lossy, e->results[i]);
+    if (lossy.failures >= MANY)
+        file(f, &lossy, SEVERITY_WARNING,
+             arena_text(f->arena, "%s%% of %s lost packets, and no card or leaf explains that",
+                        figure(percent_of(e, &lossy)).text,
+                        is_across(&lossy) ? "connections across the spine" : "connections"),
+             "check the switches' buffers and flow control, and what all nodes share");
 }

@@ -6,3 +6,4 @@
 /* `told` is as in unresolved.h. Call the first before flukes are drawn, and the second after. */
 void noise_draw_dead(struct findings *f, bool *told);
 void noise_draw_slow(struct findings *f, const bool *told);
+void noise_draw_losses(struct findings *f, const bool *told);

@@ -50,7 +50,8 @@ struct symptom_words phrases_of(const struct findings *f, const struct result *r
                                                  figure(result->worst_latency_us).text,
                                                  figure(f->settings->max_latency_us).text)};
     return (struct symptom_words){test_name(TEST_LATENCY),
-                                  arena_text(f->arena, "%s us, where the fleet's median is %s us",
+                                  arena_text(f->arena,
+                                             "%s us, where the fleet's best tenth have %s us",
                                              figure(result->latency_us).text,
                                              figure(f->e->usual_latency_us[result->far]).text)};
 }

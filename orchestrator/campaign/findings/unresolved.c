@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "campaign/evidence/cards.h"
+#include "campaign/evidence/chance.h"
 #include "campaign/evidence/past.h"
 #include "campaign/findings/phrases.h"
 #include "campaign/plan/needs.h"
@@ -248,6 +249,17 @@ static bool is_untold_fluke(const struct claims *claims, const struct result *re
            unresolved_is_fluke(claims->f, result);
 }
 
+/* Whether some end of the fleet would be slow so often by chance. */
+static bool is_to_be_expected(const struct evidence *e, const struct end *end,
+                              const struct result *example, size_t failures)
+{
+    return gravest_of(example->failed) == TROUBLE_SLOW &&
+           chance_of_at_least(failures, end->result_count,
+                              chance_of(e, example, TROUBLE_SLOW).of_result) *
+                   (double)e->end_counts[end_lane(e, end)->check] >
+               1;
+}
+
 /* An end that has had flukes with several partners is the one that they have in common. */
 static void claim_flaky_end(struct claims *claims, const struct end *end, enum trouble trouble)
 {
@@ -258,7 +270,7 @@ static void claim_flaky_end(struct claims *claims, const struct end *end, enum t
         if (is_untold_fluke(claims, end->results[i], trouble) &&
             partners_add(&partners, result_partner(end->results[i], end)))
             example = example ? example : end->results[i];
-    if (partners.count < 2)
+    if (partners.count < 2 || is_to_be_expected(claims->f->e, end, example, partners.count))
         return;
     *APPEND(claims->items, claims->count) = (struct claim){FINDING_FLAKY, end, NULL, example};
     for (size_t i = 0; i < end->result_count; i++)

@@ -1,5 +1,6 @@
 #include "campaign/plan/attempts.h"
 
+#include "campaign/evidence/past.h"
 #include "campaign/fleet/exclusions.h"
 #include "campaign/plan/needs.h"
 #include "common/number_text.h"
@@ -180,12 +181,13 @@ static bool choose(struct plan *plan, struct pair *pair)
     return any;
 }
 
-static bool wants_soak(const struct plan *plan, const struct end *end)
+static bool wants_soak(const struct plan *plan, const struct end *end, const struct end *partner)
 {
+    const struct result *failure = past_together(end, partner, ASPECTS_SLOW | ASPECT_DEAD).last;
     const struct result *slow = needs_slow_result(end);
 
-    return (!end->soaked || (slow && slow->soak)) && plan_of_end(plan, end)->soaks < SOAK_TRIES &&
-           !node_is_spare(plan->e, end->node);
+    return (!end->soaked || (slow && slow->soak) || (failure && failure->soak)) &&
+           plan_of_end(plan, end)->soaks < SOAK_TRIES && !node_is_spare(plan->e, end->node);
 }
 
 /* Each end must pass once under the load of --soak, which its pair keeps up in a row of jobs. */
@@ -198,7 +200,8 @@ static void begin_soak(const struct plan *plan, struct pair *pair)
     for (struct leg *leg = pair->legs;
          plan->settings->soak_ms && fresh && leg < pair->legs + pair->leg_count; leg++) {
         leg->soaking = leg->due && !leg->load_only && is_rdma(plan, leg) &&
-                       (wants_soak(plan, leg->ends[0]) || wants_soak(plan, leg->ends[1]));
+                       (wants_soak(plan, leg->ends[0], leg->ends[1]) ||
+                        wants_soak(plan, leg->ends[1], leg->ends[0]));
         if (!leg->soaking)
             continue;
         plan_of_end(plan, leg->ends[0])->soaks++;
