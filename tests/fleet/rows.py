@@ -31,6 +31,11 @@ def passes(run: Campaign) -> bool:
     return run.status == 0 and is_calm(run)
 
 
+def accuses_no_node(run: Campaign) -> bool:
+    """For noise so heavy that it may be called a fault of the fabric, and may take its time."""
+    return not (run.score.good_cards_bad or run.score.suspect_nodes)
+
+
 def names_all(run: Campaign) -> bool:
     """A card that is slow only with all rails loaded cannot show that beside a dead one."""
     hidden = {f"{card['node']} {card['hca']}" for card in run.record["bad_cards"]
@@ -113,6 +118,14 @@ ROWS = [
       for limit in ("memory-gbps=800", "uplink-gbps=400") for fault in ("", "dead=1")),
     Row("lossy=1", finds_all),
     Row("latency=1", finds_all),
+    Row("a100=87 slow=2,node=0", names_only),
+    Row("lossy=35%", finds_all),
+    Row("latency=30%", finds_all),
+    Row("slow-transfers=20%", names_some, to_name=planted),
+    Row("dead-leaf=1 shuffled=1 leaves=hidden group-nodes=6",
+        lambda run: not run.score.good_cards_bad),
+    *(Row(noise, accuses_no_node)
+      for noise in ("spread=12", "stall=30", "collisions=5 shuffled=1 leaves=hidden")),
     Row("job=50 lossy=1,loss=3,rate=57", finds_all, "--passive"),
 ]
 

@@ -55,6 +55,14 @@ static bool fabric_is_troubled(const struct sim *sim, size_t rail)
     return sim->uplink_pairs;
 }
 
+/* Where no groups are known, two nodes on either side of dead uplinks have a dead path. */
+static bool crosses_dead_uplinks(const struct sim *sim, const struct finding *f, size_t rail)
+{
+    const struct sim_group *a = sim_group_of(sim, f->node), *b = sim_group_of(sim, f->peer);
+
+    return !sim->spec.groups_known && a != b && (a->dead_uplinks | b->dead_uplinks) >> rail & 1;
+}
+
 static bool accounts_for(const struct sim *sim, const struct finding *f, size_t rail)
 {
     const struct sim_hca *hca = f->node == NONE ? NULL : &sim->nodes[f->node].hcas[rail];
@@ -62,8 +70,8 @@ static bool accounts_for(const struct sim *sim, const struct finding *f, size_t 
     if (!hca)
         return fabric_is_troubled(sim, rail);
     if (f->kind == FINDING_PATH)
-        return hca->path_to == f->peer + 1 || hca->fault == FAULT_FLAKY ||
-               sim->nodes[f->peer].hcas[rail].fault == FAULT_FLAKY;
+        return hca->path_to == f->peer + 1 || crosses_dead_uplinks(sim, f, rail) ||
+               hca->fault == FAULT_FLAKY || sim->nodes[f->peer].hcas[rail].fault == FAULT_FLAKY;
     if (f->kind == FINDING_AMBIGUOUS)
         return is_troubled(sim, f->node, rail) || is_troubled(sim, f->peer, rail) ||
                hca->path_to == f->peer + 1;

@@ -186,8 +186,7 @@ static void bad_cards_are_found_beside_faults_of_the_fabric(void **state)
         sim_run(sim);
         score = sim_score(sim);
         assert_int_equal(score.blamed, 0);
-        /* With noise and no groups, a pair across the dead uplinks may be named as a path. */
-        assert_true(score.false_faults <= (seed % 2 || !(sim->spec.noise > 0) ? 0 : 2));
+        assert_int_equal(score.false_faults, 0);
         /* With no groups known, a bad card next to a dead switch cannot be told from its nodes. */
         assert_true(score.missed <= (seed % 2 ? 0 : 2));
     }

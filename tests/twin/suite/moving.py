@@ -314,15 +314,17 @@ def oci_fails_when_no_node_has_the_firmware_tools():
 
 
 @test(quick=False)
-def oci_fails_when_a_tool_fails_on_another_card():
+def oci_warns_when_a_tool_fails_on_another_card():
     """Better: the original asks only the card of mlx5_1."""
     with instances() as twin:
         on(twin, "node1", "cp /usr/bin/flint /usr/bin/flint.sound")
         twin.plant("file", "node1", "flint",
                    '#!/bin/sh\n[ "$2" != 0000:98:00.0 ] && "$0.sound" "$@"')
         run = cluster_tests(twin)
-        run.expect_fault("flint", kind="tool", node=ocid("node1"), hca="mlx5_2")
-        run.require(len(run.faults) == 1, "no other card should be blamed")
+        run.expect_status(0)
+        found = run.expect_finding("warning", "flint", kind="tool")
+        run.require([(each["node"], each["hca"]) for each in found] == [(ocid("node1"), "mlx5_2")],
+                    "no other card should be blamed")
 
 
 @test(quick=False)
