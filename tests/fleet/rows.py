@@ -132,7 +132,8 @@ ROWS = [
 
 def judge(row: Row, runs: list[Campaign], quiet_s: float | None) -> str:
     named = sum(len(run.score.named) for run in runs)
-    if not all(map(row.is_right, runs)) or row.to_name and named < 0.9 * sum(map(row.to_name, runs)):
+    wanted = 0.9 * sum(map(row.to_name, runs)) if row.to_name else 0
+    if not all(map(row.is_right, runs)) or named < wanted:
         return "WRONG"
     is_late = quiet_s and row.is_right is passes and max(map(seconds, runs)) > 2 * quiet_s
     return "LATE" if is_late else "right"

@@ -112,7 +112,7 @@ static int64_t begin_transfers(struct sim *sim, const struct job *job, struct pr
 
     for (size_t at = 0; at < 2 * job->lane_count; at++) {
         struct lane_progress *lane = &p->lanes[at / 2];
-        int from = at % 2;
+        int from = (int)(at % 2);
 
         if (lane->ended || !is_in_step(p->step, from))
             continue;
@@ -141,9 +141,9 @@ static void end_transfers(struct sim *sim, const struct job *job, struct progres
     for (size_t at = 0; at < 2 * job->lane_count; at++) {
         const struct lane_progress *lane = &p->lanes[at / 2];
         const struct transfer *transfer = &lane->transfers[at % 2];
-        struct sample *sample = lane->ended || !is_in_step(p->step, at % 2)
+        struct sample *sample = lane->ended || !is_in_step(p->step, (int)(at % 2))
                                     ? NULL
-                                    : add_sample(result, at / 2, test, at % 2);
+                                    : add_sample(result, at / 2, test, (int)(at % 2));
 
         if (sample && (transfer->dead || transfer->corrupt))
             fail(sample, transfer->dead ? OUTCOME_NO_TRAFFIC : OUTCOME_CORRUPT);
@@ -176,7 +176,7 @@ static void add_readings(struct sim *sim, const struct job *job, const struct pr
 
         traffic_counts(model->traffic, p->lanes[at / 2].cards[at % 2], (double)sim->now_ms, after);
         *reading = (struct counter_reading){
-            at / 2, at % 2, {.elapsed_ms = (double)(sim->now_ms - p->began_ms)}};
+            at / 2, (int)(at % 2), {.elapsed_ms = (double)(sim->now_ms - p->began_ms)}};
         sim_add_counter(&reading->window, "out_of_sequence", (int64_t)before[COUNT_LOST_RECEIVING],
                         (int64_t)after[COUNT_LOST_RECEIVING]);
         sim_add_counter(&reading->window, "packet_seq_err", (int64_t)before[COUNT_LOST_SENDING],
@@ -196,7 +196,7 @@ static int64_t begin_job(struct sim *sim, const struct job *job, struct progress
     for (size_t at = 0; at < 2 * job->lane_count; at++) {
         struct lane_progress *lane = &p->lanes[at / 2];
 
-        lane->cards[at % 2] = card_of(sim, job, at / 2, at % 2);
+        lane->cards[at % 2] = card_of(sim, job, at / 2, (int)(at % 2));
         lane->connection += traffic_open(model->traffic, lane->cards[at % 2]);
         traffic_counts(model->traffic, lane->cards[at % 2], (double)sim->now_ms,
                        lane->counts[at % 2]);

@@ -169,7 +169,7 @@ int main(int argc, char **argv)
 
     printf("The core's cost, 1%% of nodes bad\n nodes  seconds  core, MB  with facts, MB\n");
     for (size_t part = 16; part; part /= 4)
-        met &= bench_cost(nodes / part);
+        met &= bench_cost(16384 / part);
     printf("\n%zu nodes by %d rails, summed over %llu seeds; groups are known for odd seeds\n",
            nodes, RAILS, (unsigned long long)seeds);
     printf("                       | railcheck                                   | both ends      "

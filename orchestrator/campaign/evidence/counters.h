@@ -4,7 +4,7 @@
 #include "campaign/evidence/parts.h"
 
 /* Adds incidents for the errors since the port's last reading. */
-void counters_judge_errors(struct evidence *e, size_t node, size_t port,
+void counters_judge_errors(struct evidence *e, size_t node, size_t index,
                            const struct port_window *window);
 
 /*
@@ -17,5 +17,5 @@ double counters_count_losses(const struct port_window *window, struct strings *w
 bool counters_are_many_losses(double losses, double gbps, double elapsed_ms);
 
 /* Takes what --passive has seen of the port. */
-void counters_take_watch(struct evidence *e, size_t node, size_t port,
+void counters_take_watch(struct evidence *e, size_t node, size_t index,
                          const struct port_window *window);

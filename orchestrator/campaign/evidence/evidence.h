@@ -9,7 +9,7 @@ struct evidence *evidence_create(const struct fleet *fleet, struct output *out);
 void evidence_destroy(struct evidence *e);
 
 /* Once the fleet has admitted the node. */
-void evidence_admit(struct evidence *e, size_t node);
+void evidence_admit(struct evidence *e, size_t place);
 void evidence_lose(struct evidence *e, size_t node);
 
 /* Once the fleet is built: makes the lanes and their ends. */

@@ -268,7 +268,8 @@ void shared_find_switches(struct evidence *e, size_t place)
         for (int far = 0; far < 2; far++)
             for (size_t turn = 0;
                  turn < lane->leaf_count &&
-                 (outage = find_worst_outage(e, lane, trouble, far)).chance < FALSE_LEAVES;
+                 (outage = find_worst_outage(e, lane, trouble, far)).chance < FALSE_LEAVES &&
+                 outage.leaf;
                  turn++)
                 blame_leaf(e, place, &outage, trouble);
     }

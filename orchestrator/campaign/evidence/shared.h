@@ -6,7 +6,7 @@
 void shared_clear(struct evidence *e);
 
 /* The lane as a whole, and each of its leaves. Call it before paths are found. */
-void shared_find_switches(struct evidence *e, size_t lane);
+void shared_find_switches(struct evidence *e, size_t place);
 
 /* Many paths across the spine, and many ends whose leaves are not known. Call it after. */
-void shared_find_crowds(struct evidence *e, size_t lane);
+void shared_find_crowds(struct evidence *e, size_t place);

@@ -100,7 +100,7 @@ void symptoms_take(struct evidence *e, const struct batch *batch, const struct j
         return;
     for (size_t i = 0; i < 2 * batch->job->lane_count; i++)
         if (batch->lanes[i / 2].state == LANE_FAILED && batch->lanes[i / 2].trouble == TROUBLE_SLOW)
-            explain_slowness(e, batch_end(e, batch, i / 2, i % 2));
+            explain_slowness(e, batch_end(e, batch, i / 2, (int)(i % 2)));
     for (size_t i = 0; i < samples->reading_count &&
                        (settings_want(e->settings, CHECK_LINKS) || e->settings->soak_ms);
          i++)

@@ -3,4 +3,4 @@
 
 #include "campaign/findings/filing.h"
 
-void convictions_draw(struct findings *f, size_t node);
+void convictions_draw(struct findings *f, size_t place);

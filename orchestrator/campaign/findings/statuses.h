@@ -4,7 +4,7 @@
 #include "campaign/findings/filing.h"
 
 /* These record the statuses that have changed. */
-void statuses_update_node(struct findings *f, size_t node);
+void statuses_update_node(struct findings *f, size_t place);
 void statuses_update(struct findings *f);
 
 /* After the last update: sets `incomplete`, and notes the HCAs that were left untested. */
