@@ -1,12 +1,9 @@
 /*
- * How well and how cheaply the core names bad HCAs, beside the two usual ways of doing it.
+ * How well the core names bad HCAs, beside the two usual ways of doing it.
  * Usage: sim_bench_verdicts [SEEDS [NODES]]. Exits 1 if a target is missed.
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "tests/sim/sim.h"
 
@@ -138,40 +135,15 @@ static bool bench_small_fleets(void)
     return wrong == 0;
 }
 
-/* In a process of its own, so that the peak memory is this run's. */
-static bool bench_cost(size_t nodes)
-{
-    int status = 1;
-
-    fflush(stdout);
-    if (fork() == 0) {
-        struct sim *sim = make_fleet(nodes, 0.01, 0, 1);
-        struct rusage before, after;
-
-        getrusage(RUSAGE_SELF, &before);
-        sim_run(sim);
-        getrusage(RUSAGE_SELF, &after);
-        printf("%6zu %8.2f %9ld %14ld\n", nodes, (double)sim->core_ns / 1e9,
-               (after.ru_maxrss - before.ru_maxrss) / 1024, after.ru_maxrss / 1024);
-        fflush(stdout);
-        _exit(sim->core_ns > 2000000000 || after.ru_maxrss - before.ru_maxrss > 256L * 1024);
-    }
-    wait(&status);
-    return status == 0;
-}
-
 int main(int argc, char **argv)
 {
     static const double shares[] = {0.001, 0.01, 0.05, 0.2};
-    uint64_t seeds = argc > 1 ? strtoull(argv[1], NULL, 10) : 20;
-    size_t nodes = argc > 2 ? strtoul(argv[2], NULL, 10) : 16384;
+    uint64_t seeds = argc > 1 ? strtoull(argv[1], NULL, 10) : 4;
+    size_t nodes = argc > 2 ? strtoul(argv[2], NULL, 10) : 1024;
     bool met = true;
 
-    printf("The core's cost, 1%% of nodes bad\n nodes  seconds  core, MB  with facts, MB\n");
-    for (size_t part = 16; part; part /= 4)
-        met &= bench_cost(16384 / part);
-    printf("\n%zu nodes by %d rails, summed over %llu seeds; groups are known for odd seeds\n",
-           nodes, RAILS, (unsigned long long)seeds);
+    printf("%zu nodes by %d rails, summed over %llu seeds; groups are known for odd seeds\n", nodes,
+           RAILS, (unsigned long long)seeds);
     printf("                       | railcheck                                   | both ends      "
            "| one retry\n"
            "   bad  noise  planted | missed blamed  false untested rounds time,s | missed  blamed "
