@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "lifecycle/output.h"
 #include "options/values.h"
 
 struct command_spec {
@@ -14,7 +15,7 @@ struct command_spec {
     const char *summary;
     bool reads_file;   /* its operand names one */
     const char *verbs; /* what its first operand may be, with spaces between */
-    bool changes;      /* it does more than answer, so it goes on when its output has no reader */
+    enum without_reader without_reader;
 };
 
 /* Ends with a row that has no name. */

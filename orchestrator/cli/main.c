@@ -70,7 +70,7 @@ static int dispatch(char *const *words)
     } else if (call.options.help) {
         status = write_help(command);
     } else {
-        output_start(command->changes ? WITHOUT_READER_GO_ON : WITHOUT_READER_END);
+        output_start(command->without_reader);
         status = command->run(&call);
     }
     invocation_free(&call);

@@ -32,58 +32,35 @@ int command_fail(enum exit_status status, const struct error *err)
     return (int)status;
 }
 
-struct pipe_end {
-    int fd;
-    enum without_reader rule;
-};
-
 /* SIGPIPE is otherwise ignored, since a socket that closes must not end a campaign. */
-static ssize_t write_pipe(void *cookie, const char *bytes, size_t length)
+static ssize_t write_standard_output(void *cookie, const char *bytes, size_t length)
 {
-    const struct pipe_end *end = cookie;
+    enum without_reader rule = *(const enum without_reader *)cookie;
 
     for (size_t done = 0; done < length;) {
-        ssize_t wrote = TEMP_FAILURE_RETRY(write(end->fd, bytes + done, length - done));
+        ssize_t wrote = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes + done, length - done));
 
-        if (wrote < 0 && errno == EPIPE && end->rule == WITHOUT_READER_END) {
+        if (wrote < 0 && errno == EPIPE && rule == WITHOUT_READER_END) {
             signal(SIGPIPE, SIG_DFL);
             raise(SIGPIPE);
         }
         if (wrote < 0)
-            return (ssize_t)(errno == EPIPE ? length : done);
+            return (ssize_t)(errno == EPIPE && rule == WITHOUT_READER_GO_ON ? length : done);
         done += (size_t)wrote;
     }
     return (ssize_t)length;
 }
 
-static int close_pipe(void *cookie)
-{
-    int status = close(((struct pipe_end *)cookie)->fd);
-
-    free(cookie);
-    return status;
-}
-
-/* A stream for a descriptor that may be a pipe, which it takes over. Only one thread may use it. */
-static FILE *open_pipe(int fd, enum without_reader rule)
-{
-    struct pipe_end *end = xmalloc(sizeof *end);
-    FILE *stream = alloc_checked(
-        fopencookie(end, "w", (cookie_io_functions_t){.write = write_pipe, .close = close_pipe}));
-
-    *end = (struct pipe_end){fd, rule};
-    __fsetlocking(stream, FSETLOCKING_BYCALLER); /* Or each character would take a lock. */
-    return stream;
-}
-
 void output_start(enum without_reader rule)
 {
-    static struct pipe_end end; /* Standard output is never closed. */
+    static enum without_reader cookie; /* Standard output is never closed. */
 
-    end = (struct pipe_end){STDOUT_FILENO, rule};
-    if (!isatty(STDOUT_FILENO))
-        stdout =
-            alloc_checked(fopencookie(&end, "w", (cookie_io_functions_t){.write = write_pipe}));
+    if (isatty(STDOUT_FILENO))
+        return;
+    cookie = rule;
+    stdout = alloc_checked(
+        fopencookie(&cookie, "w", (cookie_io_functions_t){.write = write_standard_output}));
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER); /* Or each character would take a lock. */
 }
 
 /* A file that is replaced whole or not at all, so that no reader sees half of it. */
@@ -181,8 +158,7 @@ static int output_file_open(const char *path, struct output_file *out, struct er
         free(file.target);
         return -1;
     }
-    file.stream =
-        file.temporary ? alloc_checked(fdopen(fd, "w")) : open_pipe(fd, WITHOUT_READER_GO_ON);
+    file.stream = alloc_checked(fdopen(fd, "w"));
     *out = file;
     return 0;
 }

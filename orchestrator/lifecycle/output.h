@@ -17,11 +17,11 @@ void output_say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Says the error, and returns `status`. */
 int command_fail(enum exit_status status, const struct error *err);
 
-/* What happens once the reader of standard output has gone, as `head` does. Neither is an error. */
+/* What happens once the reader of standard output has gone, as `head` does. */
 enum without_reader {
     WITHOUT_READER_END,   /* by SIGPIPE, as other programs do */
-    WITHOUT_READER_GO_ON, /* the rest is dropped; for a command whose exit status says what it did
-                           */
+    WITHOUT_READER_GO_ON, /* the rest is dropped, and the exit status says what the command did */
+    WITHOUT_READER_FAIL,  /* the write fails, so a campaign whose report is lost does not exit 0 */
 };
 
 /* Replaces `stdout` with a stream that does so. Call it once, before anything is written. */

@@ -185,7 +185,7 @@ class Shortages(StopCase):
             self.assert_sound(rig)
 
     def test_a_reader_that_goes_away_in_mid_campaign_costs_no_result(self):
-        for stream in ("stdout", "stderr"):
+        for stream, status in (("stdout", 3), ("stderr", 0)):
             reader, writer = os.pipe()
 
             def leaves(agent, reply, reader=reader):
@@ -194,7 +194,7 @@ class Shortages(StopCase):
 
             with self.subTest(stream), Rig() as rig:
                 cue = Cue("n1", leaves, kind="rdma-run")
-                self.assertEqual(rig.run(cues=[cue], **{stream: writer}), 0, rig.errors)
+                self.assertEqual(rig.run(cues=[cue], **{stream: writer}), status, rig.errors)
                 self.assertTrue(cue.fired)
                 self.assertEqual(rig.query("SELECT status FROM v_campaigns"), [("pass",)])
                 self.assert_sound(rig)

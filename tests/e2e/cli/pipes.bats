@@ -51,13 +51,21 @@ unread() {
 @test "a command that changes something finishes, with its own exit status, without a reader" {
     unread 0 exclude add n5
     unread 0 close n2 n7 --reason "sent back"
-    unread 0 rerun 1 -o json=/dev/stdout
-    unread 3 run "${CLOUD[@]}" --launch 2
-    [[ $(xargs <cloud/calls) == "launch release" ]]
-    unread 1 run "${CLOUD[@]}" --launch 2 --keep --fail-on warning
+    expect_exit 3 railcheck run "${CLOUD[@]}" --launch 2 --keep
     unread 0 cleanup
     [[ -z $(find cloud -name 'lease-*') ]]
     unread 0 prune --keep-last 9
+}
+
+@test "a campaign whose report nobody reads does not exit 0, and a fault still exits 1" {
+    local status=0
+    expect_exit 0 railcheck close n2 n7 --reason "sent back"
+    expect_exit 0 railcheck rerun 1
+    open_unread_pipe
+    expect_exit 3 railcheck rerun 1 -o json=/dev/fd/8
+    railcheck run "${CLOUD[@]}" --launch 2 --fail-on warning >&8 2>errors.txt || status=$?
+    ((status == 1))
+    assert_says errors.txt "cannot write the report: Broken pipe"
 }
 
 @test "a campaign releases its nodes also when nobody reads its progress" {
