@@ -113,13 +113,6 @@ const char *describe_status(const struct node_row *node)
     return node->partner ? "partner" : node_status_names[node->status];
 }
 
-void describe_nodes(const struct campaign_rows *rows, unsigned statuses, struct strings *out)
-{
-    for (size_t i = 0; i < rows->node_count; i++)
-        if (!rows->nodes[i].partner && statuses >> rows->nodes[i].status & 1)
-            strings_add(out, rows->nodes[i].id);
-}
-
 static int compare_content(const struct finding_row *a, const struct finding_row *b)
 {
     int order = (int)b->severity - (int)a->severity;

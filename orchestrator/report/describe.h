@@ -24,9 +24,6 @@ bool describe_wanted(const struct campaign_rows *rows, enum check check);
 /* Its status, or "partner". Not to be freed. */
 const char *describe_status(const struct node_row *node);
 
-/* The IDs of the judged nodes whose status has its bit in `statuses`. */
-void describe_nodes(const struct campaign_rows *rows, unsigned statuses, struct strings *out);
-
 #define NOTES_HEADING "What this campaign did not prove, and other notes"
 
 /* Findings that differ only in their node and evidence; warnings on the same nodes, also in HCA. */
