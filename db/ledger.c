@@ -17,7 +17,7 @@ static const struct schema number_schema = SCHEMA(struct campaign_number, number
 static const struct field node_fields[] = {
     FIELD(struct roster_node, id),       FIELD(struct roster_node, host),
     FIELD(struct roster_node, user),     FIELD(struct roster_node, port),
-    FIELD(struct roster_node, provided),
+    FIELD(struct roster_node, provided), FIELD(struct roster_node, leased),
 };
 static const struct schema node_schema = SCHEMA(struct roster_node, node_fields);
 
@@ -69,8 +69,10 @@ int ledger_read(struct db *db, int campaign, struct ledger *out, struct error *e
     const struct value *key = VALUES(INTEGER(campaign));
 
     *out = (struct ledger){campaign};
-    if (sql_row(db, "SELECT * FROM provisions WHERE campaign = ?", key, &ledger_schema, out, err) <
-        0)
+    if (sql_row(db,
+                "SELECT p.*, max(?2 - started, 0) AS age_s FROM provisions p"
+                " JOIN campaigns c ON c.id = p.campaign WHERE p.campaign = ?1",
+                VALUES(INTEGER(campaign), INTEGER(sql_now_s(db))), &ledger_schema, out, err) < 0)
         return -1;
     return sql_rows(db, "SELECT * FROM holdings WHERE campaign = ? ORDER BY id", key,
                     &holding_schema, &out->holdings, &out->holding_count, err);
@@ -98,8 +100,8 @@ int provision_options(struct db *db, int campaign, struct strings *out, struct e
 int provision_nodes(struct db *db, int campaign, struct roster *out, struct error *err)
 {
     return sql_rows(db,
-                    "SELECT name AS id, host, user, coalesce(port, 0) AS port, provided FROM nodes"
-                    " WHERE campaign = ? ORDER BY nodes.id",
+                    "SELECT name AS id, host, user, coalesce(port, 0) AS port, provided, leased"
+                    " FROM nodes WHERE campaign = ? ORDER BY nodes.id",
                     VALUES(INTEGER(campaign)), &node_schema, &out->nodes, &out->node_count, err);
 }
 

@@ -32,7 +32,7 @@ int provision_lineage(struct db *db, int campaign, struct campaign_list *out, st
 /* Its options, as "name=value". */
 int provision_options(struct db *db, int campaign, struct strings *out, struct error *err);
 
-/* How its nodes were logged in to, and whether they were `provided`. */
+/* How its nodes were logged in to, and whether they were `provided` or `leased`. */
 int provision_nodes(struct db *db, int campaign, struct roster *out, struct error *err);
 
 /* The IDs of the nodes that it is known to have reached. */

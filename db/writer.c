@@ -383,14 +383,14 @@ static void add_nodes(struct writer *w, const struct roster *roster)
         w->nodes[i].id = batch_insert(
             &w->batch,
             "INSERT INTO nodes (campaign, name, host, user, port, switch_group, spare,"
-            " display_name, shape, partner, provided, image_id, machine)"
-            " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, coalesce("
+            " display_name, shape, partner, provided, leased, image_id, machine)"
+            " VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, coalesce("
             " (SELECT machine FROM nodes WHERE name = ?2 ORDER BY campaign DESC LIMIT 1),"
             " (?1 << 32) + coalesce((SELECT max(id) FROM nodes), 0) + 1))",
             VALUES(INTEGER(w->campaign), TEXT(node->id), TEXT(node->host), TEXT(node->user),
                    INTEGER(node->port), TEXT(node->group), INTEGER(node->spare), TEXT(node->name),
                    TEXT(node->shape), INTEGER(node->partner), INTEGER(node->provided),
-                   TEXT(node->image)));
+                   INTEGER(node->leased), TEXT(node->image)));
     }
     for (size_t i = 0; i < roster->median_count; i++)
         add_median(w, &roster->medians[i]);

@@ -136,6 +136,9 @@ ALTER TABLE medians RENAME COLUMN product TO model;
 -- The writer numbers machines itself.
 DROP TRIGGER number_machine;
 
+-- It came with the campaign's lease, and goes when that is released.
+ALTER TABLE nodes ADD COLUMN leased INTEGER NOT NULL DEFAULT 0;
+
 -- A partner or a spare showed a fault, which is no finding.
 ALTER TABLE nodes ADD COLUMN unjudged_fault INTEGER NOT NULL DEFAULT 0;
 

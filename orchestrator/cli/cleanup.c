@@ -9,6 +9,11 @@
 #include "report/listing.h"
 #include "runner/teardown.h"
 
+enum {
+    /* From a campaign's start: an hour for its launch, and one for a cloud to show what it made. */
+    MAY_APPEAR_S = 2 * 3600
+};
+
 struct leftover {
     int campaign;
     char *kind; /* a holding's, or "campaign" */
@@ -18,6 +23,7 @@ struct leftover {
         LEFTOVER_REMOVED,
         LEFTOVER_PENDING,   /* in a dry run */
         LEFTOVER_SKIPPED,   /* there may be nothing, and there is no way to look */
+        LEFTOVER_UNLISTED,  /* it was asked for, and may yet appear */
         LEFTOVER_FORGOTTEN, /* it failed under --force */
         LEFTOVER_RUNNING,
         LEFTOVER_FAILED,
@@ -30,8 +36,8 @@ struct leftovers {
     size_t count;
 };
 
-static const char *const status_names[] = {"removed", "pending", "skipped", "forgotten",
-                                           "running", "failed",  NULL};
+static const char *const status_names[] = {"removed",   "pending", "skipped", "unlisted",
+                                           "forgotten", "running", "failed",  NULL};
 static const struct field leftover_fields[] = {
     FIELD(struct leftover, campaign), FIELD(struct leftover, kind),
     FIELD(struct leftover, node),     ENUM_FIELD(struct leftover, status, status_names),
@@ -65,6 +71,7 @@ static int read_nodes(const struct provisioning *p, struct campaign_nodes *out, 
 static void take_visit(struct teardown *visit, bool kept, struct holding *holding)
 {
     holding_fail(holding, visit->error);
+    holding->leased = visit->node->leased;
     holding->removed = visit->removed.count > 0;
     if (holding->removed) {
         free(holding->name);
@@ -149,6 +156,9 @@ static void give_back(struct provisioning *p)
         fail_open_holdings(&p->ledger, err.text);
         return;
     }
+    for (size_t i = 0; i < p->ledger.holding_count; i++)
+        p->ledger.holdings[i].cut_off =
+            p->ledger.age_s < MAY_APPEAR_S && !p->options->settings.force;
     if (provision_look(p->provider, &p->ledger, &err) < 0 &&
         !ledger_count(&p->ledger, HOLDING_VNIC, HOLDING_ASKED) &&
         !ledger_count(&p->ledger, HOLDING_LEASE, HOLDING_ASKED))
@@ -160,9 +170,12 @@ static void give_back(struct provisioning *p)
 static enum leftover_status judge(const struct provisioning *p, const struct holding *holding,
                                   bool released)
 {
+    if (!holding->error && holding->kind != HOLDING_SETUP && holding->state == HOLDING_ASKED)
+        return LEFTOVER_UNLISTED;
     if (!holding->error)
         return holding->removed ? LEFTOVER_REMOVED : LEFTOVER_PENDING;
-    if (holding->kind == HOLDING_SETUP && (holding->state == HOLDING_ASKED || released))
+    if (holding->kind == HOLDING_SETUP &&
+        (holding->state == HOLDING_ASKED || (released && holding->leased)))
         return LEFTOVER_SKIPPED;
     return p->options->settings.force && !p->options->dry_run ? LEFTOVER_FORGOTTEN
                                                               : LEFTOVER_FAILED;
@@ -178,6 +191,8 @@ static void conclude(struct provisioning *p, struct leftovers *out)
 
         if (!holding_is_open(holding) && !holding->removed)
             continue;
+        if (status == LEFTOVER_UNLISTED)
+            holding_fail(holding, "it was asked for, and may yet appear; repeat the cleanup later");
         *APPEND(out->items, out->count) =
             (struct leftover){p->ledger.campaign,
                               xstrdup(holding_kind_names[holding->kind]),

@@ -20,6 +20,7 @@ static const struct field ledger_fields[] = {
     FIELD(struct ledger, tag),
     FIELD(struct ledger, provider),
     FIELD(struct ledger, kept),
+    FIELD(struct ledger, age_s),
     LIST_FIELD(struct ledger, holdings, holding_count, holding_schema),
 };
 const struct schema ledger_schema = SCHEMA(struct ledger, ledger_fields);

@@ -26,6 +26,7 @@ struct holding {
 
     /* These are not stored. */
     bool cut_off; /* its call was killed, so what that began may yet come about */
+    bool leased;  /* a setup on a node that goes with the lease */
     bool removed; /* just now */
     char *error;  /* why it was not */
 };
@@ -37,6 +38,7 @@ struct ledger {
     bool kept;
     struct holding *holdings;
     size_t holding_count;
+    int64_t age_s; /* of its campaign, when it was read */
 };
 
 /* The pointer is valid until the next call. The holding starts as asked for. */

@@ -39,6 +39,7 @@ struct roster_node {
     bool left_out; /* a spare that is not logged in to; it is listed for the sake of later reruns */
     char *image;   /* its provider's ID of the image that it was started from, or NULL */
     bool launched; /* it was made for this campaign, and may still be booting */
+    bool leased;   /* it came with this campaign's lease, whether new or reused */
 };
 
 /* A port with an open finding. It is tested wherever it is, also as a spare rail or on a spare

@@ -67,7 +67,7 @@ static void add_nodes(const json_t *nodes, bool reused, struct roster *roster)
 
         if (string_map_get(&listed, id, false))
             continue;
-        node = (struct roster_node){xstrdup(id), xstrdup(id), .launched = !reused};
+        node = (struct roster_node){xstrdup(id), xstrdup(id), .launched = !reused, .leased = true};
         reply_fill_node(json_array_get(nodes, i), &node);
         *APPEND(roster->nodes, roster->node_count) = node;
     }

@@ -151,6 +151,9 @@ END
         assert_cloud vnic-vm1
     done
     cleanup 0
+    assert_json '[.leftovers[].status] | unique' '["unlisted"]'
+    sqlite3 "$RAILCHECK_DB" "UPDATE campaigns SET started = started - 7200"
+    cleanup 0
     assert_json .leftovers '[]'
     assert_sql "SELECT count(*), sum(settled) FROM provisions" "8|8"
 }
@@ -200,7 +203,7 @@ END
     cleanup 3
     assert_json '[.leftovers[] | "\(.node) \(.status) \(.detail)"]' '["vm1 failed not permitted"]'
     rm cloud/list.after
-    cleanup 0
+    cleanup 0 --force
     hook launch.before 'echo "no such image" >&2; echo "{\"made\": false}"; exit 1'
     hook list.before 'exit 1'
     cloud_run 3 --launch 2
@@ -260,6 +263,26 @@ END
     mv cloud/late cloud/vnic-vm1
     cleanup 0
     assert_cloud ""
+}
+
+@test "nodes that show only after the first cleanup are released by the second" {
+    hook launch.before 'echo "$tag" >late; kill -KILL $PPID; sleep 600'
+    cloud_run 137 --launch 1
+    cleanup 0
+    assert_json '[.leftovers[] | "\(.kind) \(.status)"]' '["lease unlisted"]'
+    mv cloud/late cloud/lease-late
+    cleanup 0
+    assert_json '[.leftovers[] | "\(.kind) \(.status)"]' '["lease removed"]'
+    assert_cloud ""
+}
+
+@test "releasing the launched nodes does not give up what is kept on a listed one" {
+    cloud_run 3 -w vm1 --launch 1 --keep
+    sqlite3 "$RAILCHECK_DB" "UPDATE nodes SET address = host" # as if both had been reached
+    cleanup 3
+    assert_json '[.leftovers[] | "\(.node) \(.status)"] | sort' '["null removed","vm1 failed","vm11 skipped"]'
+    cleanup 3
+    assert_json '[.leftovers[] | "\(.node) \(.status)"]' '["vm1 failed"]'
 }
 
 @test "a rerun resolves again, also a cluster that failed, and attaches again" {
