@@ -12,6 +12,7 @@
 #include "agent/supervisor.h"
 #include "agent/tools/tools.h"
 #include "agent/vnic/root_helper.h"
+#include "common/json_print.h"
 
 enum {
     STATUS_OK = 0,

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +15,6 @@ enum {
 static void *member(void *value, size_t offset)
 {
     return (char *)value + offset;
-}
-
-static const void *const_member(const void *value, size_t offset)
-{
-    return (const char *)value + offset;
 }
 
 void schema_init(const struct schema *schema, void *value)
@@ -69,7 +63,7 @@ void schema_free(const struct schema *schema, void *value)
     schema_init(schema, value);
 }
 
-static json_t *encode_text(const char *text, size_t limit)
+json_t *json_text_cut(const char *text, size_t limit)
 {
     char *valid;
     size_t length;
@@ -88,238 +82,12 @@ static json_t *encode_text(const char *text, size_t limit)
 
 json_t *json_text(const char *text)
 {
-    return encode_text(text, SIZE_MAX / 2);
+    return json_text_cut(text, SIZE_MAX / 2);
 }
 
-static json_t *encode_integer(int64_t number)
-{
-    return number < 0 ? json_null() : json_integer(number);
-}
-
-static json_t *encode_strings(const struct strings *list)
-{
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < list->count; i++)
-        json_array_append_new(array, encode_text(list->items[i], SCHEMA_TEXT_MAX));
-    return array;
-}
-
-static json_t *encode_list(const struct field *field, const void *value)
-{
-    const void *items = *(void *const *)const_member(value, field->offset);
-    size_t count = *(const size_t *)const_member(value, field->count_offset);
-    json_t *array = json_array();
-
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(
-            array, schema_encode(field->schema, const_member(items, i * field->schema->size)));
-    return array;
-}
-
-static json_t *encode_field(const struct field *field, const void *value)
-{
-    const void *at = const_member(value, field->offset);
-    const char *name;
-
-    switch (field->type) {
-    case FIELD_BOOL:
-        return json_boolean(*(const bool *)at);
-    case FIELD_INT:
-        return encode_integer(*(const int *)at);
-    case FIELD_INT64:
-        return encode_integer(*(const int64_t *)at);
-    case FIELD_REAL:
-        return isfinite(*(const double *)at) ? json_real(*(const double *)at) : json_null();
-    case FIELD_TEXT:
-    case FIELD_NAME:
-        return encode_text(*(char *const *)at, SCHEMA_TEXT_MAX);
-    case FIELD_ENUM:
-        name = field->names[*(const int *)at];
-        return *name ? json_string(name) : json_null();
-    case FIELD_STRINGS:
-        return encode_strings(at);
-    case FIELD_JSON:
-        return *(json_t *const *)at ? json_incref(*(json_t *const *)at) : json_null();
-    case FIELD_OBJECT:
-        return schema_encode(field->schema, at);
-    case FIELD_LIST:
-        return encode_list(field, value);
-    }
-    abort();
-}
-
-json_t *schema_encode(const struct schema *schema, const void *value)
-{
-    json_t *object = json_object();
-
-    for (size_t i = 0; i < schema->field_count; i++)
-        json_object_set_new(object, schema->fields[i].key, encode_field(&schema->fields[i], value));
-    return object;
-}
-
-static bool is_in_bounds(const struct field *field, double number)
+bool field_is_in_bounds(const struct field *field, double number)
 {
     return number >= 0 && number <= (field->most > 0 ? field->most : REAL_MAX);
-}
-
-static void print_word(struct buffer *out, const char *word)
-{
-    buffer_add(out, word, strlen(word));
-}
-
-/* Takes over `json`. */
-static void print_json(struct buffer *out, json_t *json)
-{
-    char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
-
-    if (!text)
-        abort();
-    print_word(out, text);
-    free(text);
-    json_decref(json);
-}
-
-static void print_text(struct buffer *out, const char *text)
-{
-    size_t length = strlen(text);
-
-    if (length > SCHEMA_TEXT_MAX || json_plain_length(text, length) < length) {
-        print_json(out, encode_text(text, SCHEMA_TEXT_MAX));
-        return;
-    }
-    print_word(out, "\"");
-    buffer_add(out, text, length);
-    print_word(out, "\"");
-}
-
-static void print_integer(struct buffer *out, int64_t number)
-{
-    char digits[20], *first = digits + sizeof digits;
-
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    buffer_add(out, first, (size_t)(digits + sizeof digits - first));
-}
-
-/* With all the digits that it takes to read the same number back. */
-static void print_real(struct buffer *out, double number)
-{
-    char digits[32];
-
-    snprintf(digits, sizeof digits, "%.15g", number);
-    if (strtod(digits, NULL) != number)
-        snprintf(digits, sizeof digits, "%.17g", number);
-    print_word(out, digits);
-}
-
-static size_t count_items(const struct field *field, const void *value)
-{
-    if (field->type == FIELD_STRINGS)
-        return ((const struct strings *)const_member(value, field->offset))->count;
-    return *(const size_t *)const_member(value, field->count_offset);
-}
-
-/* Whether the field holds what an absent key is read as. */
-static bool is_blank(const struct field *field, const void *value)
-{
-    const void *at = const_member(value, field->offset);
-
-    switch (field->type) {
-    case FIELD_BOOL:
-        return !*(const bool *)at;
-    case FIELD_INT:
-        return *(const int *)at < 0;
-    case FIELD_INT64:
-        return *(const int64_t *)at < 0;
-    case FIELD_REAL:
-        return !is_in_bounds(field, *(const double *)at);
-    case FIELD_TEXT:
-    case FIELD_NAME:
-        return !*(char *const *)at;
-    case FIELD_JSON:
-        return !*(json_t *const *)at;
-    case FIELD_ENUM:
-        return !*field->names[*(const int *)at];
-    case FIELD_STRINGS:
-    case FIELD_LIST:
-        return count_items(field, value) == 0;
-    case FIELD_OBJECT:
-        for (size_t i = 0; i < field->schema->field_count; i++)
-            if (!is_blank(&field->schema->fields[i], at))
-                return false;
-        return true;
-    }
-    abort();
-}
-
-static void print_list(struct buffer *out, const struct field *field, const void *value)
-{
-    const void *at = const_member(value, field->offset);
-
-    for (size_t i = 0; i < count_items(field, value); i++) {
-        print_word(out, i ? "," : "[");
-        if (field->type == FIELD_STRINGS)
-            print_text(out, ((const struct strings *)at)->items[i]);
-        else
-            schema_print(field->schema, const_member(*(void *const *)at, i * field->schema->size),
-                         out);
-    }
-    print_word(out, "]");
-}
-
-static void print_field(struct buffer *out, const struct field *field, const void *value)
-{
-    const void *at = const_member(value, field->offset);
-
-    switch (field->type) {
-    case FIELD_BOOL:
-        print_word(out, "true");
-        break;
-    case FIELD_INT:
-        print_integer(out, *(const int *)at);
-        break;
-    case FIELD_INT64:
-        print_integer(out, *(const int64_t *)at);
-        break;
-    case FIELD_REAL:
-        print_real(out, *(const double *)at);
-        break;
-    case FIELD_TEXT:
-    case FIELD_NAME:
-        print_text(out, *(char *const *)at);
-        break;
-    case FIELD_ENUM:
-        print_text(out, field->names[*(const int *)at]);
-        break;
-    case FIELD_JSON:
-        print_json(out, json_incref(*(json_t *const *)at));
-        break;
-    case FIELD_OBJECT:
-        schema_print(field->schema, at, out);
-        break;
-    case FIELD_STRINGS:
-    case FIELD_LIST:
-        print_list(out, field, value);
-        break;
-    }
-}
-
-void schema_print(const struct schema *schema, const void *value, struct buffer *out)
-{
-    const char *opening = "{\"";
-
-    for (size_t i = 0; i < schema->field_count; i++) {
-        if (is_blank(&schema->fields[i], value))
-            continue;
-        buffer_add(out, opening, 2);
-        print_word(out, schema->fields[i].key);
-        print_word(out, "\":");
-        print_field(out, &schema->fields[i], value);
-        opening = ",\"";
-    }
-    print_word(out, *opening == '{' ? "{}" : "}");
 }
 
 static int read_object(const struct schema *schema, struct json_cursor *cursor, void *value,
@@ -344,7 +112,7 @@ static int read_real(const struct field *field, struct json_cursor *cursor, doub
 {
     if (!json_cursor_real(cursor, at))
         return error_set(err, "not a number");
-    return is_in_bounds(field, *at) ? 0 : error_set(err, "not a figure that can be measured");
+    return field_is_in_bounds(field, *at) ? 0 : error_set(err, "not a figure that can be measured");
 }
 
 static int read_text(struct json_cursor *cursor, char **at, struct error *err)

@@ -1,5 +1,5 @@
 /*
- * A struct described once, as a table of fields, and from that: JSON both ways, and freeing.
+ * A struct described once, as a table of fields, and from that: reading it, and freeing it.
  * This is the only decoder of what a node sends, so every limit on such input is here.
  */
 #pragma once
@@ -70,17 +70,11 @@ struct schema {
 #define SCHEMA(T, fields) {sizeof(T), (fields), COUNT_OF(fields)}
 // clang-format on
 
+/* Whether a node could have measured that for a real field. */
+bool field_is_in_bounds(const struct field *field, double number);
+
 /* Makes every field of `value` unknown, false or empty. */
 void schema_init(const struct schema *schema, void *value);
-
-/* Every field, as valid JSON whatever bytes the texts hold. The caller owns the result. */
-json_t *schema_encode(const struct schema *schema, const void *value);
-
-/*
- * Appends the shortest JSON that schema_read takes back: without the fields that are unknown, false
- * or empty. A figure that is out of bounds counts as unknown.
- */
-void schema_print(const struct schema *schema, const void *value, struct buffer *out);
 
 /*
  * Fills `value` from the object at the cursor. The caller frees it with schema_free. An absent key
@@ -98,3 +92,6 @@ void schema_free(const struct schema *schema, void *value);
 
 /* A JSON string of any bytes, or null for NULL. */
 json_t *json_text(const char *text);
+
+/* The same with at most `limit` bytes. */
+json_t *json_text_cut(const char *text, size_t limit);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "db/stored_json.h"
+#include "common/json_print.h"
 #include "model/record.h"
 
 /* The machine that most of the cards were last seen in; UNKNOWN for none, or if most are new. */
@@ -92,9 +92,9 @@ static void take_apart(const struct node_facts *facts, struct buffer parts[FACTS
         struct buffer *part = &parts[field->type == FIELD_LIST ? FACTS_LISTS : FACTS_REST];
 
         if (field->offset == offsetof(struct node_facts, image))
-            stored_json_struct(field->schema, &facts->image, &parts[FACTS_IMAGE]);
+            schema_print_whole(field->schema, &facts->image, &parts[FACTS_IMAGE]);
         else
-            stored_json_field(field, facts, part);
+            json_print_field(field, facts, part);
     }
     buffer_add(&parts[FACTS_LISTS], "}", 1);
     buffer_add(&parts[FACTS_REST], "}", 1);
@@ -136,8 +136,8 @@ void facts_store_tool(struct batch *batch, int64_t node, int64_t place,
 
     buffer_add(&said, "{", 1);
     for (size_t i = 0; i < tool->value_count; i++) {
-        stored_json_key(tool->values[i].name, &said);
-        stored_json_text(tool->values[i].value, &said);
+        json_print_key(tool->values[i].name, &said);
+        json_print_text(tool->values[i].value, &said);
     }
     buffer_add(&said, "}", 1);
     result = batch_share(batch,

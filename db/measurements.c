@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/stored_json.h"
+#include "common/json_print.h"
 
 enum figure_type {
     FIGURE_INTEGER,
@@ -112,7 +112,7 @@ static int64_t store_end(struct batch *batch, struct stored_hca *hca, json_t *en
     int64_t id;
 
     text->length = 0;
-    stored_json_value(end, text);
+    json_print_value(end, text);
     if (hca && text_equal(hca->end, text->data))
         return hca->end_id;
     id = batch_insert(batch, "INSERT INTO ends (figures) VALUES (?)", VALUES(TEXT(text->data)));
@@ -178,7 +178,7 @@ void measurement_store(struct batch *batch, const struct measurement_place *plac
         values[AT_FIGURES + i].type = VALUE_NULL;
     others = m->figures ? take_figures(batch, place, layout, figures.read, values) : NULL;
     if (others)
-        stored_json_value(others, &text);
+        json_print_value(others, &text);
     values[AT_OTHER_FIGURES].text = text.data;
     batch_add(batch, layout->insert, values);
     json_decref(others);

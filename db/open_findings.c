@@ -1,8 +1,8 @@
 #include "db/open_findings.h"
 
+#include "common/json_print.h"
 #include "common/string_map.h"
 #include "db/batch.h"
-#include "db/stored_json.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -75,7 +75,7 @@ void open_findings_store(struct batch *batch, struct finding_place place, const 
 {
     struct buffer evidence = {0};
 
-    stored_json_strings(&f->evidence, &evidence);
+    json_print_strings(&f->evidence, &evidence);
     tracking.serial = batch_insert(
         batch,
         "INSERT INTO findings (campaign, verdict, severity, kind, node, hca, peer, message,"

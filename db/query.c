@@ -1,7 +1,7 @@
 #include "db/query.h"
 
+#include "common/json_print.h"
 #include "db/sql.h"
-#include "db/stored_json.h"
 #include "db/summary.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -41,7 +41,7 @@ int query_ports_in_use(struct db *db, struct roster *roster, struct error *err)
 
     for (size_t i = 0; i < roster->node_count; i++) {
         buffer_add(&ids, i ? "," : "", i > 0);
-        stored_json_text(roster->nodes[i].id, &ids);
+        json_print_text(roster->nodes[i].id, &ids);
     }
     status = sql_each(db,
                       "SELECT wanted.key, guid || '/' || port, status != 'untested'"

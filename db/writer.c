@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/json_print.h"
 #include "db/facts.h"
 #include "db/measurements.h"
 #include "db/open_findings.h"
-#include "db/stored_json.h"
 
 enum {
     WAITING_BYTES_MAX = 1 << 20,
@@ -127,8 +127,8 @@ static void add_attempt(struct writer *w, const struct attempt_record *attempt)
     struct stored_pair *pair = &w->pairs[attempt->pair];
     struct buffer rails = {0}, excluded = {0};
 
-    stored_json_strings(attempt->rails, &rails);
-    stored_json_strings(attempt->excluded, &excluded);
+    json_print_strings(attempt->rails, &rails);
+    json_print_strings(attempt->excluded, &excluded);
     pair->attempt = batch_insert(
         &w->batch, "INSERT INTO attempts (pair, number, rails, excluded) VALUES (?, ?, ?, ?)",
         VALUES(INTEGER(pair->id), INTEGER(attempt->number), TEXT(rails.data), TEXT(excluded.data)));
@@ -407,7 +407,7 @@ static void add_rerun(struct writer *w, const struct campaign_start *start)
     struct buffer passed_on = {0};
 
     if (start->passed_on)
-        stored_json_strings(start->passed_on, &passed_on);
+        json_print_strings(start->passed_on, &passed_on);
     batch_add(&w->batch, "UPDATE campaigns SET passed_on = ? WHERE id = ?",
               VALUES(TEXT(passed_on.data), INTEGER(w->campaign)));
     batch_add(&w->batch, "DELETE FROM followups WHERE campaign = ?", key);

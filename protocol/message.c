@@ -1,4 +1,5 @@
 #include "protocol/message.h"
+#include "common/json_print.h"
 
 #include <limits.h>
 #include <stdio.h>

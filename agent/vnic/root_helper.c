@@ -18,6 +18,7 @@
 #include "agent/os/process.h"
 #include "agent/vnic/plan.h"
 #include "common/clock.h"
+#include "common/json_print.h"
 
 enum {
     RELEASE_MS = 800, /* within the supervisor's grace; the root helper goes on without us */

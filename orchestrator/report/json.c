@@ -112,19 +112,12 @@ static void writer_verbatim(struct json_writer *writer, const char *key, const c
     json_decref(parsed);
 }
 
-static bool needs_no_escape(const char *text)
-{
-    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
-        text++;
-    return !*text;
-}
-
 static void write_text(struct json_writer *writer, const char *key, const char *text)
 {
     start_member(writer, key);
     if (!text) {
         put(writer, "null");
-    } else if (needs_no_escape(text)) {
+    } else if (!text[json_plain_length(text, strlen(text))]) {
         put(writer, "\"");
         put(writer, text);
         put(writer, "\"");

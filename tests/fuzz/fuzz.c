@@ -1,4 +1,5 @@
 #include "tests/fuzz/fuzz.h"
+#include "common/json_print.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/json_print.h"
 #include "common/schema.h"
 #include "tests/unit/protocol/scratch.h"
 

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "common/json_print.h"
 #include "report/listing.h"
 #include "tests/unit/report/output.h"
 

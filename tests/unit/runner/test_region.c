@@ -1,3 +1,4 @@
+#include "common/json_print.h"
 #include "protocol/facts.h"
 #include "runner/region.h"
 #include "tests/unit/protocol/scratch.h"

@@ -1,4 +1,5 @@
 #include "tests/unit/tools/tool_bench.h"
+#include "common/json_print.h"
 
 #include <stdlib.h>
 
