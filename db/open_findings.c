@@ -45,7 +45,7 @@ static const char node_sql[] =
 
 static const char whole_fleet_sql[] =
     "INSERT INTO parts (finding, role, node, machine, hca, ports)"
-    " SELECT f.id, 'witness', n.name, n.machine, f.hca," PORTS
+    " SELECT f.id, 'fleet', n.name, n.machine, f.hca," PORTS
     " FROM tracked_findings f JOIN nodes n ON n.campaign = f.campaign"
     " WHERE f.id = ?1 AND n.facts IS NOT NULL AND NOT n.partner AND NOT n.spare"
     " AND (f.hca IS NULL OR f.kind = 'missing'"

@@ -173,7 +173,7 @@ static int close_target(struct db *db, const struct exclusion_target *target, co
             "UPDATE latest_verdicts SET status = 'untested' WHERE node = ?1 AND status = 'good' "
             "AND EXISTS"
             " (SELECT 1 FROM parts p JOIN tracked_findings f ON f.id = p.finding WHERE" OF_TARGET
-            " AND severity = 'fault' AND role != 'witness' AND p.id NOT IN excluded_parts)",
+            " AND severity = 'fault' AND role != 'fleet' AND p.id NOT IN excluded_parts)",
             VALUES(TEXT(target->node), TEXT(target->hca)), err) < 0)
         return -1;
     return sql_run(db, "UPDATE parts AS p SET state = 'closed' WHERE" OF_TARGET,

@@ -359,7 +359,7 @@ CREATE INDEX tracked_findings_by_campaign ON tracked_findings (campaign);
 CREATE TABLE parts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     finding INTEGER NOT NULL REFERENCES tracked_findings ON DELETE CASCADE,
-    role TEXT NOT NULL,                 -- 'node', 'slot', 'card' or 'witness'
+    role TEXT NOT NULL,                 -- 'node', 'slot', 'card' or 'fleet'
     state TEXT NOT NULL DEFAULT 'open', -- or 'met', 'gone', 'repeated' or 'closed'
     node TEXT NOT NULL,
     machine INTEGER,
@@ -428,10 +428,10 @@ WHERE x.hca IS NULL OR (coalesce(x.port = p.port, 1) AND
 CREATE VIEW open_ports AS
 SELECT node, finding, hca, max(guid) AS guid, node AS seen_on,
        min(id IN (SELECT id FROM excluded_parts)) AS excluded
-FROM parts WHERE state = 'open' AND role != 'witness' GROUP BY node, finding, hca
+FROM parts WHERE state = 'open' AND role != 'fleet' GROUP BY node, finding, hca
 UNION ALL
 SELECT NULL, finding, hca, max(guid), node, 0
-FROM parts WHERE state = 'open' AND role = 'witness' GROUP BY finding, hca;
+FROM parts WHERE state = 'open' AND role = 'fleet' GROUP BY finding, hca;
 
 CREATE VIEW v_open_findings AS
 SELECT f.campaign, strftime('%Y-%m-%dT%H:%M:%SZ', f.time, 'unixepoch') AS time, f.severity, f.kind,

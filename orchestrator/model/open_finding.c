@@ -1,6 +1,6 @@
 #include "model/open_finding.h"
 
-const char *const part_role_names[] = {"node", "slot", "card", "witness", NULL};
+const char *const part_role_names[] = {"node", "slot", "card", "fleet", NULL};
 const char *const part_state_names[] = {"open", "met", "gone", "repeated", "closed", NULL};
 
 static const struct field part_fields[] = {

@@ -161,7 +161,7 @@ static bool choose_roles(const struct parent *parent, const struct settings *set
         roster->next_survey = UNKNOWN;
     choose_pairs(parent, roles, roster);
     tested = choose_nodes(parent, settings, roles);
-    /* What cannot be laid at any node's door takes the whole campaign again. */
+    /* What no node can be blamed for takes the whole campaign again. */
     if (tested == 0 && !is_narrowed(parent) && roster->next_survey == UNKNOWN &&
         (!accounted_for || parent->fleet_findings || parent->outdated))
         roster->next_survey = 0;
