@@ -164,6 +164,8 @@ static int add_folder(struct payload *payload, const char *folder, struct error 
     struct dirent **entries;
     int count = scandir(folder, &entries, names_an_agent, alphasort), status = 0;
 
+    if (count < 0 && errno == ENOMEM)
+        out_of_memory();
     if (count < 0)
         return errno == ENOENT ? 0 : error_errno(err, errno, "%s", folder);
     for (int i = 0; i < count; i++) {
