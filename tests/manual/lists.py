@@ -91,6 +91,8 @@ UNTESTED = [
     # tests/twin/suite/moving.py takes these from their pages.
     'railcheck run instances.txt --secondary-vnic "$subnet" *', "railcheck run *.netdevs*",
     'railcheck run --launch 2 --provider "$provider" *', "railcheck diff baseline.json image.json",
+    # The scripted fleet and its build, which tests/fleet/test_fleet.py runs at smaller sizes.
+    "scripts/build -DRAILCHECK_TESTS=ON", "build/release/bin/scripted-fleet *", "tests/fleet/*",
     # They need a cluster with a kubelet.
     "kubectl *",
 ]
