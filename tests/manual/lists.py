@@ -85,7 +85,7 @@ UNTESTED = [
     # The suite itself, and what it starts with.
     "scripts/test", "scripts/install-deps*", "tests/lab/lab start", "tests/lab/lab stop",
     # Too long for it.
-    "scripts/demo", "tests/bench/*", "build/release/bin/bench_*", "SIM_SEEDS=*",
+    "scripts/demo", "tests/bench/*", "build/release/bin/bench_*",
     # tests/twin/run, which runs the others.
     "tests/twin/run *", "tests/twin/twin *", "scripts/demo --twin",
     # tests/twin/suite/moving.py takes these from their pages.
@@ -101,7 +101,10 @@ UNTESTED = [
 FOREIGN_OPTIONS = {
     "README.md": "--quick --twin",
     "architecture.md": "--lint --quick --test-dir",
+    "benchmarks.md": "--peer",
     "checks.md": "--bind-dev",
+    "fleet.md": "--all-counters --capture --cpu --fsync-ms --nfs --nodes --patient --record "
+                "--speed --under --upload",
     "install.md": "--build --install --prefix",
     "inventories.md": "--all --list",
     "lab.md": "--cold --nodes --rate --root",
