@@ -172,17 +172,21 @@ static void show_detail(struct progress *progress, char *line)
 static void show_round(struct progress *progress, const struct actions *actions, size_t first)
 {
     const struct pair_record *pair = &actions->records[first].pair;
-    size_t pairs = 0;
+    size_t pairs = 0, retests = 0;
 
-    for (size_t i = first; i < actions->record_count; i++)
-        pairs += actions->records[i].kind == RECORD_PAIR &&
-                 actions->records[i].pair.round == pair->round;
+    for (const struct record *at = &actions->records[first];
+         at < actions->records + actions->record_count; at++) {
+        if (at->kind != RECORD_PAIR || at->pair.round != pair->round)
+            continue;
+        pairs++;
+        retests += at->pair.retest;
+    }
     if (progress->round == 0)
         say(progress,
             xasprintf("reached %zu of %zu", progress->reached, progress->roster->node_count));
-    say(progress,
-        xasprintf("round %d: %s %s", pair->round, pair->retest ? "following up with" : "testing",
-                  counted(pairs, "pair").text));
+    say(progress, xasprintf("round %d: %s %s", pair->round,
+                            retests * 2 > pairs ? "following up with" : "testing",
+                            counted(pairs, "pair").text));
     progress->round = pair->round;
     progress->lines_left = LINES_PER_ROUND;
     forecast_start_round(&progress->forecast, pair->pair, pairs);

@@ -66,13 +66,6 @@ static void read_counter(const struct link_counter *counter, const struct port_w
     rises->dropped |= counter->damage == DAMAGE_DROP && after > before;
 }
 
-/* Of mlx5, bnxt_re, irdma and Soft-RoCE. */
-static const char *const loss_counters[] = {
-    "local_ack_timeout_err", "packet_seq_err",      "out_of_sequence",    "roce_adp_retrans",
-    "implied_nak_seq_err",   "to_retransmits",      "seq_err_naks_rcvd",  "res_oos_drop_count",
-    "RetransSegs",           "completer_retry_err", "out_of_seq_request", "rcvd_seq_err",
-};
-
 void counters_judge_errors(struct evidence *e, size_t node, size_t index,
                            const struct port_window *window)
 {
@@ -114,13 +107,16 @@ double counters_count_losses(const struct port_window *window, struct strings *w
 {
     double losses = NAN;
 
-    for (size_t i = 0; i < COUNT_OF(loss_counters); i++) {
-        int64_t rise = counters_rise(&window->before, &window->after, loss_counters[i]);
+    for (size_t i = 0; i < window->after.count; i++) {
+        const char *name = window->after.items[i].name;
+        int64_t rise = congestion_is_loss(name)
+                           ? counters_rise(&window->before, &window->after, name)
+                           : UNKNOWN;
 
         if (rise != UNKNOWN)
             losses = fmax(losses, 0) + (double)rise;
         if (rise > 0)
-            strings_addf(words, "%s rose by %" PRId64, loss_counters[i], rise);
+            strings_addf(words, "%s rose by %" PRId64, name, rise);
     }
     return losses;
 }
