@@ -16,6 +16,7 @@ fault_describe() {
     ! fault_present "$1" "$2" cut || words+=(cut)
     ! fault_present "$1" "$2" cold || words+=("(cold)")
     ! fault_present "$1" "$2" slow || words+=("slow $(<"$RUN/faults/$1.$2.slow")")
+    ! fault_present "$1" "$2" netem || words+=("$(<"$RUN/faults/$1.$2.netem")")
     echo "${words[*]:-healthy}"
 }
 
@@ -57,6 +58,12 @@ fault_set_link() {
         do sleep 0.1; done" </dev/null || die "mlx5_$2 of node$1 did not become $state"
 }
 
+# fault_set_queue NODE RAIL QDISC
+fault_set_queue() {
+    guest_run "$1" "tc qdisc replace dev eth$(($2 + 1)) root $3" </dev/null ||
+        die "could not set the queue of mlx5_$2 of node$1"
+}
+
 command_cut() {
     local word cold=no words=()
     for word; do
@@ -78,6 +85,16 @@ command_slow() {
     fault_begin "$1" "$2"
     echo "$3" >"$RUN/faults/$NODE.$RAIL.slow"
     network_queues "$NODE" "$RAIL" "$3" | network_batch tc
+}
+
+# Acts on what the node sends, in its own kernel. A later one takes the place of an earlier one.
+command_impair() {
+    [[ $# == 4 && "$3 $4" =~ ^(loss\ [0-9.]+%|delay\ [0-9]+[mu]s)$ ]] ||
+        die_usage "impair needs a node, a rail, and a loss or delay, as in: lab impair node2 mlx5_1 loss 1%"
+    fault_begin "$1" "$2"
+    fault_need_thawed "$NODE"
+    echo "$3 $4" >"$RUN/faults/$NODE.$RAIL.netem"
+    fault_set_queue "$NODE" "$RAIL" "netem limit $QUEUE_PACKETS $3 $4"
 }
 
 command_down() {
@@ -116,6 +133,10 @@ fault_mend() {
     if fault_present "$1" "$2" down; then
         fault_need_thawed "$1"
         fault_set_link "$1" "$2" true
+    fi
+    if fault_present "$1" "$2" netem; then
+        fault_need_thawed "$1"
+        fault_set_queue "$1" "$2" fq_codel
     fi
     network_queues "$1" "$2" "$RATE" | network_batch tc
     network_batch ip <<<"link set tap$1.$2 master port$1.$2"

@@ -56,3 +56,13 @@ teardown() {
     assert_json '.campaign | [.id, .parent, .status]' '[2,1,"pass"]'
     assert_json '[.pairs[] | "\(.a) \(.b) \(.status)"]' '["node1 node2 pass","node3 node4 pass"]'
 }
+
+@test "a card that loses 1% of its packets, and one with a high latency, are named with their causes" {
+    lab impair node2 mlx5_1 loss 1%
+    lab impair node3 mlx5_2 delay 20ms
+    campaign 1 "$ALL" --checks links,rdma --duration 2
+    assert_json '[.findings[] | select(.severity == "fault") | "\(.node) \(.hca) \(.cause)"] | sort' \
+        '["node2 mlx5_1 loss","node3 mlx5_2 latency"]'
+    assert_json '.findings[] | select(.cause == "loss") | any(.evidence[]; test("rose by"))' true
+    assert_json '[.nodes[0, 3].status]' '["good","good"]'
+}
