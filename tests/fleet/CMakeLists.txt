@@ -24,3 +24,7 @@ foreach(name Verdicts Bed Scorer)
   set_tests_properties(fleet_${name} PROPERTIES TIMEOUT 300
                                                 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
+
+add_test(NAME sim_rows COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/rows.py
+                               --simulator --nodes=64 --seeds=3 --jobs=1 --fail-fast)
+set_tests_properties(sim_rows PROPERTIES TIMEOUT 300 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})

@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from campaign import Campaign, run_campaign, simulate_campaign
@@ -152,6 +153,7 @@ def main() -> int:
     parser.add_argument("--simulator", action="store_true", help="run the core alone")
     parser.add_argument("--speed", type=float, default=1, help="times are judged only at 1")
     parser.add_argument("--jobs", type=int, default=8, help="campaigns at once")
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first wrong row")
     given = parser.parse_args()
     rows = [row for row in ROWS if (not row.words or given.match in row.words)
             and not (given.simulator and row.options)]
@@ -166,7 +168,8 @@ def main() -> int:
 
     print("     ", *COLUMNS.values(), "exit", "rounds", "time,s", "fleet", sep="  ")
     wrong, quiet_s = 0, 0.0
-    with ThreadPoolExecutor(given.jobs) as pool:
+    with ThreadPoolExecutor(given.jobs) as pool, ExitStack() as at_end:
+        at_end.callback(pool.shutdown, cancel_futures=True)
         pending = [[pool.submit(run_row, row, seed) for seed in seeds] for row in rows]
         for row, futures in zip(rows, pending):
             runs = [future.result() for future in futures]
@@ -182,6 +185,8 @@ def main() -> int:
                   f"{max(run.report['campaign']['rounds'] for run in runs):6}", f"{longest_s:6.0f}",
                   f"{row.words or 'quiet'} {row.options}".strip()
                   + (f" (seeds {','.join(bad_seeds)})" if bad_seeds else ""), sep="  ", flush=True)
+            if wrong and given.fail_fast:
+                return 1
     print(f"{len(rows) - wrong} of {len(rows)} rows are right")
     return int(wrong > 0)
 

@@ -48,9 +48,12 @@ void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int si
 {
     const struct sim_hca *hca = sim_hca_of(sim, job, lane, side);
     int64_t words = (int64_t)(hca->job_gbps * (double)ms * 1e6 / 32);
+    int64_t lost = hca->lost_packets +
+                   (job->check == CHECK_LINKS ? 0 : sim_hca_of(sim, job, lane, !side)->lost_packets);
     struct counter_reading *reading;
 
-    if (!hca->link_downs && !hca->cut_drops_link && job->check != CHECK_LINKS)
+    if (!hca->link_downs && !hca->cut_drops_link && !sim->spec.counts_losses &&
+        job->check != CHECK_LINKS)
         return;
     reading = APPEND(result->readings, result->reading_count);
     *reading = (struct counter_reading){lane, side, {.elapsed_ms = (double)ms}};
@@ -59,4 +62,6 @@ void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int si
     sim_add_counter(&reading->window, "port_rcv_data", 0, words);
     sim_add_counter(&reading->window, "port_xmit_data", 0, words);
     sim_add_counter(&reading->window, "port_xmit_wait", 0, hca->xmit_waits);
+    if (sim->spec.counts_losses)
+        sim_add_counter(&reading->window, "packet_seq_err", 100, 100 + lost);
 }

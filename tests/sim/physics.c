@@ -22,11 +22,25 @@ static double uniform(struct sim *sim)
     return (double)(random_next(&sim->random) >> 11) * 0x1p-53;
 }
 
+static double line_gbps(const struct sim_hca *hca)
+{
+    return hca->line_gbps > 0 ? hca->line_gbps : LINE_GBPS;
+}
+
+/* A rail's even share of a limit, where 0 is no limit. */
+static double share_of(double gbps, unsigned loaded)
+{
+    return gbps > 0 ? gbps / fmax(__builtin_popcount(loaded), 1) : INFINITY;
+}
+
 static double end_gbps(const struct sim_node *node, size_t rail, bool sends, unsigned loaded)
 {
     int sharing = node->bottleneck >> rail & 1 ? __builtin_popcount(node->bottleneck & loaded) : 1;
-    double most = sharing > 1 ? PCIE_GBPS / sharing : LINE_GBPS;
+    double most = sharing > 1 ? PCIE_GBPS / sharing : line_gbps(&node->hcas[rail]);
 
+    most = fmin(most, share_of(node->uplink_gbps, loaded));
+    if (node->hcas[rail].loaded_gbps > 0 && loaded & ~(1u << rail))
+        most = fmin(most, node->hcas[rail].loaded_gbps);
     switch (node->hcas[rail].fault) {
     case FAULT_DEAD:
     case FAULT_IP_ONLY:
@@ -45,21 +59,26 @@ static double end_gbps(const struct sim_node *node, size_t rail, bool sends, uns
     }
 }
 
+static unsigned dead_switches(const struct sim *sim, const struct sim_group *group)
+{
+    return group->mended_at_ms && sim->now_ms >= group->mended_at_ms ? 0 : group->dead_switches;
+}
+
 static double fabric_gbps(const struct sim *sim, size_t from, size_t to, size_t rail)
 {
     const struct sim_group *a = sim_group_of(sim, from), *b = sim_group_of(sim, to);
     size_t crossing = a->crossing_now > b->crossing_now ? a->crossing_now : b->crossing_now;
 
-    if ((a->dead_switches | b->dead_switches) >> rail & 1 ||
+    if ((dead_switches(sim, a) | dead_switches(sim, b)) >> rail & 1 ||
         sim->nodes[from].hcas[rail].path_to == to + 1)
         return 0;
     if (a == b)
-        return LINE_GBPS;
+        return INFINITY;
     if ((a->dead_uplinks | b->dead_uplinks) >> rail & 1)
         return 0;
     if (sim->uplink_pairs && crossing > sim->uplink_pairs)
         return LINE_GBPS * (double)sim->uplink_pairs / (double)crossing;
-    return LINE_GBPS;
+    return INFINITY;
 }
 
 static bool corrupts(struct sim_hca *hca)
@@ -154,6 +173,20 @@ static void add_strain(struct bench *b, struct sample *sample, unsigned loaded)
         sample->figures = json_object();
 }
 
+/* What the two hosts and the two cards add to a sound figure. */
+static void add_delays(const struct bench *b, struct sample *sample, unsigned loaded)
+{
+    for (int side = 0; side < 2; side++) {
+        const struct sim_node *node = &b->sim->nodes[b->job->nodes[side]];
+
+        if (sample->test == TEST_LATENCY)
+            sample->latency_us = fmax(sample->latency_us,
+                                      sim_hca_of(b->sim, b->job, sample->lane, side)->latency_us);
+        else if (!b->job->small_buffer)
+            sample->gbps = fmin(sample->gbps, share_of(node->memory_gbps, loaded));
+    }
+}
+
 /* Returns whether the lane stalled. */
 static bool measure(struct bench *b, size_t lane, enum test test, int from, unsigned loaded)
 {
@@ -178,6 +211,8 @@ static bool measure(struct bench *b, size_t lane, enum test test, int from, unsi
     }
     if (!sample->outcome)
         *(timed ? &sample->latency_us : &sample->gbps) = timed ? 2.5 : fabs(gbps);
+    if (!sample->outcome && b->job->check == CHECK_RDMA)
+        add_delays(b, sample, loaded);
     if (!sample->outcome && (test == TEST_READ || test == TEST_WRITE))
         add_strain(b, sample, loaded);
     b->ended[lane] = sample->outcome != OUTCOME_MEASURED;
@@ -190,6 +225,8 @@ static void look_at_ends(struct bench *b, size_t lane)
         struct sim_hca *hca = sim_hca_of(b->sim, b->job, lane, side);
 
         b->flaking[lane] |= hca->fault == FAULT_FLAKY && uniform(b->sim) < 1.0 / 3;
+        /* Loss and latency fail no measurement, so the ledger does not count them. */
+        hca->failures += hca->lost_packets > 0 || hca->latency_us > 0;
         if (hca->crowded_jobs && hca->crowded_jobs--)
             b->crowded[lane] = true;
         if (hca->hot_after_ms && b->sim->nodes[b->job->nodes[side]].soaked_ms >= hca->hot_after_ms)

@@ -33,6 +33,7 @@ struct fleet_spec {
     double noise;  /* the share of measurements that fail at random */
     uint64_t seed;
     bool counts_waits; /* its ports have port_xmit_wait */
+    bool counts_losses; /* and packet_seq_err */
 };
 
 struct sim_hca {
@@ -47,6 +48,10 @@ struct sim_hca {
     int crowded_jobs;      /* in which others' traffic holds it back, in both directions */
     double job_gbps;       /* what other people's job sends and receives on it */
     int64_t xmit_waits;    /* that the job brings in one window */
+    double line_gbps;      /* the most that it carries; 0 for that of a 200G link */
+    double loaded_gbps;    /* the most while another rail is loaded; 0 for no such limit */
+    double latency_us;     /* of its connections; 0 for the usual */
+    int64_t lost_packets;  /* in each of its jobs, which both ends count */
 
     /* What the campaign did with it. */
     enum hca_status status;
@@ -62,6 +67,8 @@ struct sim_node {
     struct sim_hca hcas[SIM_RAILS_MAX]; /* by true rail */
     uint8_t rail_of[SIM_RAILS_MAX];     /* by place among the cards that it reports */
     unsigned bottleneck;                /* rails that share a PCIe link made for one */
+    double memory_gbps;                 /* for all rails, but for a small buffer; 0 for no limit */
+    double uplink_gbps;                 /* for all rails; likewise */
     size_t fabric;                      /* nodes of different ones never meet on a rail */
     bool unreachable;
     int lost_in_job; /* it goes down during its n-th job; 0 for never */
@@ -86,6 +93,7 @@ struct sim_node {
 struct sim_group {
     unsigned dead_switches; /* a bit for each rail */
     unsigned dead_uplinks;
+    int64_t mended_at_ms; /* from which on its switches work again; 0 for never */
     size_t crossing_now;
     size_t crossings;
 };

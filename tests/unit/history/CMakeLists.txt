@@ -1,5 +1,5 @@
 # The campaigns are real ones, of simulated fleets.
-foreach(name baseline drift fleets followups history open_findings random_histories report_file standing)
+foreach(name baseline drift fleets followups history intermittent open_findings random_histories report_file standing)
   target_link_libraries(history_test_${name} PRIVATE sim railcheck_cli)
   target_sources(history_test_${name} PRIVATE db/sample.c)
 endforeach()
