@@ -48,8 +48,9 @@ void sim_add_reading(struct sim *sim, const struct job *job, size_t lane, int si
 {
     const struct sim_hca *hca = sim_hca_of(sim, job, lane, side);
     int64_t words = (int64_t)(hca->job_gbps * (double)ms * 1e6 / 32);
-    int64_t lost = hca->lost_packets +
-                   (job->check == CHECK_LINKS ? 0 : sim_hca_of(sim, job, lane, !side)->lost_packets);
+    int64_t lost =
+        hca->lost_packets +
+        (job->check == CHECK_LINKS ? 0 : sim_hca_of(sim, job, lane, !side)->lost_packets);
     struct counter_reading *reading;
 
     if (!hca->link_downs && !hca->cut_drops_link && !sim->spec.counts_losses &&

@@ -39,7 +39,8 @@ static double end_gbps(const struct sim_node *node, size_t rail, bool sends, uns
     double most = sharing > 1 ? PCIE_GBPS / sharing : line_gbps(&node->hcas[rail]);
 
     most = fmin(most, share_of(node->uplink_gbps, loaded));
-    if (node->hcas[rail].loaded_gbps > 0 && loaded & ~(1u << rail))
+    if (node->hcas[rail].loaded_gbps > 0 &&
+        (size_t)__builtin_popcount(loaded) == node->report.facts.hca_count)
         most = fmin(most, node->hcas[rail].loaded_gbps);
     switch (node->hcas[rail].fault) {
     case FAULT_DEAD:
@@ -173,8 +174,8 @@ static void add_strain(struct bench *b, struct sample *sample, unsigned loaded)
         sample->figures = json_object();
 }
 
-/* What the two hosts and the two cards add to a sound figure. */
-static void add_delays(const struct bench *b, struct sample *sample, unsigned loaded)
+/* The latency of the slower card, and the rate that the slower memory allows. */
+static void apply_limits(const struct bench *b, struct sample *sample, unsigned loaded)
 {
     for (int side = 0; side < 2; side++) {
         const struct sim_node *node = &b->sim->nodes[b->job->nodes[side]];
@@ -212,7 +213,7 @@ static bool measure(struct bench *b, size_t lane, enum test test, int from, unsi
     if (!sample->outcome)
         *(timed ? &sample->latency_us : &sample->gbps) = timed ? 2.5 : fabs(gbps);
     if (!sample->outcome && b->job->check == CHECK_RDMA)
-        add_delays(b, sample, loaded);
+        apply_limits(b, sample, loaded);
     if (!sample->outcome && (test == TEST_READ || test == TEST_WRITE))
         add_strain(b, sample, loaded);
     b->ended[lane] = sample->outcome != OUTCOME_MEASURED;

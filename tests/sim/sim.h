@@ -32,7 +32,7 @@ struct fleet_spec {
     bool networks; /* it has interfaces, ping and iperf3 */
     double noise;  /* the share of measurements that fail at random */
     uint64_t seed;
-    bool counts_waits; /* its ports have port_xmit_wait */
+    bool counts_waits;  /* its ports have port_xmit_wait */
     bool counts_losses; /* and packet_seq_err */
 };
 
@@ -49,7 +49,7 @@ struct sim_hca {
     double job_gbps;       /* what other people's job sends and receives on it */
     int64_t xmit_waits;    /* that the job brings in one window */
     double line_gbps;      /* the most that it carries; 0 for that of a 200G link */
-    double loaded_gbps;    /* the most while another rail is loaded; 0 for no such limit */
+    double loaded_gbps;    /* the most with all rails loaded; 0 for no such limit */
     double latency_us;     /* of its connections; 0 for the usual */
     int64_t lost_packets;  /* in each of its jobs, which both ends count */
 

@@ -100,7 +100,7 @@ static void a_card_of_tenfold_latency_is_named_with_its_figure(void **state)
 /* The first so many nodes carry 100 Gb/s on each of their four rails, and 196 on one alone. */
 static struct sim *limited_fleet(void **state, size_t nodes, size_t limited, enum cause cause)
 {
-    struct sim *sim = fleet(state, (struct fleet_spec){nodes, 4});
+    struct sim *sim = fleet(state, (struct fleet_spec){nodes, 4, nodes, .groups_known = true});
 
     for (size_t n = 0; n < limited; n++)
         *(cause == CAUSE_MEMORY ? &sim->nodes[n].memory_gbps : &sim->nodes[n].uplink_gbps) = 400;
@@ -176,6 +176,7 @@ static void rails_that_are_as_slow_alone_are_no_limit_of_the_host(void **state)
 
 static void make_400g(struct sim *sim, size_t node)
 {
+    set_text(&sim->nodes[node].report.facts.product, "H100");
     for (size_t rail = 0; rail < sim->spec.rails; rail++) {
         card(sim, node, rail)->ports->gbps = 400;
         sim->nodes[node].hcas[rail].line_gbps = 392;
@@ -207,7 +208,7 @@ static void a_lone_400g_node_is_not_blamed_for_its_partners_speed(void **state)
     for (size_t i = 0; i < sim->finding_count; i++)
         assert_int_equal(sim->findings[i].severity, SEVERITY_WARNING);
     assert_int_equal(sim->status, CAMPAIGN_PASS);
-    assert_told(sim, "200 Gb/s");
+    assert_told(sim, "line rate not proved on n2");
 }
 
 static void a_leaf_that_fails_for_a_while_is_named_and_none_of_its_cards(void **state)

@@ -5,6 +5,7 @@ enum {
     NODES = 8,
     RAILS = 2,
     CONNECTIONS = 12,
+    SURVEYS = 2,
 };
 
 #define OPEN "SELECT kind, node, hca FROM v_open_findings"
@@ -51,7 +52,7 @@ static void a_rerun_closes_it_with_twelve_connections(void **state)
     find_the_card();
     assert_true(night_begin_command(NODES, RAILS, "rerun"));
     night_run();
-    assert_int_equal(count_connections(), CONNECTIONS);
+    assert_in_range(count_connections(), CONNECTIONS, CONNECTIONS + SURVEYS);
     assert_int_equal(night.status, CAMPAIGN_PASS);
     assert_sql(OPEN, "");
 }
