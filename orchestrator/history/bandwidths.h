@@ -1,10 +1,10 @@
-/* The bandwidths of a node's cards and networks, in one campaign and in the like ones before. */
+/* The bandwidths of a node's cards and networks, in one campaign and in the similar ones before. */
 #pragma once
 
 #include "db/nodes.h"
 
 enum {
-    HISTORY_CAMPAIGNS = 12 /* like ones, that say what is usual */
+    HISTORY_CAMPAIGNS = 12 /* similar ones, that say what is usual */
 };
 
 /* A bandwidth in the like campaigns before. */

@@ -58,7 +58,8 @@ struct roster_pair {
     size_t b;
 };
 
-/* What like HCAs gave in the parent campaign. A rerun's few pairs are no reference for themselves.
+/* What similar HCAs gave in the parent campaign. A rerun's few pairs are no reference for
+ * themselves.
  */
 struct roster_median {
     char *product; /* the machine model, or NULL */

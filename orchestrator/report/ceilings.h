@@ -38,7 +38,7 @@ void ceilings_free(struct ceiling_groups *groups);
 void ceilings_describe(const struct campaign_rows *rows, size_t most, size_t width,
                        struct strings *out);
 
-/* What like rails' limits have in common. NULL gives NULL. The caller frees it. */
+/* What similar rails' limits have in common. NULL gives NULL. The caller frees it. */
 char *ceilings_without_address(const char *limit);
 
 /* "392", "196-392" and "97-99%". Each is empty for a range with no figure. */

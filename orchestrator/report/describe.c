@@ -66,7 +66,7 @@ char *describe_subject(enum finding_kind kind, const char *node, const char *pee
 
 char *describe_slow(const struct card_row *card)
 {
-    return xasprintf("%s %s  %s at %s Gb/s, %.2f of its like median (%s)", card->node, card->hca,
+    return xasprintf("%s %s  %s at %s Gb/s, %.2f of its peers' median (%s)", card->node, card->hca,
                      card->test, figure(card->gbps).text, card->ratio,
                      figure(card->median_gbps).text);
 }

@@ -9,7 +9,7 @@ char *describe_verdict(const struct campaign_rows *rows);
 /* "gpu03 mlx5_1", "gpu03 and gpu04 mlx5_1"; without a node, "fabric mlx5_1" or "provider". */
 char *describe_subject(enum finding_kind kind, const char *node, const char *peer, const char *hca);
 
-/* "gpu17 mlx5_4  read at 104 Gb/s, 0.53 of its like median (196)" */
+/* "gpu17 mlx5_4  read at 104 Gb/s, 0.53 of its peers' median (196)" */
 char *describe_slow(const struct card_row *card);
 
 char *describe_followup(const struct followup_row *followup);

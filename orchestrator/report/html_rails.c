@@ -58,7 +58,7 @@ static const struct mark_look mark_looks[MARK_COUNT] = {
     [MARK_UNUSED] = {"o", "unused"},
     [MARK_EXCLUDED] = {"x", "excluded"},
     [MARK_GOOD] = {"g", "", "no fault found"},
-    [MARK_UNDER] = {"u", "\u25bd ", "under 0.97 of its like median"},
+    [MARK_UNDER] = {"u", "\u25bd ", "under 0.97 of its peers' median"},
     [MARK_UNTESTED] = {"t", "\u2013 ", "not tested", "m-2-1h4v2h-4z"},
     [MARK_SLOW] = {"s", "\u25bc ", "slow", "m-4-3h8l-4 7z"},
     [MARK_SUSPECT] = {"q", "\u25c6 ", "suspect", "m-4 0l4-4 4 4-4 4z"},
@@ -427,8 +427,9 @@ static void write_checks(FILE *out, const struct campaign_rows *rows)
 
 static void write_slowest(FILE *out, const struct campaign_rows *rows)
 {
-    markup(out, "<h3>The slowest rails</h3><div class=wide><table id=slowest><thead><tr><th>node"
-                "<th>HCA<th>test<th class=n>Gb/s<th class=n>like median<th class=n>ratio<tbody>\n");
+    markup(out,
+           "<h3>The slowest rails</h3><div class=wide><table id=slowest><thead><tr><th>node"
+           "<th>HCA<th>test<th class=n>Gb/s<th class=n>peers' median<th class=n>ratio<tbody>\n");
     for (size_t i = 0; i < rows->slowest_count; i++) {
         const struct card_row *card = &rows->slowest[i];
 

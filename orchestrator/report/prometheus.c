@@ -176,7 +176,7 @@ static const struct hca_metric {
     {"hca_status", "1 for the status that an HCA has."},
     {"hca_bandwidth_bytes_per_second", "An HCA's best figure, in its weakest test and direction.",
      offsetof(struct hca_row, measured_gbps), BYTES_PER_GIGABIT},
-    {"hca_bandwidth_ratio", "That figure against the median of like HCAs.",
+    {"hca_bandwidth_ratio", "That figure against the median of similar HCAs.",
      offsetof(struct hca_row, ratio), 1},
     {"hca_ceiling_bytes_per_second",
      "The most that an HCA can carry with all of its node's rails loaded.",

@@ -160,7 +160,7 @@ static void add_first_groups(struct page *page, const struct campaign_rows *rows
 }
 
 /*
- * Findings, like ones folded, in at most so many lines; with 0 lines, all of each. Warnings get
+ * Findings, similar ones folded, in at most so many lines; with 0 lines, all of each. Warnings get
  * only the lines that the faults leave. If that is none, they are counted in one line more. They
  * have evidence only if every fault has.
  */

@@ -62,7 +62,7 @@ static void swapped_and_stray_cables_are_found(void **state)
     plug(sim, 2, 0, 1);
     plug(sim, 2, 1, 0);
     assert_findings(sim, "warning mismatch n2 mlx5_0; warning mismatch n2 mlx5_1");
-    assert_told(sim, "it goes to leaf1; on 7 like nodes");
+    assert_told(sim, "it goes to leaf1; on 7 similar nodes");
     assert_told(sim, "this rail goes to leaf0");
 
     sim = cabled(state, 1); /* between groups */

@@ -161,7 +161,7 @@ static bool misses_a_neighbour(const struct evidence *e, const struct end *end)
  * Where its leaf is not known, any partner may lie beyond a dead uplink. So an end that has passed
  * with a partner must fail with such a one too, and any other with a neighbour on each side.
  */
-static bool wants_anchor(const struct evidence *e, const struct end *end, unsigned aspects)
+static bool wants_near_partner(const struct evidence *e, const struct end *end, unsigned aspects)
 {
     bool usable = false, passed = false;
 
@@ -210,8 +210,8 @@ static bool convicts(const struct evidence *e, struct end *end, enum trouble tro
     verdict->beyond_chance |= beyond && trouble != TROUBLE_CORRUPT;
     if (!beyond || against.partners.count < PARTNERS_TO_CONVICT - end->exhausted)
         return false;
-    if (trouble != TROUBLE_CORRUPT && wants_anchor(e, end, aspects)) {
-        verdict->wants_anchor = true;
+    if (trouble != TROUBLE_CORRUPT && wants_near_partner(e, end, aspects)) {
+        verdict->wants_near_partner = true;
         return false;
     }
     verdict->standing = STANDING_CONVICTED;

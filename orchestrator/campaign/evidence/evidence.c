@@ -153,7 +153,7 @@ static void reset(struct end *end)
     verdict->trouble = TROUBLE_LOSS;
     verdict->open_failures = verdict->retests_due = 0;
     verdict->charged = verdict->beyond_chance = verdict->now_and_then = false;
-    verdict->wants_anchor = verdict->wants_neighbour = false;
+    verdict->wants_near_partner = verdict->wants_neighbour = false;
     verdict->on_path = 0;
 }
 
@@ -196,7 +196,7 @@ static void find_stuck_ends(const struct evidence *e, struct lane *lane)
     }
 }
 
-/* Twice, since a partner that is convicted later was no witness. */
+/* Twice, since a partner that is convicted later was no good one. */
 static void convict_cards(const struct evidence *e, const struct lane *lane)
 {
     for (size_t i = 0; i < lane->end_count; i++)

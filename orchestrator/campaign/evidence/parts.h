@@ -80,12 +80,12 @@ struct verdict {
     uint8_t retests_due;   /* to show that it does not fail now and then */
     bool charged;          /* a failure counts against it */
     bool beyond_chance;
-    bool now_and_then;    /* it is beyond chance, though it has passed in between */
-    bool wants_anchor;    /* it has yet to fail with a partner that it has passed with */
-    bool wants_neighbour; /* noise on the spine has spoilt one of its results */
-    bool leaf_in_doubt;   /* it is convicted, and no other end shows that its leaf works */
-    uint8_t on_path;      /* a bit for each trouble that a path of its has */
-    float odds;           /* against chance */
+    bool now_and_then;       /* it is beyond chance, though it has passed in between */
+    bool wants_near_partner; /* it has yet to fail with a partner that it has passed with */
+    bool wants_neighbour;    /* noise on the spine has spoilt one of its results */
+    bool leaf_in_doubt;      /* it is convicted, and no other end shows that its leaf works */
+    uint8_t on_path;         /* a bit for each trouble that a path of its has */
+    float odds;              /* against chance */
 };
 
 struct end {

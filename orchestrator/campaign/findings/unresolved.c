@@ -14,36 +14,36 @@ enum {
     FAILURES_NAMED = 3,
 };
 
-struct claim {
+struct draft {
     enum finding_kind kind;
     const struct end *end;
     const struct end *peer; /* NULL for an end that has failed with several */
     const struct result *example;
 };
 
-struct claims {
+struct drafts {
     struct findings *f;
     bool *told;
-    struct claim *items;
+    struct draft *items;
     size_t count;
 };
 
-static size_t peer_node(const struct claim *claim)
+static size_t peer_node(const struct draft *draft)
 {
-    return claim->peer ? claim->peer->node : NONE;
+    return draft->peer ? draft->peer->node : NONE;
 }
 
 /* It is filed under a node that is judged, and else under the earlier one. */
-static void claim_pair(struct claims *claims, enum finding_kind kind, const struct result *result)
+static void draft_pair(struct drafts *drafts, enum finding_kind kind, const struct result *result)
 {
-    const struct evidence *e = claims->f->e;
+    const struct evidence *e = drafts->f->e;
     size_t a = result->ends[0]->node, b = result->ends[1]->node;
     int first = node_is_partner(e, a) == node_is_partner(e, b) ? b < a : node_is_partner(e, a);
     const struct end *end = result->ends[first], *peer = result->ends[!first];
 
-    *APPEND(claims->items, claims->count) = (struct claim){kind, end, peer, result};
+    *APPEND(drafts->items, drafts->count) = (struct draft){kind, end, peer, result};
     for (size_t i = 0; i < end->result_count; i++)
-        claims->told[end->results[i]->place] |= result_partner(end->results[i], end) == peer &&
+        drafts->told[end->results[i]->place] |= result_partner(end->results[i], end) == peer &&
                                                 end->results[i]->failed &&
                                                 end->results[i]->account != ACCOUNT_END;
 }
@@ -55,61 +55,61 @@ static bool is_steady(const struct end *end)
            end->verdict.beyond_chance;
 }
 
-static bool is_named(const struct claims *claims, const struct end *end)
+static bool is_named(const struct drafts *drafts, const struct end *end)
 {
     for (size_t i = 0; i < end->result_count; i++)
-        if (claims->told[end->results[i]->place] && !end->results[i]->account)
+        if (drafts->told[end->results[i]->place] && !end->results[i]->account)
             return true;
     return false;
 }
 
 /* Unless the campaign has run its course, a failure that awaits its retest is ground enough. */
-static bool is_undecided(const struct claims *claims, const struct result *result,
+static bool is_undecided(const struct drafts *drafts, const struct result *result,
                          const struct end *end)
 {
-    const struct evidence *e = claims->f->e;
-    bool awaited = claims->f->progress != PROGRESS_FINISHED &&
+    const struct evidence *e = drafts->f->e;
+    bool awaited = drafts->f->progress != PROGRESS_FINISHED &&
                    e->nodes[result->ends[0]->node].presence == NODE_PRESENT &&
                    e->nodes[result->ends[1]->node].presence == NODE_PRESENT;
 
     if (end->verdict.beyond_chance ? !cards_is_charged(result, end, gravest_of(result->failed))
                                    : !cards_accused_of(e, result, end))
         return false;
-    return end_is_undecided(end) && (is_steady(end) || awaited) && !is_named(claims, end);
+    return end_is_undecided(end) && (is_steady(end) || awaited) && !is_named(drafts, end);
 }
 
-static bool rests_on_congestion(const struct findings *f, const struct claim *claim)
+static bool rests_on_congestion(const struct findings *f, const struct draft *draft)
 {
     for (int side = 0; side < 2; side++) {
-        const struct end *end = claim->example->ends[side];
+        const struct end *end = draft->example->ends[side];
 
         for (size_t i = 0; i < end->result_count; i++) {
             const struct result *result = end->results[i];
 
             if (result->failed & ~result->excused && !result->account &&
-                (result_partner(result, end) == claim->example->ends[!side] ||
+                (result_partner(result, end) == draft->example->ends[!side] ||
                  cards_accused_of(f->e, result, end)))
                 return false;
         }
     }
-    return !(claim->example->failed & ~claim->example->excused);
+    return !(draft->example->failed & ~draft->example->excused);
 }
 
-static enum severity severity_of(const struct findings *f, const struct claim *claim)
+static enum severity severity_of(const struct findings *f, const struct draft *draft)
 {
-    enum trouble trouble = gravest_of(claim->example->failed);
+    enum trouble trouble = gravest_of(draft->example->failed);
     /* At --deadline, a failure that may yet have been a fluke is not enough to fail the campaign.
      */
-    bool cut_short = f->progress == PROGRESS_OUT_OF_TIME && claim->kind == FINDING_AMBIGUOUS &&
-                     trouble != TROUBLE_CORRUPT && !is_steady(claim->end) &&
-                     !is_steady(claim->peer);
+    bool cut_short = f->progress == PROGRESS_OUT_OF_TIME && draft->kind == FINDING_AMBIGUOUS &&
+                     trouble != TROUBLE_CORRUPT && !is_steady(draft->end) &&
+                     !is_steady(draft->peer);
 
-    if (claim->kind == FINDING_FLAKY || cut_short || rests_on_congestion(f, claim) ||
-        (trouble < TROUBLE_SLOW && !claim->example->over_limit))
+    if (draft->kind == FINDING_FLAKY || cut_short || rests_on_congestion(f, draft) ||
+        (trouble < TROUBLE_SLOW && !draft->example->over_limit))
         return SEVERITY_WARNING;
-    return filing_severity(f, claim->end, trouble) == SEVERITY_FAULT
+    return filing_severity(f, draft->end, trouble) == SEVERITY_FAULT
                ? SEVERITY_FAULT
-               : filing_severity(f, claim->peer, trouble);
+               : filing_severity(f, draft->peer, trouble);
 }
 
 static void add_end(const struct findings *f, const struct end *end, bool every_rail,
@@ -123,58 +123,58 @@ static void add_end(const struct findings *f, const struct end *end, bool every_
             filing_name_end(f, finding, other);
 }
 
-static const char *advice_for(const struct findings *f, const struct claim *claim)
+static const char *advice_for(const struct findings *f, const struct draft *draft)
 {
-    if (rests_on_congestion(f, claim))
+    if (rests_on_congestion(f, draft))
         return "other traffic was in the way, so this convicts no card; run again when the fabric "
                "is quiet";
-    if (claim->kind == FINDING_PATH)
+    if (draft->kind == FINDING_PATH)
         return "check the switches and links on the way between them";
-    if (claim->kind == FINDING_FLAKY)
+    if (draft->kind == FINDING_FLAKY)
         return "watch it in railcheck history; if it comes back, check the cable";
     if (f->progress != PROGRESS_FINISHED)
         return "this was not followed up to the end; railcheck rerun will do that";
-    return claim->example->failed & ASPECT_CORRUPT
+    return draft->example->failed & ASPECT_CORRUPT
                ? "take both nodes out of use, and test their memory and cards at length"
                : "run again with two more nodes that work; until then trust neither";
 }
 
-static void file(struct findings *f, const struct claim *claim, bool every_rail)
+static void file(struct findings *f, const struct draft *draft, bool every_rail)
 {
     static const char *const words[] = {
         [FINDING_PATH] = "between them, though each works with others",
         [FINDING_AMBIGUOUS] = "between them, and nothing shows which end is at fault",
         [FINDING_FLAKY] = "now and then: it failed, and then passed"};
-    const struct end *end = claim->end;
-    enum trouble trouble = gravest_of(claim->example->failed);
+    const struct end *end = draft->end;
+    enum trouble trouble = gravest_of(draft->example->failed);
     struct finding *finding = finding_make(
-        f->arena, claim->kind, severity_of(f, claim), end->node,
+        f->arena, draft->kind, severity_of(f, draft), end->node,
         every_rail ? NULL : end_label(f->e, end), "%s%s %s", every_rail ? "every rail " : "",
-        phrases_trouble(f, claim->example, trouble), words[claim->kind]);
+        phrases_trouble(f, draft->example, trouble), words[draft->kind]);
 
-    finding->peer = peer_node(claim);
+    finding->peer = peer_node(draft);
     finding->cause = trouble == TROUBLE_LOSS      ? CAUSE_LOSS
                      : trouble == TROUBLE_LATENCY ? CAUSE_LATENCY
                                                   : CAUSE_UNKNOWN;
     for (size_t i = 0; i < end->result_count && finding->evidence.count < FAILURES_NAMED; i++)
         if (end->results[i]->failed && end->results[i]->account != ACCOUNT_END &&
-            (!claim->peer || result_partner(end->results[i], end) == claim->peer))
+            (!draft->peer || result_partner(end->results[i], end) == draft->peer))
             strings_add(&finding->evidence, phrases_failure(f, end->results[i], end));
     add_end(f, end, every_rail, finding);
-    if (claim->peer)
-        add_end(f, claim->peer, every_rail, finding);
-    phrases_add_logs(f, claim->example, finding);
-    filing_demand(f, finding, claim->example);
-    finding->demand.same_partner = claim->kind == FINDING_PATH;
-    f->incomplete |= f->progress != PROGRESS_RUNNING && claim->kind == FINDING_AMBIGUOUS &&
-                     rests_on_congestion(f, claim);
-    finding_advise(finding, "%s", advice_for(f, claim));
+    if (draft->peer)
+        add_end(f, draft->peer, every_rail, finding);
+    phrases_add_logs(f, draft->example, finding);
+    filing_demand(f, finding, draft->example);
+    finding->demand.same_partner = draft->kind == FINDING_PATH;
+    f->incomplete |= f->progress != PROGRESS_RUNNING && draft->kind == FINDING_AMBIGUOUS &&
+                     rests_on_congestion(f, draft);
+    finding_advise(finding, "%s", advice_for(f, draft));
     filing_add_verdict(f, finding);
 }
 
-static int compare_claims(const void *x, const void *y)
+static int compare_drafts(const void *x, const void *y)
 {
-    const struct claim *a = x, *b = y;
+    const struct draft *a = x, *b = y;
 
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
@@ -185,39 +185,39 @@ static int compare_claims(const void *x, const void *y)
     return (a->end->lane > b->end->lane) - (a->end->lane < b->end->lane);
 }
 
-/* How many claims from `first` on cover all of its node's rails with one peer; 0 if they do not. */
-static size_t span_of_every_rail(const struct claims *claims, size_t first)
+/* How many drafts from `first` on cover all of its node's rails with one peer; 0 if they do not. */
+static size_t span_of_every_rail(const struct drafts *drafts, size_t first)
 {
-    const struct evidence *e = claims->f->e;
-    const struct claim *head = &claims->items[first];
+    const struct evidence *e = drafts->f->e;
+    const struct draft *head = &drafts->items[first];
     size_t span = 0;
 
-    for (const struct claim *at = head; first + span < claims->count; at++, span++)
+    for (const struct draft *at = head; first + span < drafts->count; at++, span++)
         if (at->kind != head->kind || at->end->node != head->end->node ||
             peer_node(at) != peer_node(head) || !end_is_rdma(e, at->end))
             break;
     return span > 1 && span == node_count_rails(e, head->end->node, NULL) ? span : 0;
 }
 
-static void file_all(struct claims *claims)
+static void file_all(struct drafts *drafts)
 {
-    array_sort(claims->items, claims->count, sizeof *claims->items, compare_claims);
-    for (size_t i = 0, folded_until = 0; i < claims->count; i++) {
-        size_t span = i < folded_until ? 0 : span_of_every_rail(claims, i);
+    array_sort(drafts->items, drafts->count, sizeof *drafts->items, compare_drafts);
+    for (size_t i = 0, folded_until = 0; i < drafts->count; i++) {
+        size_t span = i < folded_until ? 0 : span_of_every_rail(drafts, i);
 
         if (i >= folded_until)
-            file(claims->f, &claims->items[i], span > 0);
+            file(drafts->f, &drafts->items[i], span > 0);
         folded_until = span ? i + span : folded_until;
-        filing_accuse_port(claims->f, claims->items[i].end, HCA_SUSPECT);
-        if (claims->items[i].peer)
-            filing_accuse_port(claims->f, claims->items[i].peer, HCA_SUSPECT);
+        filing_accuse_port(drafts->f, drafts->items[i].end, HCA_SUSPECT);
+        if (drafts->items[i].peer)
+            filing_accuse_port(drafts->f, drafts->items[i].peer, HCA_SUSPECT);
     }
-    free(claims->items);
+    free(drafts->items);
 }
 
 void unresolved_draw_faults(struct findings *f, bool *told)
 {
-    struct claims claims = {f, told};
+    struct drafts drafts = {f, told};
 
     /* Wrong bytes come first, so that a lesser failure of the same two does not speak for them. */
     for (size_t turn = 0; turn < 2 * f->e->result_count; turn++) {
@@ -227,12 +227,12 @@ void unresolved_draw_faults(struct findings *f, bool *told)
         if (!result->failed || told[result->place] || corrupt != (turn < f->e->result_count))
             continue;
         if (result->account == ACCOUNT_PATH)
-            claim_pair(&claims, FINDING_PATH, result);
-        else if (!result->account && (corrupt || is_undecided(&claims, result, result->ends[0]) ||
-                                      is_undecided(&claims, result, result->ends[1])))
-            claim_pair(&claims, FINDING_AMBIGUOUS, result);
+            draft_pair(&drafts, FINDING_PATH, result);
+        else if (!result->account && (corrupt || is_undecided(&drafts, result, result->ends[0]) ||
+                                      is_undecided(&drafts, result, result->ends[1])))
+            draft_pair(&drafts, FINDING_AMBIGUOUS, result);
     }
-    file_all(&claims);
+    file_all(&drafts);
 }
 
 bool unresolved_is_fluke(const struct findings *f, const struct result *result)
@@ -242,11 +242,11 @@ bool unresolved_is_fluke(const struct findings *f, const struct result *result)
            !cards_accused_of(f->e, result, result->ends[1]);
 }
 
-static bool is_untold_fluke(const struct claims *claims, const struct result *result,
+static bool is_untold_fluke(const struct drafts *drafts, const struct result *result,
                             enum trouble trouble)
 {
-    return result->failed & aspects_of(trouble) && !claims->told[result->place] &&
-           unresolved_is_fluke(claims->f, result);
+    return result->failed & aspects_of(trouble) && !drafts->told[result->place] &&
+           unresolved_is_fluke(drafts->f, result);
 }
 
 /* Whether some end of the fleet would be slow so often by chance. */
@@ -261,35 +261,35 @@ static bool is_to_be_expected(const struct evidence *e, const struct end *end,
 }
 
 /* An end that has had flukes with several partners is the one that they have in common. */
-static void claim_flaky_end(struct claims *claims, const struct end *end, enum trouble trouble)
+static void draft_flaky_end(struct drafts *drafts, const struct end *end, enum trouble trouble)
 {
     struct partners partners = {0};
     const struct result *example = NULL;
 
     for (size_t i = 0; end->verdict.failed_partners[trouble] > 1 && i < end->result_count; i++)
-        if (is_untold_fluke(claims, end->results[i], trouble) &&
+        if (is_untold_fluke(drafts, end->results[i], trouble) &&
             partners_add(&partners, result_partner(end->results[i], end)))
             example = example ? example : end->results[i];
-    if (partners.count < 2 || is_to_be_expected(claims->f->e, end, example, partners.count))
+    if (partners.count < 2 || is_to_be_expected(drafts->f->e, end, example, partners.count))
         return;
-    *APPEND(claims->items, claims->count) = (struct claim){FINDING_FLAKY, end, NULL, example};
+    *APPEND(drafts->items, drafts->count) = (struct draft){FINDING_FLAKY, end, NULL, example};
     for (size_t i = 0; i < end->result_count; i++)
-        claims->told[end->results[i]->place] |= is_untold_fluke(claims, end->results[i], trouble);
+        drafts->told[end->results[i]->place] |= is_untold_fluke(drafts, end->results[i], trouble);
 }
 
 void unresolved_draw_flukes(struct findings *f, bool *told)
 {
     const struct evidence *e = f->e;
-    struct claims claims = {f, told};
+    struct drafts drafts = {f, told};
 
     for (size_t i = 0; i < 2 * e->result_count; i++)
         if (e->results[i / 2]->failed && gravest_of(e->results[i / 2]->failed) >= TROUBLE_SLOW)
-            claim_flaky_end(&claims, e->results[i / 2]->ends[i % 2],
+            draft_flaky_end(&drafts, e->results[i / 2]->ends[i % 2],
                             gravest_of(e->results[i / 2]->failed));
     for (size_t i = 0; i < e->result_count; i++)
-        if (is_untold_fluke(&claims, e->results[i], TROUBLE_DEAD))
-            claim_pair(&claims, FINDING_FLAKY, e->results[i]);
-    file_all(&claims);
+        if (is_untold_fluke(&drafts, e->results[i], TROUBLE_DEAD))
+            draft_pair(&drafts, FINDING_FLAKY, e->results[i]);
+    file_all(&drafts);
 }
 
 static bool is_short(const struct findings *f, size_t node)

@@ -147,7 +147,7 @@ const char *fleet_why_left_out(const struct fleet_port *port)
         [ROLE_NOT_GIVEN] = "this login was not given its file in /dev/infiniband",
         [ROLE_OTHER_FUNCTION] = "another function of the same physical port is tested",
         [ROLE_FRONT_END] = "it carries the default route; name it in --hca to test it",
-        [ROLE_UNADDRESSED] = "it has no IP address, as on most like nodes",
+        [ROLE_UNADDRESSED] = "it has no IP address, as on most similar nodes",
         [ROLE_NO_RDMA] = "its network carried no RDMA in a probe",
         [ROLE_NO_COUNTERPART] = "it is slower than the rails, and no other node has it",
         [ROLE_BEYOND_LIMIT] = "the fleet has more than 256 different rails",

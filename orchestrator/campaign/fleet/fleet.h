@@ -53,7 +53,7 @@ struct fleet_port {
     enum port_role role;
     enum port_choice choice;
     bool fastest;         /* no rail of its kind of node has a higher rate */
-    bool moved;           /* like nodes have this rail in another slot */
+    bool moved;           /* similar nodes have this rail in another slot */
     bool owed;            /* an open finding names it, so it is tested even as a spare */
     bool worked_before;   /* it was in use in its node's last campaign */
     bool judged_before;   /* and got a verdict there */

@@ -146,7 +146,7 @@ static bool is_idle_parent(const struct fleet_port *port)
 
 /*
  * A pod sees every HCA of its host, and has the device files of those that it was given. A file is
- * wrongly absent where most like nodes have more of them, or where only slower ports have one.
+ * wrongly absent where most similar nodes have more of them, or where only slower ports have one.
  */
 static bool is_not_given(const struct fleet_port *port, struct given given, bool owed)
 {

@@ -13,7 +13,7 @@ enum {
 struct match {
     size_t rail;
     bool unconfirmed; /* there is another rail that it could be on */
-    bool needs_proof; /* like nodes have this rail in another slot, so it may be another card */
+    bool needs_proof; /* similar nodes have this rail in another slot, so it may be another card */
     bool failed;      /* it has been probed, and met nothing */
     size_t tries;
     int round; /* the latest in which it has a probe */
@@ -84,7 +84,7 @@ static bool fill_a_gap_with_a_card(const struct slot *a, const struct slot *b)
     return fill_a_gap(a, b) && (a->usable ? b : a)->card_down;
 }
 
-/* A guest's PCI addresses are made up, and differ between like nodes. */
+/* A guest's PCI addresses are made up, and differ between similar nodes. */
 static bool has_fixed_place(const struct fleet_node *node, const struct fleet_port *port)
 {
     return port->card->pci && !node->report->facts.guest &&

@@ -1,5 +1,5 @@
 /*
- * Which ports are rails, going by their state on all like nodes. One rule is behind the cases: a
+ * Which ports are rails, going by their state on all similar nodes. One rule is behind the cases: a
  * port that jobs could use is left out only for a port that is at least as fast.
  */
 #pragma once

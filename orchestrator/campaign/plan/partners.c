@@ -118,12 +118,12 @@ static enum worth worth_for_suspect(const struct evidence *e, const struct end *
     struct together together = past_together(end, other, verdict->open_failures ? ~0u : aspects);
     bool sound = end_is_clear(other) && !cards_reach_is_unproved(end, other);
 
-    if (verdict->wants_anchor && verdict->open_failures)
+    if (verdict->wants_near_partner && verdict->open_failures)
         return (together.passed && !together.failures) ||
                        (sound && cards_is_missing_neighbour(e, end, other))
                    ? WORTH_ALL
                    : WORTH_NOTHING;
-    if (verdict->wants_anchor && past_together(end, other, aspects).passed)
+    if (verdict->wants_near_partner && past_together(end, other, aspects).passed)
         return WORTH_ALL;
     /* Only a neighbour tells a card or its leaf from the uplinks. */
     if (last_failed_far(end) &&

@@ -17,7 +17,7 @@ static struct finding *describe(struct preflight *p, size_t node, const struct f
     finding = finding_make(p->arena, FINDING_NOT_READY, preflight_severity(p, node), node,
                            port->label, "has no IP address, so no GID that its peers can reach");
     strings_addf(&finding->evidence, "it has one on %s",
-                 counted(census->addressed, "like node").text);
+                 counted(census->addressed, "similar node").text);
     finding_advise(finding,
                    "configure its interface; on a new node, wait until the network is set up");
     return finding;

@@ -148,7 +148,7 @@ static void report(const struct fabric *f, size_t node, size_t rail, size_t mode
     strings_addf(
         &finding->evidence,
         "it goes to %s; on %s that share a switch with it, such as %s, this rail goes to %s",
-        cabling_far_end(p->arena, hca->facts), counted(f->peers[model], "like node").text,
+        cabling_far_end(p->arena, hca->facts), counted(f->peers[model], "similar node").text,
         fleet_node_id(p->fleet, model), usual->switch_name ? usual->switch_name : usual->switch_id);
     finding_advise(finding, "check its cable against the plan; two may have been swapped");
     if (!preflight_port(p, node, hca)->oddity)

@@ -17,7 +17,7 @@ static void report(struct preflight *p, size_t node, const struct fleet_port *po
     struct finding *finding = finding_make(p->arena, FINDING_MISMATCH, SEVERITY_WARNING, node,
                                            port->label, "carries the default route");
 
-    strings_add(&finding->evidence, "on most like nodes this rail does not");
+    strings_add(&finding->evidence, "on most similar nodes this rail does not");
     finding_advise(finding, "move the default route to the front-end NIC");
     preflight_file(p, finding);
 }

@@ -4,7 +4,7 @@ enum {
     SLOTS_NAMED = 8
 };
 
-/* Where like nodes have a rail in that slot, it has been reported as missing. */
+/* Where similar nodes have a rail in that slot, it has been reported as missing. */
 static bool is_rail_elsewhere(const struct fleet *fleet, size_t kind, const char *pci)
 {
     for (size_t rail = 0; rail < fleet->rail_count; rail++) {

@@ -104,7 +104,7 @@ static void report(struct preflight *p, const struct aspect *aspect, size_t node
     if (harmed)
         strings_add(&finding->evidence, aspect->harm);
     if (state != usual)
-        strings_addf(&finding->evidence, "like nodes mostly have %s", aspect->states[usual]);
+        strings_addf(&finding->evidence, "similar nodes mostly have %s", aspect->states[usual]);
     if (aspect->read == read_acs)
         add_bridge(facts, finding);
     finding_advise(finding, "%s", harmed ? aspect->cure : "set it up like its peers");

@@ -166,7 +166,7 @@ static void report(struct preflight *p, const struct property *property, const s
                      property->of_node ? NULL : odd->hca->label, "%s is %s, not %s", property->name,
                      in_words(p, property, odd), in_words(p, property, usual));
     strings_addf(&finding->evidence, "it is %s on %s, such as %s", in_words(p, property, usual),
-                 counted(usual_count, "like node").text, fleet_node_id(p->fleet, usual->node));
+                 counted(usual_count, "similar node").text, fleet_node_id(p->fleet, usual->node));
     finding_advise(finding, "%s",
                    fault || !property->less_is_fault
                        ? property->advice
@@ -174,7 +174,7 @@ static void report(struct preflight *p, const struct property *property, const s
     finding->cause = property->cause;
     result->condemned |= fault;
     if (!result->oddity && property->cause != CAUSE_GID_INDEX)
-        result->oddity = arena_text(p->arena, "its %s as on like nodes", finding->message);
+        result->oddity = arena_text(p->arena, "its %s as on similar nodes", finding->message);
     preflight_file(p, finding);
 }
 

@@ -26,7 +26,7 @@ static struct finding *describe_other_layer(struct preflight *p, size_t node,
     preflight_port(p, node, port)->condemned = true;
     finding = finding_make(p->arena, FINDING_MISMATCH, preflight_severity(p, node), node,
                            port->label, "has another link layer than its peers");
-    strings_addf(&finding->evidence, "on like nodes the card at %s is a rail, over %s",
+    strings_addf(&finding->evidence, "on similar nodes the card at %s is a rail, over %s",
                  model->card->pci, link_layer_names[model->facts->link_layer]);
     finding_advise(finding, "set its LINK_TYPE with mlxconfig");
     return finding;
@@ -41,7 +41,7 @@ static struct finding *describe_absence(struct preflight *p, size_t node,
     struct finding *finding = finding_make(p->arena, FINDING_MISSING, preflight_severity(p, node),
                                            node, census->model->label, "is missing");
 
-    strings_addf(&finding->evidence, "%zu of %zu like nodes have it%s%s", census->holders,
+    strings_addf(&finding->evidence, "%zu of %zu similar nodes have it%s%s", census->holders,
                  census->nodes, pci ? ", at PCI " : "", pci ? pci : "");
     for (size_t i = 0; i < facts->bare_card_count; i++)
         if (!facts->bare_cards[i].bonded)
@@ -86,9 +86,9 @@ static void warn_of_extra(struct preflight *p, size_t node, const struct fleet_p
 {
     struct finding *finding =
         finding_make(p->arena, FINDING_MISMATCH, SEVERITY_WARNING, node, port->label,
-                     "is a card that most like nodes do not have");
+                     "is a card that most similar nodes do not have");
 
-    strings_addf(&finding->evidence, "%zu of %zu like nodes have it", census->holders,
+    strings_addf(&finding->evidence, "%zu of %zu similar nodes have it", census->holders,
                  census->nodes);
     finding_advise(finding, "if all should have it, name it in --hca to find those that lack it");
     preflight_file(p, finding);

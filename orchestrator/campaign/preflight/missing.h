@@ -1,4 +1,4 @@
-/* Rails that like nodes have and this one lacks, and those that few of them have. */
+/* Rails that similar nodes have and this one lacks, and those that few of them have. */
 #pragma once
 
 #include "campaign/preflight/preflight.h"

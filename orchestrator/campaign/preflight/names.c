@@ -5,7 +5,7 @@ static const struct fleet_port *model_of(const struct preflight *p, size_t node,
     return fleet_census(p->fleet, p->fleet->nodes[node].kind, rail)->model;
 }
 
-/* The port of like nodes that has this one's name, if that is on another rail. */
+/* The port of similar nodes that has this one's name, if that is on another rail. */
 static const struct fleet_port *find_namesake(const struct preflight *p, size_t node,
                                               const struct fleet_port *port)
 {
@@ -47,10 +47,10 @@ void names_judge(struct preflight *p, size_t node)
             preflight_is_ready(p, node, port) ? model_of(p, node, port->rail) : NULL;
 
         if (model && port->moved)
-            strings_addf(&odd, "%s is at PCI %s, and like nodes have its rail in another slot",
+            strings_addf(&odd, "%s is at PCI %s, and similar nodes have its rail in another slot",
                          port->label, port->card->pci);
         else if (model && find_namesake(p, node, port))
-            strings_addf(&odd, "its %s is on the rail that like nodes call %s", port->label,
+            strings_addf(&odd, "its %s is on the rail that similar nodes call %s", port->label,
                          model->label);
     }
     if (odd.count && !has_cause_for_other_names(p, node)) {

@@ -1,5 +1,5 @@
 /*
- * Rails that work, under another name or in another slot than on like nodes. Jobs choose HCAs by
+ * Rails that work, under another name or in another slot than on similar nodes. Jobs choose HCAs by
  * name.
  */
 #pragma once

@@ -12,7 +12,7 @@ static bool is_cabled(const struct port_facts *port)
 
 /*
  * Where only other models have the rail up, this port is the likelier to belong to it if its whole
- * card is down, and if no like node shows the same.
+ * card is down, and if no similar node shows the same.
  */
 static int count_signs_from_other_models(const struct preflight *p, size_t place,
                                          const struct fleet_port *port)
@@ -32,7 +32,7 @@ static const char *expectation(struct preflight *p, size_t node, const struct fl
 
     if (census_expects_port(census))
         return arena_text(p->arena, "it is active on %s",
-                          counted(census->active, "like node").text);
+                          counted(census->active, "similar node").text);
     if (is_cabled(port->facts))
         return "it is cabled, but no subnet manager has brought it up";
     if (p->settings->hcas.count)
@@ -135,7 +135,7 @@ static void warn_of_idle(struct preflight *p, size_t kind, size_t rail, struct s
     struct finding *finding = finding_make(
         p->arena, FINDING_PORT_DOWN, SEVERITY_WARNING, NONE, census->model->label,
         "is down on %s %s, and was not tested", census->active ? "nearly every" : "every",
-        census->active < census_count_active(p->fleet, census->fabric, rail) ? "like node"
+        census->active < census_count_active(p->fleet, census->fabric, rail) ? "similar node"
                                                                              : "node that has it");
 
     strings_addf(&finding->evidence, "down on %s; it may be uncabled, or its switch may be off",

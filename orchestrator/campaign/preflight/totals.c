@@ -60,7 +60,7 @@ static void report(struct preflight *p, const struct total *total, const struct 
                                            count->hca->label, "%s", total->message);
 
     strings_addf(&finding->evidence,
-                 "%s since the boot: %" PRId64 "; the median of like HCAs is %" PRId64,
+                 "%s since the boot: %" PRId64 "; the median of similar HCAs is %" PRId64,
                  total->counted, count->value, median);
     finding_advise(finding, "%s", total->advice);
     preflight_file(p, finding);
