@@ -101,10 +101,10 @@ UNTESTED = [
 FOREIGN_OPTIONS = {
     "README.md": "--quick --twin",
     "architecture.md": "--lint --quick --test-dir",
-    "benchmarks.md": "--peer",
+    "benchmarks.md": "--count --jobs --nodes --peer --seeds --simulator --tests",
     "checks.md": "--bind-dev",
     "fleet.md": "--all-counters --capture --cpu --fsync-ms --nfs --nodes --patient --record "
-                "--speed --under --upload",
+                "--seeds --simulator --speed --under --upload",
     "install.md": "--build --install --prefix",
     "inventories.md": "--all --list",
     "lab.md": "--cold --nodes --rate --root",
