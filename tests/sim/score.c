@@ -68,7 +68,7 @@ static bool accounts_for(const struct sim *sim, const struct finding *f, size_t 
     const struct sim_hca *hca = f->node == NONE ? NULL : &sim->nodes[f->node].hcas[rail];
 
     if (!hca)
-        return fabric_is_troubled(sim, rail) || sim->spec.noise > 0;
+        return fabric_is_troubled(sim, rail);
     if (f->kind == FINDING_PATH)
         return hca->path_to == f->peer + 1 || crosses_dead_uplinks(sim, f, rail) ||
                hca->fault == FAULT_FLAKY || sim->nodes[f->peer].hcas[rail].fault == FAULT_FLAKY;

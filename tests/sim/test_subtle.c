@@ -239,6 +239,58 @@ static void two_cards_of_a_node_that_are_slow_under_load_are_both_named(void **s
             assert_int_equal(sim->nodes[n].hcas[rail].status == HCA_GOOD, n != 5 || rail % 2);
 }
 
+static void many_slow_cards_beside_fast_ones_are_no_limit_of_the_host(void **state)
+{
+    struct sim *sim = limited_fleet(state, 12, 0, CAUSE_MEMORY);
+
+    for (size_t n = 0; n < 8; n++) /* On the first pair, only the last rail is fast. */
+        for (size_t rail = 0; rail < 4; rail++)
+            if (rail != 3 - n / 2)
+                sim_break(sim, n, rail, FAULT_SLOW);
+    sim_run(sim);
+    assert_int_equal(sim->status, CAMPAIGN_FAIL);
+    for (size_t n = 0; n < 12; n++)
+        for (size_t rail = 0; rail < 4; rail++)
+            assert_int_not_equal(sim->nodes[n].hcas[rail].status,
+                                 sim->nodes[n].hcas[rail].fault ? HCA_GOOD : HCA_BAD);
+}
+
+static void a_soak_that_fails_once_is_followed_up_in_a_few_rounds(void **state)
+{
+    struct sim *sim = fleet(state, (struct fleet_spec){16, 4, 4, true});
+
+    sim->settings.soak_ms = 300000;
+    sim->nodes[3].hcas[1].cut_at_ms = 100000;
+    sim->nodes[3].hcas[1].cut_ms = 5000;
+    assert_findings(sim, "warning flaky n2+n3 mlx5_1");
+    assert_in_range(sim->rounds, 3, 10);
+}
+
+static void packets_that_every_card_loses_are_one_warning(void **state)
+{
+    struct sim *sim = counting_fleet(state, 8);
+
+    for (size_t n = 0; n < 8; n++)
+        sim->nodes[n].hcas[0].lost_packets = sim->nodes[n].hcas[1].lost_packets = LOST;
+    assert_findings(sim, "warning fabric");
+    assert_int_equal(only_finding(sim)->cause, CAUSE_LOSS);
+    assert_told(sim, "100% of connections lost packets");
+}
+
+static void dead_cards_that_may_share_an_unknown_leaf_are_only_suspect(void **state)
+{
+    for (size_t count = 3; count <= 4; count++) {
+        struct sim *sim = fleet(state, (struct fleet_spec){64, 2});
+
+        for (size_t i = 0; i < count; i++)
+            sim_break(sim, 5 + 15 * i, 1, FAULT_DEAD);
+        sim_run(sim);
+        assert_int_equal(sim->finding_count, count);
+        for (size_t i = 0; i < count; i++)
+            assert_int_equal(sim->nodes[5 + 15 * i].status, count == 3 ? NODE_BAD : NODE_SUSPECT);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +308,10 @@ int main(void)
         SIM_TEST(a_lone_400g_node_is_not_blamed_for_its_partners_speed),
         SIM_TEST(a_leaf_that_fails_for_a_while_is_named_and_none_of_its_cards),
         SIM_TEST(two_cards_of_a_node_that_are_slow_under_load_are_both_named),
+        SIM_TEST(many_slow_cards_beside_fast_ones_are_no_limit_of_the_host),
+        SIM_TEST(a_soak_that_fails_once_is_followed_up_in_a_few_rounds),
+        SIM_TEST(packets_that_every_card_loses_are_one_warning),
+        SIM_TEST(dead_cards_that_may_share_an_unknown_leaf_are_only_suspect),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
