@@ -28,7 +28,7 @@ QUICK=(--checks "links,rdma" --duration 0.3)
     assert_json '.findings[0].peer' node2
     assert_json '[.nodes[].status]' '["suspect","suspect"]'
     assert_json '[.nodes[0].hcas[].status]' '["suspect","good","excluded"]'
-    assert_says report.json "of the pair's best like rail"
+    assert_says report.json "of the pair's best similar rail"
 
     campaign 0 "node1 node2" "${QUICK[@]}" --min-gbps 0 --min-ratio 0 --hca mlx5_0
 }
