@@ -7,7 +7,7 @@ enum {
     HISTORY_CAMPAIGNS = 12 /* similar ones, that say what is usual */
 };
 
-/* A bandwidth in the like campaigns before. */
+/* A bandwidth in the similar campaigns before. */
 struct usual_bandwidth {
     size_t count; /* of those campaigns */
     double median_gbps;
@@ -15,7 +15,7 @@ struct usual_bandwidth {
     double most_gbps;
     double variance; /* relative to the median */
     double noise;    /* the share of the median by which it may differ by chance */
-    bool drifted;    /* it had drifted already in the last of the like campaigns */
+    bool drifted;    /* it had drifted already in the last of the similar campaigns */
     int64_t latest;  /* the node's last row in which it was measured */
     int campaign;    /* of that row */
 };
@@ -70,6 +70,6 @@ const struct bandwidth *bandwidths_find(const struct bandwidths *bandwidths,
 /* The caller frees its `items`. */
 struct node_ranges bandwidths_ranges(const struct bandwidths *bandwidths);
 
-/* Gives each bandwidth its `usual`, from the machine's like campaigns below `before`. */
+/* Gives each bandwidth its `usual`, from the machine's similar campaigns below `before`. */
 int bandwidths_read_usual(struct db *db, const struct campaign_node *node, int before,
                           struct bandwidths *bandwidths, struct error *err);

@@ -67,7 +67,7 @@ static void add_evidence(struct finding *finding, const struct bandwidth *bandwi
         strings_add(&finding->evidence, changes->items[i]);
     strings_addf(&finding->evidence, "it %s %s to %s Gb/s in %s, the last of them campaign %d",
                  bandwidth->sent ? "sent" : "received", figure(usual->least_gbps).text,
-                 figure(usual->most_gbps).text, counted(usual->count, "like campaign").text,
+                 figure(usual->most_gbps).text, counted(usual->count, "similar campaign").text,
                  usual->campaign);
     if (!changes->count)
         strings_add(&finding->evidence,

@@ -165,7 +165,7 @@ const struct option_spec option_specs[] = {
      "floor as a share of the port's rate, or of its part of a shared PCIe link (default: 0.6)",
      NULL, 0, 1, .classes = CLASS_NARROWS | CLASS_VERDICT},
     {"min-ratio", 0, RUNS, OPTION_REAL, AT(settings.min_ratio), "R",
-     "floor against the pair's best like rail and the fleet's median", "0.75", 0, 1,
+     "floor against the pair's best similar rail and the fleet's median", "0.75", 0, 1,
      .classes = CLASS_NARROWS | CLASS_VERDICT},
     {"warn-ratio", 0, RUNS, OPTION_REAL, AT(settings.warn_ratio), "R",
      "warn of a rail that is under this share of the fleet's median", "0.93", 0, 1,

@@ -164,8 +164,10 @@ finding_of() {
     cluster boot n2 3>&-
     finding_of n2
     assert_says finding.txt "connection lost"
-    finding_of n3
-    assert_says finding.txt "Slurm ended its task"
+    # The tasks end one by one, and the campaign may have nothing left to do before the last has.
+    assert_json '[.findings[] | select(.node != "n2") | .message] | unique' \
+        '["was lost: Slurm ended its task"]'
+    assert_json 'any(.nodes[]; .status == "good")' false
     await all_idle
     await_clean_nodes
 }
