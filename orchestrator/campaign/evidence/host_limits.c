@@ -22,8 +22,9 @@ static bool counts_for(const struct evidence *e, const struct end *end, size_t k
            !preflight_port(e->preflight, end->node, end_port(e, end))->slowed_by;
 }
 
-/* The median share of their ceilings that the kind's ends of a lane have reached, or NAN. */
-static double median_share(const struct evidence *e, const struct lane *lane, size_t kind)
+/* The upper or lower median of the kind's ends of a lane, as a share of their ceilings; or NAN. */
+static double median_share(const struct evidence *e, const struct lane *lane, size_t kind,
+                           bool upper)
 {
     double *shares = xcalloc(lane->end_count, sizeof *shares), median;
     size_t count = 0;
@@ -36,7 +37,7 @@ static double median_share(const struct evidence *e, const struct lane *lane, si
                 fmax(best_gbps(end), e->classes[end->peer_class].inherited_gbps[RATED_WRITE]) /
                 end->ceiling_gbps;
     }
-    median = statistics_upper_median(shares, count);
+    median = statistics_rank(shares, count, (count - !upper) / 2);
     free(shares);
     return median;
 }
@@ -72,12 +73,14 @@ void host_limits_suspect(struct evidence *e)
     for (size_t kind = 0; kind < e->fleet->kind_count; kind++) {
         struct host_limit *limit = &e->limits[kind];
 
-        for (const struct lane *lane = e->lanes; lane < END_OF(e->lanes, e->lane_count); lane++)
-            if (lane->check == CHECK_RDMA && limit->node_count > 1 &&
-                median_share(e, lane, kind) < SOUND_SHARE) {
+        for (const struct lane *lane = e->lanes; lane < END_OF(e->lanes, e->lane_count); lane++) {
+            if (lane->check != CHECK_RDMA || limit->node_count < 2)
+                continue;
+            limit->suspected |= median_share(e, lane, kind, true) < SOUND_SHARE;
+            /* Beside a bad rail that shares its limit, a rail is faster at both ends. */
+            if (median_share(e, lane, kind, false) < SOUND_SHARE)
                 rail_set_add(&limit->rails, lane->rail);
-                limit->suspected = true;
-            }
+        }
         if (limit->suspected)
             choose_nodes(e, limit, kind);
     }

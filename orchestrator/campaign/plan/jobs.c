@@ -173,7 +173,8 @@ static void go_on_experimenting(const struct plan *plan, struct pair *pair)
         for (struct leg *leg = pair->legs;
              leg < pair->legs + pair->leg_count && alone < RAILS_TRIED_ALONE; leg++)
             alone += leg->due =
-                holds_up(leg) && rail_set_has(&limit->rails, end_lane(plan->e, leg->ends[0])->rail);
+                holds_up(leg) &&
+                rail_set_has(&limit->slow_together, end_lane(plan->e, leg->ends[0])->rail);
     } else if (pair->batch.step == STEP_ALONE && limit->shares[STEP_ALONE] >= SOUND_SHARE) {
         pair->batch.step = STEP_CACHED;
         for (struct leg *leg = pair->legs; leg < pair->legs + pair->leg_count; leg++)
