@@ -8,7 +8,8 @@
 
 #define TCP_SHARE_OF_SPEED 0.56
 #define MATCHING_SHARE 0.85 /* of an end's ceiling and gate, which its partner's must reach */
-#define LATENCY_TIMES 5.0   /* the usual one, and at least so many microseconds over it */
+#define LATENCY_TIMES 8.0   /* that of the best tenth, which a busy host's can be five times */
+#define LATENCY_MARGIN_US 5.0
 #define LOSS_TIMES 10.0
 
 enum {
@@ -85,7 +86,8 @@ double gates_highest(struct gates gates)
 
 double gates_latency_us(const struct evidence *e, bool far)
 {
-    return fmax(e->usual_latency_us[far] * LATENCY_TIMES, e->usual_latency_us[far] + LATENCY_TIMES);
+    return fmax(e->usual_latency_us[far] * LATENCY_TIMES,
+                e->usual_latency_us[far] + LATENCY_MARGIN_US);
 }
 
 static bool has_matching_ceiling(const struct result *result, int side)
