@@ -18,7 +18,7 @@ void evidence_prepare(struct evidence *e, const struct preflight *preflight);
 /* Takes in a job of a pair, and fills in the states of its lanes. */
 void evidence_take(struct evidence *e, struct batch *batch, const struct job_result *samples);
 
-/* The pair has ended of which this is the first node. */
+/* Call it when a pair ends, with its first node. */
 void evidence_end_pair(struct evidence *e, size_t node);
 
 /* Works out the verdict on every part, unless nothing has changed. */

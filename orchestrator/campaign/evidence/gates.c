@@ -8,7 +8,7 @@
 
 #define TCP_SHARE_OF_SPEED 0.56
 #define MATCHING_SHARE 0.85 /* of an end's ceiling and gate, which its partner's must reach */
-#define LATENCY_TIMES 8.0   /* that of the best tenth, which a busy host's can be five times */
+#define LATENCY_TIMES 8.0   /* that of the best tenth; a sound port on a busy host reaches five */
 #define LATENCY_MARGIN_US 5.0
 #define LOSS_TIMES 10.0
 

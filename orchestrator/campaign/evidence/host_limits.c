@@ -98,7 +98,7 @@ void host_limits_take(struct evidence *e, enum limit_step step, const struct res
         size_t rail = end_lane(e, result->ends[0])->rail;
 
         if (result->failure || result->excused || !(figures[0] > 0) ||
-            !rail_set_has(step == STEP_ALONE ? &limit->slow_together : &limit->rails, rail))
+            !rail_set_has(&limit->rails, rail))
             continue;
         gbps[held] = figures[1] > 0 ? fminf(figures[0], figures[1]) : figures[0];
         shares[held] = gbps[held] / result->ends[0]->ceiling_gbps;
